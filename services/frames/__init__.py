@@ -1,0 +1,1 @@
+"""The video files, their stored keyframes, their sound and their subtitle tracks."""

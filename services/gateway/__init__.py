@@ -1,0 +1,1 @@
+"""REST, the web page, and the ingest and query loops behind them."""

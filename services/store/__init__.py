@@ -1,0 +1,1 @@
+"""Memories, versions, published pointers, jobs, caches and the vector index."""

@@ -1,0 +1,1 @@
+"""The seven retrieval tools over one memory version."""

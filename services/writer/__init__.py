@@ -1,0 +1,1 @@
+"""The frozen perception: Macro extraction, grouping, observations, speech and OCR."""

@@ -1,0 +1,1 @@
+"""Cold start and alternating RL."""

@@ -1,0 +1,1 @@
+"""The method, with no I/O of its own."""

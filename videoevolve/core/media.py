@@ -1,0 +1,97 @@
+"""A video's pictures, sound and words. All times are seconds on the player's clock."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vectors = NDArray[np.float32]
+"""One unit-length row for each input."""
+
+SAMPLE_RATE = 16_000
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    start: float
+    end: float
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    """A range that could not be read or written."""
+
+    start: float
+    end: float
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Media:
+    """What a file holds. The id comes from its bytes; the size is the displayed one, 0 for sound only."""
+
+    id: str
+    duration: float
+    width: int
+    height: int
+    has_sound: bool
+    mime: str
+    size: int
+    gaps: tuple[Gap, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Sampling:
+    """One frame for each `interval`-second cell: the first shown in it (`exact`), or the cheapest to decode."""
+
+    interval: float = 2.0
+    long_edge: int = 896
+    mode: Literal["cheapest", "exact"] = "cheapest"
+    skip_repeats: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """A picture as a player shows it. The id is the same whenever the time and size are."""
+
+    id: str
+    time: float
+    width: int
+    height: int
+    jpeg: bytes
+    repeat: bool = False
+    """Shows nothing that the window's last frame without this mark did not, so models need not see it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """The samples of one Macro's interval. Its first frame is never a repeat."""
+
+    start: float
+    end: float
+    frames: tuple[Frame, ...]
+    gaps: tuple[Gap, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Sound:
+    """A stretch of mono 16-bit little-endian samples at `SAMPLE_RATE`."""
+
+    start: float
+    end: float
+    pcm: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Cue:
+    start: float
+    end: float
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Transcript:
+    cues: tuple[Cue, ...] = ()
+    source: Literal["none", "subtitle", "speech"] = "none"
+    language: str = ""

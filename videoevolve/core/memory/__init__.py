@@ -1,0 +1,1 @@
+"""What is remembered: the Base, a Delta, and the documents that retrieval sees."""

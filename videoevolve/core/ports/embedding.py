@@ -1,0 +1,22 @@
+"""The port of the embedding service."""
+
+from typing import Protocol
+
+from videoevolve.core.media import Vectors
+from videoevolve.core.memory.versions import Embedders
+
+
+class Embedding(Protocol):
+    """`model` is the name that an index carries. One that is neither configured nor on disk is a BrokenIndex."""
+
+    async def describe(self) -> Embedders:
+        """The configured models. Loads none."""
+
+    async def embed_documents(self, model: str, texts: tuple[str, ...]) -> Vectors: ...
+
+    async def embed_queries(self, model: str, texts: tuple[str, ...]) -> Vectors: ...
+
+    async def embed_images(self, model: str, jpegs: tuple[bytes, ...]) -> Vectors: ...
+
+    async def embed_captions(self, model: str, texts: tuple[str, ...]) -> Vectors:
+        """Text in the image model's space."""

@@ -1,0 +1,119 @@
+"""The port of the store, in its four parts.
+
+Every write for a video raises NotFound once that video is deleted, so a build that outlives it leaves nothing.
+"""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from videoevolve.core.media import Vectors
+from videoevolve.core.memory.delta import Delta
+from videoevolve.core.memory.records import Base
+from videoevolve.core.memory.versions import Version
+from videoevolve.core.videos import Job, Progress, Published, Video
+
+
+class Catalog(Protocol):
+    async def add_video(self, video: Video) -> Video:
+        """Store it unless its namespace has that id; return what is stored."""
+
+    async def get_video(self, namespace: str, video_id: str) -> Video: ...
+
+    async def list_videos(self, namespace: str, after: str, limit: int) -> tuple[Video, ...]:
+        """In order of id, from the first above `after`."""
+
+    async def video_ids(self) -> tuple[str, ...]:
+        """Of every namespace."""
+
+    async def report(self, namespace: str, video_id: str, progress: Progress) -> None: ...
+
+    async def publish(self, namespace: str, video_id: str, published: Published, replaces: str | None) -> None:
+        """Swap the pointer if it still names `replaces` (else Conflict), drop the draft and mark the video ready."""
+
+    async def publish_draft(self, namespace: str, video_id: str, version_id: str) -> None: ...
+
+    async def delete_video(self, video_id: str) -> None:
+        """From every namespace, with its memories, parts, cache, jobs and vectors. Idempotent."""
+
+    async def release(self, namespace: str) -> None:
+        """Drop a namespace's entries. What only they referred to is collected."""
+
+    async def collect(self) -> None:
+        """Remove expired versions that no pointer names, and what only they referred to."""
+
+    async def stored_bytes(self, video_id: str) -> int: ...
+
+
+class Memories(Protocol):
+    async def put_version(self, version: Version, base: Base | None, delta: Delta | None, ttl: float) -> None:
+        """Store all three at once; no `base` where it is stored already.
+
+        A version lives while a pointer names it, and for `ttl` seconds from this call or from being replaced.
+        """
+
+    async def get_version(self, version_id: str) -> Version:
+        """Raises VersionGone, as do the next two."""
+
+    async def get_base(self, video_id: str, base_id: str) -> Base: ...
+
+    async def get_delta(self, video_id: str, delta_id: str) -> Delta: ...
+
+    async def put_part(self, video_id: str, key: str, name: str, data: bytes) -> None:
+        """Durably save a finished piece of the Base with this key: a Macro, or a stretch of speech."""
+
+    async def get_parts(self, video_id: str, key: str) -> dict[str, bytes]: ...
+
+    async def cache_get(self, video_id: str, key: str) -> bytes | None: ...
+
+    async def cache_put(self, video_id: str, key: str, data: bytes) -> None:
+        """The cache is bounded: its oldest entries go first."""
+
+
+class Jobs(Protocol):
+    async def enqueue(self, job: Job, limit: int) -> None:
+        """Durable, and a no-op while a job with its id is unfinished. Busy if `limit` are unfinished."""
+
+    async def claim(self, worker: str, lease: float, wait: float) -> Job | None:
+        """The oldest job that is new, or whose worker has been silent for `lease` seconds; None after `wait`."""
+
+    async def heartbeat(self, worker: str, job_id: str) -> bool:
+        """False once the job is another worker's, or gone."""
+
+    async def finish(self, job_id: str) -> None: ...
+
+    async def unfinished(self) -> tuple[str, ...]:
+        """The video id of each job that is waiting or running."""
+
+
+@dataclass(frozen=True, slots=True)
+class Shelf:
+    """One embedder's points for one layer of a video: a Base's key, or a Delta's id."""
+
+    embedder: str
+    video_id: str
+    layer: str
+
+
+@dataclass(frozen=True, slots=True)
+class Neighbour:
+    key: str
+    score: float
+
+
+class VectorIndex(Protocol):
+    """A point's key comes from its content, so a draft, a resumed build and a candidate embed only what is new."""
+
+    async def missing_points(self, shelf: Shelf, keys: tuple[str, ...]) -> tuple[str, ...]: ...
+
+    async def put_points(self, shelf: Shelf, keys: tuple[str, ...], kinds: tuple[str, ...], vectors: Vectors) -> None:
+        """Searchable when this returns."""
+
+    async def nearest(
+        self, shelves: tuple[Shelf, ...], kinds: tuple[str, ...], vector: Vectors, limit: int
+    ) -> tuple[Neighbour, ...]:
+        """Exact cosine search with one query row, over shelves of one embedder; no `kinds` means all."""
+
+
+class Store(Catalog, Memories, Jobs, VectorIndex, Protocol):
+    async def problems(self) -> tuple[str, ...]:
+        """What is wrong with the databases themselves, such as a Redis that may evict."""

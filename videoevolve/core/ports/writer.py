@@ -1,0 +1,97 @@
+"""The port of the frozen Writer. No call has room for a question."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from videoevolve.core.media import Cue, Frame, Sound, Transcript, Window
+from videoevolve.core.memory.delta import Claim, Focus
+from videoevolve.core.memory.records import Link, Notes
+
+
+@dataclass(frozen=True, slots=True)
+class WriterCard:
+    """Names that change whenever the output would. `speech` is empty where recognition is off."""
+
+    writer: str
+    speech: str
+    tokenizer: str
+    concurrency: int
+    context: int
+
+
+@dataclass(frozen=True, slots=True)
+class MacroBrief:
+    id: str
+    start: float
+    end: float
+    label: str
+    summary: str
+    entities: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    id: str
+    label: str
+    description: str
+    entities: tuple[str, ...]
+    macro_ids: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Grouping:
+    """Supers as the Writer proposed them, unchecked; `relations` are between group ids."""
+
+    groups: tuple[Group, ...] = ()
+    relations: tuple[Link, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class NamedCue:
+    id: str
+    cue: Cue
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    """One supplemental look. A format repair sends the frames again, so it happens only where `may_repair`."""
+
+    start: float
+    end: float
+    frames: tuple[Frame, ...]
+    cues: tuple[NamedCue, ...]
+    focus: tuple[Focus, ...]
+    known: tuple[str, ...]
+    """What the memory already says of this range, for comparison."""
+    max_tokens: int
+    may_repair: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Observed:
+    """`frames` counts deliveries, and is the same from the cache. An unusable reply gives no claims."""
+
+    claims: tuple[Claim, ...]
+    frames: int
+
+
+class Writer(Protocol):
+    async def describe(self) -> WriterCard:
+        """Loads no model."""
+
+    async def write_macro(self, video_id: str, window: Window, cues: tuple[Cue, ...]) -> Notes:
+        """Records for one Macro, from its frames and the cues that overlap it."""
+
+    async def group(self, video_id: str, macros: tuple[MacroBrief, ...]) -> Grouping:
+        """Group a run of Macros that fits the model's context."""
+
+    async def observe(self, video_id: str, observation: Observation) -> Observed: ...
+
+    async def transcribe(self, video_id: str, sound: Sound, language: str) -> Transcript:
+        """Speech in the language spoken, found by the model unless given. Silence has no cues."""
+
+    async def read_text(self, frames: tuple[Frame, ...]) -> tuple[str, ...]:
+        """What OCR reads in each frame."""
+
+    async def count_tokens(self, texts: tuple[str, ...]) -> tuple[int, ...]:
+        """By the tokenizer that `describe` names."""

@@ -1,0 +1,98 @@
+"""A question, its answer, and the episode that led there."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from videoevolve.core.errors import InputError, TooLarge
+from videoevolve.core.generation import Decision
+from videoevolve.core.limits import MAX_OPTION_CHARS, MAX_OPTIONS, MAX_QUESTION_CHARS
+from videoevolve.core.media import Gap
+from videoevolve.core.memory.records import Source
+from videoevolve.core.retrieval.evidence import NodeType, ToolCall
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """Options come without their letters."""
+
+    text: str
+    options: tuple[str, ...] = ()
+    memory_only: bool = False
+
+    def __post_init__(self) -> None:
+        if not self.text.strip():
+            raise InputError("the question is empty")
+        if len(self.text) > MAX_QUESTION_CHARS:
+            raise TooLarge(f"the question is longer than {MAX_QUESTION_CHARS} characters")
+        if len(self.options) == 1 or len(self.options) > MAX_OPTIONS:
+            raise InputError(f"a question takes no options, or 2 to {MAX_OPTIONS}; it has {len(self.options)}")
+        if not all(option.strip() for option in self.options):
+            raise InputError("an option is empty")
+        if any(len(option) > MAX_OPTION_CHARS for option in self.options):
+            raise TooLarge(f"an option is longer than {MAX_OPTION_CHARS} characters")
+
+
+@dataclass(frozen=True, slots=True)
+class Citation:
+    """Observed evidence. `id` is its `ev_*` in the episode, `doc_id` its id in the memory."""
+
+    id: str
+    doc_id: str
+    type: NodeType
+    source: Source
+    start: float
+    end: float
+    text: str
+    keyframe_id: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One used slot: a tool call and the evidence that it showed, or an invalid action and its feedback."""
+
+    index: int
+    call: ToolCall | None
+    summary: str
+    evidence: tuple[str, ...] = ()
+    error: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    tool_calls: int = 0
+    invalid_actions: int = 0
+    raw_frames: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """On an abstention `answer` says what is unresolved and `citations` are the nearest moments.
+
+    `examined` is the share of the video behind an answer about all of it. `draft` and `coverage` are the version's.
+    """
+
+    answer: str
+    option: str | None
+    abstained: bool
+    policy: Literal["guided", "agent"]
+    citations: tuple[Citation, ...]
+    steps: tuple[Step, ...]
+    usage: Usage
+    video_id: str
+    version_id: str
+    examined: float | None = None
+    draft: bool = False
+    coverage: float = 1.0
+    gaps: tuple[Gap, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Episode:
+    """`valid` is false where the policy ended with neither an answer nor an abstention."""
+
+    answer: Answer
+    decisions: tuple[Decision, ...]
+    valid: bool = True

@@ -1,0 +1,82 @@
+"""Tool calls, and the evidence that they return (Table 5)."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from videoevolve.core.media import Frame, Gap
+from videoevolve.core.memory.records import Root, Source, Super
+from videoevolve.core.memory.versions import Version
+
+Tool = Literal[
+    "get_macro_events", "get_subgraph", "search_nodes", "search_by_time", "get_keyframes", "read_document", "view_video"
+]
+Preset = Literal["balanced", "lexical", "semantic", "visual"]
+NodeType = Literal["macro", "event", "entity", "ocr", "transcript", "caption", "keyframe", "frame"]
+"""`caption` is a CaptionUnit, `keyframe` a stored picture, and `frame` one that `view_video` took."""
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    """A tool and its arguments; those of other tools stay unset."""
+
+    tool: Tool
+    super_id: str | None = None
+    macro_ids: tuple[str, ...] = ()
+    macro_id: str | None = None
+    query: str | None = None
+    node_types: tuple[NodeType, ...] = ()
+    top_k: int | None = None
+    weight_preset: Preset | None = None
+    start_sec: float | None = None
+    end_sec: float | None = None
+    doc_ids: tuple[str, ...] = ()
+    max_images: int | None = None
+    offset: int | None = None
+    limit: int | None = None
+    frames: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    """A document or a picture, as a tool or a search returns it.
+
+    `score` is the fused rank score. The three after it are each channel's own, where it ranked this hit.
+    `keyframe_id` names a stored picture of the moment.
+    """
+
+    id: str
+    video_id: str
+    type: NodeType
+    source: Source
+    start: float
+    end: float
+    text: str
+    macro_id: str = ""
+    layer: Literal["base", "delta"] = "base"
+    keyframe_id: str | None = None
+    score: float = 0.0
+    lexical: float | None = None
+    semantic: float | None = None
+    visual: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ToolResult:
+    """Each of `frames` goes with the hit of the same id. `note` says what was left out and how to get it."""
+
+    hits: tuple[Hit, ...] = ()
+    frames: tuple[Frame, ...] = ()
+    raw_frames: int = 0
+    note: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Overview:
+    """What an episode starts from: the Root and every Super, with the Delta's digests in their descriptions."""
+
+    version: Version
+    root: Root
+    supers: tuple[Super, ...]
+    node_types: tuple[NodeType, ...]
+    gaps: tuple[Gap, ...] = ()
+    can_revisit: bool = True

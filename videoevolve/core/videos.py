@@ -1,0 +1,67 @@
+"""A video as the store keeps it, and the work that is queued for it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from videoevolve.core.media import Gap, Media, Transcript
+from videoevolve.core.memory.delta import Strategy
+
+LIBRARY = "library"
+"""The namespace that users are served from. Evaluations and training runs have their own."""
+
+Status = Literal["queued", "building", "ready", "failed"]
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    status: Status = "queued"
+    stage: str = ""
+    fraction: float = 0.0
+    error: str | None = None
+    error_code: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Published:
+    """The pointer that queries follow, with what a listing needs so that it loads no memory.
+
+    `recipe_id` is `content_id` of the Base's recipe without its language; `subtitles_id` that of the subtitles
+    that the user supplied, if any.
+    """
+
+    version_id: str
+    recipe_id: str = ""
+    embedders_id: str = ""
+    subtitles_id: str = ""
+    language: str = ""
+    strategy: Strategy = "none"
+    gaps: tuple[Gap, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Video:
+    id: str
+    namespace: str
+    name: str
+    media: Media
+    added: float
+    progress: Progress = Progress()
+    published: Published | None = None
+    draft_id: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """Build and publish one video's memory, or (`reindex`) only embed the published one again.
+
+    Without `subtitles` the file's own track is used, then speech; an empty transcript rules both out.
+    """
+
+    id: str
+    video_id: str
+    namespace: str = LIBRARY
+    kind: Literal["build", "reindex"] = "build"
+    subtitles: Transcript | None = None
+    language: str = ""
+    strategy: Strategy = "none"
+    request_id: str = ""

@@ -1,0 +1,1 @@
+"""Benchmark readers, scoring, baselines and reports."""

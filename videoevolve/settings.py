@@ -1,0 +1,217 @@
+"""Settings: flags, then `VIDEOEVOLVE_*` variables, then a TOML file, then the profile's defaults."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
+
+from videoevolve.core.construction.options import AugmentOptions
+from videoevolve.core.errors import InputError
+from videoevolve.core.media import Sampling
+from videoevolve.core.retrieval.options import RetrievalOptions
+
+PREFIX = "VIDEOEVOLVE_"
+LOCAL_MODEL = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
+ROLES = ("writer", "retrieval", "controller")
+Tree = dict[str, Any]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class ModelSettings(Section):
+    """With a `url`, a model on an OpenAI-compatible server; without, a hub name or a folder for transformers."""
+
+    name: str = LOCAL_MODEL
+    url: str = ""
+    api_key: SecretStr = SecretStr("")
+    context: PositiveInt | None = None
+    max_output: PositiveInt = 2048
+    concurrency: PositiveInt = 16
+    timeout: PositiveFloat = 300.0
+    vllm: bool = False
+    trainable: bool = False
+    device: str = "auto"
+    dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+
+
+class Models(Section):
+    writer: ModelSettings = ModelSettings()
+    retrieval: ModelSettings = ModelSettings()
+    controller: ModelSettings = ModelSettings()
+
+
+class WriterSettings(Section):
+    """`captions`: plain captions, records assembled in code. `records`: the model fills the paper's schema.
+    `text`: no generative model, only OCR."""
+
+    style: Literal["captions", "records", "text"] = "captions"
+    ocr: bool = True
+    speech_model: str = "openai/whisper-base"
+    tokenizer: str = LOCAL_MODEL
+    searchable_transcript: bool = True
+
+
+class EmbeddingSettings(Section):
+    model: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    url: str = ""
+    api_key: SecretStr = SecretStr("")
+    query_prefix: str = ""
+    image_model: str = "google/siglip2-base-patch16-224"
+
+
+class StoreSettings(Section):
+    """Without `redis_url`, SQLite; without `qdrant_url`, Qdrant Edge. Both live in the data folder."""
+
+    redis_url: SecretStr = SecretStr("")
+    qdrant_url: str = ""
+    qdrant_api_key: SecretStr = SecretStr("")
+    cache_megabytes: PositiveInt = 512
+
+
+class Addresses(Section):
+    """`host:port` of each service that runs in another process."""
+
+    frames: str = ""
+    writer: str = ""
+    embedding: str = ""
+    store: str = ""
+    tools: str = ""
+    policy: str = ""
+    rollouts: str = ""
+
+
+class TLS(Section):
+    certificate: Path | None = None
+    key: Path | None = None
+    authority: Path | None = None
+
+
+class ServerSettings(Section):
+    host: str = "127.0.0.1"
+    port: int | None = Field(None, ge=0, le=65535)
+    allowed_hosts: str = ""
+    """Comma-separated names, besides loopback's, that callers may use for this server."""
+    max_upload_megabytes: PositiveInt = 32_768
+    builders: PositiveInt = 1
+    max_jobs: PositiveInt = 1000
+    concurrent_queries: PositiveInt = 32
+    waiting_queries: PositiveInt = 256
+    lease_seconds: PositiveFloat = 30.0
+
+
+class Settings(Section):
+    home: Path
+    profile: Literal["local", "endpoint", "paper"] = "local"
+    model: str = ""
+    model_url: str = ""
+    model_api_key: SecretStr = SecretStr("")
+    url: str = ""
+    api_key: SecretStr = SecretStr("")
+    api_key_file: Path | None = None
+    models: Models = Models()
+    sampling: Sampling = Sampling()
+    writer: WriterSettings = WriterSettings()
+    embedding: EmbeddingSettings = EmbeddingSettings()
+    retrieval: RetrievalOptions = RetrievalOptions()
+    augment: AugmentOptions = AugmentOptions()
+    store: StoreSettings = StoreSettings()
+    services: Addresses = Addresses()
+    server: ServerSettings = ServerSettings()
+    tls: TLS = TLS()
+
+    @property
+    def token(self) -> str:
+        """The bearer token of REST and gRPC; empty where none is set."""
+        return self.api_key_file.read_text().strip() if self.api_key_file else self.api_key.get_secret_value()
+
+
+PAPER: Tree = {
+    "models": {
+        "writer": {"name": "Qwen/Qwen3.8-27B", "vllm": True},
+        "retrieval": {"name": "Qwen/Qwen3-VL-8B-Instruct", "vllm": True, "context": 65_536, "max_output": 8192},
+        "controller": {"name": "Qwen/Qwen3.5-4B", "vllm": True, "context": 48_000, "max_output": 512},
+    },
+    "sampling": {"mode": "exact", "skip_repeats": False},
+    "writer": {
+        "style": "records",
+        "ocr": False,
+        "speech_model": "",
+        "tokenizer": "Qwen/Qwen3.5-4B",
+        "searchable_transcript": False,
+    },
+    "embedding": {
+        "model": "Qwen/Qwen3-Embedding-8B",
+        "query_prefix": "Instruct: Find the notes on a video that answer the query\nQuery:",
+        "image_model": "",
+    },
+    "retrieval": {"policy": "agent"},
+    "augment": {"strategy": "learned"},
+}
+
+
+def load_settings(config: Path | None = None, /, **flags: Any) -> Settings:
+    """`flags` are top-level keys, with a dict for a section; None means not given."""
+    given = _merge(_from_environment(os.environ), {key: value for key, value in flags.items() if value is not None})
+    named = given.pop("config", None)
+    default_home = Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share") / "videoevolve"
+    path = Path(config or named or Path(given.get("home", default_home)) / "config.toml").expanduser()
+    if config or named or path.is_file():
+        given = _merge(read_toml(path), given)
+    given["home"] = Path(str(given.get("home", default_home))).expanduser().absolute()
+    try:
+        return Settings.model_validate(_merge(_defaults(Settings.model_validate(given)), given))
+    except ValidationError as error:
+        raise InputError(str(error)) from None
+
+
+def read_toml(path: Path) -> Tree:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _from_environment(environment: Mapping[str, str]) -> Tree:
+    """`VIDEOEVOLVE_MODELS__WRITER__URL` is `models.writer.url`."""
+    tree: Tree = {}
+    for name, value in environment.items():
+        if name.startswith(PREFIX):
+            branch: Any = value
+            for key in reversed(name.removeprefix(PREFIX).lower().split("__")):
+                branch = {key: branch}
+            tree = _merge(tree, branch)
+    return tree
+
+
+def _defaults(given: Settings) -> Tree:
+    """What the profile and the top-level model keys mean for each setting that the user left out."""
+    roles: Tree = {}
+    urls = {role: getattr(given.models, role).url or given.model_url for role in ROLES}
+    for role, url in urls.items():
+        roles[role] = {"url": url} | ({"name": given.model} if given.model or url else {})
+        if url == given.model_url:  # a key goes only to its own URL
+            roles[role]["api_key"] = given.model_api_key
+    if given.profile == "paper":
+        return _merge(_merge({"models": roles}, PAPER), {"models": roles} if given.model else {})
+    served = {role: bool(url) for role, url in urls.items()}
+    if "profile" in given.model_fields_set:
+        served = dict.fromkeys(ROLES, given.profile == "endpoint")
+    return {
+        "profile": "endpoint" if any(served.values()) else "local",
+        "models": roles,
+        "writer": {"style": "records" if served["writer"] else "captions"},
+        "retrieval": {"policy": "agent" if served["retrieval"] else "guided"},
+    }
+
+
+def _merge(under: Tree, over: Tree) -> Tree:
+    merged = dict(under)
+    for key, value in over.items():
+        both = isinstance(value, dict) and isinstance(merged.get(key), dict)
+        merged[key] = _merge(merged[key], value) if both else value
+    return merged
