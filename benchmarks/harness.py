@@ -1,0 +1,52 @@
+"""What every benchmark shares: timing, and the row that it reports."""
+
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Row:
+    """`values` are repeats of one figure, usually a ratio; the median is held against the target."""
+
+    name: str
+    values: Sequence[float]
+    unit: str = "x"
+    at_least: float | None = None
+    at_most: float | None = None
+    note: str = ""
+
+    def __str__(self) -> str:
+        median = statistics.median(self.values)
+        spread = f" ({min(self.values):.3g} to {max(self.values):.3g})" if len(self.values) > 1 else ""
+        target = ""
+        if self.at_least is not None:
+            target = f"at least {self.at_least:g}: {'met' if median >= self.at_least else 'MISSED'}"
+        if self.at_most is not None:
+            target = f"at most {self.at_most:g}: {'met' if median <= self.at_most else 'MISSED'}"
+        return f"| {self.name} | {median:.3g} {self.unit}{spread} | {target} | {self.note} |"
+
+
+def side_by_side(contenders: Mapping[str, Callable[[], object]], repeats: int = 3) -> dict[str, list[float]]:
+    """Wall seconds of each contender. They take turns, so that a busy moment hits all alike."""
+    seconds: dict[str, list[float]] = {name: [] for name in contenders}
+    for _ in range(repeats):
+        for name, work in contenders.items():
+            started = time.perf_counter()
+            work()
+            seconds[name].append(time.perf_counter() - started)
+    return seconds
+
+
+def ratios(slower: Sequence[float], faster: Sequence[float]) -> list[float]:
+    return [a / b for a, b in zip(slower, faster, strict=True)]
+
+
+def inputs_folder() -> Path:
+    """Where generated inputs are kept between runs."""
+    folder = Path(tempfile.gettempdir()) / "videoevolve-benchmarks"
+    folder.mkdir(exist_ok=True)
+    return folder

@@ -1,0 +1,3 @@
+from videoevolve.cli.main import main
+
+main()

@@ -1,0 +1,87 @@
+"""The `videoevolve` command: finds the subcommand, and turns every failure into one line and an exit code."""
+
+import errno
+import importlib
+import importlib.util
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from videoevolve import __version__
+from videoevolve.cli.output import emit, notice, one_line
+from videoevolve.core.errors import DiskFull, InputError, VideoEvolveError
+
+COMMANDS = (
+    *("add", "ask", "search", "show", "list", "remove", "export", "import", "rebuild", "reindex", "doctor"),
+    *("frames", "transcript", "serve", "mcp", "eval", "prepare", "coldstart", "train"),
+)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"videoevolve {__version__}")
+        raise typer.Exit
+
+
+def _options(
+    config: Annotated[Path | None, typer.Option(help="A TOML file of settings.")] = None,
+    home: Annotated[Path | None, typer.Option(help="The data folder.")] = None,
+    profile: Annotated[str | None, typer.Option(help="local, endpoint or paper.")] = None,
+    model: Annotated[str | None, typer.Option(help="The model's name.")] = None,
+    model_url: Annotated[str | None, typer.Option(help="An OpenAI-compatible server that has the model.")] = None,
+    url: Annotated[str | None, typer.Option(help="Use this VideoEvolve server.")] = None,
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False,
+) -> None:
+    """Ask questions of long videos."""
+    flags = {"config": config, "home": home, "profile": profile, "model": model, "model_url": model_url, "url": url}
+    # As variables, flags win over those set before, and reach the processes that a command starts.
+    os.environ.update({f"VIDEOEVOLVE_{name.upper()}": str(value) for name, value in flags.items() if value is not None})
+
+
+def _app(arguments: list[str]) -> typer.Typer:
+    app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False, callback=_options)
+    for name in arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS:
+        if importlib.util.find_spec(f"videoevolve.cli.{name}"):
+            app.command(name)(importlib.import_module(f"videoevolve.cli.{name}").command)
+    return app
+
+
+def _named(error: BaseException) -> VideoEvolveError:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, VideoEvolveError):
+        return error
+    if isinstance(error, typer.TyperException):
+        return InputError(f"{error.format_message()} (see --help)")
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return DiskFull("the disk is full")
+    if isinstance(error, OSError) and error.filename:
+        return InputError(f"{error.filename}: {error.strerror}")
+    return VideoEvolveError(f"{type(error).__name__}: {error}")
+
+
+def run(arguments: list[str]) -> int:
+    """Exit 0; 2 for the user's input; 130 for Ctrl-C; 1 otherwise."""
+    try:
+        return int(_app(arguments)(arguments or ["--help"], prog_name="videoevolve", standalone_mode=False) or 0)
+    except (KeyboardInterrupt, typer.Abort):
+        return 130
+    except Exception as caught:
+        if os.environ.get("PYTHONDEVMODE"):
+            raise
+        error = _named(caught)
+        notice(f"error: {error}")
+        if "--json" in arguments:
+            emit({"error": {"code": error.code, "message": one_line(str(error))}})
+        return 2 if isinstance(error, InputError) else 1
+
+
+def main() -> None:
+    code = run(sys.argv[1:])
+    if code == 130:
+        notice("stopped")
+        os._exit(code)  # a normal exit would wait for the model call that is in flight
+    sys.exit(code)

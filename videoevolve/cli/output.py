@@ -1,0 +1,60 @@
+"""What commands print: results to standard output, progress and notices to standard error."""
+
+import re
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+# C0 and C1 controls but tab and line feed, the marks that reorder a line, and the halves of undecodable names.
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: str) -> str:
+    """Text that a terminal only shows, and never acts on."""
+    return _CONTROLS.sub("", text)
+
+
+def one_line(text: str, width: int | None = None) -> str:
+    line = " ".join(plain(text).split())
+    return line if width is None or len(line) <= width else line[: width - 1] + "…"
+
+
+def say(text: str = "") -> None:
+    print(plain(text))
+
+
+def notice(text: str) -> None:
+    print(one_line(text), file=sys.stderr, flush=True)
+
+
+def emit(value: object) -> None:
+    """Print a core value as JSON."""
+    from videoevolve.core.codec import dumps
+
+    print(_CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", dumps(value).decode()))
+
+
+def progress_bar() -> "Progress":
+    """A bar with the time left. It draws only on a terminal, and descriptions are never read as markup."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+    console = Console(stderr=True)
+    return Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeRemainingColumn(),
+        TextColumn("left"),
+        console=console,
+        transient=True,
+        speed_estimate_period=300,
+        redirect_stdout=False,
+        disable=not console.is_terminal,
+    )
