@@ -14,6 +14,21 @@ Preset = Literal["balanced", "lexical", "semantic", "visual"]
 NodeType = Literal["macro", "event", "entity", "ocr", "transcript", "caption", "keyframe", "frame"]
 """`caption` is a CaptionUnit, `keyframe` a stored picture, and `frame` one that `view_video` took."""
 
+MAX_QUERY_CHARS = 4000
+DEFAULT_SEARCH_HITS, MAX_SEARCH_HITS = 8, 50
+MAX_MACRO_IDS = 60
+"""Also the most Macros that one `get_macro_events` lists."""
+MAX_RECORDS = 60
+"""The most that one `get_subgraph` or `search_by_time` lists."""
+MAX_DOC_IDS = 8
+DEFAULT_IMAGES, MAX_IMAGES = 4, 16
+DEFAULT_READ_CHARS, MAX_READ_CHARS = 2000, 4000
+"""`read_document` counts its `offset` and `limit` in characters of each document."""
+DEFAULT_VIEW_FRAMES, MAX_VIEW_FRAMES = 8, 16
+VIEW_LONG_EDGE = 896
+HIT_CHARS = 600
+"""A listed document's text is cut to this; `read_document` has the rest."""
+
 
 @dataclass(frozen=True, slots=True)
 class ToolCall:
