@@ -79,8 +79,8 @@ class Writer(Protocol):
     async def describe(self) -> WriterCard:
         """Loads no model."""
 
-    async def write_macro(self, video_id: str, window: Window, cues: tuple[Cue, ...]) -> Notes:
-        """Records for one Macro, from its frames and the cues that overlap it."""
+    async def write_macro(self, video_id: str, window: Window, cues: tuple[Cue, ...], duration: float) -> Notes:
+        """Records for one Macro, from its frames and the cues that overlap it. `duration` is the whole video's."""
 
     async def group(self, video_id: str, macros: tuple[MacroBrief, ...]) -> Grouping:
         """Group a run of Macros that fits the model's context."""

@@ -1,0 +1,43 @@
+"""Running a stream of work a few items at a time."""
+
+import asyncio
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterable
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+async def for_each(items: AsyncIterable[T], work: Callable[[T], Awaitable[None]], limit: int) -> None:
+    """At most `limit` items are worked on and one more is read ahead. The first error cancels the rest."""
+    slots = asyncio.Semaphore(limit)
+
+    async def run(item: T) -> None:
+        await work(item)
+        slots.release()
+
+    try:
+        async with asyncio.TaskGroup() as tasks:
+            async for item in items:
+                await slots.acquire()
+                tasks.create_task(run(item))
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from errors.exceptions[0].__cause__
+    finally:
+        if close := getattr(items, "aclose", None):
+            await close()
+
+
+async def map_bounded(work: Callable[[T], Awaitable[R]], items: Iterable[T], limit: int) -> list[R]:
+    """`for_each` with results, in the items' order."""
+    results: dict[int, R] = {}
+
+    async def numbered() -> AsyncIterator[tuple[int, T]]:
+        for pair in enumerate(items):
+            yield pair
+
+    async def keep(pair: tuple[int, T]) -> None:
+        results[pair[0]] = await work(pair[1])
+
+    await for_each(numbered(), keep, limit)
+    return [results[index] for index in range(len(results))]

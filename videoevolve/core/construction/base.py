@@ -1,0 +1,164 @@
+"""Building a Base (A.1.1): words first, since they are cheap, then the Macros, then the Supers."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+
+from videoevolve.core.codec import content_id, dumps, loads
+from videoevolve.core.concurrency import for_each, map_bounded
+from videoevolve.core.construction.base_speech import Recognition
+from videoevolve.core.construction.base_supers import propose_groups
+from videoevolve.core.construction.indexing import index_keyframes
+from videoevolve.core.errors import BadReply, ContextOverflow, UnreadableMedia, VideoEvolveError
+from videoevolve.core.media import Cue, Frame, Gap, Media, Span, Transcript, Window
+from videoevolve.core.memory.hierarchy import assemble, macro_index, macro_spans, make_macro
+from videoevolve.core.memory.records import Base, Keyframe, Macro, Notes, Recipe
+from videoevolve.core.ports import Services
+from videoevolve.core.ports.writer import Grouping
+
+OnProgress = Callable[[str, float, Callable[[], Base]], Awaitable[None]]
+"""Gets the stage, the share of the work that is done, and a function that assembles a Base of what is finished."""
+
+MAX_FRAMES = 24
+FAILURES_BEFORE_GIVING_UP = 8
+"""While no Macro has been written, so that a model that cannot do the job is not sent the whole video."""
+
+# Rough shares of a build's time.
+SPEECH_SHARE = 0.3
+SUPERS_SHARE = 0.02
+
+
+async def build_base(
+    services: Services, media: Media, recipe: Recipe, subtitles: Transcript | None, on_progress: OnProgress
+) -> Base:
+    """Go on from whatever an earlier run saved.
+
+    Without `subtitles` the file's own track is used, then speech; an empty transcript rules both out. A reply that
+    cannot be used leaves a gap, which the next run retries. Every other error stops the build.
+    """
+    return await _Build(services, media, recipe, base_key(media.id, recipe, subtitles), on_progress).run(subtitles)
+
+
+def base_key(video_id: str, recipe: Recipe, subtitles: Transcript | None) -> str:
+    return content_id(video_id, recipe, subtitles)
+
+
+def at_most(frames: Sequence[Frame], limit: int) -> tuple[Frame, ...]:
+    """Repeats are the first to go; the rest are thinned evenly."""
+    if len(frames) > limit:
+        frames = [frame for frame in frames if not frame.repeat]
+    count = min(limit, len(frames))
+    return tuple(frames[round(i * (len(frames) - 1) / max(count - 1, 1))] for i in range(count))
+
+
+class _Build:
+    def __init__(self, services: Services, media: Media, recipe: Recipe, key: str, on_progress: OnProgress) -> None:
+        self._services, self._media, self._recipe, self._key = services, media, recipe, key
+        self._on_progress = on_progress
+        self._reporting = asyncio.Lock()
+        self._spans = macro_spans(media.duration)
+        self._transcript: Callable[[], Transcript] = Transcript
+        self._speech_gaps: list[Gap] = []
+        self._speech_share = 0.0
+        self._macros: dict[int, Macro] = {}
+        self._failures: list[VideoEvolveError] = []
+        self._wrote_any = False
+
+    async def run(self, subtitles: Transcript | None) -> Base:
+        card = await self._services.writer.describe()
+        parts = await self._services.store.get_parts(self._media.id, self._key)
+        await self._find_words(subtitles, parts)
+        cues = _by_macro(self._transcript().cues, len(self._spans))
+        for index in range(len(self._spans)):
+            if saved := parts.pop(_part_name(index, cues[index]), None):
+                self._keep(index, loads(saved, Macro))
+        await self._report_macros()
+
+        if left := tuple(span for index, span in enumerate(self._spans) if index not in self._macros):
+            windows = self._services.frames.sample(self._media.id, self._recipe.sampling, left)
+            await for_each(windows, lambda w: self._take(w, cues[macro_index(w.start)]), card.concurrency)
+        if not self._wrote_any:
+            self._refuse_if_broken()
+
+        await self._report("supers", 1.0 - SUPERS_SHARE)
+        macros = [self._macros[index] for index in range(len(self._spans))]
+        groupings = await propose_groups(self._services.writer, card, self._media.id, macros)
+        return await asyncio.to_thread(self._assemble, groupings)
+
+    async def _find_words(self, subtitles: Transcript | None, parts: dict[str, bytes]) -> None:
+        media, language = self._media, self._recipe.language
+        known = await self._services.frames.subtitles(media.id, language) if subtitles is None else subtitles
+        if known.cues or subtitles is not None or not (self._recipe.speech and media.has_sound):
+            self._transcript = lambda: known
+            return
+        recognition = Recognition(self._services, media, self._key, language, parts)
+        self._transcript, self._speech_gaps = recognition.transcript, recognition.gaps
+        self._speech_share = SPEECH_SHARE if media.width else 1.0 - 2 * SUPERS_SHARE
+        await self._report("speech", 0.0)
+        await recognition.run(lambda share: self._report("speech", share * self._speech_share))
+
+    async def _take(self, window: Window, cues: tuple[Cue, ...]) -> None:
+        steps = (
+            lambda: self._write(window, cues),
+            lambda: index_keyframes(self._services, self._media.id, self._key, window.frames),
+        )
+        await map_bounded(lambda step: step(), steps, len(steps))
+        await self._report_macros()
+
+    async def _write(self, window: Window, cues: tuple[Cue, ...]) -> None:
+        notes, gaps = Notes(), window.gaps
+        try:
+            if window.frames or cues:
+                shown = replace(window, frames=at_most(window.frames, MAX_FRAMES))
+                notes = await self._services.writer.write_macro(self._media.id, shown, cues, self._media.duration)
+        except (BadReply, ContextOverflow) as error:
+            self._failures.append(error)
+            if len(self._failures) >= FAILURES_BEFORE_GIVING_UP and not self._wrote_any:
+                raise
+            gaps += (Gap(window.start, window.end, str(error)),)
+        keyframes = tuple(Keyframe(frame.id, frame.time, frame.repeat) for frame in window.frames)
+        index, macro = macro_index(window.start), make_macro(Span(window.start, window.end), notes, keyframes, gaps)
+        if not gaps:
+            await self._services.store.put_part(self._media.id, self._key, _part_name(index, cues), dumps(macro))
+        self._keep(index, macro)
+
+    def _keep(self, index: int, macro: Macro) -> None:
+        self._macros[index] = macro
+        self._wrote_any |= macro.notes != Notes() or bool(macro.keyframes and not macro.gaps)
+
+    def _refuse_if_broken(self) -> None:
+        """An empty memory is right for silence, and wrong where something failed."""
+        if self._failures:
+            raise self._failures[0]
+        if self._speech_gaps:
+            raise BadReply(self._speech_gaps[0].reason)
+        gaps = [gap for macro in self._macros.values() for gap in macro.gaps]
+        if gaps and not any(macro.keyframes for macro in self._macros.values()):
+            raise UnreadableMedia(f"No part of the video could be read: {gaps[0].reason}")
+
+    async def _report_macros(self) -> None:
+        share = len(self._macros) / len(self._spans)
+        await self._report("macros", self._speech_share + share * (1.0 - SUPERS_SHARE - self._speech_share))
+
+    async def _report(self, stage: str, fraction: float) -> None:
+        async with self._reporting:
+            await self._on_progress(stage, min(fraction, 1.0 - SUPERS_SHARE), self._assemble)
+
+    def _assemble(self, groupings: Sequence[Grouping] = ()) -> Base:
+        """A Macro that is not written yet is there and empty, so that its cues have an owner."""
+        macros = [self._macros.get(i) or make_macro(span, Notes()) for i, span in enumerate(self._spans)]
+        return assemble(self._key, self._media, self._recipe, self._transcript(), macros, groupings, self._speech_gaps)
+
+
+def _by_macro(cues: tuple[Cue, ...], count: int) -> list[tuple[Cue, ...]]:
+    overlapping: list[list[Cue]] = [[] for _ in range(count)]
+    for cue in cues:
+        first = max(0, macro_index(cue.start))
+        for each in overlapping[first : max(first, macro_index(cue.end - 1e-6)) + 1]:
+            each.append(cue)
+    return [tuple(each) for each in overlapping]
+
+
+def _part_name(index: int, cues: tuple[Cue, ...]) -> str:
+    """With the cues, so that a Macro is written again once a gap in its speech is filled."""
+    return f"macro-{index}-{content_id(cues)}"

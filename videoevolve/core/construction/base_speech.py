@@ -1,0 +1,66 @@
+"""Recognising a video's speech stretch by stretch, each saved as soon as it is done."""
+
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+
+from videoevolve.core.codec import dumps, loads
+from videoevolve.core.concurrency import for_each
+from videoevolve.core.errors import BadReply
+from videoevolve.core.media import Gap, Media, Sound, Transcript
+from videoevolve.core.ports import Services
+
+STRETCHES_IN_FLIGHT = 8
+WHOLE = "speech"
+
+
+class Recognition:
+    """`transcript()` may be read at any time, and holds what is finished."""
+
+    def __init__(self, services: Services, media: Media, key: str, language: str, parts: Mapping[str, bytes]) -> None:
+        self._services, self._media, self._key, self._language, self._parts = services, media, key, language, parts
+        self._heard: dict[float, Transcript] = {}
+        self._seconds = 0.0
+        self.gaps: list[Gap] = []
+
+    async def run(self, on_share: Callable[[float], Awaitable[None]]) -> None:
+        if WHOLE in self._parts:
+            self._heard = {0.0: loads(self._parts[WHOLE], Transcript)}
+            return
+
+        async def hear(sound: Sound) -> None:
+            try:
+                heard = await self._services.writer.transcribe(self._media.id, sound, self._language)
+            except BadReply as error:
+                self.gaps.append(Gap(sound.start, sound.end, str(error)))
+            else:
+                await self._save(_name(sound), heard)
+                self._heard[sound.start] = heard
+            self._seconds += sound.end - sound.start
+            await on_share(min(1.0, self._seconds / max(self._media.duration, 1.0)))
+
+        await for_each(self._unheard(), hear, STRETCHES_IN_FLIGHT)
+        if not self.gaps:
+            await self._save(WHOLE, self.transcript())
+
+    def transcript(self) -> Transcript:
+        stretches = [heard for _, heard in sorted(self._heard.items()) if heard.cues]
+        if not stretches:
+            return Transcript()
+        language = Counter(heard.language for heard in stretches).most_common(1)[0][0]
+        return Transcript(tuple(cue for heard in stretches for cue in heard.cues), "speech", language)
+
+    async def _unheard(self) -> AsyncIterator[Sound]:
+        # Always from the start: decoding sound is cheap, and a resumed build must cut it at the same places.
+        async for sound in self._services.frames.sound(self._media.id, 0.0, self._language):
+            if saved := self._parts.get(_name(sound)):
+                self._heard[sound.start] = loads(saved, Transcript)
+                self._seconds += sound.end - sound.start
+            else:
+                yield sound
+
+    async def _save(self, name: str, heard: Transcript) -> None:
+        await self._services.store.put_part(self._media.id, self._key, name, dumps(heard))
+
+
+def _name(sound: Sound) -> str:
+    return f"speech-{sound.start:.3f}-{sound.end:.3f}"

@@ -1,0 +1,143 @@
+"""From Macros to a whole Base (A.1.1): the time grids, Supers, the Root and the links. No model is called here."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import groupby, pairwise
+
+from videoevolve.core.codec import content_id
+from videoevolve.core.media import Gap, Media, Span, Transcript
+from videoevolve.core.memory.records import (
+    CAPTION_UNIT_SECONDS,
+    MACRO_SECONDS,
+    Base,
+    CaptionUnit,
+    Keyframe,
+    Link,
+    Macro,
+    Notes,
+    Recipe,
+    Root,
+    Super,
+)
+from videoevolve.core.ports.writer import Group, Grouping
+
+ROOT_ID = "root"
+ROOT_CHARS = 500
+ROOT_ENTITIES = 20
+SUPER_ENTITIES = 8
+FALLBACK_MACROS = 6
+"""The most Macros in a Super that the Writer did not propose."""
+
+
+def macro_spans(duration: float) -> tuple[Span, ...]:
+    count = max(1, math.ceil(duration / MACRO_SECONDS))
+    return tuple(Span(i * MACRO_SECONDS, min((i + 1) * MACRO_SECONDS, duration)) for i in range(count))
+
+
+def macro_index(time: float) -> int:
+    return int(time // MACRO_SECONDS)
+
+
+def make_macro(span: Span, notes: Notes, keyframes: tuple[Keyframe, ...] = (), gaps: tuple[Gap, ...] = ()) -> Macro:
+    """With the CaptionUnits whose midpoints it holds: the two grids line up, so those are the ones inside it."""
+    units = []
+    for i in range(round(span.start / CAPTION_UNIT_SECONDS), math.ceil(span.end / CAPTION_UNIT_SECONDS)):
+        start, end = i * CAPTION_UNIT_SECONDS, (i + 1) * CAPTION_UNIT_SECONDS
+        inside = tuple(keyframe.id for keyframe in keyframes if start <= keyframe.time < end)
+        units.append(CaptionUnit(f"c{i}", start, min(end, span.end), inside))
+    return Macro(f"m{macro_index(span.start)}", span.start, span.end, notes, keyframes, tuple(units), gaps)
+
+
+def assemble(
+    key: str,
+    media: Media,
+    recipe: Recipe,
+    transcript: Transcript,
+    macros: Sequence[Macro],
+    groupings: Sequence[Grouping] = (),
+    gaps: Iterable[Gap] = (),
+) -> Base:
+    """`groupings` are the Writer's proposals, unchecked; group ids are local to each."""
+    supers, relations = _supers(macros, groupings)
+    description = " ".join(each.description for each in supers if each.description)[:ROOT_CHARS]
+    root = Root(media.duration, len(supers), len(macros), description, frequent_entities(macros, ROOT_ENTITIES))
+    every_gap = _joined([*media.gaps, *gaps, *(gap for macro in macros for gap in macro.gaps)])
+    links = (*_structure(supers), *relations)
+    base = Base("", key, media.id, recipe, root, supers, tuple(macros), links, transcript, every_gap)
+    return replace(base, id=content_id(base))
+
+
+def coverage(base: Base) -> float:
+    """The share of a draft's video that the Writer has seen."""
+    seen = sum(macro.end - macro.start for macro in base.macros if macro.keyframes or macro.notes != Notes())
+    return min(1.0, seen / base.root.duration) if base.root.duration else 1.0
+
+
+def entity_names(macro: Macro) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(entity.name for entity in macro.notes.entities))
+
+
+def frequent_entities(macros: Iterable[Macro], limit: int) -> tuple[str, ...]:
+    """By the number of Macros that name them; ties go to the earlier."""
+    return tuple(name for name, _ in Counter(n for macro in macros for n in entity_names(macro)).most_common(limit))
+
+
+def _supers(macros: Sequence[Macro], groupings: Sequence[Grouping]) -> tuple[tuple[Super, ...], tuple[Link, ...]]:
+    free = {macro.id: macro for macro in macros}
+    found: list[tuple[list[Macro], Group | None, int]] = []
+    for run, grouping in enumerate(groupings):
+        for group in grouping.groups:
+            if members := [free.pop(macro_id) for macro_id in group.macro_ids if macro_id in free]:
+                found.append((sorted(members, key=lambda macro: macro.start), group, run))
+    for omitted, stretch in groupby(macros, key=lambda macro: macro.id in free):
+        if omitted:
+            left = list(stretch)
+            found += [(left[i : i + FALLBACK_MACROS], None, 0) for i in range(0, len(left), FALLBACK_MACROS)]
+    found.sort(key=lambda entry: entry[0][0].start)
+
+    supers = tuple(_super(f"s{i}", members, group) for i, (members, group, _) in enumerate(found))
+    named = {(run, group.id): each.id for each, (_, group, run) in zip(supers, found, strict=True) if group}
+    relations = (
+        Link(named[run, link.source], link.type, named[run, link.target], inferred=True)
+        for run, grouping in enumerate(groupings)
+        for link in grouping.relations
+        if link.type and link.source != link.target and (run, link.source) in named and (run, link.target) in named
+    )
+    return supers, tuple(dict.fromkeys(relations))
+
+
+def _super(super_id: str, members: list[Macro], group: Group | None) -> Super:
+    """What the Writer left empty comes from the members."""
+    group = group or Group("", "", "", (), ())
+    labels = list(dict.fromkeys(macro.notes.label.rstrip(".") for macro in members if macro.notes.label))
+    return Super(
+        super_id,
+        members[0].start,
+        members[-1].end,
+        group.label or next(iter(labels), ""),
+        group.description or " ".join(f"{label}." for label in labels),
+        group.entities or frequent_entities(members, SUPER_ENTITIES),
+        tuple(macro.id for macro in members),
+    )
+
+
+def _structure(supers: tuple[Super, ...]) -> list[Link]:
+    links = [Link(first.id, "BEFORE", second.id) for first, second in pairwise(supers)]
+    for each in supers:
+        links.append(Link(each.id, "SUBEVENT_OF", ROOT_ID))
+        links += [Link(macro_id, "SUBEVENT_OF", each.id) for macro_id in each.macro_ids]
+        links += [Link(first, "BEFORE", second) for first, second in pairwise(each.macro_ids)]
+    return links
+
+
+def _joined(gaps: list[Gap]) -> tuple[Gap, ...]:
+    """Gaps that touch and have one reason become one."""
+    joined: list[Gap] = []
+    for gap in sorted(gaps, key=lambda gap: (gap.reason, gap.start)):
+        if joined and joined[-1].reason == gap.reason and gap.start <= joined[-1].end:
+            joined[-1] = replace(joined[-1], end=max(gap.end, joined[-1].end))
+        else:
+            joined.append(gap)
+    return tuple(sorted(joined, key=lambda gap: gap.start))
