@@ -3,10 +3,25 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from videoevolve.core.retrieval.evidence import Tool
+
 
 @dataclass(frozen=True, slots=True)
 class RetrievalOptions:
+    """`tools` and `terse` shape the agent only.
+
+    No `tools` means all seven. `terse` is for small models that are trained on the format: it drops the
+    instructions, the outline, the reasoning and every optional argument, and shows `terse_hits` hits a call.
+    """
+
     policy: Literal["guided", "agent"] = "guided"
     slots: int = 12
     frames_per_question: int = 64
     frames_per_call: int = 16
+    tools: tuple[Tool, ...] = ()
+    terse: bool = False
+    terse_hits: int = 4
+
+    def __post_init__(self) -> None:
+        if min(self.slots, self.frames_per_question) < 0 or min(self.frames_per_call, self.terse_hits) < 1:
+            raise ValueError("slots and frames_per_question start at 0, frames_per_call and terse_hits at 1")

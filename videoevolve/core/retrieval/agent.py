@@ -1,0 +1,134 @@
+"""The retrieval agent (3.3, A.2): exploration slots in which it calls a tool or answers, then a final-only decision."""
+
+import random
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from videoevolve.core.errors import InputError, TooLarge
+from videoevolve.core.generation import Constraint, Decision, Decoding, ModelCard, Part, Prompt, Reply
+from videoevolve.core.retrieval import prompts
+from videoevolve.core.retrieval.actions import Final, InvalidAction, Menu
+from videoevolve.core.retrieval.answers import Episode
+from videoevolve.core.retrieval.catalog import ToolSpec, tool_specs
+from videoevolve.core.retrieval.conversation import Conversation
+from videoevolve.core.retrieval.evidence import Hit, Tool, ToolCall, ToolResult
+from videoevolve.core.retrieval.inquiry import Inquiry
+from videoevolve.core.retrieval.ledger import share_covered
+from videoevolve.core.retrieval.wording import spans_whole_video
+from videoevolve.core.tokens import estimate_tokens
+
+Speaker = Callable[[Prompt, Menu], Awaitable[Reply]]
+"""A model, or a teacher in its place."""
+
+OUTLINE_TOKENS = 6000
+
+
+class Agent:
+    def __init__(self, inquiry: Inquiry, card: ModelCard, speak: Speaker, decoding: Decoding) -> None:
+        self._inquiry = inquiry
+        self._terse = inquiry.options.terse
+        self._talk = Conversation(card, self._terse)
+        self._speak = speak
+        self._decoding = decoding
+        self._seeds = random.Random(decoding.seed)
+
+    async def run(self) -> Episode:
+        inquiry, decisions = self._inquiry, []
+        self._open()
+        while True:
+            menu = self._menu()
+            decision = await self._decide(menu)
+            try:
+                if decision.reply.cut_off:
+                    raise InvalidAction("the reply ran into the length limit; keep it short")
+                action = menu.parse(decision.reply.text)
+                if isinstance(action, Final):
+                    return inquiry.close(action, self._examined(), (*decisions, decision))
+                result = await inquiry.fetch(action)
+            except InputError as error:
+                decisions.append(replace(decision, valid=False))
+                if not menu.tools:
+                    return inquiry.close(None, None, tuple(decisions))
+                inquiry.refuse(str(error))
+                self._talk.tell([Part("invalid" if self._terse else f"Invalid action, nothing ran: {error}")])
+            else:
+                decisions.append(decision)
+                self._show(action, result)
+
+    def _open(self) -> None:
+        talk, overview, question = self._talk, self._inquiry.overview, self._inquiry.question
+        if self._terse:
+            talk.tell([Part(prompts.terse_opening(overview, question))])
+            return
+        talk.instruct(prompts.instructions(self._tools(), bool(question.options)))
+        asked = estimate_tokens(" ".join((question.text, *question.options)))
+        if asked > 2 * talk.room:
+            raise TooLarge(f"the question does not fit the model's context of {talk.card.context} tokens")
+        talk.tell([Part(prompts.opening(overview, question, min(OUTLINE_TOKENS, (2 * talk.room - asked) // 4)))])
+
+    def _tools(self) -> dict[Tool, ToolSpec]:
+        """Those that can run now, bounded by the budgets and by the room left in the context."""
+        inquiry = self._inquiry
+        pictures = min(inquiry.options.frames_per_call, self._talk.pictures)
+        frames = min(inquiry.frames_now, pictures)
+        closed = {"get_keyframes": not pictures, "view_video": not frames}
+        specs = tool_specs(inquiry.overview.node_types, pictures, frames)
+        return {name: specs[name] for name in inquiry.options.tools or specs if not closed.get(name)}
+
+    def _menu(self) -> Menu:
+        inquiry = self._inquiry
+        tools = self._tools() if inquiry.slots_left > 0 and self._talk.can_explore else {}
+        return Menu(tools, len(inquiry.question.options), inquiry.ledger.ids, self._terse)
+
+    async def _decide(self, menu: Menu) -> Decision:
+        talk, inquiry = self._talk, self._inquiry
+        talk.conclude(prompts.status(menu, inquiry.slots_left, inquiry.frames_left))
+        prompt = Prompt(
+            talk.messages,
+            Constraint(schema=menu.schema),
+            max_tokens=talk.max_tokens(final=not menu.tools),
+            temperature=self._decoding.temperature,
+            seed=self._seeds.getrandbits(31),
+            want_tokens=self._decoding.want_tokens,
+            previous=talk.previous,
+        )
+        reply = await self._speak(prompt, menu)
+        inquiry.charge(reply)
+        talk.hear(reply)
+        return Decision(prompt.messages, prompt.constraint, reply)
+
+    def _show(self, call: ToolCall, result: ToolResult) -> None:
+        """Only the hits that fit are shown, and only those become evidence."""
+        talk, inquiry = self._talk, self._inquiry
+        jpegs = {frame.id: frame.jpeg for frame in result.frames if talk.card.sees_images}
+        hits = result.hits
+        if self._terse:
+            hits = tuple(hit for hit in hits if hit.text or hit.id in jpegs)[: inquiry.options.terse_hits]
+        room = talk.room - (0 if self._terse else estimate_tokens(result.note))
+        shown: list[Hit] = []
+        parts: list[Part] = []
+        for hit in hits:
+            known = inquiry.ledger.holds(hit)
+            picture = [Part(jpeg=jpegs[hit.id])] if hit.id in jpegs else []
+            cost = talk.cost([Part(prompts.evidence_line("ev_000", hit, known, self._terse)), *picture])
+            if cost > room:
+                if shown or picture:
+                    break
+                hit = replace(hit, text=hit.text[: max(0, room - 32) * len(hit.text) // cost] + "…")
+            room -= cost
+            shown.append(hit)
+            parts += [Part(prompts.evidence_line(inquiry.ledger.enter(hit), hit, known, self._terse)), *picture]
+        inquiry.record(call, shown)
+        if not hits:
+            parts.append(Part("nothing" if self._terse else "Nothing found."))
+        if len(shown) < len(hits) and not self._terse:
+            parts.append(Part(f"{len(hits) - len(shown)} more did not fit your context; ask for less at a time."))
+        elif result.note and not self._terse:
+            parts.append(Part(result.note))
+        talk.tell(parts)
+
+    def _examined(self) -> float | None:
+        inquiry = self._inquiry
+        if not spans_whole_video(inquiry.question.text):
+            return None
+        return share_covered(((hit.start, hit.end) for hit in inquiry.ledger.hits), inquiry.overview.root.duration)

@@ -1,0 +1,104 @@
+"""The seven tools as a policy or an MCP client is told of them (Table 5)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, get_args
+
+import msgspec
+
+from videoevolve.core.retrieval import evidence
+from videoevolve.core.retrieval.evidence import NodeType, Preset, Tool, ToolCall
+
+Schema = dict[str, Any]
+
+SEARCHABLE: tuple[NodeType, ...] = tuple(kind for kind in get_args(NodeType) if kind != "frame")
+
+
+@dataclass(frozen=True, slots=True)
+class ToolSpec:
+    """Each argument's schema, by its name in `ToolCall`."""
+
+    description: str
+    required: dict[str, Schema]
+    optional: dict[str, Schema]
+
+    @property
+    def schema(self) -> Schema:
+        """For a caller that may leave optional arguments out."""
+        return closed_object(self.required | self.optional) | {"required": list(self.required)}
+
+
+def closed_object(properties: dict[str, Schema]) -> Schema:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def tool_specs(
+    node_types: tuple[NodeType, ...] = SEARCHABLE,
+    pictures: int = evidence.MAX_IMAGES,
+    frames: int = evidence.MAX_VIEW_FRAMES,
+) -> dict[Tool, ToolSpec]:
+    """For a memory with these node types, and a call that may return so many stored pictures or new frames."""
+    text: Schema = {"type": "string"}
+    span: dict[str, Schema] = {name: {"type": "number", "minimum": 0} for name in ("start_sec", "end_sec")}
+    ids: Schema = {"type": "array", "items": text, "minItems": 1, "maxItems": evidence.MAX_DOC_IDS}
+    kinds = [kind for kind in SEARCHABLE if kind in node_types]
+    presets = [preset for preset in get_args(Preset) if preset != "visual" or "keyframe" in kinds]
+    types: Schema = {"type": "array", "items": {"type": "string", "enum": kinds or ["macro"]}, "maxItems": 7}
+    return {
+        "get_macro_events": ToolSpec(
+            "List Macros (30-second stretches) in time order, each with its summary: all of them, those of one "
+            "super_id, or the given macro_ids. Use at most one of the two filters.",
+            {},
+            {"super_id": text, "macro_ids": ids | {"maxItems": evidence.MAX_MACRO_IDS}},
+        ),
+        "get_subgraph": ToolSpec(
+            "Read one Macro's records: events, entities and on-screen text.", {"macro_id": text}, {}
+        ),
+        "search_nodes": ToolSpec(
+            "Search the whole memory by keywords and meaning. Describe one scene, phrase or fact in each query. The "
+            "best matches always come back, even if nothing fits. weight_preset: lexical for names and exact words, "
+            "semantic for paraphrases" + (", visual for how a scene looks." if "visual" in presets else "."),
+            {"query": text},
+            {
+                "node_types": types,
+                "top_k": _count(evidence.MAX_SEARCH_HITS),
+                "weight_preset": {"type": "string", "enum": presets},
+            },
+        ),
+        "search_by_time": ToolSpec(
+            "Read, in time order, what the memory holds from start_sec to a later end_sec.", span, {"node_types": types}
+        ),
+        "get_keyframes": ToolSpec(
+            "Look at the stored pictures (about one every 2 seconds) of the given documents or Macros, optionally "
+            "only those from start_sec to end_sec (give both or neither). They are not charged as raw frames.",
+            {"doc_ids": ids, "max_images": _count(min(pictures, evidence.MAX_IMAGES))},
+            span,
+        ),
+        "read_document": ToolSpec(
+            "Read documents in full where a result cut them short: limit characters of each, from offset.",
+            {"doc_ids": ids},
+            {"offset": {"type": "integer", "minimum": 0}, "limit": _count(evidence.MAX_READ_CHARS)},
+        ),
+        "view_video": ToolSpec(
+            "Take new, evenly spaced frames from the video itself, from start_sec to a later end_sec, for what is "
+            "too brief or too fine for the memory. Each frame is charged to the raw-frame budget.",
+            span | {"frames": _count(min(frames, evidence.MAX_VIEW_FRAMES))},
+            {},
+        ),
+    }
+
+
+def tool_call(tool: Tool, arguments: Mapping[str, Any]) -> ToolCall:
+    """From arguments that passed the tool's schema. A null one counts as left out."""
+    given = {name: value for name, value in arguments.items() if value is not None}
+    return msgspec.convert(given | {"tool": tool}, ToolCall, strict=False)
+
+
+def arguments_of(call: ToolCall) -> dict[str, Any]:
+    """The arguments that are set."""
+    fields: dict[str, Any] = msgspec.to_builtins(call)
+    return {name: value for name, value in fields.items() if name != "tool" and value not in (None, (), [])}
+
+
+def _count(most: int) -> Schema:
+    return {"type": "integer", "minimum": 1, "maximum": most}

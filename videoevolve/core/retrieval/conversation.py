@@ -1,0 +1,77 @@
+"""The agent's append-only messages, and the plan that keeps them inside the model's context."""
+
+from collections.abc import Sequence
+
+from videoevolve.core.generation import Message, ModelCard, Part, Reply, Tokens
+from videoevolve.core.tokens import estimate_tokens
+
+TURN_TOKENS = 8
+"""What a chat template puts around a message."""
+
+
+class Conversation:
+    """A result may take half of the free context, so later ones always have room, as does the final decision."""
+
+    def __init__(self, card: ModelCard, terse: bool) -> None:
+        self.card = card
+        self.messages: tuple[Message, ...] = ()
+        self.previous: Tokens | None = None
+        self._used = 0
+        self._reply = min(card.max_output, 48 if terse else max(160, card.context // 32))
+        self._status = 16 if terse else 64
+
+    @property
+    def room(self) -> int:
+        """Tokens for the next tool result."""
+        return max(0, self._free // 2)
+
+    @property
+    def pictures(self) -> int:
+        """How many pictures the next result may hold, each with its line; a text-only model gets only the line."""
+        return self.room // (self.card.image_tokens * self.card.sees_images + self._status // 2)
+
+    @property
+    def can_explore(self) -> bool:
+        return self._free >= self._reply + 2 * self._status
+
+    def max_tokens(self, final: bool) -> int:
+        """Even a reply that runs to this limit leaves room for the final decision."""
+        spare = self.card.context - self._used if final else self._free
+        return min(self.card.max_output, max(self._reply, spare))
+
+    def cost(self, parts: Sequence[Part]) -> int:
+        return sum(self.card.image_tokens if part.jpeg else estimate_tokens(part.text) + 1 for part in parts)
+
+    def instruct(self, text: str) -> None:
+        self._append(Message.of("system", text))
+
+    def tell(self, parts: Sequence[Part]) -> None:
+        """Add a user turn, with a line for each text."""
+        joined: list[Part] = []
+        for part in parts:
+            if joined and not part.jpeg and not joined[-1].jpeg:
+                joined[-1] = Part(f"{joined[-1].text}\n{part.text}")
+            else:
+                joined.append(part)
+        self._append(Message("user", tuple(joined)))
+
+    def conclude(self, text: str) -> None:
+        """End the newest turn, which the model has not seen yet, with one more line."""
+        last = self.messages[-1]
+        self.messages = self.messages[:-1]
+        self._used -= self.cost(last.parts) + TURN_TOKENS
+        self.tell([*last.parts, Part(text)])
+
+    def hear(self, reply: Reply) -> None:
+        self._append(Message.of("assistant", reply.text))
+        self.previous = reply.tokens
+        if reply.input_tokens:
+            self._used = reply.input_tokens + reply.output_tokens + TURN_TOKENS
+
+    @property
+    def _free(self) -> int:
+        return self.card.context - self._used - self._reply - 2 * (self._status + TURN_TOKENS)
+
+    def _append(self, message: Message) -> None:
+        self.messages += (message,)
+        self._used += self.cost(message.parts) + TURN_TOKENS

@@ -1,0 +1,51 @@
+"""The evidence that a policy has been shown in one episode, under the `ev_*` ids that it may cite."""
+
+from collections.abc import Iterable
+
+from videoevolve.core.retrieval.answers import Citation
+from videoevolve.core.retrieval.evidence import Hit
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self._names: dict[str, str] = {}
+        self._hits: dict[str, Hit] = {}
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return tuple(self._hits)
+
+    @property
+    def hits(self) -> tuple[Hit, ...]:
+        return tuple(self._hits.values())
+
+    def enter(self, hit: Hit) -> str:
+        """A document keeps its first id, and the fullest text that was shown of it."""
+        name = self._names.setdefault(hit.id, f"ev_{len(self._names) + 1}")
+        if name not in self._hits or len(hit.text) > len(self._hits[name].text):
+            self._hits[name] = hit
+        return name
+
+    def holds(self, hit: Hit) -> bool:
+        """Whether these very words were shown before."""
+        return hit.id in self._names and self._hits[self._names[hit.id]].text == hit.text
+
+    def name_of(self, doc_id: str) -> str | None:
+        return self._names.get(doc_id)
+
+    def doc_id(self, name: str) -> str:
+        """The document behind an `ev_*` id; any other id is a document's already."""
+        return self._hits[name].id if name in self._hits else name
+
+    def cite(self, name: str) -> Citation:
+        hit = self._hits[name]
+        return Citation(name, hit.id, hit.type, hit.source, hit.start, hit.end, hit.text, hit.keyframe_id)
+
+
+def share_covered(spans: Iterable[tuple[float, float]], duration: float) -> float:
+    """The share of the video that lies in at least one of the spans."""
+    covered = reached = 0.0
+    for start, end in sorted(spans):
+        covered += max(0.0, min(end, duration) - max(start, reached))
+        reached = max(reached, end)
+    return min(1.0, covered / duration) if duration > 0 else 1.0

@@ -1,0 +1,47 @@
+"""Cold-start trajectories from a teacher that is code: it takes the model's place in the agent loop."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from videoevolve.core.generation import Decoding, ModelCard, Prompt, Reply
+from videoevolve.core.ports import Services
+from videoevolve.core.retrieval.actions import MAX_CITATIONS, Action, Final, Menu
+from videoevolve.core.retrieval.agent import Agent
+from videoevolve.core.retrieval.answers import Answer, Episode, Question
+from videoevolve.core.retrieval.inquiry import Inquiry
+from videoevolve.core.retrieval.options import RetrievalOptions
+
+Teacher = Callable[[Inquiry, Menu], Action]
+"""Chooses from the menu, knowing what the student would: `inquiry.question`, `.steps` and `.ledger`."""
+
+
+async def demonstrate(
+    services: Services,
+    version_id: str,
+    question: Question,
+    options: RetrievalOptions,
+    card: ModelCard,
+    teacher: Teacher,
+) -> Episode:
+    """The episode of a student with this card that says what the teacher chooses. No model is called."""
+    overview = await services.tools.overview(version_id)
+    inquiry = Inquiry(services.tools, overview, question, replace(options, policy="agent"), None)
+
+    async def speak(_: Prompt, menu: Menu) -> Reply:
+        return Reply(menu.render(teacher(inquiry, menu)))
+
+    return await Agent(inquiry, card, speak, Decoding()).run()
+
+
+def replaying(answer: Answer) -> Teacher:
+    """Repeats another episode's calls, as far as the student has those tools, and then its answer."""
+    calls = [step.call for step in answer.steps if step.call]
+
+    def teacher(inquiry: Inquiry, menu: Menu) -> Action:
+        while calls:
+            if (call := calls.pop(0)).tool in menu.tools:
+                return call
+        seen = [name for citation in answer.citations if (name := inquiry.ledger.name_of(citation.doc_id))]
+        return Final(answer.answer, answer.option, tuple(seen[: 2 if menu.terse else MAX_CITATIONS]), answer.abstained)
+
+    return teacher
