@@ -1,0 +1,93 @@
+"""The learned strategy: a Macro or STOP, then a region, a level and a focus or STOP (Eq. 1)."""
+
+from collections.abc import Callable
+from random import Random
+from typing import TypeVar
+
+import msgspec
+
+from videoevolve.core.construction.actions import Action
+from videoevolve.core.construction.controller_prompts import Menu, action_menu, correction, macro_menu
+from videoevolve.core.construction.trajectory import Trajectory
+from videoevolve.core.errors import ContextOverflow
+from videoevolve.core.generation import Constraint, Decision, Decoding, Message, ModelCard, Prompt
+from videoevolve.core.ports import Policy
+
+T = TypeVar("T")
+
+BYTES_PER_TOKEN = 2
+"""About half of what English takes. A text that is denser still is refused by the engine and shown again, shorter."""
+REPLY_TOKENS = 96
+"""More than the longest legal reply has bytes."""
+CORRECTION_BYTES = 400
+
+
+class Controller:
+    """It is handed a trajectory and nothing else, so no question can reach it."""
+
+    def __init__(
+        self, policy: Policy, card: ModelCard, trajectory: Trajectory, decoding: Decoding, corrections: bool
+    ) -> None:
+        self.decisions: list[Decision] = []
+        self._policy = policy
+        self._trajectory = trajectory
+        self._decoding = decoding
+        self._corrections = corrections
+        self._seeds = Random(decoding.seed)
+        self._reply_tokens = min(REPLY_TOKENS, card.max_output)
+        self._context = card.context - self._reply_tokens
+        self._room = self._context * BYTES_PER_TOKEN
+
+    async def choose(self) -> Action | None:
+        """None on STOP at either stage, on an invalid decision, and when nothing is left to choose."""
+        if not self._trajectory.actionable():
+            return None
+        macro = await self._decide(lambda room: macro_menu(self._trajectory, room))
+        return macro and await self._decide(lambda room: action_menu(self._trajectory, macro, room))
+
+    async def _decide(self, build: Callable[[int], Menu[T]]) -> T | None:
+        feedback: tuple[Message, ...] = ()
+        while True:
+            menu = build(self._room - CORRECTION_BYTES * self._corrections)
+            prompt = Prompt(
+                menu.messages + feedback,
+                Constraint(choices=tuple(menu.replies)),
+                self._reply_tokens,
+                self._decoding.temperature,
+                self._seeds.getrandbits(31),
+                self._decoding.want_tokens,
+            )
+            try:
+                reply = await self._policy.sample("controller", prompt)
+            except ContextOverflow:
+                if self._room <= max(self._context // 4, 0):
+                    raise
+                self._room //= 2
+                continue
+            choice = None if reply.cut_off else legal_reply(reply.text, prompt.constraint.choices)
+            self.decisions.append(Decision(prompt.messages, prompt.constraint, reply, valid=choice is not None))
+            if choice is not None:
+                return menu.replies[choice]
+            if feedback or not self._corrections:
+                return None
+            feedback = correction(reply.text, self._trajectory.options.terse)
+
+
+class _Fields(msgspec.Struct, forbid_unknown_fields=True):
+    macro_id: str | None = None
+    region: str | None = None
+    frames: int | None = None
+    modules: frozenset[str] = frozenset()
+    stop: bool = False
+
+
+def legal_reply(text: str, choices: tuple[str, ...]) -> str | None:
+    """The choice that `text` spells. A server that ignores the grammar may fence, space or order the JSON otherwise."""
+    text = text.strip().removeprefix("```json").strip("`").strip()
+    if text in choices:
+        return text
+    try:
+        said = msgspec.json.decode(text, type=_Fields)
+        return next((choice for choice in choices if msgspec.json.decode(choice, type=_Fields) == said), None)
+    except (ValueError, RecursionError):
+        return None

@@ -1,0 +1,41 @@
+"""The strategies that need no Controller: `uniform` and `random` (A.9)."""
+
+from math import ceil
+from random import Random
+
+from videoevolve.core.construction.actions import GENERAL, Action, third_at
+from videoevolve.core.construction.trajectory import Trajectory
+
+UNIFORM_LEVEL = 8
+
+
+class Placement:
+    """One look at each of as many evenly spaced places as the budget has eights of frames.
+
+    With `random`, each place's level, or STOP, is drawn.
+    """
+
+    def __init__(self, trajectory: Trajectory, random: Random | None) -> None:
+        self._trajectory = trajectory
+        self._random = random
+        count, duration = ceil(trajectory.frame_budget / UNIFORM_LEVEL), trajectory.base.root.duration
+        self._places = ((index + 0.5) * duration / count for index in range(count))
+
+    async def choose(self) -> Action | None:
+        for place in self._places:
+            level = self._level()
+            if level is None:
+                break
+            macro = self._trajectory.macro_at(place)
+            legal = set(self._trajectory.legal_actions(macro))
+            # In a short video two places can share a third, and an action may not repeat.
+            for region in (third_at(macro, place), "full"):
+                if (action := Action(macro.id, region, level, GENERAL)) in legal:
+                    return action
+        return None
+
+    def _level(self) -> int | None:
+        levels = self._trajectory.levels()
+        if self._random:
+            return self._random.choice((None, *levels))
+        return max((level for level in levels if level <= UNIFORM_LEVEL), default=None)

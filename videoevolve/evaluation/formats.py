@@ -1,0 +1,228 @@
+"""One reader for each kind of question file. Each turns a row into an Item, or None for an open-ended question."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from math import isfinite
+from urllib.parse import unquote
+
+from videoevolve.core.errors import InputError
+from videoevolve.core.media import Span
+from videoevolve.core.retrieval.answers import Question
+from videoevolve.core.rewards import LETTERS, bare_options, match_option
+from videoevolve.evaluation.folders import Folders
+from videoevolve.evaluation.items import Group, Item
+from videoevolve.evaluation.rows import Row
+
+OWN = "videoevolve"
+OWN_FIELDS = ("id", "video", "question", "options", "answer", "capability", "subtitles", "evidence")
+LOGIC_STRUCTURES = ("[1,2,3,4]", "[1,[2,3],4]", "[[1,2],3,4]")
+MLVU_FOLDERS = {
+    "plotQA": "1_plotQA",
+    "needle": "2_needle",
+    "ego": "3_ego",
+    "count": "4_count",
+    "order": "5_order",
+    "anomaly_reco": "6_anomaly_reco",
+    "topic_reasoning": "7_topic_reasoning",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Format:
+    """A file is of this format if a row has one of `marks`. `labels` gives a row's capabilities and length class."""
+
+    marks: tuple[str, ...]
+    read: Callable[[Row, Folders], Item | None]
+    labels: Callable[[Row], tuple[Sequence[str], str]]
+
+
+def _own(row: Row, folders: Folders) -> Item:
+    absent = [name for name in OWN_FIELDS if name not in row.fields]
+    for name in row.fields:
+        if name not in OWN_FIELDS and (meant := get_close_matches(name.lower(), absent, 1, 0.85)):
+            raise row.error(name, f"is unknown; did you mean '{meant[0]}'?")
+    question = _question(row, row.text("question"), row.texts("options"), "options")
+    subtitles = row.text("subtitles", "")
+    evidence = row.get("evidence", list[float], [])
+    if evidence and not (len(evidence) == 2 and 0 <= evidence[0] <= evidence[1] and isfinite(evidence[1])):
+        raise row.error("evidence", "must be [start, end] in seconds, with start at most end")
+    return Item(
+        row.text("id"),
+        folders.root / row.text("video"),
+        question,
+        _gold(row, question),
+        subtitles=row.path.parent / subtitles if subtitles else None,
+        evidence=Span(*evidence) if evidence else None,
+    )
+
+
+def _videomme(row: Row, folders: Folders) -> Item:
+    name = row.text("videoID")
+    question = _question(row, row.text("question"), row.texts("options"), "options")
+    video, subtitles = folders.video_named(name), folders.subtitles(f"{name}.srt")
+    return Item(row.text("question_id"), video, question, _gold(row, question), subtitles=subtitles)
+
+
+def _videomme_v2(row: Row, folders: Folders) -> Item:
+    name, question_id = row.text("video_id"), row.text("question_id")
+    before, options = _split_options(row.text("options"))
+    if before:
+        raise row.error("options", "must begin with option A")
+    question = _question(row, row.text("question"), options, "options")
+    structure = "".join(row.text("group_structure").split()) if row.text("group_type", "") == "logic" else ""
+    if structure and structure not in LOGIC_STRUCTURES:
+        raise row.error("group_structure", f"must be one of {', '.join(LOGIC_STRUCTURES)}")
+    suffix = re.search(r"[0-9]{1,6}$", question_id)
+    group = Group(name, int(suffix[0]) if suffix else row.number, structure)
+    video, subtitles = folders.video_named(name), folders.subtitles(f"{name}.jsonl")
+    return Item(question_id, video, question, _gold(row, question), subtitles=subtitles, group=group)
+
+
+def _longvideobench(row: Row, folders: Folders) -> Item:
+    options = (
+        row.texts("candidates") if "option0" not in row.fields else [row.text(f"option{n}", "N/A") for n in range(5)]
+    )
+    while "option0" in row.fields and options and options[-1] == "N/A":
+        options.pop()
+    question = _question(row, row.text("question"), options, "candidates")
+    choice = row.get("correct_choice", int, -1)
+    if not 0 <= choice < len(options):
+        raise row.error("correct_choice", "names no candidate (the test split has no answers: use lvb_val.json)")
+    name = row.text("subtitle_path", "")
+    return Item(
+        row.text("id"),
+        folders.video(row.text("video_path")),
+        question,
+        _alike(question, question.options[choice]),
+        subtitles=(folders.subtitles(name) or folders.root / "subtitles" / name) if name else None,
+        subtitle_offset=row.get("starting_timestamp_for_subtitles", float, 0.0),
+    )
+
+
+def _lvbench(row: Row, folders: Folders) -> Item:
+    text, options = _split_options(row.text("question"))
+    question = _question(row, text, options or row.texts("options"), "question")
+    video = folders.video_named(row.text("key")) if "key" in row.fields else folders.video(row.text("video_path"))
+    evidence = _time_reference(str(row.fields.get("time_reference")))
+    return Item(row.text("uid", str(row.number)), video, question, _gold(row, question), evidence=evidence)
+
+
+def _mlvu(row: Row, folders: Folders) -> Item | None:
+    task = _mlvu_task(row)
+    if task in ("subPlot", "summary"):
+        return None
+    if "video_name" in row.fields:  # lmms-eval's copy
+        name, (text, options) = row.text("video_name"), _split_options(row.text("question"))
+        question = _question(row, text, options or row.texts("candidates"), "question")
+        answers = _gold(row, question)
+    else:
+        name = row.text("video")
+        question = _question(row, row.text("question"), row.texts("candidates"), "candidates")
+        # The answer is an option's text, even where it looks like an index or a letter.
+        if not (answers := _alike(question, row.text("answer"))):
+            raise row.error("answer", f"{row.text('answer')!r} is none of the candidates")
+    video = folders.video(f"{MLVU_FOLDERS.get(task, task)}/{name}", f"{task}/{name}", name)
+    return Item(f"{row.path.stem}-{row.text('question_id', str(row.number))}", video, question, answers)
+
+
+def _mlvu_task(row: Row) -> str:
+    task = row.text("task_type" if "task_type" in row.fields else "question_type")
+    return "needle" if task in ("findNeedle", "needleQA") else task
+
+
+def _mmvu(row: Row, folders: Folders) -> Item | None:
+    if row.text("question_type") == "open-ended":
+        return None
+    choices = {letter: text for letter, text in sorted(row.get("choices", dict[str, str]).items()) if text.strip()}
+    if "".join(choices) != LETTERS[: len(choices)]:
+        raise row.error("choices", "must be lettered from A on, with none left out")
+    question = _question(row, row.text("question"), list(choices.values()), "choices")
+    address = unquote(row.text("video_path" if "video_path" in row.fields else "video"))
+    return Item(row.text("id"), folders.video("/".join(address.split("/")[-2:])), question, _gold(row, question))
+
+
+def _question(row: Row, text: str, options: Sequence[str], options_field: str) -> Question:
+    field = "question"
+    try:
+        question, field = Question(text), options_field
+        if not options:
+            raise InputError("has no options; only multiple-choice questions can be scored")
+        return replace(question, options=bare_options(options))
+    except InputError as error:
+        raise row.error(field, str(error)) from None
+
+
+def _gold(row: Row, question: Question) -> tuple[str, ...]:
+    # A number could be a position, from 0 or from 1, or an option's text.
+    answer = row.fields.get("answer") if type(row.fields.get("answer")) is int else row.text("answer")
+    letter = match_option(answer, question.options) if isinstance(answer, str) else None
+    if letter is None:
+        raise row.error("answer", f"{answer!r} is not a letter from A to {LETTERS[len(question.options) - 1]}")
+    return _alike(question, question.options[LETTERS.index(letter)])
+
+
+def _alike(question: Question, text: str) -> tuple[str, ...]:
+    return tuple(letter for letter, option in zip(LETTERS, question.options, strict=False) if option == text)
+
+
+def _split_options(text: str) -> tuple[str, list[str]]:
+    """What comes before option A, and the options. Only the next letter, at the start of a line, opens one."""
+    parts: list[list[str]] = [[]]
+    for line in text.split("\n"):
+        letter = LETTERS[len(parts) - 1 : len(parts)]
+        if letter and line.lstrip().startswith((f"({letter})", f"{letter}.")):
+            parts.append([])
+        parts[-1].append(line)
+    before, *options = ("\n".join(lines).strip() for lines in parts)
+    return before, options
+
+
+def _time_reference(text: str) -> Span | None:
+    """`12:05-12:40`, `75:10-1:16:00` or one time. Anything else is no evidence, which is not a fault."""
+    clocks = re.findall(r"(?:([0-9]{1,2}):)?([0-9]{1,4}):([0-9]{2})", text)
+    times = [3600.0 * int(hours or 0) + 60 * int(minutes) + int(seconds) for hours, minutes, seconds in clocks]
+    return Span(min(times), max(times)) if times else None
+
+
+def question_rows(row: Row) -> Iterator[Row]:
+    """LVBench has a line for each video, with its questions under `qa`; every other row is one question."""
+    questions = row.fields.get("qa")
+    if not isinstance(questions, list):
+        yield row
+        return
+    for number, fields in enumerate(questions, 1):
+        inner = replace(row, place=f"{row.place}, question {number}")
+        if isinstance(fields, dict):
+            yield replace(inner, fields={"key": row.fields.get("key"), **fields})
+        else:
+            yield replace(inner, fields={}, problem="not a JSON object")
+
+
+def _label(row: Row, name: str) -> list[str]:
+    return row.texts(name) if isinstance(row.fields.get(name), list) else [row.text(name, "")]
+
+
+def _lvb_length(row: Row) -> str:
+    group = row.text("duration_group", "")
+    return "long" if group == "3600" else group and f"{group} s"
+
+
+def _mmvu_subject(row: Row) -> list[str]:
+    return _label(replace(row, fields=row.get("metadata", dict, {})), "subject")
+
+
+FORMATS = {
+    "videomme": Format(("videoID",), _videomme, lambda row: (_label(row, "task_type"), row.text("duration", ""))),
+    "videomme-v2": Format(("second_head",), _videomme_v2, lambda row: (_label(row, "second_head"), "")),
+    "longvideobench": Format(
+        ("duration_group", "correct_choice"),
+        _longvideobench,
+        lambda row: (_label(row, "question_category"), _lvb_length(row)),
+    ),
+    "lvbench": Format(("uid",), _lvbench, lambda row: (_label(row, "question_type"), "")),
+    "mlvu": Format(("candidates", "video_name"), _mlvu, lambda row: ([_mlvu_task(row)], "")),
+    "mmvu": Format(("youtube_url", "metadata"), _mmvu, lambda row: (_mmvu_subject(row), "")),
+    OWN: Format((), _own, lambda row: (_label(row, "capability"), "")),
+}

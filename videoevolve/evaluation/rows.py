@@ -1,0 +1,123 @@
+"""Rows of JSON Lines, JSON and Parquet files, and errors that name the file, the line and the field."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from videoevolve.core.errors import InputError, TooLarge
+
+T = TypeVar("T")
+
+MAX_FILE_BYTES = 256 * 2**20
+REQUIRED: Any = object()
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """`problem` says why a row has no fields; it is raised when one is asked for."""
+
+    path: Path
+    place: str
+    number: int
+    fields: dict[str, Any]
+    problem: str = ""
+
+    def get(self, name: str, kind: type[T], default: Any = REQUIRED) -> T:
+        """A null counts as absent, and a number in quotes as a number."""
+        if self.problem:
+            raise InputError(f"{self.path}, {self.place}: {self.problem}")
+        value = self.fields.get(name)
+        if value is None and default is REQUIRED:
+            raise self.error(name, "is missing")
+        try:
+            return msgspec.convert(value, kind, strict=False) if value is not None else default
+        except msgspec.ValidationError as error:
+            raise self.error(name, str(error).replace("`", "").replace("$", name)) from None
+
+    def text(self, name: str, default: Any = REQUIRED) -> str:
+        """An id or a label, which people also write as a number."""
+        value = self.fields.get(name)
+        text = str(value) if type(value) is int else self.get(name, str, default).strip()
+        if not text and default is REQUIRED:
+            raise self.error(name, "is empty")
+        return text
+
+    def texts(self, name: str) -> list[str]:
+        values = self.get(name, list)
+        if not all(type(value) in (str, int, float) for value in values):
+            raise self.error(name, "must be a list of texts")
+        return [str(value) for value in values]
+
+    def error(self, name: str, problem: str) -> InputError:
+        return InputError(f"{self.path}, {self.place}, field '{name}': {problem}")
+
+
+def read_rows(path: Path) -> Iterator[Row]:
+    """By content, not by extension. A line that is not JSON becomes a row with a problem, so the rest are read."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+        if len(data) > MAX_FILE_BYTES:
+            raise TooLarge(f"{path}: larger than {MAX_FILE_BYTES >> 20} MiB")
+        if data.startswith(b"PAR1"):
+            yield from _listed(path, _parquet(path))
+            return
+        text = data.decode(json.detect_encoding(data))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: not UTF-8; save the file as UTF-8") from None
+    if text.lstrip().startswith("["):
+        try:
+            yield from _listed(path, _parse(text))
+        except ValueError as error:
+            raise InputError(f"{path}, line {getattr(error, 'lineno', 1)}: {_not_json(error)}") from None
+        return
+    # str.splitlines would also split at U+2028, which JSON allows inside a string.
+    for number, line in enumerate(re.split(r"\r\n|\r|\n", text), 1):
+        # Files that were joined have a byte-order mark where each began.
+        if line := line.lstrip("\ufeff").strip():
+            try:
+                yield _row(path, "line", number, _parse(line))
+            except ValueError as error:
+                yield Row(path, f"line {number}", number, {}, _not_json(error))
+
+
+def _parse(text: str) -> Any:
+    try:
+        value = json.loads(text)
+        msgspec.json.encode(value)  # refuses half a surrogate pair, which no file or prompt can hold
+    except RecursionError:
+        raise ValueError("nested too deeply") from None
+    return value
+
+
+def _not_json(error: ValueError) -> str:
+    cause = f"{error.msg} at column {error.colno}" if isinstance(error, json.JSONDecodeError) else error
+    return f"not valid JSON ({cause})"
+
+
+def _parquet(path: Path) -> list[Any]:
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        return list(pyarrow.parquet.ParquetFile(path).read().to_pylist())
+    except (pyarrow.ArrowException, OSError, ValueError) as error:
+        raise InputError(f"{path}: not a readable Parquet file ({error})") from None
+
+
+def _listed(path: Path, values: list[Any]) -> Iterator[Row]:
+    return (_row(path, "row", number, value) for number, value in enumerate(values, 1))
+
+
+def _row(path: Path, unit: str, number: int, value: Any) -> Row:
+    if isinstance(value, dict):
+        return Row(path, f"{unit} {number}", number, value)
+    return Row(path, f"{unit} {number}", number, {}, "not a JSON object")
