@@ -1,0 +1,130 @@
+"""A port whose methods are gRPC calls."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import grpc
+
+from videoevolve.core.tracing import request_id
+from videoevolve.rpc.deadlines import time_left
+from videoevolve.rpc.methods import MAX_MESSAGE_BYTES, Method, methods, service
+from videoevolve.rpc.status import MAX_METADATA_BYTES, REQUEST_ID_KEY, from_status
+from videoevolve.rpc.transport import open_channel
+from videoevolve.settings import Settings
+
+UNARY_TIMEOUT = 3600.0
+"""For callers that set no deadline. A model call can queue this long; a dead peer is found sooner, by keepalive."""
+
+RETRIES = {
+    "maxAttempts": 4,
+    "initialBackoff": "0.1s",
+    "maxBackoff": "1s",
+    "backoffMultiplier": 2,
+    "retryableStatusCodes": ["UNAVAILABLE"],
+}
+OPTIONS = (
+    ("grpc.max_send_message_length", MAX_MESSAGE_BYTES),
+    ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
+    ("grpc.max_metadata_size", MAX_METADATA_BYTES),
+    ("grpc.absolute_max_metadata_size", MAX_METADATA_BYTES),
+    ("grpc.per_rpc_retry_buffer_size", MAX_MESSAGE_BYTES),
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 500),
+    ("grpc.min_reconnect_backoff_ms", 5000),  # despite its name, the time-out of one attempt to connect
+    ("grpc.dns_min_time_between_resolutions_ms", 1000),
+    ("grpc.keepalive_time_ms", 10_000),
+    ("grpc.keepalive_timeout_ms", 10_000),
+    ("grpc.http2.ping_timeout_ms", 10_000),
+    ("grpc.http2.max_pings_without_data", 0),
+    ("grpc.use_local_subchannel_pool", 1),
+)
+
+
+def connect(name: str, address: str, settings: Settings) -> Any:
+    """The port `name`, served at `host:port`, with `close()`. Calls take turns among all of the host's addresses."""
+    return Remote(name, address, settings)
+
+
+class Remote:
+    """The channel opens at the first call, since it belongs to the event loop that makes it."""
+
+    def __init__(self, name: str, address: str, settings: Settings) -> None:
+        self._name, self._address, self._settings = name, address, settings
+        self._channel: grpc.aio.Channel | None = None
+        self._stubs: dict[str, Any] = {}
+        self._credentials: tuple[tuple[str, str], ...] = ()
+        for method in methods(name):
+            setattr(self, method.name, partial(self._stream if method.streams_out else self._unary, method))
+
+    async def close(self) -> None:
+        channel, self._channel = self._channel, None
+        if channel:
+            await channel.close()
+
+    async def _unary(self, method: Method, /, *args: Any, **kwargs: Any) -> Any:
+        with self._translated():
+            call = await self._start(method, args, kwargs)
+            return await method.unpack_result(await call)
+
+    async def _stream(self, method: Method, /, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
+        with self._translated():
+            call = await self._start(method, args, kwargs)
+            try:
+                async for data in call:
+                    yield await method.unpack_result(data)
+            finally:
+                call.cancel()
+
+    async def _start(self, method: Method, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        bound = method.signature.bind(*args, **kwargs)
+        bound.apply_defaults()
+        if self._channel is None:
+            self._open()
+        timeout = time_left()
+        if timeout is None and not (method.streams_in or method.streams_out):
+            timeout = UNARY_TIMEOUT
+        metadata = (*self._credentials, (REQUEST_ID_KEY, request_id.get().encode("unicode_escape").decode()))
+        start = partial(self._stubs[method.name], timeout=timeout, metadata=metadata)
+        if not method.streams_in:
+            return start(method.pack_arguments(bound.arguments))
+        call = start()
+        await _send(call, method.pack_stream(bound.args[0]))
+        return call
+
+    def _open(self) -> None:
+        token = self._settings.token
+        self._credentials = (("authorization", f"Bearer {token}"),) if token else ()
+        full_name = service(self._name).full_name
+        retried = [{"service": full_name, "method": it.descriptor.name} for it in methods(self._name) if it.idempotent]
+        config = {
+            "loadBalancingConfig": [{"round_robin": {}}],
+            "methodConfig": [{"name": retried, "retryPolicy": RETRIES}],
+        }
+        options = (*OPTIONS, ("grpc.service_config", json.dumps(config)))
+        self._channel = open_channel(self._address, self._settings.tls, options)
+        self._stubs = {it.name: getattr(self._channel, it.arity)(it.path) for it in methods(self._name)}
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except grpc.aio.AioRpcError as error:
+            raise from_status(error, self._name) from None
+
+
+async def _send(call: Any, requests: AsyncIterator[bytes]) -> None:
+    """Written by hand because gRPC, given the iterator, would turn the error that it raises into a cancellation."""
+    try:
+        async for request in requests:
+            try:
+                await call.write(request)
+            except (asyncio.InvalidStateError, grpc.aio.AioRpcError):
+                return  # the call has ended, and awaiting it says why
+        await call.done_writing()
+    except BaseException:
+        call.cancel()
+        raise

@@ -1,0 +1,85 @@
+"""The one servicer: it hands each call to the method of the same name, and logs and counts it."""
+
+import asyncio
+import logging
+import re
+import time
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
+from typing import Any
+
+import grpc
+
+from videoevolve.core.errors import VideoEvolveError
+from videoevolve.core.tracing import request_id
+from videoevolve.rpc.deadlines import deadline
+from videoevolve.rpc.methods import Method, methods, service
+from videoevolve.rpc.metrics import CALLS, IN_FLIGHT, SECONDS
+from videoevolve.rpc.status import REQUEST_ID_KEY, to_status
+
+log = logging.getLogger(__name__)
+
+
+def servicer(name: str, implementation: object) -> grpc.GenericRpcHandler:
+    handlers = {it.descriptor.name: Handler(name, it, implementation).for_grpc() for it in methods(name)}
+    return grpc.method_handlers_generic_handler(service(name).full_name, handlers)
+
+
+class Handler:
+    def __init__(self, name: str, method: Method, implementation: object) -> None:
+        self._labels = (name, method.name)
+        self._method = method
+        self._implementation = implementation
+        self._in_flight, self._seconds = IN_FLIGHT.labels(name), SECONDS.labels(*self._labels)
+
+    def for_grpc(self) -> Any:
+        return getattr(grpc, f"{self._method.arity}_rpc_method_handler")(self._handle)
+
+    async def _handle(self, request: Any, context: Any) -> bytes | None:
+        method = self._method
+        async with self._observed(context):
+            arguments = [method.unpack_stream(request)] if method.streams_in else await method.unpack_arguments(request)
+            result = getattr(self._implementation, method.name)(*arguments)
+            if not method.streams_out:
+                return method.pack_result(await result)
+            async with aclosing(result):
+                async for item in result:
+                    if not await _written(context, method.pack_result(item)):
+                        raise asyncio.CancelledError
+        return None
+
+    @asynccontextmanager
+    async def _observed(self, context: Any) -> AsyncIterator[None]:
+        given = dict(context.invocation_metadata()).get(REQUEST_ID_KEY, "-")
+        request_id.set(re.sub(r"[^\w.:-]", "_", given[:128]))
+        started, outcome = time.perf_counter(), "cancelled"
+        self._in_flight.inc()
+        try:
+            with deadline(context.time_remaining()):
+                yield
+            outcome = "ok"
+        except VideoEvolveError as error:
+            outcome = error.code
+            await context.abort(*to_status(error))
+        except Exception as error:
+            outcome = VideoEvolveError.code
+            log.exception("%s.%s failed", *self._labels)
+            message = f"the {self._labels[0]} service failed with {type(error).__name__}; its log has the details"
+            await context.abort(*to_status(VideoEvolveError(message)))
+        finally:
+            seconds = time.perf_counter() - started
+            self._in_flight.dec()
+            self._seconds.observe(seconds)
+            CALLS.labels(*self._labels, outcome).inc()
+            # Polls for jobs belong to no request, and would drown the log.
+            level = logging.DEBUG if given == "-" and outcome == "ok" else logging.INFO
+            log.log(level, "%s.%s %s %.1f ms", *self._labels, outcome, seconds * 1000)
+
+
+async def _written(context: Any, data: bytes) -> bool:
+    """False if the caller has left."""
+    try:
+        await context.write(data)
+    except grpc.aio.InternalError:
+        return False
+    return True
