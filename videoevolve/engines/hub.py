@@ -1,0 +1,77 @@
+"""Where a model's files are, and where and in what precision it runs."""
+
+import errno
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from videoevolve.core.errors import DiskFull, InputError, ModelRejected, Unavailable
+
+if TYPE_CHECKING:
+    import torch
+
+CONFIGS = ("*.json", "*.txt", "*.jinja")
+WEIGHTS = (*CONFIGS, "*.safetensors")
+
+_importing = threading.Lock()
+
+
+def model_folder(name: str, patterns: Sequence[str] = WEIGHTS) -> Path:
+    """A folder as it is, or the hub's files that match `patterns`. What is cached costs no network call."""
+    if (folder := Path(name).expanduser()).is_dir():
+        return folder
+
+    from httpx2 import HTTPError
+    from huggingface_hub import errors, snapshot_download
+
+    try:
+        with suppress(FileNotFoundError):
+            return Path(snapshot_download(name, allow_patterns=list(patterns), local_files_only=True))
+        return Path(snapshot_download(name, allow_patterns=list(patterns)))
+    except (errors.HFValidationError, errors.RepositoryNotFoundError):
+        raise ModelRejected(f"The model {name!r} is neither a folder nor open to you on the Hugging Face hub") from None
+    except (OSError, HTTPError) as error:
+        if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+            raise DiskFull(f"The disk filled up while {name} was downloading") from None
+        raise Unavailable(f"Could not download {name}: {first_line(error)}") from None
+
+
+def first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0] or type(error).__name__
+
+
+def import_transformers() -> None:
+    """Call this before a thread imports from transformers, whose lazy first import breaks when two threads race."""
+    with _importing:
+        from transformers import AutoModel, AutoProcessor, AutoTokenizer, logging  # noqa: F401
+
+        logging.set_verbosity_error()
+        # Loading bars go, and download bars stay: `disable_progress_bar` would take both.
+        logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
+
+
+def pick_device(setting: str = "auto") -> "torch.device":
+    import torch
+
+    if setting == "auto":
+        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    try:
+        return torch.empty(0, device=setting).device
+    except (RuntimeError, AssertionError) as error:
+        raise InputError(f"The device {setting!r} cannot be used: {first_line(error)}") from None
+
+
+def pick_dtype(setting: str, device: "torch.device") -> "torch.dtype":
+    """`auto` is bfloat16 where the hardware computes in it; emulated, it is several times slower than float32."""
+    import torch
+
+    if setting != "auto":
+        named: torch.dtype = getattr(torch, setting)
+        return named
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.bfloat16 if native else torch.float32

@@ -1,0 +1,117 @@
+"""One forward pass over the next tokens of many sequences, pictures included."""
+
+import hashlib
+from collections import OrderedDict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from videoevolve.engines.local.attention import Piece, State, pack
+from videoevolve.engines.local.jobs import Job, Logits
+from videoevolve.engines.template import Template
+
+ENCODED_PICTURES = 256
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    """A picture's bytes, a hash of them, and the range of a prompt's tokens that it takes."""
+
+    jpeg: bytes
+    digest: int
+    start: int
+    end: int
+
+
+@dataclass(slots=True)
+class Line:
+    """A job on its way through the model. `positions` is [3, prompt] where pictures are numbered in two dimensions."""
+
+    job: Job
+    pictures: list[Picture]
+    positions: NDArray[np.int64] | None
+    state: State
+
+    def places(self, start: int, end: int) -> NDArray[np.int64]:
+        plain = np.arange(start, end)
+        if self.positions is None:
+            return plain
+        last = self.positions.shape[1] - 1
+        return np.asarray(self.positions[:, plain.clip(max=last)] + (plain - last).clip(min=0))
+
+
+class Decoder:
+    def __init__(self, model: Any, template: Template) -> None:
+        self.empty = pack(model)
+        self._model = model
+        self._device = model.device
+        self._template = template
+        self._spatial = hasattr(model.base_model, "get_rope_index")
+        self._encoded: OrderedDict[int, Any] = OrderedDict()
+
+    def line(self, job: Job, jpegs: Sequence[bytes]) -> Line:
+        spans = self._template.spans(job.ids, jpegs)
+        shown = [Picture(jpeg, _digest(jpeg), *span) for jpeg, span in zip(jpegs, spans, strict=True)]
+        positions = None
+        if self._spatial and jpegs:
+            ids = torch.tensor([job.ids])
+            grids = torch.cat([grid for jpeg in jpegs if (grid := self._template.layout(jpeg).grid) is not None])
+            found, _ = self._model.base_model.get_rope_index(ids, (ids == self._template.image_id).int(), grids)
+            positions = found[:, 0].numpy()
+        return Line(job, shown, positions, self.empty)
+
+    def read(self, batch: Sequence[tuple[Line, int]]) -> list[Logits]:
+        """Take each line up to its given length. One that reaches its end gets the logits that it wants."""
+        ids: list[int] = []
+        kept: list[int] = []
+        ends, places, pieces, shown = [], [], [], []
+        for line, end in batch:
+            start = line.state.length
+            ids += line.job.ids[start:end]
+            if end == len(line.job.ids):
+                kept += range(len(ids) - line.job.wanted, len(ids))
+            ends.append(len(kept))
+            places.append(np.broadcast_to(line.places(start, end), (3 if self._spatial else 1, end - start)))
+            pieces.append(Piece(line.state, end - start))
+            shown += [picture for picture in line.pictures if start <= picture.start < end]
+        positions = torch.from_numpy(np.concatenate(places, 1)).to(self._device)
+        logits = self._model(
+            input_ids=torch.tensor([ids], device=self._device),
+            position_ids=positions[:, None] if self._spatial else positions,
+            logits_to_keep=torch.tensor(kept, dtype=torch.long, device=self._device),
+            use_cache=False,
+            pieces=pieces,
+            **({"mm_encoder_outputs": {"image": self._features(shown)}} if shown else {}),
+        ).logits
+        for line, end in batch:
+            line.state.length = end
+        return np.split(logits[0].float().cpu().numpy(), ends[:-1])
+
+    def encode(self, picture: Picture) -> Any:
+        """One at a time, so that a picture's features never depend on the others in a batch."""
+        if picture.digest not in self._encoded:
+            inputs = self._template.picture_inputs([picture.jpeg])
+            output = self._model.get_image_features(**{key: value.to(self._device) for key, value in inputs.items()})
+            output.last_hidden_state = None
+            self._encoded[picture.digest] = output
+            if len(self._encoded) > ENCODED_PICTURES:
+                self._encoded.popitem(last=False)
+        self._encoded.move_to_end(picture.digest)
+        return self._encoded[picture.digest]
+
+    def _features(self, shown: list[Picture]) -> Any:
+        outputs = [self.encode(picture) for picture in shown]
+        merged = type(outputs[0])(pooler_output=[part for output in outputs for part in output.pooler_output])
+        if getattr(outputs[0], "deepstack_features", None) is not None:
+            depths = zip(*(output.deepstack_features for output in outputs), strict=True)
+            merged.deepstack_features = [[part for parts in depth for part in parts] for depth in depths]
+        return merged
+
+
+def _digest(jpeg: bytes) -> int:
+    """Negative, so that it never equals a token id."""
+    return -1 - (int.from_bytes(hashlib.sha256(jpeg).digest()[:8]) >> 1)

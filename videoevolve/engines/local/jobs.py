@@ -1,0 +1,117 @@
+"""What a request asks of the model: to read some tokens and return logits for the last few, again and again."""
+
+import random
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from videoevolve.core.errors import TechnicalError
+from videoevolve.engines.grammar import Matcher
+
+Logits = NDArray[np.float32]
+MAX_DRAFT = 16
+
+
+class Job(Protocol):
+    ids: list[int]
+    wanted: int
+    """Logits are wanted after each of the last this many `ids`; 0 once the job is done."""
+
+    def advance(self, logits: Logits) -> int:
+        """Take those logits, and return how many of the `ids` that were read still stand."""
+
+
+def log_softmax(logits: Logits) -> NDArray[np.float64]:
+    shifted = (logits - logits.max(-1, keepdims=True)).astype(np.float64)
+    if np.isnan(shifted).any():
+        raise TechnicalError("The model's output is not a number: its weights are broken, or need float32")
+    return np.asarray(shifted - np.log(np.exp(shifted).sum(-1, keepdims=True)))
+
+
+class Reading:
+    """The log-probabilities of every token after each of the last `wanted` positions."""
+
+    def __init__(self, ids: list[int], wanted: int) -> None:
+        self.ids = ids
+        self.wanted = wanted
+
+    def advance(self, logits: Logits) -> int:
+        self.logprobs = log_softmax(logits)
+        self.wanted = 0
+        return len(self.ids)
+
+
+class Sampling:
+    """Draws a reply under a grammar, in fewer passes than it has tokens and from the same distribution.
+
+    A token with no legal rival needs no logits. Text that the grammar fixes can be spelled in several ways, so its
+    usual spelling is sent along as a draft: each token is still drawn from its own logits, and the first that differs
+    from the draft discards the rest.
+    """
+
+    def __init__(
+        self,
+        prompt: list[int],
+        matcher: Matcher,
+        spell: Callable[[str], list[int]] | None,
+        stop_ids: list[int],
+        max_tokens: int,
+        temperature: float,
+        seed: int,
+    ) -> None:
+        self.prompt = prompt
+        self.ids = list(prompt)
+        self.output: list[int] = []
+        self.logprobs: list[float] = []
+        self.stopped = False
+        self._matcher = matcher
+        self._spell = spell
+        self._stop_ids = stop_ids
+        self._max_tokens = max_tokens
+        self._temperature = temperature
+        self._random = random.Random(seed)
+        self._draft: list[int] = []
+        self._legal = np.flatnonzero(matcher.legal())
+        self._plan()
+
+    def advance(self, logits: Logits) -> int:
+        standing = len(self.ids) - len(self._draft)
+        for row, drafted in zip(logits, [*self._draft, None], strict=True):
+            self._take(*self._draw(row))
+            if self.output[-1] != drafted or self._over():
+                break
+            standing += 1
+        self._plan()
+        return standing
+
+    def _plan(self) -> None:
+        while not self._over() and len(self._legal) == 1:
+            self._take(int(self._legal[0]), 0.0)
+        fixed = self._matcher.fixed_text() if self._spell and not self._over() else ""
+        self._draft = self._spell(fixed)[:MAX_DRAFT] if self._spell and fixed else []
+        self.ids = self.prompt + self.output + self._draft
+        self.wanted = 0 if self._over() else len(self._draft) + 1
+
+    def _draw(self, logits: Logits) -> tuple[int, float]:
+        if len(self._legal) == 1:
+            return int(self._legal[0]), 0.0
+        logprobs = log_softmax(logits[self._legal] / np.float32(self._temperature or 1.0))
+        if self._temperature:
+            cumulative = np.exp(logprobs).cumsum()
+            index = cumulative.searchsorted(self._random.random() * cumulative[-1], side="right")
+        else:
+            index = logprobs.argmax()
+        return int(self._legal[index]), float(logprobs[index])
+
+    def _take(self, token: int, logprob: float) -> None:
+        self._matcher.accept(token)
+        self.output.append(token)
+        self.logprobs.append(logprob)
+        self.stopped = token in self._stop_ids
+        if not self._over():
+            self._legal = np.flatnonzero(self._matcher.legal())
+
+    def _over(self) -> bool:
+        return self.stopped or len(self.output) >= self._max_tokens

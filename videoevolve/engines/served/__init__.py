@@ -1,0 +1,1 @@
+"""The `openai` engine: a model on an OpenAI-compatible server."""
