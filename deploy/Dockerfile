@@ -1,0 +1,19 @@
+FROM python:3.11.13-slim-bookworm
+
+# "[train]" adds Ray and the learner's libraries.
+ARG EXTRAS=""
+RUN --mount=type=bind,target=/source --mount=type=cache,target=/root/.cache/pip \
+    pip install --constraint /source/constraints.txt "/source${EXTRAS}"
+
+WORKDIR /app
+COPY deploy deploy
+COPY configs configs
+
+# Docker gives a new volume the owner of the folder that it is mounted on.
+RUN useradd --uid 1000 --create-home videoevolve \
+    && install --directory --owner 1000 --group 1000 /state /state/frames /state/store /state/redis /state/qdrant \
+        /state/models /state/secrets /state/passwords /state/runs
+USER 1000:1000
+ENV HF_HOME=/state/models HF_HUB_DISABLE_TELEMETRY=1 PYTHONUNBUFFERED=1
+
+CMD ["videoevolve", "--help"]

@@ -1,0 +1,1 @@
+"""What runs the platform: inside the image, and as local processes."""
