@@ -31,10 +31,18 @@ class Frames(Protocol):
         """A range of the file's bytes."""
 
     def sample(self, video_id: str, sampling: Sampling, spans: tuple[Span, ...]) -> AsyncIterator[Window]:
-        """One window for each span, in order, its frames stored as keyframes. Sound only gives empty windows."""
+        """One window for each span, in order, its frames stored as keyframes. Sound only gives empty windows.
 
-    async def frames_at(self, video_id: str, times: tuple[float, ...], span: Span, long_edge: int) -> tuple[Frame, ...]:
-        """The frames on screen at these times, each once, in order, with times inside the span. None is stored."""
+        A window's gaps include its share of the media's.
+        """
+
+    async def frames_at(
+        self, video_id: str, times: tuple[float, ...], span: Span, long_edge: int, slack: float = 0.0
+    ) -> tuple[Frame, ...]:
+        """The frames on screen at these times, each once, in order, with times inside the span. None is stored.
+
+        With `slack`, the frame that is cheapest to decode within that many seconds of a time stands in for it.
+        """
 
     async def keyframes(self, video_id: str, ids: tuple[str, ...]) -> tuple[Frame, ...]:
         """Stored keyframes in the order asked for; NotFound if one is missing."""
