@@ -52,7 +52,10 @@ class Video:
 
 @dataclass(frozen=True, slots=True)
 class Job:
-    """Build and publish one video's memory, or (`reindex`) only embed the published one again.
+    """Make and publish one video's memory.
+
+    `build` does nothing where the published memory matches already, `rebuild` always builds, `augment` adds a new
+    Delta to the published Base, and `reindex` only embeds again.
 
     Without `subtitles` the file's own track is used, then speech; an empty transcript rules both out.
     """
@@ -60,7 +63,7 @@ class Job:
     id: str
     video_id: str
     namespace: str = LIBRARY
-    kind: Literal["build", "reindex"] = "build"
+    kind: Literal["build", "rebuild", "augment", "reindex"] = "build"
     subtitles: Transcript | None = None
     language: str = ""
     strategy: Strategy = "none"

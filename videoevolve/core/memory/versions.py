@@ -1,9 +1,14 @@
 """A memory is a Base and at most one Delta (Eq. 2); a version is a memory with its index."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
+from videoevolve.core.codec import content_id
 from videoevolve.core.memory.delta import Delta
 from videoevolve.core.memory.records import Base
+
+if TYPE_CHECKING:
+    from videoevolve.core.ports.store import Memories
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,3 +40,14 @@ class Version:
     embedders: Embedders
     draft: bool = False
     coverage: float = 1.0
+
+
+def version_of(memory: Memory, embedders: Embedders, draft: bool = False, coverage: float = 1.0) -> Version:
+    base, delta = memory.base, memory.delta
+    fields = (base.video_id, base.id, base.key, delta.id if delta else None, embedders, draft, float(coverage))
+    return Version(content_id(*fields), *fields)
+
+
+async def load_memory(store: "Memories", version: Version) -> Memory:
+    base = await store.get_base(version.video_id, version.base_id)
+    return Memory(base, await store.get_delta(version.video_id, version.delta_id) if version.delta_id else None)

@@ -1,0 +1,58 @@
+"""The Writer's cache: kept by video, so that it goes with the video, and bounded as a whole."""
+
+from dataclasses import dataclass
+
+from videoevolve.core.codec import dumps
+from videoevolve.services.store.backends import Change
+from videoevolve.services.store.database import VIDEOS, Database, Tables, blocking
+
+CACHE_BYTES = "cache-bytes"
+ROW_BYTES = 200
+"""What an entry takes besides its value, so that tiny ones are bounded too."""
+AFTER_EVICTION = 0.9
+"""Finding the oldest entries reads every age, so each eviction makes room for many writes."""
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Age:
+    number: int
+    size: int
+
+
+class Cache(Database):
+    @blocking
+    def cache_get(self, video_id: str, key: str) -> bytes | None:
+        return self.records.get(Tables(video_id).cache, key)
+
+    @blocking
+    def cache_put(self, video_id: str, key: str, data: bytes) -> None:
+        tables, size, limit = Tables(video_id), len(data) + ROW_BYTES, self.settings.cache_megabytes * 2**20
+
+        def plan(change: Change) -> None:
+            self.require(video_id)
+            if size > limit:
+                return
+            earlier = self.read(tables.cache_ages, key, Age)
+            total = self.add(change, CACHE_BYTES, size - (earlier.size if earlier else 0))
+            if total > limit:
+                self._evict(change, total - int(limit * AFTER_EVICTION), sparing=(video_id, key))
+            change.rows[tables.cache, key] = data
+            change.rows[tables.cache_ages, key] = dumps(Age(self.add(change, "cache-writes", 1), size))
+
+        self.records.transact(plan)
+
+    def _evict(self, change: Change, excess: int, sparing: tuple[str, str]) -> None:
+        oldest_first = sorted(
+            (age, video_id, key)
+            for video_id in self.records.rows(VIDEOS)
+            for key, age in self.read_all(Tables(video_id).cache_ages, Age).items()
+            if (video_id, key) != sparing
+        )
+        freed = 0
+        for age, video_id, key in oldest_first:
+            if freed >= excess:
+                break
+            tables = Tables(video_id)
+            change.rows[tables.cache, key] = change.rows[tables.cache_ages, key] = None
+            freed += age.size
+        self.add(change, CACHE_BYTES, -freed)

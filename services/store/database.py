@@ -1,0 +1,197 @@
+"""The store's tables, and the opening of the databases that hold them."""
+
+import asyncio
+import errno
+import threading
+import time
+from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from videoevolve.core.codec import FORMAT_VERSION, dumps, loads
+from videoevolve.core.errors import DiskFull, NotFound, Unavailable, UnknownFormat
+from videoevolve.core.videos import Video
+from videoevolve.services.store.backends import Change, Points, Records
+from videoevolve.services.store.sqlite import SqliteRecords
+from videoevolve.settings import StoreSettings
+
+P = ParamSpec("P")
+S = TypeVar("S", bound="Database")
+T = TypeVar("T")
+
+META = "meta"
+"""The format version and counters."""
+VIDEOS = "videos"
+"""Video id: the namespaces that hold it. A video that is not here takes no writes."""
+VERSIONS = "versions"
+JOBS, TICKETS = "jobs", "tickets"
+"""Job id: its `Ticket`. Ticket number: the job."""
+DOOMED = "doomed"
+"""Shelves that the records have let go of and the vector index may still hold."""
+
+
+@dataclass(frozen=True, slots=True)
+class Lease:
+    ttl: float
+    expires: float
+
+
+@dataclass(frozen=True, slots=True)
+class Ticket:
+    number: int
+    video_id: str
+    namespace: str
+
+
+@dataclass(frozen=True, slots=True)
+class Layer:
+    """A Base's key or a Delta's id, with when it was last in use. With no embedder, it stands for saved parts."""
+
+    name: str
+    embedder: str
+    used: float = 0.0
+    vector_bytes: int = 0
+
+    @property
+    def key(self) -> str:
+        return f"{self.name}:{self.embedder}"
+
+
+class Tables:
+    """The tables that belong to one video."""
+
+    def __init__(self, video_id: str) -> None:
+        self.leases = f"leases:{video_id}"
+        self.bases = f"bases:{video_id}"
+        self.deltas = f"deltas:{video_id}"
+        self.layers = f"layers:{video_id}"
+        self.cache = f"cache:{video_id}"
+        self.cache_ages = f"cache-ages:{video_id}"
+        self._video_id = video_id
+
+    def parts(self, key: str) -> str:
+        return f"parts:{self._video_id}:{key}"
+
+    def fixed(self) -> list[str]:
+        return [self.leases, self.bases, self.deltas, self.layers, self.cache, self.cache_ages]
+
+
+def entries(namespace: str) -> str:
+    return f"entries:{namespace}"
+
+
+def blocking(method: Callable[Concatenate[S, P], T]) -> Callable[Concatenate[S, P], Coroutine[Any, Any, T]]:
+    """Run a method in a thread, which `close` waits for even where its caller was cancelled."""
+
+    @wraps(method)
+    async def call(self: S, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await asyncio.wrap_future(self.threads.submit(method, self, *args, **kwargs))
+
+    return call
+
+
+class Database:
+    """What the parts of the store share. Each database is opened when it is first needed."""
+
+    def __init__(self, settings: StoreSettings, folder: Path, clock: Callable[[], float] = time.time) -> None:
+        self.settings = settings
+        self.clock = clock
+        self.threads = ThreadPoolExecutor(8, "store")
+        self.shelving = threading.RLock()
+        """Held while points are written or dropped."""
+        self._folder = folder
+        self._opening = threading.Lock()
+        self._records: Records | None = None
+        self._points: Points | None = None
+
+    @property
+    def records(self) -> Records:
+        with self._opening:
+            if self._records is None:
+                self._records = _checked(self._open_records())
+            return self._records
+
+    @property
+    def points(self) -> Points:
+        _ = self.records  # the records carry the format version of both
+        with self._opening:
+            if self._points is None:
+                self._points = self._open_points()
+            return self._points
+
+    async def close(self) -> None:
+        def finish() -> None:
+            self.threads.shutdown()
+            for opened in filter(None, (self._points, self._records)):
+                opened.close()
+
+        await asyncio.to_thread(finish)
+
+    def read(self, table: str, key: str, kind: type[T]) -> T | None:
+        data = self.records.get(table, key)
+        return None if data is None else loads(data, kind)
+
+    def read_all(self, table: str, kind: type[T]) -> dict[str, T]:
+        return {key: loads(data, kind) for key, data in self.records.rows(table).items()}
+
+    def namespaces(self, video_id: str) -> list[str]:
+        return self.read(VIDEOS, video_id, list[str]) or []
+
+    def entry(self, namespace: str, video_id: str) -> Video:
+        video = self.read(entries(namespace), video_id, Video)
+        if video is None:
+            raise NotFound(f"there is no video {video_id}")
+        return video
+
+    def require(self, video_id: str) -> None:
+        if not self.records.has(VIDEOS, video_id):
+            raise NotFound(f"there is no video {video_id}")
+
+    def add(self, change: Change, counter: str, amount: int) -> int:
+        """A counter's new value."""
+        value = int(change.rows.get((META, counter)) or self.records.get(META, counter) or 0) + amount
+        change.rows[META, counter] = dumps(value)
+        return value
+
+    def _open_records(self) -> Records:
+        if url := self.settings.redis_url.get_secret_value():
+            from videoevolve.services.store.redis import RedisRecords
+
+            return RedisRecords(url)
+        return SqliteRecords(self._made_folder() / "records.sqlite")
+
+    def _open_points(self) -> Points:
+        if self.settings.qdrant_url:
+            from videoevolve.services.store.qdrant import QdrantPoints
+
+            return QdrantPoints(self.settings.qdrant_url, self.settings.qdrant_api_key.get_secret_value())
+        from videoevolve.services.store.edge import EdgePoints
+
+        return EdgePoints(self._made_folder() / "vectors")
+
+    def _made_folder(self) -> Path:
+        try:
+            self._folder.mkdir(0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            kind = DiskFull if error.errno in (errno.ENOSPC, errno.EDQUOT) else Unavailable
+            raise kind(f"cannot make {self._folder}: {error.strerror}") from error
+        return self._folder
+
+
+def _checked(records: Records) -> Records:
+    """Stamp a new database with the format version, and refuse a newer one."""
+    try:
+        stored = records.get(META, "format")
+        if stored is None:
+            records.transact(lambda change: change.rows.update({(META, "format"): dumps(FORMAT_VERSION)}))
+        elif int(stored) > FORMAT_VERSION:
+            raise UnknownFormat(
+                f"the store has format {int(stored)}; upgrade VideoEvolve, which reads {FORMAT_VERSION}"
+            )
+    except BaseException:
+        records.close()
+        raise
+    return records

@@ -1,0 +1,121 @@
+"""Vectors in Qdrant Edge: one shard for each embedder, in this process."""
+
+import shutil
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import qdrant_edge as edge
+
+from videoevolve.core.errors import BrokenIndex, DiskFull, Unavailable, VideoEvolveError
+from videoevolve.core.ports.store import Neighbour, Shelf
+from videoevolve.services.store import layout
+from videoevolve.services.store.backends import Point
+
+HEADROOM = 32 * 2**20
+"""Edge writes through maps of sparse files, where a full disk is a fatal signal, so it is given room to spare."""
+PAGE = 1024
+
+
+class EdgePoints:
+    """Every write is flushed before it returns, so Edge's own log is off: it would only keep deleted vectors."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._shards: dict[str, edge.EdgeShard] = {}
+        self._opening = threading.Lock()
+        self._writing = threading.Lock()
+
+    def present(self, shelf: Shelf, keys: Sequence[str]) -> set[str]:
+        ids = dict(zip(layout.point_ids(shelf, keys), keys, strict=True))
+        with self._shard(shelf.embedder) as shard:
+            found = shard.retrieve(list(ids), with_payload=False, with_vector=False) if shard else []
+        return {ids[int(record.id)] for record in found}
+
+    def put(self, shelf: Shelf, points: Sequence[Point]) -> None:
+        dimensions = len(points[0].vector)
+        if shutil.disk_usage(self._folder.parent).free < HEADROOM + 8 * dimensions * len(points):
+            raise DiskFull(f"the disk that holds {self._folder} is full")
+        with self._writing, self._shard(shelf.embedder, dimensions) as shard:
+            assert shard
+            shard.update(edge.UpdateOperation.upsert_points(layout.structs(edge.Point, shelf, points)))
+            shard.flush()
+
+    def nearest(
+        self, shelves: Sequence[Shelf], kinds: Sequence[str], vector: list[float], limit: int
+    ) -> list[Neighbour]:
+        request = edge.SearchRequest(
+            edge.Query.Nearest(vector),
+            limit,
+            filter=layout.selection(edge, shelves, kinds),
+            params=edge.SearchParams(exact=True),
+            with_payload=True,
+        )
+        with self._shard(shelves[0].embedder) as shard:
+            found = shard.search(request) if shard else []
+        return [Neighbour((point.payload or {})[layout.KEY], point.score) for point in found]
+
+    def drop(self, shelves: Sequence[Shelf]) -> None:
+        chosen = layout.selection(edge, shelves)
+        with self._writing, self._shard(shelves[0].embedder) as shard:
+            if not shard:
+                return
+            # A deleted vector stays in the files until its segment is rewritten, so it is overwritten first.
+            while page := shard.scroll(edge.ScrollRequest(limit=PAGE, filter=chosen, with_vector=True))[0]:
+                zeros = [0.0] * len(page[0].vector or ())
+                shard.update(edge.UpdateOperation.update_vectors([edge.PointVectors(each.id, zeros) for each in page]))
+                shard.update(edge.UpdateOperation.delete_points([each.id for each in page]))
+            shard.flush()
+            if shutil.disk_usage(self._folder).free > HEADROOM + self._bytes():
+                shard.optimize()
+
+    def problems(self) -> tuple[str, ...]:
+        return ()
+
+    def close(self) -> None:
+        with self._writing, self._opening:
+            while self._shards:
+                self._shards.popitem()[1].close()
+
+    def _bytes(self) -> int:
+        return sum(file.stat().st_blocks * 512 for file in self._folder.rglob("*"))
+
+    @contextmanager
+    def _shard(self, embedder: str, dimensions: int = 0) -> Iterator[edge.EdgeShard | None]:
+        """Made where `dimensions` are given. Edge raises only plain exceptions, told apart here by their text."""
+        try:
+            with self._opening:
+                if embedder not in self._shards:
+                    path = self._folder / layout.collection_name(embedder)
+                    if dimensions and not path.exists():
+                        _create(path, dimensions)
+                    if path.exists():
+                        self._shards[embedder] = edge.EdgeShard.load(str(path))
+            yield self._shards.get(embedder)
+        except VideoEvolveError:
+            raise
+        except Exception as error:
+            if "No space left" in str(error):
+                raise DiskFull(f"the disk that holds {self._folder} is full") from error
+            if "WouldBlock" in str(error):
+                raise Unavailable(f"another process is using {self._folder}") from error
+            raise BrokenIndex(f"the vectors of {embedder} in {self._folder} are unusable: {error}") from error
+
+
+def _create(path: Path, dimensions: int) -> None:
+    """The shard gets its name last, so one that a crash interrupted is never loaded."""
+    unfinished = path.with_suffix(".new")
+    shutil.rmtree(unfinished, ignore_errors=True)
+    unfinished.mkdir(parents=True)
+    config = edge.EdgeConfig(
+        vectors=edge.EdgeVectorParams(dimensions, edge.Distance.Dot),
+        optimizers=edge.EdgeOptimizersConfig(indexing_threshold=0, default_segment_number=1),
+        wal_enabled=False,
+    )
+    shard = edge.EdgeShard.create(str(unfinished), config)
+    shard.update(edge.UpdateOperation.create_field_index(layout.TENANT, edge.KeywordIndexParams(is_tenant=True)))
+    shard.update(edge.UpdateOperation.create_field_index(layout.KIND, edge.KeywordIndexParams()))
+    shard.flush()
+    shard.close()
+    unfinished.rename(path)

@@ -1,0 +1,65 @@
+"""The queue of ingest jobs."""
+
+import asyncio
+import time
+
+from videoevolve.core.codec import dumps
+from videoevolve.core.errors import Busy
+from videoevolve.core.videos import Job
+from videoevolve.services.store.backends import Change
+from videoevolve.services.store.database import JOBS, TICKETS, Database, Ticket, blocking
+
+POLL_SECONDS = 0.1
+
+
+def withdraw(change: Change, job_id: str, ticket: Ticket) -> None:
+    change.rows[JOBS, job_id] = change.rows[TICKETS, str(ticket.number)] = None
+    change.dequeued.append(ticket.number)
+
+
+class Jobs(Database):
+    @blocking
+    def enqueue(self, job: Job, limit: int) -> None:
+        def plan(change: Change) -> None:
+            self.entry(job.namespace, job.video_id)
+            unfinished = self.records.rows(JOBS)
+            if job.id in unfinished:
+                return
+            if len(unfinished) >= limit:
+                raise Busy(f"{len(unfinished)} videos are waiting to be built; try again later")
+            number = self.add(change, "tickets", 1)
+            change.rows[JOBS, job.id] = dumps(Ticket(number, job.video_id, job.namespace))
+            change.rows[TICKETS, str(number)] = dumps(job)
+            change.queued.append(number)
+
+        self.records.transact(plan)
+
+    async def claim(self, worker: str, lease: float, wait: float) -> Job | None:
+        """Polls: a blocked read would hold a thread, and would not wake when a lease runs out."""
+        deadline = time.monotonic() + wait
+        while not (job := await self._take(worker, lease)) and (left := deadline - time.monotonic()) > 0:
+            await asyncio.sleep(min(left, POLL_SECONDS))
+        return job
+
+    @blocking
+    def heartbeat(self, worker: str, job_id: str) -> bool:
+        ticket = self.read(JOBS, job_id, Ticket)
+        return ticket is not None and self.records.renew(worker, ticket.number)
+
+    @blocking
+    def finish(self, job_id: str) -> None:
+        def plan(change: Change) -> None:
+            if ticket := self.read(JOBS, job_id, Ticket):
+                withdraw(change, job_id, ticket)
+
+        self.records.transact(plan)
+
+    @blocking
+    def unfinished(self) -> tuple[str, ...]:
+        tickets = sorted(self.read_all(JOBS, Ticket).values(), key=lambda ticket: ticket.number)
+        return tuple(ticket.video_id for ticket in tickets)
+
+    @blocking
+    def _take(self, worker: str, lease: float) -> Job | None:
+        number = self.records.take(worker, lease)
+        return None if number is None else self.read(TICKETS, str(number), Job)

@@ -1,0 +1,114 @@
+"""Vectors on a Qdrant server."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from qdrant_client import QdrantClient, models
+from qdrant_client.common.client_exceptions import QdrantException
+from qdrant_client.http.exceptions import ApiException, UnexpectedResponse
+
+from videoevolve.core.errors import BrokenIndex, DiskFull, Unavailable
+from videoevolve.core.ports.store import Neighbour, Shelf
+from videoevolve.services.store import layout
+from videoevolve.services.store.backends import Point
+
+WRITE_BATCH = 128
+"""As JSON, 128 vectors of 4,096 numbers take a third of the 32 MB that a server accepts in one request."""
+READ_BATCH = 4096
+
+
+class QdrantPoints:
+    """The URL `:memory:` selects the client's local mode, which keeps nothing and is for tests."""
+
+    def __init__(self, url: str, api_key: str) -> None:
+        self._client = QdrantClient(url, api_key=api_key or None, timeout=60, check_compatibility=False)
+        self._prepared: set[str] = set()
+        self._is_server = url != ":memory:"
+        # Local mode is not thread-safe.
+        self._turns = threading.Semaphore(64 if self._is_server else 1)
+
+    def present(self, shelf: Shelf, keys: Sequence[str]) -> set[str]:
+        ids = layout.point_ids(shelf, keys)
+        found: set[object] = set()
+        with self._collection(shelf.embedder) as name:
+            for first in range(0, len(ids), READ_BATCH):
+                records = self._client.retrieve(name, ids[first : first + READ_BATCH], with_payload=False)
+                found.update(record.id for record in records)
+        return {key for number, key in zip(ids, keys, strict=True) if number in found}
+
+    def put(self, shelf: Shelf, points: Sequence[Point]) -> None:
+        structs = layout.structs(models.PointStruct, shelf, points)
+        with self._collection(shelf.embedder, may_be_absent=False) as name:
+            self._prepare(name, len(points[0].vector))
+            for first in range(0, len(structs), WRITE_BATCH):
+                self._client.upsert(name, structs[first : first + WRITE_BATCH], wait=True)
+
+    def nearest(
+        self, shelves: Sequence[Shelf], kinds: Sequence[str], vector: list[float], limit: int
+    ) -> list[Neighbour]:
+        found: list[models.ScoredPoint] = []
+        with self._collection(shelves[0].embedder) as name:
+            found = self._client.query_points(
+                name,
+                vector,
+                query_filter=layout.selection(models, shelves, kinds),
+                search_params=models.SearchParams(exact=True) if self._is_server else None,
+                limit=limit,
+                with_payload=[layout.KEY],
+            ).points
+        return [Neighbour((point.payload or {})[layout.KEY], point.score) for point in found]
+
+    def drop(self, shelves: Sequence[Shelf]) -> None:
+        with self._collection(shelves[0].embedder) as name:
+            self._client.delete(name, layout.selection(models, shelves), wait=True)
+
+    def problems(self) -> tuple[str, ...]:
+        with self._collection("", may_be_absent=False):
+            names = [each.name for each in self._client.get_collections().collections]
+            states = {name: self._client.get_collection(name) for name in names if name.startswith(layout.PREFIX)}
+        return tuple(
+            f"Qdrant's collection {name} has failed: {state.optimizer_status}"
+            for name, state in states.items()
+            if state.status == models.CollectionStatus.RED
+        )
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _prepare(self, name: str, dimensions: int) -> None:
+        """The indexes are asked for once in each process, in case a crash came between the collection and them."""
+        if not self._client.collection_exists(name):
+            self._prepared.discard(name)
+            self._client.create_collection(
+                name,
+                models.VectorParams(size=dimensions, distance=models.Distance.DOT),
+                hnsw_config=models.HnswConfigDiff(m=0),  # every search is exact
+            )
+        if self._is_server and name not in self._prepared:
+            for field in (layout.TENANT, layout.KIND):
+                index = models.KeywordIndexParams(
+                    type=models.KeywordIndexType.KEYWORD, is_tenant=field == layout.TENANT
+                )
+                self._client.create_payload_index(name, field, index, wait=True)
+            self._prepared.add(name)
+
+    @contextmanager
+    def _collection(self, embedder: str, may_be_absent: bool = True) -> Iterator[str]:
+        """Translates errors. Where the collection is absent and may be, the block just ends."""
+        try:
+            with self._turns:
+                yield layout.collection_name(embedder)
+        except UnexpectedResponse as error:
+            reason = f"{error.status_code} {error.content[:300].decode(errors='replace')}"
+            if error.status_code == 507 or "No space left" in reason:
+                raise DiskFull("Qdrant's disk is full") from error
+            if error.status_code in (400, 422):
+                raise BrokenIndex(f"Qdrant refused the vectors of {embedder}: {reason}") from error
+            if not (may_be_absent and error.status_code == 404):
+                raise Unavailable(f"Qdrant answered {reason}") from error
+        except (ApiException, QdrantException) as error:
+            raise Unavailable(f"Qdrant did not answer: {error}") from error
+        except ValueError as error:  # local mode's only error
+            if not (may_be_absent and "not found" in str(error)):
+                raise BrokenIndex(f"Qdrant refused the vectors of {embedder}: {error}") from error

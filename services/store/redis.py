@@ -1,0 +1,142 @@
+"""Records in Redis: a hash for each table, and the queue on a stream with one consumer group."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from videoevolve.core.errors import DiskFull, InputError, Unavailable
+from videoevolve.services.store.backends import Change
+
+T = TypeVar("T")
+
+PREFIX = "videoevolve:"
+REVISION, STREAM = PREFIX + "revision", PREFIX + "queue"
+
+TAKE = """
+if redis.call('XLEN', KEYS[1]) == 0 then return false end
+if #redis.call('XINFO', 'GROUPS', KEYS[1]) == 0 then redis.call('XGROUP', 'CREATE', KEYS[1], 'builders', 0) end
+local silent = redis.call('XPENDING', KEYS[1], 'builders', 'IDLE', ARGV[2], '-', '+', 1)[1]
+if silent then return redis.call('XCLAIM', KEYS[1], 'builders', ARGV[1], 0, silent[1], 'JUSTID')[1] end
+local new = redis.call('XREADGROUP', 'GROUP', 'builders', ARGV[1], 'COUNT', 1, 'STREAMS', KEYS[1], '>')
+return new and new[1][2][1][1]
+"""
+RENEW = """
+local held = redis.pcall('XPENDING', KEYS[1], 'builders', ARGV[2], ARGV[2], 1, ARGV[1])[1]
+return held and #redis.call('XCLAIM', KEYS[1], 'builders', ARGV[1], 0, ARGV[2], 'JUSTID')
+"""
+SIZE = """
+local total = 0
+for _, key in ipairs(redis.call('HKEYS', KEYS[1])) do total = total + redis.call('HSTRLEN', KEYS[1], key) end
+return total
+"""
+
+
+class RedisRecords:
+    """Every transaction watches and advances one revision, so several processes can share the database."""
+
+    def __init__(self, url: str) -> None:
+        try:
+            # The one retry replaces a pooled connection that a restart of Redis has broken.
+            self._client: Any = redis.Redis.from_url(
+                url, socket_connect_timeout=2, socket_timeout=30, retry=Retry(NoBackoff(), 1, (redis.ConnectionError,))
+            )
+        except ValueError as error:
+            raise InputError(f"store.redis_url: {error}") from None
+        self._writing = threading.Lock()
+
+    def get(self, table: str, key: str) -> bytes | None:
+        with _translated():
+            value: bytes | None = self._client.hget(PREFIX + table, key)
+        return value
+
+    def has(self, table: str, key: str) -> bool:
+        with _translated():
+            return bool(self._client.hexists(PREFIX + table, key))
+
+    def rows(self, table: str, after: str = "", limit: int | None = None) -> dict[str, bytes]:
+        with _translated():
+            keys = sorted(key for key in self._client.hkeys(PREFIX + table) if key > after.encode())[:limit]
+            values = self._client.hmget(PREFIX + table, keys) if keys else []
+        return {key.decode(): value for key, value in zip(keys, values, strict=True) if value is not None}
+
+    def size(self, table: str) -> int:
+        with _translated():
+            return int(self._client.eval(SIZE, 1, PREFIX + table))
+
+    def transact(self, plan: Callable[[Change], T]) -> T:
+        def attempt(pipeline: Any) -> T:
+            result = plan(change := Change())
+            pipeline.multi()
+            for (table, key), value in change.rows.items():
+                if value is None:
+                    pipeline.hdel(PREFIX + table, key)
+                else:
+                    pipeline.hset(PREFIX + table, key, value)
+            for table in change.dropped_tables:
+                pipeline.delete(PREFIX + table)
+            for ticket in change.queued:
+                pipeline.xadd(STREAM, {"ticket": ticket}, id=f"{ticket}-0")
+            for ticket in change.dequeued:
+                pipeline.xack(STREAM, "builders", f"{ticket}-0").xdel(STREAM, f"{ticket}-0")
+            if change:
+                pipeline.incr(REVISION)
+            return result
+
+        with self._writing, _translated():
+            result: T = self._client.transaction(attempt, REVISION, value_from_callable=True)
+        return result
+
+    def take(self, worker: str, lease: float) -> int | None:
+        with _translated():
+            entry = self._client.eval(TAKE, 1, STREAM, worker, int(lease * 1000))
+        return int(entry.split(b"-")[0]) if entry else None
+
+    def renew(self, worker: str, ticket: int) -> bool:
+        with _translated():
+            return bool(self._client.eval(RENEW, 1, STREAM, worker, f"{ticket}-0"))
+
+    def scrub(self) -> bool:
+        """The append-only file holds every deleted value until it is rewritten."""
+        with _translated():
+            state = self._client.info("persistence")
+            if state.get("aof_rewrite_in_progress"):
+                return False
+            if state.get("aof_enabled"):
+                with suppress(redis.ResponseError):  # hosted services keep this command to themselves
+                    self._client.bgrewriteaof()
+        return True
+
+    def problems(self) -> tuple[str, ...]:
+        with _translated():
+            state = self._client.info()
+            with suppress(redis.ResponseError):
+                state |= self._client.config_get("appendfsync")
+        faults = {
+            "Redis may evict records; set maxmemory-policy to noeviction": state["maxmemory_policy"] != "noeviction",
+            "Redis would lose records in a crash; set appendonly to yes": not state["aof_enabled"],
+            "Redis may lose its last writes in a crash; set appendfsync to always": state["aof_enabled"]
+            and state.get("appendfsync", "always") != "always",
+            "Redis cannot write its append-only file": state.get("aof_last_write_status", "ok") != "ok",
+        }
+        return tuple(message for message, found in faults.items() if found)
+
+    def close(self) -> None:
+        self._client.close()
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    try:
+        yield
+    except redis.RedisError as error:
+        if "maxmemory" in str(error):
+            raise DiskFull("Redis is full: it has reached its maxmemory") from error
+        if "MISCONF" in str(error):
+            raise DiskFull(f"Redis cannot write to its disk: {error}") from error
+        hint = " (it stops when its disk is full)" if "refused" in str(error) else ""
+        raise Unavailable(f"Redis did not answer{hint}: {error}") from error

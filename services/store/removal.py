@@ -1,0 +1,120 @@
+"""Deleting videos, and collecting what nothing refers to.
+
+The records change first, in one transaction that also notes the work left: shelves to drop and files to scrub.
+If the process dies before that is done, the next removal or collection finishes it.
+"""
+
+from functools import partial
+
+from videoevolve.core.codec import dumps
+from videoevolve.core.memory.versions import Version
+from videoevolve.core.ports.store import Shelf
+from videoevolve.services.store.backends import Change
+from videoevolve.services.store.cache import CACHE_BYTES, Age
+from videoevolve.services.store.catalog import pinned
+from videoevolve.services.store.database import (
+    JOBS,
+    META,
+    VERSIONS,
+    VIDEOS,
+    Layer,
+    Lease,
+    Tables,
+    Ticket,
+    blocking,
+    entries,
+)
+from videoevolve.services.store.jobs import withdraw
+from videoevolve.services.store.vectors import IDLE_SECONDS, VectorIndex, doom
+
+UNSCRUBBED = "unscrubbed"
+
+
+class Removal(VectorIndex):
+    @blocking
+    def delete_video(self, video_id: str) -> None:
+        self.records.transact(partial(self._remove, video_id, None))
+        self._sweep()
+
+    @blocking
+    def release(self, namespace: str) -> None:
+        for video_id in self.records.rows(entries(namespace)):
+            self.records.transact(partial(self._remove, video_id, namespace))
+        self._collect()
+
+    @blocking
+    def collect(self) -> None:
+        self._collect()
+
+    def _collect(self) -> None:
+        working = {ticket.video_id for ticket in self.read_all(JOBS, Ticket).values()}
+        for video_id in self.records.rows(VIDEOS):
+            self.records.transact(partial(self._expire, video_id, video_id in working))
+        self._sweep()
+
+    def _sweep(self) -> None:
+        self.drop_doomed()
+        if (deletions := self.read(META, UNSCRUBBED, int)) and self.records.scrub():
+            self.records.transact(lambda change: self.add(change, UNSCRUBBED, -deletions))
+
+    def _remove(self, video_id: str, namespace: str | None, change: Change) -> None:
+        """From one namespace or from all. The last entry takes everything else with it."""
+        holders = self.namespaces(video_id)
+        remaining = [name for name in holders if namespace not in (name, None)]
+        for name in set(holders).difference(remaining):
+            change.rows[entries(name), video_id] = None
+        for job_id, ticket in self.read_all(JOBS, Ticket).items():
+            if ticket.video_id == video_id and ticket.namespace not in remaining:
+                withdraw(change, job_id, ticket)
+        if remaining:
+            change.rows[VIDEOS, video_id] = dumps(remaining)
+        elif holders:
+            tables = Tables(video_id)
+            change.rows[VIDEOS, video_id] = None
+            change.rows.update({(VERSIONS, version_id): None for version_id in self.records.rows(tables.leases)})
+            for layer in self.read_all(tables.layers, Layer).values():
+                _drop_layer(change, video_id, layer)
+            change.dropped_tables += tables.fixed()
+            self.add(change, CACHE_BYTES, -sum(age.size for age in self.read_all(tables.cache_ages, Age).values()))
+            self.add(change, UNSCRUBBED, 1)
+
+    def _expire(self, video_id: str, has_job: bool, change: Change) -> None:
+        tables, now = Tables(video_id), self.clock()
+        videos = [self.entry(namespace, video_id) for namespace in self.namespaces(video_id)]
+        named = {version_id for video in videos for version_id in pinned(video)}
+        kept: list[Version] = []
+        expired: list[Version] = []
+        for version_id, lease in self.read_all(tables.leases, Lease).items():
+            if version := self.read(VERSIONS, version_id, Version):
+                (kept if version_id in named or lease.expires > now else expired).append(version)
+
+        contents = {name for version in kept for name in (version.base_id, version.delta_id)}
+        for version in expired:
+            change.rows[VERSIONS, version.id] = change.rows[tables.leases, version.id] = None
+            for table, name in ((tables.bases, version.base_id), (tables.deltas, version.delta_id)):
+                if name and name not in contents:
+                    change.rows[table, name] = None
+
+        # A build that is running, stopped or failed has parts and points that no version names yet.
+        if has_job or any(video.progress.status != "ready" for video in videos):
+            return
+        needed = {
+            (name, embedder)
+            for version in kept
+            for name in (version.base_key, version.delta_id)
+            for embedder in ("", version.embedders.text, version.embedders.image)
+        }
+        layers = self.read_all(tables.layers, Layer).values()
+        in_use = {layer.name for layer in layers if now - layer.used < IDLE_SECONDS}
+        for layer in layers:
+            if (layer.name, layer.embedder) not in needed and layer.name not in in_use:
+                _drop_layer(change, video_id, layer)
+
+
+def _drop_layer(change: Change, video_id: str, layer: Layer) -> None:
+    tables = Tables(video_id)
+    change.rows[tables.layers, layer.key] = None
+    if layer.embedder:
+        doom(change, Shelf(layer.embedder, video_id, layer.name))
+    else:
+        change.dropped_tables.append(tables.parts(layer.name))

@@ -1,0 +1,114 @@
+"""Records in one SQLite file."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from videoevolve.core.errors import DiskFull, TechnicalError, Unavailable
+from videoevolve.services.store.backends import Change
+
+T = TypeVar("T")
+
+SCHEMA = """
+PRAGMA auto_vacuum = FULL;
+PRAGMA journal_mode = WAL;
+CREATE TABLE IF NOT EXISTS records (tab TEXT NOT NULL, key TEXT NOT NULL, value BLOB NOT NULL, PRIMARY KEY (tab, key));
+CREATE TABLE IF NOT EXISTS queue (ticket INTEGER PRIMARY KEY, worker TEXT, seen REAL);
+"""
+SETTINGS = "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 33554432;"
+# On a full disk, the first thing to fail can be the growth of the log's shared index.
+NO_SPACE = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE)
+
+
+class SqliteRecords:
+    """Each thread has its own connection, so readers never wait for a writer."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._local = threading.local()
+        self._connections: list[sqlite3.Connection] = []
+        self._writing = threading.Lock()
+        with self._connection() as database:
+            # Setting the vacuum mode is a write, which would fail on a full disk and wait behind another process.
+            if not database.execute("SELECT 1 FROM sqlite_master WHERE name = 'queue'").fetchall():
+                database.executescript(SCHEMA)
+
+    def get(self, table: str, key: str) -> bytes | None:
+        found = self._run("SELECT value FROM records WHERE tab = ? AND key = ?", table, key)
+        return found[0][0] if found else None
+
+    def has(self, table: str, key: str) -> bool:
+        return bool(self._run("SELECT 1 FROM records WHERE tab = ? AND key = ?", table, key))
+
+    def rows(self, table: str, after: str = "", limit: int | None = None) -> dict[str, bytes]:
+        query = "SELECT key, value FROM records WHERE tab = ? AND key > ? ORDER BY key LIMIT ?"
+        return dict(self._run(query, table, after, -1 if limit is None else limit))
+
+    def size(self, table: str) -> int:
+        return int(self._run("SELECT total(length(value)) FROM records WHERE tab = ?", table)[0][0])
+
+    def transact(self, plan: Callable[[Change], T]) -> T:
+        with self._writing, self._connection() as database, database:
+            database.execute("BEGIN IMMEDIATE")
+            result = plan(change := Change())
+            for (table, key), value in change.rows.items():
+                if value is None:
+                    database.execute("DELETE FROM records WHERE tab = ? AND key = ?", (table, key))
+                else:
+                    database.execute("INSERT OR REPLACE INTO records VALUES (?, ?, ?)", (table, key, value))
+            database.executemany("DELETE FROM records WHERE tab = ?", zip(change.dropped_tables))
+            database.executemany("INSERT INTO queue (ticket) VALUES (?)", zip(change.queued))
+            database.executemany("DELETE FROM queue WHERE ticket = ?", zip(change.dequeued))
+            return result
+
+    def take(self, worker: str, lease: float) -> int | None:
+        now = time.time()
+        with self._writing:
+            found = self._run(
+                """UPDATE queue SET worker = ?, seen = ?
+                WHERE ticket = (SELECT min(ticket) FROM queue WHERE worker IS NULL OR seen <= ?) RETURNING ticket""",
+                *(worker, now, now - lease),
+            )
+        return found[0][0] if found else None
+
+    def renew(self, worker: str, ticket: int) -> bool:
+        query = "UPDATE queue SET seen = ? WHERE ticket = ? AND worker = ? RETURNING 1"
+        with self._writing:
+            return bool(self._run(query, time.time(), ticket, worker))
+
+    def scrub(self) -> bool:
+        """`secure_delete` has zeroed the free pages; what remains is their earlier images in the log."""
+        with self._writing:
+            busy, *_ = self._run("PRAGMA wal_checkpoint(TRUNCATE)")[0]
+        return not busy
+
+    def problems(self) -> tuple[str, ...]:
+        return tuple(f"{self._path} is damaged: {line}" for (line,) in self._run("PRAGMA quick_check") if line != "ok")
+
+    def close(self) -> None:
+        while self._connections:
+            self._connections.pop().close()
+
+    def _run(self, query: str, *values: object) -> list[Any]:
+        with self._connection() as database:
+            return database.execute(query, values).fetchall()
+
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        try:
+            if not hasattr(self._local, "database"):
+                database = sqlite3.connect(self._path, timeout=30, isolation_level=None, check_same_thread=False)
+                self._connections.append(database)
+                database.executescript(SETTINGS)
+                self._local.database = database
+            yield self._local.database
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode in NO_SPACE:
+                raise DiskFull(f"the disk that holds {self._path} is full") from error
+            raise Unavailable(f"{self._path}: {error}") from error
+        except sqlite3.DatabaseError as error:
+            raise TechnicalError(f"{self._path}: {error}") from error

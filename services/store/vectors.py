@@ -1,0 +1,85 @@
+"""The vector index, kept in step with the records.
+
+A shelf is entered in the records before its first point is written, and struck from them before its points are
+dropped. So whenever a process dies, the records still know of every shelf that may hold points.
+"""
+
+from contextlib import suppress
+from dataclasses import replace
+from itertools import groupby
+
+import numpy as np
+
+from videoevolve.core.codec import content_id, dumps
+from videoevolve.core.errors import DiskFull, NotFound, TechnicalError
+from videoevolve.core.media import Vectors
+from videoevolve.core.ports.store import Neighbour, Shelf
+from videoevolve.services.store.backends import Change, Point
+from videoevolve.services.store.database import DOOMED, Database, Layer, Tables, blocking
+
+BATCH = 1024
+IDLE_SECONDS = 3600.0
+"""How long a layer that no version names is kept after its last use, for a version that is about to."""
+
+
+def doom(change: Change, shelf: Shelf) -> None:
+    change.rows[DOOMED, content_id(shelf)] = dumps(shelf)
+
+
+class VectorIndex(Database):
+    @blocking
+    def missing_points(self, shelf: Shelf, keys: tuple[str, ...]) -> tuple[str, ...]:
+        layer = self._layer(shelf)
+        if layer and self.clock() - layer.used > IDLE_SECONDS / 2:
+            # The caller may now rely on these points, so they must outlast the next collection.
+            with suppress(DiskFull):
+                self.records.transact(lambda change: self._layer(shelf) and self._use(change, shelf, 0))
+            layer = self._layer(shelf)
+        present = self.points.present(shelf, keys) if layer and keys else set()
+        return tuple(key for key in keys if key not in present)
+
+    @blocking
+    def put_points(self, shelf: Shelf, keys: tuple[str, ...], kinds: tuple[str, ...], vectors: Vectors) -> None:
+        if not len(keys) == len(kinds) == len(vectors) or not np.isfinite(vectors).all():
+            raise TechnicalError(f"{shelf.embedder} did not give one finite vector for each of {len(keys)} inputs")
+        for first in range(0, len(keys), BATCH):
+            batch = slice(first, first + BATCH)
+            self._put(shelf, list(map(Point, keys[batch], kinds[batch], vectors[batch].tolist())))
+
+    @blocking
+    def nearest(
+        self, shelves: tuple[Shelf, ...], kinds: tuple[str, ...], vector: Vectors, limit: int
+    ) -> tuple[Neighbour, ...]:
+        if not shelves or limit < 1:
+            return ()
+        found = self.points.nearest(shelves, kinds, vector.ravel().tolist(), limit)
+        return tuple(sorted(found, key=lambda neighbour: (-neighbour.score, neighbour.key)))
+
+    def drop_doomed(self) -> None:
+        with self.shelving:
+            doomed = self.read_all(DOOMED, Shelf)
+            by_embedder = sorted(doomed.values(), key=lambda shelf: shelf.embedder)
+            for _, shelves in groupby(by_embedder, key=lambda shelf: shelf.embedder):
+                self.points.drop(list(shelves))
+            self.records.transact(lambda change: change.rows.update({(DOOMED, key): None for key in doomed}))
+
+    def _put(self, shelf: Shelf, points: list[Point]) -> None:
+        with self.shelving:
+            if self.records.has(DOOMED, content_id(shelf)):
+                self.drop_doomed()
+            new = len(points) - len(self.points.present(shelf, [point.key for point in points]))
+            self.records.transact(lambda change: self._use(change, shelf, new * 4 * len(points[0].vector)))
+            self.points.put(shelf, points)
+            if not self._layer(shelf):  # the video was deleted during the write
+                self.records.transact(lambda change: doom(change, shelf))
+                self.drop_doomed()
+                raise NotFound(f"there is no video {shelf.video_id}")
+
+    def _layer(self, shelf: Shelf) -> Layer | None:
+        return self.read(Tables(shelf.video_id).layers, Layer(shelf.layer, shelf.embedder).key, Layer)
+
+    def _use(self, change: Change, shelf: Shelf, added_bytes: int) -> None:
+        self.require(shelf.video_id)
+        layer = self._layer(shelf) or Layer(shelf.layer, shelf.embedder)
+        used = replace(layer, used=self.clock(), vector_bytes=layer.vector_bytes + added_bytes)
+        change.rows[Tables(shelf.video_id).layers, layer.key] = dumps(used)

@@ -1,0 +1,149 @@
+"""The three ways to find candidates (keywords, text vectors, keyframe vectors), over one version or many."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from videoevolve.core.concurrency import both
+from videoevolve.core.construction.indexing import image_shelf, text_shelves
+from videoevolve.core.errors import BrokenIndex
+from videoevolve.core.memory.versions import Version
+from videoevolve.core.ports import Embedding, Store
+from videoevolve.core.ports.store import Shelf
+from videoevolve.core.retrieval.evidence import NodeType
+from videoevolve.core.retrieval.ranking import LEXICAL, SEMANTIC, VISUAL, Floats, Places, Pool
+from videoevolve.services.tools.index import KEYFRAME, LayerIndex
+from videoevolve.services.tools.keywords import bm25
+from videoevolve.services.tools.views import TYPES
+
+DEPTH = 100
+"""How far down each channel's ranking is read."""
+MOST_ROWS = 1000
+"""Of one channel, in which documents that say the same have one rank."""
+NO_ROWS: Places = np.zeros(0, np.intp)
+
+Found = tuple[Places, Floats]
+"""Rows, numbered through all the parts, and their scores."""
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """One layer of one version. `first` is the number of its first row among all that are searched."""
+
+    version: Version
+    layer: int
+    index: LayerIndex
+    hidden: Places
+    first: int
+
+    def shelf(self, pictures: bool) -> Shelf:
+        return image_shelf(self.version) if pictures else text_shelves(self.version)[self.layer]
+
+
+class Channels:
+    def __init__(self, store: Store, embedding: Embedding, indexed: Sequence[tuple[Version, Sequence[LayerIndex]]]):
+        self._store, self._embedding = store, embedding
+        self._parts: list[Part] = []
+        first = 0
+        for version, indexes in indexed:
+            for layer, index in enumerate(indexes):
+                hidden = indexes[layer + 1].hides if layer + 1 < len(indexes) else NO_ROWS
+                self._parts.append(Part(version, layer, index, hidden, first))
+                first += len(index)
+
+    async def pool(self, query: str, types: Sequence[NodeType]) -> tuple[Pool, list[tuple[Part, int]]]:
+        """The candidates of these types, and where each one is."""
+        worded = [kind for kind in types if kind != "keyframe"]
+        pictured: list[NodeType] = [kind for kind in types if kind == "keyframe"]
+        semantic, visual = await both(self._nearest(query, worded), self._nearest(query, pictured))
+        found = {LEXICAL: self._matching(query, worded), SEMANTIC: semantic, VISUAL: visual}
+        numbers = np.unique(np.concatenate([rows for rows, _ in found.values()]))
+        scores = np.full((len(numbers), len(found)), np.nan)
+        for channel, (rows, values) in found.items():
+            scores[numbers.searchsorted(rows), channel] = values
+
+        owners = np.searchsorted([part.first for part in self._parts], numbers, "right") - 1
+        starts, ends, kinds = np.zeros(len(numbers)), np.zeros(len(numbers)), np.zeros(len(numbers), np.int8)
+        videos, unpictured = owners.copy(), np.zeros(len(numbers), bool)
+        for owner in np.unique(owners).tolist():
+            part, its = self._parts[owner], owners == owner
+            rows = numbers[its] - part.first
+            starts[its], ends[its], kinds[its] = part.index.starts[rows], part.index.ends[rows], part.index.types[rows]
+            videos[its] = under = owner - part.layer
+            unpictured[its] = not (part.version.embedders.image and self._parts[under].index.points[KEYFRAME])
+        parts = [self._parts[owner] for owner in owners.tolist()]
+        places = [(part, number - part.first) for part, number in zip(parts, numbers.tolist(), strict=True)]
+        return Pool(videos, starts, ends, kinds == KEYFRAME, kinds == TYPES.index("macro"), scores, unpictured), places
+
+    def _matching(self, query: str, types: Sequence[NodeType]) -> Found:
+        wanted = np.array([kind in types for kind in TYPES])
+        found = []
+        layers = [(part.index.postings, part.hidden) for part in self._parts]
+        for part, scores in zip(self._parts, bm25(query, layers), strict=True):
+            rows = np.flatnonzero(scores > 0)
+            rows = rows[wanted[part.index.types[rows]]]
+            found.append((rows + part.first, scores[rows]))
+        return _best(found, DEPTH)
+
+    async def _nearest(self, query: str, types: Sequence[NodeType]) -> Found:
+        pictures, numbers = "keyframe" in types, [TYPES.index(kind) for kind in types]
+        by_embedder: dict[str, list[Part]] = {}
+        for part in self._parts:
+            if part.index.points[numbers].any() and (embedder := part.shelf(pictures).embedder):
+                by_embedder.setdefault(embedder, []).append(part)
+        found = []
+        for embedder, parts in by_embedder.items():
+            for part in parts:
+                if embedder not in part.index.checked:
+                    await self._check(part, pictures)
+            found.append(await self._search(embedder, parts, query, types))
+        return _best(found, DEPTH * len(found))
+
+    async def _search(self, embedder: str, parts: Sequence[Part], query: str, types: Sequence[NodeType]) -> Found:
+        pictures, numbers = "keyframe" in types, [TYPES.index(kind) for kind in types]
+        embed = self._embedding.embed_captions if pictures else self._embedding.embed_queries
+        vector = await embed(embedder, (query,))
+        shelves = tuple(dict.fromkeys(part.shelf(pictures) for part in parts))
+        # Leaving out a filter that would exclude nothing makes the search cheaper.
+        others = [number for number in range(len(TYPES)) if number not in numbers and number != KEYFRAME]
+        narrowed = not pictures and any(part.index.points[others].any() for part in parts)
+        limit = DEPTH + sum(len(part.hidden) for part in parts[:2])
+        while True:
+            neighbours = await self._store.nearest(shelves, tuple(types) if narrowed else (), vector, limit)
+            keys = np.array([neighbour.key for neighbour in neighbours], "S32")
+            scores = np.array([neighbour.score for neighbour in neighbours])
+            found, known = [], np.zeros(len(keys), bool)
+            for part in parts:
+                which, rows = part.index.rows_of(keys)
+                shown = ~np.isin(rows, part.hidden) if len(part.hidden) else slice(None)
+                found.append((rows[shown].astype(np.intp) + part.first, scores[which[shown]]))
+                known[which[shown]] = True
+            # A shelf also holds the points of the Base's drafts, and of overviews that a Delta hides.
+            if known.sum() >= DEPTH or len(neighbours) < limit:
+                break
+            limit *= 2
+        if len(neighbours) < min(limit, sum(int(part.index.points[numbers].sum()) for part in parts)):
+            for part in parts:
+                await self._check(part, pictures)
+        return _best(found, DEPTH)
+
+    async def _check(self, part: Part, pictures: bool) -> None:
+        shelf = part.shelf(pictures)
+        if missing := await self._store.missing_points(shelf, part.index.keys(pictures)):
+            await self._store.get_version(part.version.id)  # raises where the whole version has gone
+            raise BrokenIndex(
+                f"{len(missing)} vectors of video {shelf.video_id} are missing; `videoevolve reindex` makes them again"
+            )
+        part.index.checked.add(shelf.embedder)
+
+
+def _best(found: Sequence[Found], depth: int) -> Found:
+    """The rows with the `depth` highest distinct scores."""
+    rows = np.concatenate([NO_ROWS, *(rows for rows, _ in found)])
+    scores = np.concatenate([np.zeros(0), *(scores for _, scores in found)])
+    if len(rows) > depth:
+        kept = np.flatnonzero(scores >= np.unique(scores)[-depth:][0])
+        kept = kept[np.argsort(-scores[kept], kind="stable")[:MOST_ROWS]]
+        rows, scores = rows[kept], scores[kept]
+    return rows, scores

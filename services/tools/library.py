@@ -1,0 +1,80 @@
+"""Views and indexes of versions, made when first needed and kept in bounded caches."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sized
+from typing import Generic, TypeVar
+
+from cachetools import LRUCache
+
+from videoevolve.core.memory.versions import Version
+from videoevolve.core.ports import Store
+from videoevolve.services.tools.index import LayerIndex
+from videoevolve.services.tools.views import BaseLayer, Layer, View, delta_layer
+
+T = TypeVar("T", bound=Sized)
+Key = tuple[str | None, ...]
+
+KEPT_DOCUMENTS = 250_000
+KEPT_INDEX_ROWS = 2_000_000
+"""A document takes about a kilobyte and a row about a sixth of that; an hour of video has a few thousand."""
+OVERHEAD = 20
+
+
+class Shared(Generic[T]):
+    """The least recently used go first. Callers that want the same thing at once wait for one load."""
+
+    def __init__(self, capacity: int) -> None:
+        self._kept: LRUCache[Key, T] = LRUCache(capacity, lambda value: min(len(value) + OVERHEAD, capacity))
+        self._loading: dict[Key, asyncio.Future[T]] = {}
+
+    async def get(self, key: Key, load: Callable[[], Awaitable[T]]) -> T:
+        if key in self._kept:
+            return self._kept[key]
+        if key not in self._loading:
+            self._loading[key] = asyncio.ensure_future(load())
+            self._loading[key].add_done_callback(lambda _: self._keep(key))
+        return await asyncio.shield(self._loading[key])
+
+    def _keep(self, key: Key) -> None:
+        done = self._loading.pop(key)
+        if not done.cancelled() and not done.exception():
+            self._kept[key] = done.result()
+
+
+class Library:
+    def __init__(self, store: Store, documents: int = KEPT_DOCUMENTS) -> None:
+        self._store = store
+        self._layers: Shared[Layer] = Shared(documents)
+        self._indexes: Shared[LayerIndex] = Shared(KEPT_INDEX_ROWS)
+
+    async def view(self, version: Version) -> View:
+        video_id, delta_id = version.video_id, version.delta_id
+
+        async def load_base() -> Layer:
+            return await asyncio.to_thread(BaseLayer, await self._store.get_base(video_id, version.base_id))
+
+        under = await self._layers.get((video_id, version.base_id), load_base)
+        assert isinstance(under, BaseLayer)
+        if not delta_id:
+            return View(version, under, (under,))
+
+        async def load_delta() -> Layer:
+            return delta_layer(under.base, await self._store.get_delta(video_id, delta_id))
+
+        return View(version, under, (under, await self._layers.get((video_id, version.base_id, delta_id), load_delta)))
+
+    async def indexes(self, version: Version) -> tuple[LayerIndex, ...]:
+        """One for each of the view's layers."""
+        video_id = version.video_id
+
+        async def index_base() -> LayerIndex:
+            return await asyncio.to_thread(LayerIndex, video_id, (await self.view(version)).under)
+
+        async def index_delta() -> LayerIndex:
+            under, added = (await self.view(version)).layers
+            return LayerIndex(video_id, added, under)
+
+        base = await self._indexes.get((video_id, version.base_id), index_base)
+        if not version.delta_id:
+            return (base,)
+        return base, await self._indexes.get((video_id, version.base_id, version.delta_id), index_delta)

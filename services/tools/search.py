@@ -1,0 +1,93 @@
+"""`search_nodes` for a policy, and the search for moments that people use."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from videoevolve.core.concurrency import map_bounded
+from videoevolve.core.errors import InputError
+from videoevolve.core.limits import MAX_TOP_K
+from videoevolve.core.memory.documents import Document
+from videoevolve.core.memory.versions import Version
+from videoevolve.core.ports import Embedding, Store
+from videoevolve.core.retrieval.evidence import (
+    DEFAULT_SEARCH_HITS,
+    MAX_SEARCH_HITS,
+    Hit,
+    NodeType,
+    Preset,
+    ToolCall,
+    ToolResult,
+)
+from videoevolve.core.retrieval.ranking import VISUAL, WEIGHTS, Fusion, Pool, best_first, distinct_moments, fuse
+from videoevolve.services.tools import arguments
+from videoevolve.services.tools.channels import Channels, Part
+from videoevolve.services.tools.library import Library
+from videoevolve.services.tools.views import TYPES, View
+
+APART_SECONDS = 5.0
+"""Hits closer than this are one moment."""
+LOADS_AT_ONCE = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Ranked:
+    pool: Pool
+    places: Sequence[tuple[Part, int]]
+    fusion: Fusion
+
+    def hit(self, view: View, row: int, shown: int) -> Hit:
+        """The document at `shown`, with the scores of `row`."""
+
+        def document(at: int) -> Document:
+            part, number = self.places[at]
+            return view.layers[part.layer].documents[number]
+
+        backers = self.fusion.backers[row].tolist()
+        lexical, semantic, visual = (
+            None if backer < 0 else float(self.pool.scores[backer, channel]) for channel, backer in enumerate(backers)
+        )
+        hit = view.hit(document(shown))
+        picture = hit.keyframe_id if visual is None else document(backers[VISUAL]).id
+        score = float(self.fusion.scores[row])
+        return replace(hit, keyframe_id=picture, score=score, lexical=lexical, semantic=semantic, visual=visual)
+
+
+class Search:
+    def __init__(self, store: Store, embedding: Embedding, library: Library) -> None:
+        self._store, self._embedding, self._library = store, embedding, library
+
+    async def nodes(self, view: View, call: ToolCall) -> ToolResult:
+        query = arguments.query(call.query)
+        count = arguments.number("top_k", call.top_k, DEFAULT_SEARCH_HITS, MAX_SEARCH_HITS)
+        preset, types = call.weight_preset or "balanced", arguments.types(call.node_types, TYPES)
+        if preset not in WEIGHTS or (preset == "visual" and "keyframe" not in view.node_types):
+            raise InputError(f"this memory cannot be searched with weight_preset {preset!r}; use balanced")
+        searched: tuple[NodeType, ...] = (*types, "keyframe") if preset == "visual" else types
+        ranked = await self._rank([view.version], query, searched, preset)
+        order = best_first(ranked.pool, ranked.fusion)
+        pictures = ranked.pool.pictures[order]
+        if "keyframe" not in types:
+            order = order[~pictures]
+        elif len(types) > 1:  # a record that was found stands for the keyframes that it backs
+            order = order[~pictures | (ranked.fusion.backers[order, :VISUAL] < 0).all(axis=1)]
+        hits = tuple(ranked.hit(view, row, row) for row in order[:count].tolist())
+        return ToolResult(hits, note="" if hits else "This memory has nothing of those types.")
+
+    async def moments(self, version_ids: Sequence[str], query: str, top_k: int) -> tuple[Hit, ...]:
+        query, count = arguments.query(query), arguments.number("top_k", top_k, top_k, MAX_TOP_K)
+        versions = await map_bounded(self._store.get_version, list(dict.fromkeys(version_ids)), LOADS_AT_ONCE)
+        ranked = await self._rank(versions, query, TYPES, "balanced")
+        hits = []
+        for row in distinct_moments(ranked.pool, ranked.fusion, count, APART_SECONDS):
+            # A moment is shown as the record or the picture that was ranked highest.
+            shown = int(ranked.fusion.backers[row, np.argmin(ranked.fusion.ranks[row])])
+            hits.append(ranked.hit(await self._library.view(ranked.places[row][0].version), row, shown))
+        return tuple(hits)
+
+    async def _rank(self, versions: Sequence[Version], query: str, types: Sequence[NodeType], preset: Preset) -> Ranked:
+        indexes = await map_bounded(self._library.indexes, versions, LOADS_AT_ONCE)
+        channels = Channels(self._store, self._embedding, list(zip(versions, indexes, strict=True)))
+        pool, places = await channels.pool(query, types)
+        return Ranked(pool, places, fuse(pool, WEIGHTS[preset]))

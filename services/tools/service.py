@@ -1,0 +1,49 @@
+"""The seven retrieval tools (Table 5), over one memory version."""
+
+from videoevolve.core.errors import InputError
+from videoevolve.core.ports import Embedding, Frames, Store, Writer
+from videoevolve.core.retrieval.evidence import Hit, Overview, ToolCall, ToolResult
+from videoevolve.services.tools import browsing
+from videoevolve.services.tools.library import Library
+from videoevolve.services.tools.pictures import Pictures
+from videoevolve.services.tools.search import Search
+from videoevolve.services.tools.views import View
+
+
+class ToolService:
+    def __init__(self, store: Store, embedding: Embedding, frames: Frames, reader: Writer | None) -> None:
+        self._store, self._frames = store, frames
+        self._library = Library(store)
+        self._search = Search(store, embedding, self._library)
+        self._pictures = Pictures(frames, reader)
+
+    async def overview(self, version_id: str) -> Overview:
+        view = await self._view(version_id)
+        can_revisit = bool(view.under.keyframes) and not (await self._frames.holding(view.version.video_id)).problem
+        return Overview(view.version, view.base.root, view.supers, view.node_types, view.base.gaps, can_revisit)
+
+    async def call(self, version_id: str, call: ToolCall, raw_frames: int) -> ToolResult:
+        view = await self._view(version_id)
+        match call.tool:
+            case "get_macro_events":
+                return browsing.get_macro_events(view, call)
+            case "get_subgraph":
+                return browsing.get_subgraph(view, call)
+            case "search_nodes":
+                return await self._search.nodes(view, call)
+            case "search_by_time":
+                return browsing.search_by_time(view, call)
+            case "get_keyframes":
+                return await self._pictures.get_keyframes(view, call)
+            case "read_document":
+                return browsing.read_document(view, call)
+            case "view_video":
+                return await self._pictures.view_video(view, call, raw_frames)
+        raise InputError(f"there is no tool {call.tool!r}")
+
+    async def search(self, version_ids: tuple[str, ...], query: str, top_k: int) -> tuple[Hit, ...]:
+        return await self._search.moments(version_ids, query, top_k)
+
+    async def _view(self, version_id: str) -> View:
+        """The store is asked every time, so that nothing of a removed video is served from a cache."""
+        return await self._library.view(await self._store.get_version(version_id))

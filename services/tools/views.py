@@ -1,0 +1,139 @@
+"""One version's documents, arranged for look-up. Versions that share a Base share its layer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from videoevolve.core.errors import InputError
+from videoevolve.core.memory.delta import Delta
+from videoevolve.core.memory.digests import digested_supers
+from videoevolve.core.memory.documents import (
+    Document,
+    base_documents,
+    delta_documents,
+    keyframe_document,
+    keyframe_documents,
+)
+from videoevolve.core.memory.records import Base, Keyframe, Super
+from videoevolve.core.memory.versions import Memory, Version
+from videoevolve.core.retrieval.evidence import HIT_CHARS, Hit, NodeType
+from videoevolve.core.retrieval.ranking import INSTANT
+
+TYPES: tuple[NodeType, ...] = ("macro", "event", "entity", "ocr", "transcript", "caption", "keyframe")
+
+
+class Layer:
+    """The documents of a Base or of a Delta, in order of time. A document's place here is its row."""
+
+    def __init__(self, documents: Sequence[Document], supers: tuple[Super, ...]) -> None:
+        self.documents = sorted(documents, key=lambda document: document.start)
+        self.supers = supers
+        self.rows = {document.id: row for row, document in enumerate(self.documents)}
+        self.starts = np.array([document.start for document in self.documents])
+        self.ends = np.maximum([document.end for document in self.documents], self.starts + INSTANT)
+        self.types = np.array([TYPES.index(document.type) for document in self.documents], np.int8)
+        self.searchable = {document.type for document in self.documents if document.text}
+
+    def __len__(self) -> int:
+        return len(self.documents)
+
+    def during(self, start: float, end: float, types: Sequence[NodeType]) -> list[Document]:
+        before = int(self.starts.searchsorted(max(end, start + INSTANT)))
+        rows = np.flatnonzero(self.ends[:before] > start)
+        wanted = np.array([kind in types for kind in TYPES])
+        return [self.documents[row] for row in rows[wanted[self.types[rows]]].tolist()]
+
+
+class BaseLayer(Layer):
+    def __init__(self, base: Base) -> None:
+        super().__init__([*base_documents(base), *keyframe_documents(base)], base.supers)
+        self.base = base
+        self.macro_ids = [macro.id for macro in base.macros]
+        self.keyframes = sorted((each for macro in base.macros for each in macro.keyframes), key=lambda each: each.time)
+        self.keyframe_times = np.array([keyframe.time for keyframe in self.keyframes])
+        self.keyframe_owners = {each.id: (each, macro.id) for macro in base.macros for each in macro.keyframes}
+
+
+def delta_layer(base: Base, delta: Delta) -> Layer:
+    memory = Memory(base, delta)
+    return Layer(delta_documents(memory), digested_supers(memory))
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """`layers` are the Base's and then the Delta's, whose documents hide those with the same id."""
+
+    version: Version
+    under: BaseLayer
+    layers: tuple[Layer, ...]
+
+    @property
+    def base(self) -> Base:
+        return self.under.base
+
+    @property
+    def supers(self) -> tuple[Super, ...]:
+        return self.layers[-1].supers
+
+    @property
+    def node_types(self) -> tuple[NodeType, ...]:
+        """Those that a search can return."""
+        present = {kind for layer in self.layers for kind in layer.searchable}
+        if self.version.embedders.image and self.under.keyframes:
+            present.add("keyframe")
+        return tuple(kind for kind in TYPES if kind in present)
+
+    def document(self, name: str) -> Document:
+        for layer in reversed(self.layers):
+            if name in layer.rows:
+                return layer.documents[layer.rows[name]]
+        if name in self.under.keyframe_owners:
+            keyframe, macro_id = self.under.keyframe_owners[name]
+            return keyframe_document(keyframe, macro_id, keyframe.time)
+        raise InputError(f"this memory has no document {name[:80]!r}; use an id that a tool has shown")
+
+    def during(self, start: float, end: float, types: Sequence[NodeType]) -> list[Document]:
+        """In order of time. An interval holds its start and not its end."""
+        found = {document.id: document for layer in self.layers for document in layer.during(start, end, types)}
+        return sorted(found.values(), key=lambda document: document.start)
+
+    def keyframes(self, start: float, end: float) -> list[Keyframe]:
+        """Both ends included."""
+        times = self.under.keyframe_times
+        return self.under.keyframes[times.searchsorted(start - INSTANT / 2) : times.searchsorted(end + INSTANT / 2)]
+
+    def picture(self, document: Document) -> str | None:
+        """The stored keyframe nearest the middle of a document, if there is one in or just beside it."""
+        if document.type == "keyframe":
+            return document.id
+        reach, middle = self.base.recipe.sampling.interval, (document.start + document.end) / 2
+        near = self.keyframes(middle - reach, middle + reach) or self.keyframes(document.start, document.end)
+        return min(near, key=lambda keyframe: abs(keyframe.time - middle)).id if near else None
+
+    def caption(self, time: float) -> Document | None:
+        """The shortest record of what is seen at this time, or else the Macro's overview."""
+        found = [each for each in self.during(time, time, ("event", "ocr", "macro")) if each.text]
+        return min(
+            found, key=lambda each: (each.type == "macro", each.type == "ocr", each.end - each.start), default=None
+        )
+
+    def hit(self, document: Document, text: str | None = None) -> Hit:
+        """With `text` in place of the document's own. A keyframe has none, so it borrows its caption's."""
+        worded = document
+        if text is None:
+            if document.type == "keyframe":
+                worded = self.caption(document.start) or document
+            text = worded.text if len(worded.text) <= HIT_CHARS else worded.text[: HIT_CHARS - 1] + "…"
+        return Hit(
+            document.id,
+            self.version.video_id,
+            document.type,
+            worded.source,
+            document.start,
+            document.end,
+            text,
+            document.macro_id,
+            document.layer,
+            self.picture(document),
+        )
