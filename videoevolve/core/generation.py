@@ -37,7 +37,8 @@ class Tokens:
     """Exactly what a sampler saw and drew.
 
     `input_ids` has its image placeholders expanded, and `output_ids` ends with the stop token where one was drawn.
-    `logprobs` are normalised after the grammar's mask and the temperature. `grammar` is EBNF, empty if unconstrained.
+    `logprobs` are normalised after the grammar's mask and the temperature, which counts as 1 for a greedy reply.
+    `grammar` is EBNF, empty if unconstrained.
     """
 
     input_ids: tuple[int, ...]
@@ -83,6 +84,7 @@ class ModelCard:
     image_tokens: int
     gives_tokens: bool = False
     weight_version: str = ""
+    concurrency: int = 16
 
 
 @dataclass(frozen=True, slots=True)

@@ -109,7 +109,7 @@ def pack(model: Any) -> State:
     config, layers = decoder.config, getattr(decoder, "layers", [])
     full = [layer.self_attn for layer in layers if hasattr(layer, "self_attn")]
     linear = [layer.linear_attn for layer in layers if hasattr(layer, "linear_attn")]
-    if not (full and len(full) + len(linear) == len(layers) and decoder._supports_attention_backend):
+    if not (full and len(full) + len(linear) == len(layers) and decoder._can_set_attn_implementation()):
         raise ModelRejected(f"A {config.model_type} model does not run in process: serve it and set its URL")
     AttentionInterface.register("packed", attend)
     config._attn_implementation = "packed"

@@ -12,8 +12,9 @@ STEP_TOKENS = 1024
 """New prompt tokens in one pass. Bounds its memory, and the time until a cancellation is noticed."""
 WORTH_WAITING = 16
 """A line sits out a pass if another is about to compute this many of its tokens."""
-KEPT_BYTES, KEPT_LINES = 2**28, 256
-RUNNING_BYTES = 2**30
+KEPT_LINES = 256
+CACHE_BYTES = 2**29
+"""For running lines, and as much again for finished ones; on CUDA, a quarter of the free memory each."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -29,11 +30,14 @@ class Batch:
         self.decoder = decoder
         self._kept: list[Prefix] = []
         self._token_bytes = decoder.empty.fork(0, 0).cache[..., 0, :].nbytes
+        device = decoder.empty.cache.device
+        self._budget = torch.cuda.mem_get_info(device)[0] // 4 if device.type == "cuda" else CACHE_BYTES
 
     @torch.inference_mode()
     def step(self, lines: list[Line]) -> None:
-        """One forward pass for the lines that are not done."""
-        if not (batch := self._plan([line for line in lines if line.job.wanted])):
+        """One forward pass for the lines that are not done, or one picture that the pass will need."""
+        batch = self._plan([line for line in lines if line.job.wanted])
+        if not batch or self.decoder.encode_next(batch):
             return
         for (line, end), logits in zip(batch, self.decoder.read(batch), strict=True):
             if end == len(line.job.ids):
@@ -51,7 +55,7 @@ class Batch:
         for line in lines:
             if line.state is self.decoder.empty:
                 need = len(line.job.ids) * self._token_bytes
-                if room <= 0 or (held and held + need > RUNNING_BYTES):
+                if room <= 0 or (held and held + need > self._budget):
                     continue
                 others = others or [_prefix(other) for other in running]
                 if not self._start(line, others):
@@ -71,7 +75,7 @@ class Batch:
         self._kept = [kept for kept in self._kept if not key.startswith(kept.key)][-KEPT_LINES:]
         self._kept.append(Prefix(key, line.state))
         size = sum(kept.state.cache.nbytes for kept in self._kept)
-        while size > KEPT_BYTES and len(self._kept) > 1:
+        while size > self._budget and len(self._kept) > 1:
             size -= self._kept.pop(0).state.cache.nbytes
 
     def _start(self, line: Line, others: list[Prefix]) -> bool:

@@ -14,17 +14,18 @@ from videoevolve.engines.local.attention import Piece, State, pack
 from videoevolve.engines.local.jobs import Job, Logits
 from videoevolve.engines.template import Template
 
-ENCODED_PICTURES = 256
+ENCODED_PICTURES = 128
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Picture:
-    """A picture's bytes, a hash of them, and the range of a prompt's tokens that it takes."""
+    """A picture's bytes, a hash of them, the range of a prompt's tokens that it takes, and the encoder's output."""
 
     jpeg: bytes
     digest: int
     start: int
     end: int
+    features: Any = None
 
 
 @dataclass(slots=True)
@@ -35,6 +36,9 @@ class Line:
     pictures: list[Picture]
     positions: NDArray[np.int64] | None
     state: State
+
+    def unread(self, end: int) -> list[Picture]:
+        return [picture for picture in self.pictures if self.state.length <= picture.start < end]
 
     def places(self, start: int, end: int) -> NDArray[np.int64]:
         plain = np.arange(start, end)
@@ -77,7 +81,7 @@ class Decoder:
             ends.append(len(kept))
             places.append(np.broadcast_to(line.places(start, end), (3 if self._spatial else 1, end - start)))
             pieces.append(Piece(line.state, end - start))
-            shown += [picture for picture in line.pictures if start <= picture.start < end]
+            shown += line.unread(end)
         positions = torch.from_numpy(np.concatenate(places, 1)).to(self._device)
         logits = self._model(
             input_ids=torch.tensor([ids], device=self._device),
@@ -85,31 +89,41 @@ class Decoder:
             logits_to_keep=torch.tensor(kept, dtype=torch.long, device=self._device),
             use_cache=False,
             pieces=pieces,
-            **({"mm_encoder_outputs": {"image": self._features(shown)}} if shown else {}),
+            **({"mm_encoder_outputs": {"image": _merged(shown)}} if shown else {}),
         ).logits
         for line, end in batch:
             line.state.length = end
         return np.split(logits[0].float().cpu().numpy(), ends[:-1])
 
-    def encode(self, picture: Picture) -> Any:
-        """One at a time, so that a picture's features never depend on the others in a batch."""
-        if picture.digest not in self._encoded:
+    def encode_next(self, batch: Sequence[tuple[Line, int]]) -> bool:
+        """Encode one picture that the batch needs, and say whether there was any.
+
+        On a CPU each takes a second or so, between which callers can be heard; and alone, a picture's features never
+        depend on the others in a batch.
+        """
+        for picture in (picture for line, end in batch for picture in line.unread(end) if picture.features is None):
+            if picture.digest in self._encoded:
+                self._encoded.move_to_end(picture.digest)
+                picture.features = self._encoded[picture.digest]
+                continue
             inputs = self._template.picture_inputs([picture.jpeg])
             output = self._model.get_image_features(**{key: value.to(self._device) for key, value in inputs.items()})
             output.last_hidden_state = None
-            self._encoded[picture.digest] = output
+            picture.features = self._encoded[picture.digest] = output
             if len(self._encoded) > ENCODED_PICTURES:
                 self._encoded.popitem(last=False)
-        self._encoded.move_to_end(picture.digest)
-        return self._encoded[picture.digest]
+            return True
+        return False
 
-    def _features(self, shown: list[Picture]) -> Any:
-        outputs = [self.encode(picture) for picture in shown]
-        merged = type(outputs[0])(pooler_output=[part for output in outputs for part in output.pooler_output])
-        if getattr(outputs[0], "deepstack_features", None) is not None:
-            depths = zip(*(output.deepstack_features for output in outputs), strict=True)
-            merged.deepstack_features = [[part for parts in depth for part in parts] for depth in depths]
-        return merged
+
+def _merged(shown: list[Picture]) -> Any:
+    """What the encoder would have returned for all the pictures at once."""
+    outputs = [picture.features for picture in shown]
+    merged = type(outputs[0])(pooler_output=[part for output in outputs for part in output.pooler_output])
+    if getattr(outputs[0], "deepstack_features", None) is not None:
+        depths = zip(*(output.deepstack_features for output in outputs), strict=True)
+        merged.deepstack_features = [[part for parts in depth for part in parts] for depth in depths]
+    return merged
 
 
 def _digest(jpeg: bytes) -> int:

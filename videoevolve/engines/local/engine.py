@@ -54,6 +54,7 @@ class TransformersEngine:
                 sees_images=image_tokens > 0,
                 image_tokens=image_tokens,
                 gives_tokens=True,
+                concurrency=self._settings.concurrency,
             )
         return self._card
 

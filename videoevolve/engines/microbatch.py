@@ -1,0 +1,48 @@
+"""Sharing one small model among concurrent callers."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class MicroBatcher(Generic[T, R]):
+    """Runs a blocking function off the event loop, one batch at a time, on whatever has queued up meanwhile."""
+
+    def __init__(self, run: Callable[[list[T]], Sequence[R]], size: int) -> None:
+        self._run, self._size = run, size
+        self._waiting: deque[tuple[T, asyncio.Future[R]]] = deque()
+        self._worker: asyncio.Task[None] | None = None
+
+    async def __call__(self, items: Sequence[T]) -> list[R]:
+        """Queues a batch's worth at a time, so that a long request does not hold up a short one."""
+        results: list[R] = []
+        for first in range(0, len(items), self._size):
+            loop = asyncio.get_running_loop()
+            entries = [(item, loop.create_future()) for item in items[first : first + self._size]]
+            self._waiting += entries
+            if self._worker is None or self._worker.done():
+                self._worker = loop.create_task(self._drain())
+            results += await asyncio.gather(*(future for _, future in entries))
+        return results
+
+    async def _drain(self) -> None:
+        while self._waiting:
+            taken = [self._waiting.popleft() for _ in range(min(self._size, len(self._waiting)))]
+            if batch := [entry for entry in taken if not entry[1].done()]:
+                await self._settle(batch)
+
+    async def _settle(self, batch: list[tuple[T, asyncio.Future[R]]]) -> None:
+        try:
+            results = await asyncio.to_thread(self._run, [item for item, _ in batch])
+        except Exception as error:
+            for _, future in batch:
+                if not future.done():
+                    future.set_exception(error)
+            return
+        for (_, future), result in zip(batch, results, strict=True):
+            if not future.done():
+                future.set_result(result)
