@@ -1,6 +1,7 @@
 """A video's pictures, sound and words. All times are seconds on the player's clock."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -25,6 +26,17 @@ class Gap:
     start: float
     end: float
     reason: str
+
+
+def join_gaps(gaps: Iterable[Gap]) -> tuple[Gap, ...]:
+    """In order, with those that touch and have one reason made one."""
+    joined: list[Gap] = []
+    for gap in sorted(gaps, key=lambda gap: (gap.reason, gap.start)):
+        if joined and joined[-1].reason == gap.reason and gap.start <= joined[-1].end:
+            joined[-1] = replace(joined[-1], end=max(gap.end, joined[-1].end))
+        else:
+            joined.append(gap)
+    return tuple(sorted(joined, key=lambda gap: gap.start))
 
 
 @dataclass(frozen=True, slots=True)

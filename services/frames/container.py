@@ -1,0 +1,95 @@
+"""Opens a user's file so that FFmpeg reads that file and no other, and chooses among its streams."""
+
+import re
+from pathlib import Path
+
+import av
+from av.audio.stream import AudioStream
+from av.container import InputContainer
+from av.stream import Discard, Disposition, Stream
+from av.video.stream import VideoStream
+
+from videoevolve.core.errors import UnreadableMedia
+from videoevolve.core.limits import MAX_PIXELS
+from videoevolve.services.frames.languages import preference
+
+MIME = {
+    "mov": "video/mp4", "matroska": "video/x-matroska", "avi": "video/x-msvideo", "mpegts": "video/mp2t",
+    "mpeg": "video/mpeg", "flv": "video/x-flv", "live_flv": "video/x-flv", "ogg": "video/ogg",
+    "asf": "video/x-ms-asf", "gif": "image/gif", "mp3": "audio/mpeg", "wav": "audio/wav", "flac": "audio/flac",
+    "aac": "audio/aac", "aiff": "audio/aiff",
+} | dict.fromkeys(
+    ("mxf", "dv", "rm", "nut", "ivf", "wtv", "dhav", "yuv4mpegpipe", "h264", "hevc", "m4v", "mpegvideo", "obu",
+     "ac3", "eac3", "dts", "amr", "caf", "w64", "au", "ape", "wv"),
+    "application/octet-stream",
+)  # fmt: skip
+"""The only demuxers allowed. Each is self-contained, unlike those of playlists, scripts and picture sequences."""
+
+DECODER_OPTIONS = {"max_pixels": str(MAX_PIXELS + 2**20)}
+"""Decoders count their padding against this limit."""
+
+NOT_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.still_image
+ASIDES = Disposition.comment | Disposition.visual_impaired | Disposition.forced
+
+CAUSES = (
+    (rb"\Z", "is empty"),
+    (
+        rb"(?is)(\xef\xbb\xbf)?\s*(#EXTM3U|ffconcat|file\s|\[playlist\]|v=0\s|.*<(MPD|asx|smil|playlist)\b)",
+        "is a playlist or a script that points to other files, which are never opened: give the video itself",
+    ),
+    (rb"(?s)\x89PNG|\xff\xd8\xff|RIFF....WEBP|....ftyp(heic|avif|mif1)", "is a still picture, not a video"),
+    (rb"(?s)....(ftyp|mdat|moov|wide)", "has no readable index (moov atom): its download or recording did not finish"),
+)
+
+
+def open_media(path: Path, name: str = "the video", **options: str) -> InputContainer:
+    # `sortdts` makes AVI follow its index, so that damage does not shift every later time.
+    allowed = {"format_whitelist": ",".join(MIME), "protocol_whitelist": "file", "fflags": "+sortdts"}
+    try:
+        return av.open(
+            f"file:{path}", container_options=allowed, options=DECODER_OPTIONS | options, metadata_errors="replace"
+        )
+    except av.FFmpegError:
+        raise refusal(path, name) from None
+
+
+def refusal(path: Path, name: str) -> UnreadableMedia:
+    with path.open("rb") as file:
+        head = file.read(1024)
+    causes = (cause for pattern, cause in CAUSES if re.match(pattern, head))
+    return UnreadableMedia(f"{name} {next(causes, 'is not a video or sound file that can be read')}")
+
+
+def demuxer(container: InputContainer) -> str:
+    return container.format.name.split(",")[0]
+
+
+def picture_stream(container: InputContainer) -> VideoStream | None:
+    """The one that a player would show: never cover art; the default one, then the largest."""
+    return max(
+        (stream for stream in container.streams.video if not stream.disposition & NOT_FOOTAGE),
+        key=lambda stream: (
+            (area := stream.width * stream.height if stream.codec_context else 0) > 0,
+            bool(stream.disposition & Disposition.default),
+            area,
+        ),
+        default=None,
+    )
+
+
+def sound_stream(container: InputContainer, language: str = "") -> AudioStream | None:
+    playable = (stream for stream in container.streams.audio if stream.codec_context)
+    return max(playable, key=lambda stream: (stream.rate > 0, rank(stream, language)), default=None)
+
+
+def rank(stream: Stream, language: str) -> tuple[int, bool, bool]:
+    """Higher is better: the language asked for, then not a commentary or a forced track, then the default."""
+    flags = stream.disposition
+    return preference(stream.language or "", language), not flags & ASIDES, bool(flags & Disposition.default)
+
+
+def read_only(container: InputContainer, *wanted: Stream) -> None:
+    """Spare the demuxer every other stream."""
+    indexes = {stream.index for stream in wanted}
+    for stream in container.streams:
+        stream.discard = Discard.default if stream.index in indexes else Discard.all

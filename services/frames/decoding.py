@@ -1,0 +1,103 @@
+"""Decodes a stream of shots on every core: each keyframe interval is a job for a decoder of its own."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
+from typing import TypeVar
+
+from av.video.reformatter import VideoReformatter
+
+from videoevolve.services.frames.picture import Picture, render
+from videoevolve.services.frames.plan import Shot
+from videoevolve.services.frames.reader import Reader
+from videoevolve.services.frames.source import Source
+
+T = TypeVar("T")
+
+BATCH = 16
+"""A job hands over this many pictures at a time, so that a video with one keyframe streams too."""
+HUGE = 4096 * 2304
+"""Above this many pixels a decoder takes hundreds of megabytes, so one runs at a time and none is kept."""
+
+
+class Decoders:
+    def __init__(self) -> None:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        self._cores = min(cores, 8)
+        self._pool = ThreadPoolExecutor(self._cores, "decode")
+        self._idle: deque[tuple[Source, int, Reader, VideoReformatter]] = deque(maxlen=2 * self._cores)
+        self._lock = threading.Lock()
+
+    def pictures(
+        self, source: Source, shots: Iterable[Shot], long_edge: int, finish: Callable[[Picture], T]
+    ) -> Iterator[T | None]:
+        """`finish(picture)` for each shot, in order; None where it cannot be decoded. Works only a little ahead."""
+        runs = _runs(shots)
+        opening = list(islice(runs, 1 if _huge(source) else 3 * self._cores))
+        # Jobs share cores better than one decoder's threads do, but only where there are enough of them.
+        threads = self._cores if len(opening) < 2 * self._cores else 1
+        jobs = (self._job(source, run, threads, long_edge, finish) for run in chain(opening, runs))
+        ahead = deque(self._start(job) for job in islice(jobs, len(opening)))
+        try:
+            while ahead:
+                job, future = ahead.popleft()
+                batch = future.result()
+                if len(batch) == BATCH:
+                    ahead.appendleft(self._start(job))
+                else:
+                    ahead.extend(self._start(job) for job in islice(jobs, 1))
+                yield from batch
+        finally:
+            for _, future in ahead:
+                future.cancel()
+
+    def forget(self, video_id: str) -> None:
+        """Close the video's file, so that deleting it frees the disk."""
+        with self._lock:
+            for entry in [entry for entry in self._idle if entry[0].probe.media.id == video_id]:
+                self._idle.remove(entry)
+
+    def _start(self, job: Iterator[T]) -> tuple[Iterator[T], Future[list[T]]]:
+        return job, self._pool.submit(lambda: list(islice(job, BATCH)))
+
+    def _job(
+        self, source: Source, run: list[Shot], threads: int, long_edge: int, finish: Callable[[Picture], T]
+    ) -> Iterator[T | None]:
+        reader, scaler = self._borrow(source, threads)
+        uses: dict[int, int] = {}
+        for shot in run:
+            uses[shot.packet] = uses.get(shot.packet, 0) + 1
+        for packet, frame in reader.decode(run[0].anchor, list(uses)):
+            done = finish(render(frame, source.probe.geometry, reader.aspect, long_edge, scaler)) if frame else None
+            yield from [done] * uses[packet]
+        if not _huge(source):
+            with self._lock:
+                self._idle.append((source, threads, reader, scaler))
+
+    def _borrow(self, source: Source, threads: int) -> tuple[Reader, VideoReformatter]:
+        with self._lock:
+            for entry in self._idle:
+                if entry[:2] == (source, threads):
+                    self._idle.remove(entry)
+                    return entry[2:]
+        assert source.probe.coding
+        return Reader(source.path, source.probe.coding, source.index, threads), VideoReformatter()
+
+
+def _huge(source: Source) -> bool:
+    return source.probe.media.width * source.probe.media.height > HUGE
+
+
+def _runs(shots: Iterable[Shot]) -> Iterator[list[Shot]]:
+    """Neighbouring shots that one pass from a keyframe reaches."""
+    run: list[Shot] = []
+    for shot in shots:
+        if run and (shot.anchor != run[-1].anchor or shot.time < run[-1].time):
+            yield run
+            run = []
+        run.append(shot)
+    if run:
+        yield run

@@ -1,0 +1,62 @@
+"""Reading users' files and writing ours, with the system's errors named."""
+
+import errno
+import os
+import stat
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from videoevolve.core.errors import DiskFull, InputError, NotFound, UnreadableMedia
+
+Stamp = tuple[int, int, int]
+"""A file's size and its times of change."""
+
+
+@contextmanager
+def room_needed() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise DiskFull(f"the disk is full ({error.strerror}): free some space and try again") from None
+        raise
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Readers see the old file or the whole new one, even after a crash."""
+    draft = path.with_name(f".{uuid.uuid4().hex}")
+    try:
+        with room_needed(), draft.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def sync_folder(folder: Path) -> None:
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def stamp_of(path: Path) -> Stamp:
+    """Refuses anything but a plain file that may be read: opening a pipe would wait for ever."""
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise UnreadableMedia(f"{path} is {'a folder' if path.is_dir() else 'a pipe or a device'}, not a file")
+        path.open("rb").close()
+    except FileNotFoundError:
+        raise NotFound(f"{path} does not exist") from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}") from None
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -1,0 +1,52 @@
+"""Where each picture of a video lies, when it is shown, and where decoding must start to reach it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+PACKET = np.dtype([("time", "<i8"), ("pts", "<i8"), ("position", "<i8"), ("size", "<i4"), ("flags", "<i4")])
+SHOWN = np.dtype([("time", "<i8"), ("packet", "<i4"), ("anchor", "<i4")])
+KEY, HIDDEN = 1, 2
+UNKNOWN = -(2**63)
+
+
+@dataclass(frozen=True, slots=True)
+class Index:
+    """`packets` is in the file's order. `shown` is in the player's; its `anchor` is the keyframe to start from."""
+
+    packets: NDArray[Any]
+    shown: NDArray[Any]
+
+    @classmethod
+    def of(cls, packets: NDArray[Any]) -> "Index":
+        times, flags = packets["time"], packets["flags"]
+        keys = np.flatnonzero(flags & KEY).astype(np.int32)
+        if not keys.size:
+            keys = np.zeros(min(1, len(packets)), np.int32)
+        order = np.argsort(times, kind="stable").astype(np.int32)
+        order = order[(flags[order] & HIDDEN == 0) & (times[order] >= 0)]
+        group = np.searchsorted(keys, order, side="right").astype(np.int32) - 1
+        # In an open group, pictures shown before their keyframe refer to the group before.
+        group -= times[order] < times[keys[group]]
+        order, group = order[group >= 0], group[group >= 0]
+        shown = np.empty(len(order), SHOWN)
+        shown["time"], shown["packet"], shown["anchor"] = times[order], order, keys[group]
+        return cls(packets, shown)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Index":
+        """Mapped, not read, so that a look at a long video costs what one at a short video does."""
+        packets, shown = (np.load(folder / f"{name}.npy", mmap_mode="r") for name in ("packets", "shown"))
+        return cls(np.asarray(packets), np.asarray(shown))
+
+    def first_from(self, time: int) -> int:
+        """The row of `shown` with the first picture at or after this time; its length if there is none."""
+        return int(np.searchsorted(self.shown["time"], time))
+
+    def anchor_before(self, packet: int, lead: int) -> int:
+        """A keyframe that comes at least `lead` before this packet, or the first one."""
+        row = max(0, self.first_from(int(self.packets["time"][packet]) - lead) - 1)
+        return min(packet, int(self.shown["anchor"][row]))

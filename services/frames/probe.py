@@ -1,0 +1,136 @@
+"""One pass over a file's packets: its true length, what it has lost, and the index that sampling plans from."""
+
+import struct
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import av
+import numpy as np
+from av.audio.stream import AudioStream
+from av.container import InputContainer
+from av.video.stream import VideoStream
+
+from videoevolve.core.errors import TooLarge, UnreadableMedia
+from videoevolve.core.limits import MAX_DURATION, MAX_PIXELS
+from videoevolve.core.media import Gap, Media, join_gaps
+from videoevolve.services.frames.container import MIME, demuxer, open_media, picture_stream, refusal, sound_stream
+from videoevolve.services.frames.damage import CUT_SHORT, NO_KEYFRAME, Inspector, promised_end
+from videoevolve.services.frames.index import HIDDEN, KEY, PACKET, UNKNOWN, Index
+from videoevolve.services.frames.picture import orientation
+from videoevolve.services.frames.reader import Reader, coding_of
+from videoevolve.services.frames.source import Coding, Geometry, Probe
+from videoevolve.services.frames.timeline import SECOND, micros, packets, timed_packets
+
+LIMIT = micros(MAX_DURATION)
+ROW = struct.Struct("<qqqii")
+
+
+def probe(path: Path, name: str) -> tuple[Probe, Index]:
+    """The media's id is left empty. Raises UnreadableMedia or TooLarge, with `name` in the message."""
+    _check_limits(path, name)
+    with open_media(path, name) as container:
+        video, audio = picture_stream(container), sound_stream(container)
+        if video and not video.codec_context:
+            raise UnreadableMedia(f"{name} holds video in a codec that cannot be decoded")
+        if not video and not audio:
+            raise refusal(path, name)
+        index, coding, end, gaps = _scan(container, video, audio, name)
+        if not end:
+            raise UnreadableMedia(f"{name} holds no picture or sound that can be read")
+        promised = promised_end(container, path, end)
+        if promised and promised <= LIMIT:
+            readable = min(end, int(index.shown["time"][-1]) + 1) if len(index.shown) else end
+            gaps.append(Gap(readable / SECOND, promised / SECOND, CUT_SHORT))
+            end = promised
+        elif 0 < (container.duration or 0) - end <= SECOND // 2 and (container.start_time or 0) == 0:
+            end = container.duration or end
+        mime = _mime(container, path, bool(coding))
+        aspect = float(video.sample_aspect_ratio or 1) if video else 1.0
+    geometry, width, height = Geometry(), 0, 0
+    if coding:
+        # The display matrix reaches only a decoder that the container set up.
+        reader = Reader(path, replace(coding, stored=False), index)
+        geometry, width, height = _first_picture(reader, index, aspect, name)
+    media = Media("", end / SECOND, width, height, bool(audio), mime, path.stat().st_size, join_gaps(gaps))
+    return Probe(media, coding, geometry), index
+
+
+def _check_limits(path: Path, name: str) -> None:
+    """From the headers and one seek, with no decoder, so that a huge file is refused at once."""
+    with open_media(path, name, codec_whitelist="none") as container:
+        video = picture_stream(container)
+        if video and video.codec_context and video.width * video.height > MAX_PIXELS:
+            raise TooLarge(f"{name} is {video.width}x{video.height}, and the limit is 8K ({MAX_PIXELS:,} pixels)")
+        stream = video or sound_stream(container)
+        if stream and (container.duration or 0) > LIMIT and demuxer(container) in ("mov", "matroska"):
+            origin = container.start_time or 0
+            with suppress(av.FFmpegError):
+                container.seek(origin + LIMIT + 60 * SECOND)
+                for packet in islice(packets(container, stream), 10_000):
+                    if (packet.pts or 0) * packet.time_base * SECOND - origin > LIMIT + SECOND:
+                        raise _too_long(name)
+
+
+def _too_long(name: str) -> TooLarge:
+    return TooLarge(f"{name} is longer than the limit of {MAX_DURATION / 3600:g} hours: split it")
+
+
+def _scan(
+    container: InputContainer, video: VideoStream | None, audio: AudioStream | None, name: str
+) -> tuple[Index, Coding | None, int, list[Gap]]:
+    rows = bytearray()
+    inspector = Inspector(container, video) if video else None
+    which = video.index if video else -1
+    end, headers_change = 0, False
+    for packet, start, stop in timed_packets(container, *filter(None, (video, *container.streams.audio))):
+        if start > LIMIT + SECOND:
+            raise _too_long(name)
+        hidden = packet.is_discard
+        if stop > end and not hidden:
+            end = stop
+        if inspector:
+            inspector.see(packet, start)
+        if packet.stream_index == which:
+            pts, position, key = packet.pts, packet.pos, packet.is_keyframe
+            flags = KEY * key | HIDDEN * hidden
+            rows += ROW.pack(start, UNKNOWN if pts is None else pts, position or -1, packet.size, flags)
+            headers_change |= key and packet.has_sidedata("new_extradata")
+    table = np.frombuffer(rows, PACKET)
+    if not video or not inspector or not rows:
+        return Index.of(table), None, end, []
+    coding = coding_of(container, video, headers_change, stamped=bool((table["pts"] != UNKNOWN).all()))
+    if not coding.stamped:
+        table["time"].sort()
+        table["time"] -= table["time"][0] if not audio else min(0, table["time"][0])
+    index = Index.of(table)
+    if not len(index.shown):
+        raise UnreadableMedia(f"{name} holds no picture that can be decoded")
+    first, last = (int(time) for time in index.shown["time"][[0, -1]])
+    if end <= last:
+        end = last + max(1000, (last - first) // (len(index.shown) - 1) if last > first else SECOND // 25)
+    gaps = inspector.gaps(end)
+    if not table["flags"][0] & KEY and first > SECOND // 10:
+        gaps.append(Gap(0.0, first / SECOND, NO_KEYFRAME))
+    return index, coding, end, gaps
+
+
+def _first_picture(reader: Reader, index: Index, aspect: float, name: str) -> tuple[Geometry, int, int]:
+    """The orientation and the displayed size. Tries all over the file, whose start may be damaged."""
+    for row in np.unique(np.linspace(0, len(index.shown) - 1, 12).astype(int)):
+        anchor = int(index.shown["anchor"][row])
+        packet = anchor if row else int(index.shown["packet"][0])
+        for _, frame in reader.decode(anchor, [packet]):
+            if frame:
+                geometry = Geometry(aspect, reader.aspect, *orientation(frame))
+                return geometry, *geometry.displayed(frame.width, frame.height, reader.aspect)
+    raise UnreadableMedia(f"{name} holds no picture that can be decoded: it is damaged, encrypted or larger than 8K")
+
+
+def _mime(container: InputContainer, path: Path, has_picture: bool) -> str:
+    mime = MIME.get(demuxer(container), "application/octet-stream")
+    with path.open("rb") as file:
+        if mime == "video/x-matroska" and b"webm" in file.read(64):
+            mime = "video/webm"
+    return mime if has_picture else mime.replace("video/", "audio/")

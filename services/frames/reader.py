@@ -1,0 +1,130 @@
+"""Decodes chosen pictures, with the pixels of a full decode and as little of its work as possible."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import cast
+
+import av
+from av.container import InputContainer
+from av.video.codeccontext import VideoCodecContext
+from av.video.frame import VideoFrame
+from av.video.stream import VideoStream
+
+from videoevolve.services.frames.container import DECODER_OPTIONS, demuxer
+from videoevolve.services.frames.damage import SMEAR
+from videoevolve.services.frames.index import KEY, Index
+from videoevolve.services.frames.packets import DemuxedPackets, StoredPackets
+from videoevolve.services.frames.source import Coding
+
+SELF_DESCRIBING = ("h264", "hevc", "vp9", "libdav1d")
+SKIPPING = ("h264", "hevc", "mpeg2video")
+"""Decoders that can be told, packet by packet, to drop a picture that no other refers to."""
+PRIMED = ("h264", "hevc", "mpeg4")
+"""The first packet may hold parameters, or name an encoder whose bugs the decoder must copy, for all that follow."""
+REORDER_DEPTH = 16
+
+
+def coding_of(container: InputContainer, video: VideoStream, headers_change: bool, stamped: bool) -> Coding:
+    codec, kind = video.codec_context, demuxer(container)
+    return Coding(
+        video.index,
+        codec.name,
+        codec.extradata or b"",
+        (codec.colorspace, codec.color_range, codec.color_primaries, codec.color_trc),
+        stored=kind == "mov" and codec.name in SELF_DESCRIBING and not headers_change,
+        stamped=stamped and not (kind in ("avi", "asf", "h264", "hevc") and codec.has_b_frames),
+    )
+
+
+class Reader:
+    """One decoder on one file, for one caller at a time."""
+
+    def __init__(self, path: Path, coding: Coding, index: Index, threads: int = 1) -> None:
+        self._coding, self._index = coding, index
+        self._packets: StoredPackets | DemuxedPackets
+        if coding.stored:
+            self._packets = StoredPackets(path, index)
+            decoder = cast(VideoCodecContext, av.CodecContext.create(coding.codec, "r"))
+            decoder.extradata = coding.header or None
+            decoder.colorspace, decoder.color_range, decoder.color_primaries, decoder.color_trc = coding.colour
+        else:
+            self._packets = DemuxedPackets(path, index, coding.stream)
+            decoder = self._packets.decoder
+        decoder.options = dict(DECODER_OPTIONS)
+        decoder.thread_count, decoder.thread_type = threads, av.codec.context.ThreadType.AUTO
+        self._decoder = decoder
+        self._primed = coding.codec not in PRIMED
+
+    @property
+    def aspect(self) -> float:
+        """The shape of a pixel, as the stream last stated it."""
+        return float(self._decoder.sample_aspect_ratio or 1)
+
+    def decode(self, anchor: int, wanted: Sequence[int]) -> Iterator[tuple[int, VideoFrame | None]]:
+        """Each wanted packet, given in the order shown, with its picture; None where that is lost or spoilt."""
+        first = int(self._index.shown["anchor"][0])
+        if not self._primed and anchor != first:
+            deque(self._pictures(first, [first], skip=False), maxlen=0)
+        self._primed = True
+        pending = deque(wanted)
+        # A packet marked as a keyframe may not be one. Then pictures fail to come, and an earlier start brings them.
+        for start, hopeful in ((anchor, True), (self._index.anchor_before(anchor, SMEAR), False)):
+            remaining = set(pending)
+            for number, frame in self._pictures(start, list(pending), skip=hopeful):
+                if number not in remaining:
+                    continue
+                if hopeful and (number != pending[0] or not frame):
+                    break
+                while pending[0] != number:
+                    remaining.discard(pending[0])
+                    yield pending.popleft(), None
+                remaining.discard(number)
+                yield pending.popleft(), frame
+                if not pending:
+                    return
+        for number in pending:
+            yield number, None
+
+    def _pictures(self, start: int, wanted: list[int], skip: bool) -> Iterator[tuple[int, VideoFrame | None]]:
+        rows = self._index.packets
+        times, flags = rows["time"], rows["flags"]
+        damaged: int | None = None
+        for number, frame in self._outputs(start, set(wanted), skip):
+            if frame is None or frame.is_corrupt:
+                if times[number] >= times[start]:
+                    damaged = number
+                yield number, None
+                continue
+            if damaged is not None and number > damaged and flags[number] & KEY:
+                damaged = None
+            spoilt = damaged is not None and number >= damaged and times[number] - times[damaged] < SMEAR
+            yield number, None if spoilt else frame
+
+    def _outputs(self, start: int, wanted: set[int], skip: bool) -> Iterator[tuple[int, VideoFrame | None]]:
+        """What the decoder gives, by packet number, and None for each packet that it rejects."""
+        decoder, stamped = self._decoder, self._coding.stamped
+        skip = skip and stamped and self._coding.codec in SKIPPING
+        last = max(wanted) + (0 if stamped else REORDER_DEPTH)
+        shown = iter(range(start, len(self._index.packets)))
+
+        def numbered(frames: list[VideoFrame]) -> Iterator[tuple[int, VideoFrame]]:
+            for frame in frames:
+                if (number := frame.pts if stamped else next(shown, None)) is not None:
+                    yield number, frame
+
+        decoder.flush_buffers()
+        for number, packet in enumerate(self._packets.read(start, last), start):
+            # The decoder hands a packet's timestamp on to its picture, so the number identifies it.
+            packet.pts, packet.dts = number, None
+            if self._coding.codec in SKIPPING:
+                decoder.skip_frame = "NONREF" if skip and number not in wanted else "DEFAULT"
+            try:
+                frames = decoder.decode(packet)
+            except av.FFmpegError:
+                yield number, None
+            else:
+                yield from numbered(frames)
+        with suppress(av.FFmpegError):
+            yield from numbered(decoder.decode(None))

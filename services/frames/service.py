@@ -1,0 +1,152 @@
+"""The frames service. PyAV and OpenCV load on first use, in a worker thread."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import threading
+from collections.abc import AsyncIterator, Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from videoevolve.core.errors import InputError, NotFound
+from videoevolve.core.media import Frame, Media, Sampling, Sound, Span, Transcript, Window
+from videoevolve.core.ports.frames import Holding
+from videoevolve.services.frames import keyframes
+from videoevolve.services.frames.disk import room_needed
+from videoevolve.services.frames.library import Library
+
+if TYPE_CHECKING:
+    from videoevolve.services.frames.decoding import Decoders
+
+T = TypeVar("T")
+
+CHUNK = 2**20
+
+
+class FrameService:
+    def __init__(self, folder: Path) -> None:
+        self._library = Library(folder)
+        self._decoders: Decoders | None = None
+        self._lock = threading.Lock()
+
+    async def link(self, path: Path) -> Media:
+        """Refer to the user's file where it lies. Cheap for an unchanged file; heals the link to a moved one."""
+        return await asyncio.to_thread(self._library.link, path)
+
+    async def upload(self, chunks: AsyncIterator[bytes]) -> Media:
+        path = await asyncio.to_thread(self._library.scratch)
+        try:
+            with room_needed(), path.open("wb") as file:
+                async for chunk in chunks:
+                    await asyncio.to_thread(file.write, chunk)
+                await asyncio.to_thread(file.flush)
+                await asyncio.to_thread(os.fsync, file.fileno())
+            return await asyncio.to_thread(self._library.adopt, path)
+        finally:
+            await asyncio.shield(asyncio.to_thread(path.unlink, missing_ok=True))
+
+    async def holding(self, video_id: str) -> Holding:
+        def look() -> Holding:
+            size = count = 0
+            try:
+                folder = self._library.folder(video_id)
+                size, count = self._library.own_bytes(video_id), keyframes.count(folder)
+                self._library.locate(video_id)
+            except NotFound as error:
+                return Holding(video_id, size, count, str(error))
+            return Holding(video_id, size, count)
+
+        return await asyncio.to_thread(look)
+
+    async def held(self) -> tuple[str, ...]:
+        return await asyncio.to_thread(self._library.ids)
+
+    def read(self, video_id: str, offset: int, length: int) -> AsyncIterator[bytes]:
+        def chunks() -> Iterator[bytes]:
+            if offset < 0 or length < 0:
+                raise InputError("a range of bytes cannot be negative")
+            with self._library.locate(video_id)[0].open("rb") as file:
+                file.seek(offset)
+                while chunk := file.read(min(CHUNK, offset + length - file.tell())):
+                    yield chunk
+
+        return _in_thread(chunks)
+
+    def sample(self, video_id: str, sampling: Sampling, spans: tuple[Span, ...]) -> AsyncIterator[Window]:
+        def stored() -> Iterator[Window]:
+            from videoevolve.services.frames.sampling import windows
+
+            for window in windows(self._decoding(), self._library.source(video_id), sampling, spans):
+                # A file that changed meanwhile may have given another video's pictures.
+                self._library.locate(video_id)
+                keyframes.put(self._library.folder(video_id), window.frames)
+                yield window
+
+        return _in_thread(stored)
+
+    async def frames_at(
+        self, video_id: str, times: tuple[float, ...], span: Span, long_edge: int, slack: float = 0.0
+    ) -> tuple[Frame, ...]:
+        def decode() -> tuple[Frame, ...]:
+            from videoevolve.services.frames.sampling import frames_at
+
+            return frames_at(self._decoding(), self._library.source(video_id), times, span, long_edge, slack)
+
+        return await asyncio.to_thread(decode)
+
+    async def keyframes(self, video_id: str, ids: tuple[str, ...]) -> tuple[Frame, ...]:
+        return await asyncio.to_thread(keyframes.get, self._library.folder(video_id), ids) if ids else ()
+
+    async def put_keyframes(self, video_id: str, frames: tuple[Frame, ...]) -> None:
+        def put() -> None:
+            folder = self._library.folder(video_id)
+            with room_needed():
+                folder.mkdir(parents=True, exist_ok=True)
+            keyframes.put(folder, frames)
+
+        await asyncio.to_thread(put)
+
+    async def parse_subtitles(self, name: str, data: bytes, duration: float) -> Transcript:
+        def parse() -> Transcript:
+            from videoevolve.services.frames.subtitles.files import read_subtitles
+
+            return read_subtitles(name, data, duration)
+
+        return await asyncio.to_thread(parse)
+
+    async def subtitles(self, video_id: str, language: str) -> Transcript:
+        def extract() -> Transcript:
+            from videoevolve.services.frames.subtitles.tracks import read_track
+
+            source = self._library.source(video_id)
+            return read_track(source.path, language, source.probe.media.duration)
+
+        return await asyncio.to_thread(extract)
+
+    def sound(self, video_id: str, start: float, language: str) -> AsyncIterator[Sound]:
+        def decode() -> Iterator[Sound]:
+            from videoevolve.services.frames.sound import stretches
+
+            yield from stretches(self._library.locate(video_id)[0], start, language)
+
+        return _in_thread(decode)
+
+    async def delete(self, video_id: str) -> None:
+        await asyncio.to_thread(self._library.delete, video_id)
+        if self._decoders:
+            await asyncio.to_thread(self._decoders.forget, video_id)
+
+    def _decoding(self) -> Decoders:
+        from videoevolve.services.frames.decoding import Decoders
+
+        with self._lock:
+            self._decoders = self._decoders or Decoders()
+            return self._decoders
+
+
+async def _in_thread(generate: Callable[[], Iterator[T]]) -> AsyncIterator[T]:
+    """Each step of a blocking generator, off the event loop. One that is abandoned closes as it is dropped."""
+    items = generate()
+    while (item := await asyncio.to_thread(lambda: next(items, None))) is not None:
+        yield item

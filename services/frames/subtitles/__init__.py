@@ -1,0 +1,1 @@
+"""Cues from subtitle files and from the tracks inside a video."""

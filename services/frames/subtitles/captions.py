@@ -1,0 +1,74 @@
+"""CEA-608 closed captions: in a track of their own, or riding in the picture's packets as ATSC A/53 data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, cast
+
+import av
+from av.packet import Packet
+from av.subtitles.codeccontext import SubtitleCodecContext
+from av.subtitles.subtitle import AssSubtitle
+
+from videoevolve.core.media import Cue
+from videoevolve.services.frames.container import open_media, picture_stream, read_only
+from videoevolve.services.frames.subtitles.formats import ass_text
+from videoevolve.services.frames.timeline import SECOND, timed_packets
+
+MARK = b"GA94\x03"
+PATIENCE = 10 * SECOND
+"""A captioned stream carries the mark from its start, even while nobody speaks."""
+ERASE = b"\xfc\x94\x2c"
+
+
+def closed_captions(path: Path) -> Iterator[Cue]:
+    data, end = _caption_data(path)
+    if not data:
+        return
+    decoder = cast(SubtitleCodecContext, av.CodecContext.create("cc_dec", "r"))
+    decoder.options = {"data_field": "first"}
+    shown = 0
+    for time, triples in [*sorted(data, key=lambda entry: entry[0]), (end, ERASE)]:
+        packet: Packet[Any] = Packet(len(triples))
+        packet.update(triples)
+        with suppress(av.FFmpegError):
+            # The decoder gives a caption as it leaves the screen.
+            for caption in decoder.decode2(packet) or ():
+                if isinstance(caption, AssSubtitle):
+                    text = ass_text(caption.ass.decode(errors="replace").split(",", 8)[-1])
+                    yield Cue(shown / SECOND, time / SECOND, text)
+                    shown = time
+        if _shows(triples):
+            shown = time
+
+
+def _shows(triples: bytes) -> bool:
+    """Whether these hold a command that changes the screen: erase, carriage return or end of caption."""
+    codes = zip(triples[::3], triples[1::3], triples[2::3], strict=False)
+    return any(kind & 7 == 4 and high & 0x76 == 0x14 and low & 0x7F in (0x2C, 0x2D, 0x2F) for kind, high, low in codes)
+
+
+def _caption_data(path: Path) -> tuple[list[tuple[int, bytes]], int]:
+    """The caption bytes with their times, and the time at which the stream ends."""
+    data, last, marked = [], 0, False
+    with open_media(path) as container:
+        own = [track for track in container.streams.subtitles if track.codec_context and track.name == "cc_dec"]
+        stream = own[0] if own else picture_stream(container)
+        if not stream:
+            return [], 0
+        read_only(container, stream)
+        for packet, start, end in timed_packets(container, stream):
+            triples, last = bytes(packet), max(last, end)
+            if not own:
+                place = triples.find(MARK, 0, 4096) + len(MARK)
+                if not len(MARK) <= place < len(triples):
+                    if not marked and start > PATIENCE:
+                        break
+                    continue
+                triples, marked = triples[place + 2 : place + 2 + 3 * (triples[place] & 31)], True
+            codes = (triples[place : place + 3] for place in range(0, len(triples) - 2, 3))
+            if spoken := b"".join(code for code in codes if code[0] & 7 == 4 and code[1] & 0x7F):
+                data.append((start, spoken))
+    return data, last

@@ -1,0 +1,59 @@
+"""From cues as they are written to the words that a viewer reads, once each."""
+
+import html
+import re
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+from videoevolve.core.media import Cue
+
+TAG = re.compile(r"<(/?)([a-zA-Z][\w:-]*)(?:[.\s][^<>]{0,300})?/?>")
+STYLING = {"b", "i", "u", "s", "c", "v", "font", "lang", "ruby", "span", "em", "strong", "p", "br"}
+READING = re.compile(r"<r[tp]\b[^<>]{0,100}>[^<]*(?:</r[tp]>)?", re.IGNORECASE)
+WORD_TIME = re.compile(r"<\d[\d:]{1,12}[.,]\d{1,3}>")
+OVERRIDE = re.compile(r"\{(?:\\|[A-Za-z]:)[^{}]*\}")
+ENTITY = re.compile(r"&#?\w{1,32};")
+INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
+
+TOUCHING = 0.25
+"""Seconds between two cues within which the second may be carrying the first one's line on."""
+USUAL_LENGTH = 2.0
+
+
+def without_markup(text: str) -> str:
+    """Drops styling and any tag that is closed. What only looks like one, as in `vector<int>`, is text."""
+    text = READING.sub("", WORD_TIME.sub("", OVERRIDE.sub("", text)))
+    markup = STYLING | {name.lower() for slash, name in TAG.findall(text) if slash}
+    text = TAG.sub(lambda tag: "\n" if tag[2].lower() == "br" else "" if tag[2].lower() in markup else tag[0], text)
+    text = re.sub(r"\\[Nh](?![a-z]{2,}\\)", lambda code: "\n" if code[0] == r"\N" else " ", text)
+    return ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+
+
+def tidy(written: Iterable[Cue]) -> list[Cue]:
+    """In order, each on one line. Cues that are blank, never shown, doubled or only carried on are left out."""
+    shown: dict[Cue, None] = {}
+    for cue in written:
+        lines = (" ".join(line.split()) for line in INVISIBLE.sub("", cue.text).splitlines())
+        end = cue.end if cue.end >= cue.start else cue.start + USUAL_LENGTH
+        if (text := "\n".join(filter(None, lines))) and end > max(0.0, cue.start):
+            shown[Cue(round(max(0.0, cue.start), 3), round(end, 3), text)] = None
+    cues = _unrolled(sorted(shown, key=lambda cue: cue.start))
+    return [Cue(cue.start, cue.end, cue.text.replace("\n", " ")) for cue in cues]
+
+
+def _unrolled(cues: Sequence[Cue]) -> Sequence[Cue]:
+    """Rolling captions show each line again above the next. In other files a repeat was really said twice."""
+    carried = [0, *(_carried(before, after) for before, after in pairwise(cues))]
+    fresh = [cue.text.split("\n")[count:] for cue, count in zip(cues, carried, strict=False)]
+    scrolls = any(count and lines for count, lines in zip(carried, fresh, strict=False))
+    if not scrolls or sum(map(bool, carried)) < 0.3 * len(cues):
+        return cues
+    return [Cue(cue.start, cue.end, "\n".join(lines)) for cue, lines in zip(cues, fresh, strict=True) if lines]
+
+
+def _carried(before: Cue, after: Cue) -> int:
+    """How many of a cue's first lines were the last lines of the one before."""
+    old, new = before.text.split("\n"), after.text.split("\n")
+    if after.start - before.end > TOUCHING:
+        return 0
+    return next((count for count in range(min(len(old), len(new), 4), 0, -1) if old[-count:] == new[:count]), 0)

@@ -1,0 +1,75 @@
+"""SRT, WebVTT, SBV and ASS as people save them.
+
+pysubs2 reads the rarer formats. On these it silently loses or garbles cues: SRT times without hours, WebVTT notes
+and identifiers, ASS columns in another order.
+"""
+
+import re
+from collections.abc import Iterator
+
+from pysubs2 import SSAEvent
+
+from videoevolve.core.media import Cue
+from videoevolve.services.frames.subtitles.cues import without_markup
+
+CLOCK = r"-?\d{1,4}(?::\d{1,3}){1,3}(?:[.,]\d{1,6})?"
+TIMING = re.compile(rf"^[ \t]*({CLOCK})(?:[ \t]*(?:-{{1,3}} ?>|[–—]>|→)[ \t]*({CLOCK}).*|,({CLOCK})[ \t]*)$", re.M)
+ASIDE = re.compile(r"(NOTE|STYLE|REGION|WEBVTT)(\s|$)")
+ASS_COLUMNS = "layer,start,end,style,name,marginl,marginr,marginv,effect,text"
+DRAWING = re.compile(r"\{[^{}]{0,500}\\p[1-9][^{}]{0,500}\}[^{]*")
+
+
+def seconds(clock: str) -> float:
+    """`1:02:03,4`, `02:03.400`, `1:02:03` and `1:02:03:40`."""
+    whole, _, fraction = clock.strip().removeprefix("-").replace(",", ".").partition(".")
+    parts = whole.split(":")
+    if len(parts) == 4:
+        fraction = parts.pop()
+    total = sum(int(part) * 60**place for place, part in enumerate(reversed(parts))) + float(f"0.{fraction}")
+    return float(-total if clock.strip().startswith("-") else total)
+
+
+def timed_blocks(text: str) -> Iterator[Cue]:
+    """SRT, WebVTT and SBV: a line of times, then the text."""
+    timings = list(TIMING.finditer(text))
+    web = text.lstrip().startswith("WEBVTT")
+    numbered = bool(timings) and text[: timings[0].start()].strip().rpartition("\n")[2].strip().isdecimal()
+    for timing, following in zip(timings, [*timings[1:], None], strict=False):
+        lines = text[timing.end() : following.start() if following else None].split("\n")[1:]
+        if following:
+            lines = _without_label(lines[:-1], web, numbered)
+        paragraphs = [paragraph.strip() for paragraph in re.split(r"\n[ \t]*\n", "\n".join(["", *lines]))]
+        body = paragraphs[:1] + [paragraph for paragraph in paragraphs[1:] if not (web and ASIDE.match(paragraph))]
+        words = "\n".join(body).replace("[br]", "\n")
+        yield Cue(seconds(timing[1]), seconds(timing[2] or timing[3]), without_markup(words))
+
+
+def _without_label(lines: list[str], web: bool, numbered: bool) -> list[str]:
+    """The lines before a timing end with that cue's number or identifier, if it has one."""
+    last = max((place for place, line in enumerate(lines) if line.strip()), default=None)
+    if last is None:
+        return lines
+    apart = last > 0 and not lines[last - 1].strip()
+    adjoining = last == len(lines) - 1
+    number = lines[last].strip().rstrip(".").isdecimal()
+    if (apart and adjoining and (web or number)) or (number and numbered and (apart or adjoining)):
+        return lines[:last]
+    return lines
+
+
+def ass_events(text: str) -> Iterator[Cue]:
+    columns = ASS_COLUMNS.split(",")
+    for line in text.split("\n"):
+        kind, _, rest = line.strip().partition(":")
+        if kind.lower() == "format":
+            names = [name.strip() for name in rest.lower().split(",")]
+            columns = names if {"start", "end", "text"} <= set(names) else columns
+        elif kind.lower() == "dialogue":
+            event = dict(zip(columns, rest.split(",", len(columns) - 1), strict=False))
+            if "text" in event and all(re.fullmatch(CLOCK, event.get(key, "").strip()) for key in ("start", "end")):
+                yield Cue(seconds(event["start"]), seconds(event["end"]), ass_text(event["text"]))
+
+
+def ass_text(text: str) -> str:
+    """Without override tags, comments and drawings."""
+    return SSAEvent(text=DRAWING.sub("", text[:20_000])).plaintext

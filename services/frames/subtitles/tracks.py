@@ -1,0 +1,77 @@
+"""The text tracks inside a video. Bitmap tracks hold no text, so they count as none."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from av.container import InputContainer
+from av.stream import Disposition, Stream
+
+from videoevolve.core.media import Cue, Transcript
+from videoevolve.services.frames.container import open_media, rank, read_only
+from videoevolve.services.frames.languages import language_code
+from videoevolve.services.frames.subtitles.captions import closed_captions
+from videoevolve.services.frames.subtitles.cues import USUAL_LENGTH, tidy, without_markup
+from videoevolve.services.frames.subtitles.files import to_text
+from videoevolve.services.frames.subtitles.formats import ass_text
+from videoevolve.services.frames.subtitles.ttml import ttml_cues
+from videoevolve.services.frames.timeline import SECOND, timed_packets
+
+TEXT_CODECS = ("srt", "subrip", "text", "webvtt", "ass", "ssa", "mov_text")
+UNKNOWN = "unknown"
+"""FFmpeg has no decoder for TTML or WebVTT in MP4, nor for Matroska's own WebVTT. Their packets say what they are."""
+
+
+def read_track(path: Path, language: str, duration: float) -> Transcript:
+    """The best track that has cues. A forced track holds only a few lines, so speech serves better."""
+    with open_media(path) as container:
+        tracks = [stream for stream in container.streams if _codec(stream) in (*TEXT_CODECS, UNKNOWN)]
+        tracks.sort(key=lambda stream: rank(stream, language), reverse=True)
+        whole = [stream for stream in tracks if not stream.disposition & Disposition.forced]
+        choices = [(stream.index, stream.language or "") for stream in whole or tracks]
+    for index, label in choices:
+        with open_media(path) as container:
+            if cues := _inside(tidy(_cues(container, container.streams[index])), duration):
+                return Transcript(cues, "subtitle", language_code(label))
+    cues = _inside(tidy(closed_captions(path)), duration)
+    return Transcript(cues, "subtitle") if cues else Transcript()
+
+
+def _inside(cues: list[Cue], duration: float) -> tuple[Cue, ...]:
+    return tuple(cue for cue in cues if cue.start < duration)
+
+
+def _codec(stream: Stream) -> str:
+    if stream.type == "subtitle" and stream.codec_context:
+        return stream.codec_context.name
+    return UNKNOWN if stream.type in ("subtitle", "data") and "mpeg" not in stream.container.format.name else ""
+
+
+def _cues(container: InputContainer, stream: Stream) -> Iterator[Cue]:
+    read_only(container, stream)
+    codec = _codec(stream)
+    times, payloads = [], []
+    for packet, start, end in timed_packets(container, stream):
+        data = bytes(packet)
+        if codec == "mov_text":
+            data = data[2 : 2 + int.from_bytes(data[:2])]
+        elif codec == UNKNOWN and data[4:8] in (b"vttc", b"vtte", b"vtta"):
+            data = b"\n".join(_web_payloads(data))
+        elif codec == UNKNOWN and re.search(rb"<(\w+:)?tt[\s>]", data[:1000]):
+            with suppress(ValueError):
+                yield from ttml_cues(to_text(data))
+            continue
+        elif codec == UNKNOWN and (stream.type == "data" or re.search(rb"[\x00-\x08]", data)):
+            return
+        times.append((start / SECOND, end / SECOND if end > start else start / SECOND + USUAL_LENGTH))
+        payloads.append(data.replace(b"\0", b""))
+    # One cue is too short to tell an encoding by.
+    texts = to_text(b"\n\n".join(re.sub(rb"\n+", b"\n", data).strip(b"\n") or b" " for data in payloads))
+    for (first, last), text in zip(times, texts.split("\n\n"), strict=False):
+        yield Cue(first, last, ass_text(text.split(",", 8)[-1]) if codec in ("ass", "ssa") else without_markup(text))
+
+
+def _web_payloads(data: bytes) -> Iterator[bytes]:
+    for box in re.finditer(rb"(?s)(\0\0..)payl", data):
+        yield data[box.end() : box.start() + int.from_bytes(box[1])]

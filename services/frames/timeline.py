@@ -1,0 +1,73 @@
+"""Places packets on the player's clock, which starts at zero and never runs backwards."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import av
+from av.container import InputContainer
+from av.format import Flags
+from av.packet import Packet
+from av.stream import Stream
+
+SECOND = 1_000_000
+"""Times are whole microseconds inside this service, so that they compare exactly."""
+
+LONGEST_PACKET = 3600 * SECOND
+LONGEST_PAUSE = 600 * SECOND
+
+
+def micros(seconds: float) -> int:
+    return round(seconds * SECOND)
+
+
+def may_restart(container: InputContainer) -> bool:
+    """Whether timestamps may jump, as where MPEG recordings were joined end to end."""
+    return bool(container.format.flags & Flags.ts_discont.value)
+
+
+def timed_packets(container: InputContainer, *streams: Stream) -> Iterator[tuple[Packet[Any], int, int]]:
+    """Each packet with its start and end, as far as the file can be read."""
+    shift = -(container.start_time or 0)
+    restarts = may_restart(container)
+    ticks = {stream.index: float(stream.time_base or 0) * SECOND for stream in streams}
+    shifts = dict.fromkeys(ticks, shift)
+    ends = dict.fromkeys(ticks, 0)
+    for packet in packets(container, *streams):
+        which = packet.stream_index
+        tick = ticks[which]
+        stamp = packet.dts if packet.pts is None else packet.pts
+        if stamp is None:
+            start = ends[which]
+        else:
+            raw = round(stamp * tick)
+            if restarts and packet.stream.type != "subtitle":
+                order = raw if packet.dts is None else round(packet.dts * tick)
+                reached = max(ends.values())
+                earliest = ends[which] - 5 * round((packet.duration or 0) * tick) - SECOND // 2
+                if ends[which] and not earliest <= order + shifts[which] <= reached + LONGEST_PAUSE:
+                    # The first stream to cross a join sets the shift and the others follow, to stay in step.
+                    if not earliest <= order + shift <= reached + LONGEST_PAUSE:
+                        shift = reached - raw
+                    shifts[which] = shift
+            start = raw + shifts[which]
+        length = round((packet.duration or 0) * tick)
+        end = start + length if 0 < length < LONGEST_PACKET else start
+        if end > ends[which]:
+            ends[which] = end
+        yield packet, start, end
+
+
+def packets(container: InputContainer, *streams: Stream) -> Iterator[Packet[Any]]:
+    """Reads on past damage, and gives up where the demuxer only fails."""
+    failures = 0
+    while failures < 100:
+        try:
+            for packet in container.demux(*streams):
+                if packet.size:
+                    failures = 0
+                    yield packet
+            return
+        except av.FFmpegError:
+            failures += 1
