@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 import itertools
+import re
 import subprocess
 import sys
 from collections.abc import AsyncIterator
@@ -18,6 +19,7 @@ from videoevolve.rpc.convert import default_of, without_none
 from videoevolve.rpc.methods import DEFAULT_PORTS, item_type, method_name, methods, port, service
 
 PROTOS = Path(__file__).parents[2] / "protos"
+WORDS = {word for path in PROTOS.rglob("*.proto") for word in re.findall(r"\w+", path.read_text())}
 SCALARS = {
     str: FieldDescriptor.TYPE_STRING,
     bytes: FieldDescriptor.TYPE_BYTES,
@@ -51,7 +53,9 @@ def field_drift(field, hint, default=None):
 
 
 def type_drift(field, hint):
-    hint = type(get_args(hint)[0]) if get_origin(hint) is Literal else hint
+    if get_origin(hint) is Literal:
+        yield from (f"{field.full_name}: no comment lists {it}" for it in get_args(hint) if str(it) not in WORDS)
+        hint = type(get_args(hint)[0])
     message = field.message_type
     if dataclasses.is_dataclass(hint) and message:
         defaults = {it.name: default_of(it) for it in dataclasses.fields(hint)}
@@ -112,7 +116,7 @@ def example(hint, numbers, sparse):
         return {example(arguments[0], numbers, sparse): example(arguments[1], numbers, sparse)}
     if dataclasses.is_dataclass(hint):
         return hint(**{key: example(kind, numbers, sparse) for key, kind in get_type_hints(hint).items()})
-    scalars = {str: f"жü\0{number}", bytes: b"\xff\0%d" % number, int: -(2**40) - number, float: number / 7}
+    scalars = {str: f"жü\0{number}", bytes: b"\xff\0%d" % number, int: 2**40 + number, float: number / 7}
     return (scalars | {bool: not sparse, type(None): None})[hint]
 
 

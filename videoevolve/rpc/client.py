@@ -33,7 +33,7 @@ OPTIONS = (
     ("grpc.absolute_max_metadata_size", MAX_METADATA_BYTES),
     ("grpc.per_rpc_retry_buffer_size", MAX_MESSAGE_BYTES),
     ("grpc.initial_reconnect_backoff_ms", 100),
-    ("grpc.max_reconnect_backoff_ms", 500),
+    ("grpc.max_reconnect_backoff_ms", 250),
     ("grpc.min_reconnect_backoff_ms", 5000),  # despite its name, the time-out of one attempt to connect
     ("grpc.dns_min_time_between_resolutions_ms", 1000),
     ("grpc.keepalive_time_ms", 10_000),
@@ -118,8 +118,11 @@ class Remote:
 
 async def _send(call: Any, requests: AsyncIterator[bytes]) -> None:
     """Written by hand because gRPC, given the iterator, would turn the error that it raises into a cancellation."""
+    refused = asyncio.create_task(call.initial_metadata())
     try:
         async for request in requests:
+            if refused.done():
+                break
             try:
                 await call.write(request)
             except (asyncio.InvalidStateError, grpc.aio.AioRpcError):
@@ -128,3 +131,5 @@ async def _send(call: Any, requests: AsyncIterator[bytes]) -> None:
     except BaseException:
         call.cancel()
         raise
+    finally:
+        refused.cancel()

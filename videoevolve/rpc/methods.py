@@ -116,7 +116,7 @@ async def _unpack(kind: type[Message], data: bytes, read: Reader) -> Any:
     def unpack() -> Any:
         try:
             return read(kind.FromString(data))
-        except DecodeError:
-            raise InputError(f"the message is not a {kind.DESCRIPTOR.name}") from None
+        except (DecodeError, ValueError) as error:
+            raise InputError(f"not a valid {kind.DESCRIPTOR.name}: {error}") from None
 
     return await asyncio.to_thread(unpack) if len(data) >= THREAD_FROM_BYTES else unpack()

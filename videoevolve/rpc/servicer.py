@@ -5,7 +5,7 @@ import logging
 import re
 import time
 from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, nullcontext, suppress
 from typing import Any
 
 import grpc
@@ -18,6 +18,8 @@ from videoevolve.rpc.metrics import CALLS, IN_FLIGHT, SECONDS
 from videoevolve.rpc.status import REQUEST_ID_KEY, to_status
 
 log = logging.getLogger(__name__)
+
+DRAIN_SECONDS = 5.0
 
 
 def servicer(name: str, implementation: object) -> grpc.GenericRpcHandler:
@@ -37,7 +39,7 @@ class Handler:
 
     async def _handle(self, request: Any, context: Any) -> bytes | None:
         method = self._method
-        async with self._observed(context):
+        async with self._observed(context), _draining(context) if method.streams_in else nullcontext():
             arguments = [method.unpack_stream(request)] if method.streams_in else await method.unpack_arguments(request)
             result = getattr(self._implementation, method.name)(*arguments)
             if not method.streams_out:
@@ -74,6 +76,23 @@ class Handler:
             # Polls for jobs belong to no request, and would drown the log.
             level = logging.DEBUG if given == "-" and outcome == "ok" else logging.INFO
             log.log(level, "%s.%s %s %.1f ms", *self._labels, outcome, seconds * 1000)
+
+
+@asynccontextmanager
+async def _draining(context: Any) -> AsyncIterator[None]:
+    """Before a call that takes a stream fails, the headers go out to tell the caller to stop sending.
+
+    gRPC for Python replaces a status that arrives during a write with an internal error, which would hide the cause.
+    """
+    try:
+        yield
+    except Exception:
+        with suppress(TimeoutError, grpc.aio.InternalError):
+            async with asyncio.timeout(DRAIN_SECONDS):
+                await context.send_initial_metadata(())
+                while await context.read() is not grpc.aio.EOF:
+                    pass
+        raise
 
 
 async def _written(context: Any, data: bytes) -> bool:

@@ -15,7 +15,7 @@ _sym_db = _symbol_database.Default()
 from videoevolve.rpc.v1 import media_pb2 as videoevolve_dot_v1_dot_media__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bvideoevolve/v1/frames.proto\x12\x0evideoevolve.v1\x1a\x1avideoevolve/v1/media.proto\"c\n\x07Holding\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\x11\n\town_bytes\x18\x02 \x01(\x03\x12\x11\n\tkeyframes\x18\x03 \x01(\x03\x12\x14\n\x07problem\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\n\n\x08_problem\"+\n\rUploadRequest\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\x12\x0b\n\x03\x65nd\x18\x02 \x01(\x08\"6\n\x0eUploadResponse\x12$\n\x05media\x18\x01 \x01(\x0b\x32\x15.videoevolve.v1.Media\"\"\n\x0eHoldingRequest\x12\x10\n\x08video_id\x18\x01 \x01(\t\";\n\x0fHoldingResponse\x12(\n\x07holding\x18\x01 \x01(\x0b\x32\x17.videoevolve.v1.Holding\"\r\n\x0bHeldRequest\"!\n\x0cHeldResponse\x12\x11\n\tvideo_ids\x18\x01 \x03(\t\"?\n\x0bReadRequest\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\x0e\n\x06offset\x18\x02 \x01(\x03\x12\x0e\n\x06length\x18\x03 \x01(\x03\"\x1d\n\x0cReadResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\"x\n\x13SampleFramesRequest\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12*\n\x08sampling\x18\x02 \x01(\x0b\x32\x18.videoevolve.v1.Sampling\x12#\n\x05spans\x18\x03 \x03(\x0b\x32\x14.videoevolve.v1.Span\">\n\x14SampleFramesResponse\x12&\n\x06window\x18\x01 \x01(\x0b\x32\x16.videoevolve.v1.Window\"i\n\x0f\x46ramesAtRequest\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\r\n\x05times\x18\x02 \x03(\x01\x12\"\n\x04span\x18\x03 \x01(\x0b\x32\x14.videoevolve.v1.Span\x12\x11\n\tlong_edge\x18\x04 \x01(\x03\"9\n\x10\x46ramesAtResponse\x12%\n\x06\x66rames\x18\x01 \x03(\x0b\x32\x15.videoevolve.v1.Frame\"1\n\x10KeyframesRequest\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\t\":\n\x11KeyframesResponse\x12%\n\x06\x66rames\x18\x01 \x03(\x0b\x32\x15.videoevolve.v1.Frame\"N\n\x13PutKeyframesRequest\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12%\n\x06\x66rames\x18\x02 \x03(\x0b\x32\x15.videoevolve.v1.Frame\"\x16\n\x14PutKeyframesResponse\"E\n\x15ParseSubtitlesRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\x12\x10\n\x08\x64uration\x18\x03 \x01(\x01\"H\n\x16ParseSubtitlesResponse\x12.\n\ntranscript\x18\x01 \x01(\x0b\x32\x1a.videoevolve.v1.Transcript\"6\n\x10SubtitlesRequest\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\x10\n\x08language\x18\x02 \x01(\t\"C\n\x11SubtitlesResponse\x12.\n\ntranscript\x18\x01 \x01(\x0b\x32\x1a.videoevolve.v1.Transcript\"A\n\x0cSoundRequest\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\r\n\x05start\x18\x02 \x01(\x01\x12\x10\n\x08language\x18\x03 \x01(\t\"5\n\rSoundResponse\x12$\n\x05sound\x18\x01 \x01(\x0b\x32\x15.videoevolve.v1.Sound\"!\n\rDeleteRequest\x12\x10\n\x08video_id\x18\x01 \x01(\t\"\x10\n\x0e\x44\x65leteResponse2\xfc\x07\n\rFramesService\x12I\n\x06Upload\x12\x1d.videoevolve.v1.UploadRequest\x1a\x1e.videoevolve.v1.UploadResponse(\x01\x12O\n\x07Holding\x12\x1e.videoevolve.v1.HoldingRequest\x1a\x1f.videoevolve.v1.HoldingResponse\"\x03\x90\x02\x01\x12\x46\n\x04Held\x12\x1b.videoevolve.v1.HeldRequest\x1a\x1c.videoevolve.v1.HeldResponse\"\x03\x90\x02\x01\x12H\n\x04Read\x12\x1b.videoevolve.v1.ReadRequest\x1a\x1c.videoevolve.v1.ReadResponse\"\x03\x90\x02\x01\x30\x01\x12Z\n\x06Sample\x12#.videoevolve.v1.SampleFramesRequest\x1a$.videoevolve.v1.SampleFramesResponse\"\x03\x90\x02\x02\x30\x01\x12R\n\x08\x46ramesAt\x12\x1f.videoevolve.v1.FramesAtRequest\x1a .videoevolve.v1.FramesAtResponse\"\x03\x90\x02\x01\x12U\n\tKeyframes\x12 .videoevolve.v1.KeyframesRequest\x1a!.videoevolve.v1.KeyframesResponse\"\x03\x90\x02\x01\x12^\n\x0cPutKeyframes\x12#.videoevolve.v1.PutKeyframesRequest\x1a$.videoevolve.v1.PutKeyframesResponse\"\x03\x90\x02\x02\x12\x64\n\x0eParseSubtitles\x12%.videoevolve.v1.ParseSubtitlesRequest\x1a&.videoevolve.v1.ParseSubtitlesResponse\"\x03\x90\x02\x01\x12U\n\tSubtitles\x12 .videoevolve.v1.SubtitlesRequest\x1a!.videoevolve.v1.SubtitlesResponse\"\x03\x90\x02\x01\x12K\n\x05Sound\x12\x1c.videoevolve.v1.SoundRequest\x1a\x1d.videoevolve.v1.SoundResponse\"\x03\x90\x02\x01\x30\x01\x12L\n\x06\x44\x65lete\x12\x1d.videoevolve.v1.DeleteRequest\x1a\x1e.videoevolve.v1.DeleteResponse\"\x03\x90\x02\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bvideoevolve/v1/frames.proto\x12\x0evideoevolve.v1\x1a\x1avideoevolve/v1/media.proto\"c\n\x07Holding\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\x11\n\town_bytes\x18\x02 \x01(\x03\x12\x11\n\tkeyframes\x18\x03 \x01(\x03\x12\x14\n\x07problem\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\n\n\x08_problem\"+\n\rUploadRequest\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\x12\x0b\n\x03\x65nd\x18\x02 \x01(\x08\"6\n\x0eUploadResponse\x12$\n\x05media\x18\x01 \x01(\x0b\x32\x15.videoevolve.v1.Media\"\"\n\x0eHoldingRequest\x12\x10\n\x08video_id\x18\x01 \x01(\t\";\n\x0fHoldingResponse\x12(\n\x07holding\x18\x01 \x01(\x0b\x32\x17.videoevolve.v1.Holding\"\r\n\x0bHeldRequest\"!\n\x0cHeldResponse\x12\x11\n\tvideo_ids\x18\x01 \x03(\t\"?\n\x0bReadRequest\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\x0e\n\x06offset\x18\x02 \x01(\x03\x12\x0e\n\x06length\x18\x03 \x01(\x03\"\x1d\n\x0cReadResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\"x\n\x13SampleFramesRequest\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12*\n\x08sampling\x18\x02 \x01(\x0b\x32\x18.videoevolve.v1.Sampling\x12#\n\x05spans\x18\x03 \x03(\x0b\x32\x14.videoevolve.v1.Span\">\n\x14SampleFramesResponse\x12&\n\x06window\x18\x01 \x01(\x0b\x32\x16.videoevolve.v1.Window\"x\n\x0f\x46ramesAtRequest\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\r\n\x05times\x18\x02 \x03(\x01\x12\"\n\x04span\x18\x03 \x01(\x0b\x32\x14.videoevolve.v1.Span\x12\x11\n\tlong_edge\x18\x04 \x01(\x03\x12\r\n\x05slack\x18\x05 \x01(\x01\"9\n\x10\x46ramesAtResponse\x12%\n\x06\x66rames\x18\x01 \x03(\x0b\x32\x15.videoevolve.v1.Frame\"1\n\x10KeyframesRequest\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\t\":\n\x11KeyframesResponse\x12%\n\x06\x66rames\x18\x01 \x03(\x0b\x32\x15.videoevolve.v1.Frame\"N\n\x13PutKeyframesRequest\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12%\n\x06\x66rames\x18\x02 \x03(\x0b\x32\x15.videoevolve.v1.Frame\"\x16\n\x14PutKeyframesResponse\"E\n\x15ParseSubtitlesRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\x12\x10\n\x08\x64uration\x18\x03 \x01(\x01\"H\n\x16ParseSubtitlesResponse\x12.\n\ntranscript\x18\x01 \x01(\x0b\x32\x1a.videoevolve.v1.Transcript\"6\n\x10SubtitlesRequest\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\x10\n\x08language\x18\x02 \x01(\t\"C\n\x11SubtitlesResponse\x12.\n\ntranscript\x18\x01 \x01(\x0b\x32\x1a.videoevolve.v1.Transcript\"A\n\x0cSoundRequest\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\r\n\x05start\x18\x02 \x01(\x01\x12\x10\n\x08language\x18\x03 \x01(\t\"5\n\rSoundResponse\x12$\n\x05sound\x18\x01 \x01(\x0b\x32\x15.videoevolve.v1.Sound\"!\n\rDeleteRequest\x12\x10\n\x08video_id\x18\x01 \x01(\t\"\x10\n\x0e\x44\x65leteResponse2\xfc\x07\n\rFramesService\x12I\n\x06Upload\x12\x1d.videoevolve.v1.UploadRequest\x1a\x1e.videoevolve.v1.UploadResponse(\x01\x12O\n\x07Holding\x12\x1e.videoevolve.v1.HoldingRequest\x1a\x1f.videoevolve.v1.HoldingResponse\"\x03\x90\x02\x01\x12\x46\n\x04Held\x12\x1b.videoevolve.v1.HeldRequest\x1a\x1c.videoevolve.v1.HeldResponse\"\x03\x90\x02\x01\x12H\n\x04Read\x12\x1b.videoevolve.v1.ReadRequest\x1a\x1c.videoevolve.v1.ReadResponse\"\x03\x90\x02\x01\x30\x01\x12Z\n\x06Sample\x12#.videoevolve.v1.SampleFramesRequest\x1a$.videoevolve.v1.SampleFramesResponse\"\x03\x90\x02\x02\x30\x01\x12R\n\x08\x46ramesAt\x12\x1f.videoevolve.v1.FramesAtRequest\x1a .videoevolve.v1.FramesAtResponse\"\x03\x90\x02\x01\x12U\n\tKeyframes\x12 .videoevolve.v1.KeyframesRequest\x1a!.videoevolve.v1.KeyframesResponse\"\x03\x90\x02\x01\x12^\n\x0cPutKeyframes\x12#.videoevolve.v1.PutKeyframesRequest\x1a$.videoevolve.v1.PutKeyframesResponse\"\x03\x90\x02\x02\x12\x64\n\x0eParseSubtitles\x12%.videoevolve.v1.ParseSubtitlesRequest\x1a&.videoevolve.v1.ParseSubtitlesResponse\"\x03\x90\x02\x01\x12U\n\tSubtitles\x12 .videoevolve.v1.SubtitlesRequest\x1a!.videoevolve.v1.SubtitlesResponse\"\x03\x90\x02\x01\x12K\n\x05Sound\x12\x1c.videoevolve.v1.SoundRequest\x1a\x1d.videoevolve.v1.SoundResponse\"\x03\x90\x02\x01\x30\x01\x12L\n\x06\x44\x65lete\x12\x1d.videoevolve.v1.DeleteRequest\x1a\x1e.videoevolve.v1.DeleteResponse\"\x03\x90\x02\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -67,33 +67,33 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SAMPLEFRAMESRESPONSE']._serialized_start=642
   _globals['_SAMPLEFRAMESRESPONSE']._serialized_end=704
   _globals['_FRAMESATREQUEST']._serialized_start=706
-  _globals['_FRAMESATREQUEST']._serialized_end=811
-  _globals['_FRAMESATRESPONSE']._serialized_start=813
-  _globals['_FRAMESATRESPONSE']._serialized_end=870
-  _globals['_KEYFRAMESREQUEST']._serialized_start=872
-  _globals['_KEYFRAMESREQUEST']._serialized_end=921
-  _globals['_KEYFRAMESRESPONSE']._serialized_start=923
-  _globals['_KEYFRAMESRESPONSE']._serialized_end=981
-  _globals['_PUTKEYFRAMESREQUEST']._serialized_start=983
-  _globals['_PUTKEYFRAMESREQUEST']._serialized_end=1061
-  _globals['_PUTKEYFRAMESRESPONSE']._serialized_start=1063
-  _globals['_PUTKEYFRAMESRESPONSE']._serialized_end=1085
-  _globals['_PARSESUBTITLESREQUEST']._serialized_start=1087
-  _globals['_PARSESUBTITLESREQUEST']._serialized_end=1156
-  _globals['_PARSESUBTITLESRESPONSE']._serialized_start=1158
-  _globals['_PARSESUBTITLESRESPONSE']._serialized_end=1230
-  _globals['_SUBTITLESREQUEST']._serialized_start=1232
-  _globals['_SUBTITLESREQUEST']._serialized_end=1286
-  _globals['_SUBTITLESRESPONSE']._serialized_start=1288
-  _globals['_SUBTITLESRESPONSE']._serialized_end=1355
-  _globals['_SOUNDREQUEST']._serialized_start=1357
-  _globals['_SOUNDREQUEST']._serialized_end=1422
-  _globals['_SOUNDRESPONSE']._serialized_start=1424
-  _globals['_SOUNDRESPONSE']._serialized_end=1477
-  _globals['_DELETEREQUEST']._serialized_start=1479
-  _globals['_DELETEREQUEST']._serialized_end=1512
-  _globals['_DELETERESPONSE']._serialized_start=1514
-  _globals['_DELETERESPONSE']._serialized_end=1530
-  _globals['_FRAMESSERVICE']._serialized_start=1533
-  _globals['_FRAMESSERVICE']._serialized_end=2553
+  _globals['_FRAMESATREQUEST']._serialized_end=826
+  _globals['_FRAMESATRESPONSE']._serialized_start=828
+  _globals['_FRAMESATRESPONSE']._serialized_end=885
+  _globals['_KEYFRAMESREQUEST']._serialized_start=887
+  _globals['_KEYFRAMESREQUEST']._serialized_end=936
+  _globals['_KEYFRAMESRESPONSE']._serialized_start=938
+  _globals['_KEYFRAMESRESPONSE']._serialized_end=996
+  _globals['_PUTKEYFRAMESREQUEST']._serialized_start=998
+  _globals['_PUTKEYFRAMESREQUEST']._serialized_end=1076
+  _globals['_PUTKEYFRAMESRESPONSE']._serialized_start=1078
+  _globals['_PUTKEYFRAMESRESPONSE']._serialized_end=1100
+  _globals['_PARSESUBTITLESREQUEST']._serialized_start=1102
+  _globals['_PARSESUBTITLESREQUEST']._serialized_end=1171
+  _globals['_PARSESUBTITLESRESPONSE']._serialized_start=1173
+  _globals['_PARSESUBTITLESRESPONSE']._serialized_end=1245
+  _globals['_SUBTITLESREQUEST']._serialized_start=1247
+  _globals['_SUBTITLESREQUEST']._serialized_end=1301
+  _globals['_SUBTITLESRESPONSE']._serialized_start=1303
+  _globals['_SUBTITLESRESPONSE']._serialized_end=1370
+  _globals['_SOUNDREQUEST']._serialized_start=1372
+  _globals['_SOUNDREQUEST']._serialized_end=1437
+  _globals['_SOUNDRESPONSE']._serialized_start=1439
+  _globals['_SOUNDRESPONSE']._serialized_end=1492
+  _globals['_DELETEREQUEST']._serialized_start=1494
+  _globals['_DELETEREQUEST']._serialized_end=1527
+  _globals['_DELETERESPONSE']._serialized_start=1529
+  _globals['_DELETERESPONSE']._serialized_end=1545
+  _globals['_FRAMESSERVICE']._serialized_start=1548
+  _globals['_FRAMESSERVICE']._serialized_end=2568
 # @@protoc_insertion_point(module_scope)
