@@ -41,3 +41,15 @@ async def map_bounded(work: Callable[[T], Awaitable[R]], items: Iterable[T], lim
 
     await for_each(numbered(), keep, limit)
     return [results[index] for index in range(len(results))]
+
+
+async def both(first: Awaitable[T], second: Awaitable[R]) -> tuple[T, R]:
+    """Like `asyncio.gather`, but an error in one cancels the other."""
+    one, other = asyncio.ensure_future(first), asyncio.ensure_future(second)
+    try:
+        await asyncio.gather(one, other)
+        return one.result(), other.result()
+    finally:
+        one.cancel()
+        other.cancel()
+        await asyncio.gather(one, other, return_exceptions=True)

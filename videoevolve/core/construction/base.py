@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
 from videoevolve.core.codec import content_id, dumps, loads
-from videoevolve.core.concurrency import for_each, map_bounded
+from videoevolve.core.concurrency import both, for_each
 from videoevolve.core.construction.base_speech import Recognition
 from videoevolve.core.construction.base_supers import propose_groups
 from videoevolve.core.construction.indexing import index_keyframes
@@ -98,11 +98,8 @@ class _Build:
         await recognition.run(lambda share: self._report("speech", share * self._speech_share))
 
     async def _take(self, window: Window, cues: tuple[Cue, ...]) -> None:
-        steps = (
-            lambda: self._write(window, cues),
-            lambda: index_keyframes(self._services, self._media.id, self._key, window.frames),
-        )
-        await map_bounded(lambda step: step(), steps, len(steps))
+        vectors = index_keyframes(self._services, self._media.id, self._key, window.frames)
+        await both(self._write(window, cues), vectors)
         await self._report_macros()
 
     async def _write(self, window: Window, cues: tuple[Cue, ...]) -> None:

@@ -1,0 +1,163 @@
+"""The `captions` style: a small model describes single frames in plain words, and code assembles the records."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from videoevolve.core.concurrency import map_bounded
+from videoevolve.core.errors import BadReply
+from videoevolve.core.generation import Message, Part, Prompt, Reply
+from videoevolve.core.media import Cue, Frame, Window
+from videoevolve.core.memory.delta import Claim
+from videoevolve.core.memory.records import Entity, Event, Notes, StateChange
+from videoevolve.core.ports.writer import Grouping, MacroBrief, Observation, Observed
+from videoevolve.services.writer import prompts
+from videoevolve.services.writer.chapters import Gist, chapters
+from videoevolve.services.writer.model import WriterModel
+from videoevolve.services.writer.ocr import Reader
+from videoevolve.services.writer.phrases import named_things, sentences, shortened, tidy_caption, typical
+from videoevolve.services.writer.pictures import Box, decode_picture, encode_picture
+from videoevolve.services.writer.scenes import Scene, find_scenes
+from videoevolve.services.writer.screen_text import frame_edges, headline, mentions, text_claims, text_records
+from videoevolve.settings import WriterSettings
+
+CAPTION_TOKENS = 40
+SHORT_VIDEO_CAPTIONS = 24
+"""A short video is described more closely, up to about this many frames in all."""
+LONG_SCENE_SECONDS = 8.0
+EXTRA_FIXED_CAMERA_CAPTIONS = 2
+CLOSE_UP_MARGIN = 0.75
+
+
+class CaptionWriter:
+    def __init__(self, settings: WriterSettings, model: WriterModel, reader: Reader) -> None:
+        self._settings, self._model, self._reader = settings, model, reader
+
+    async def write_macro(self, video_id: str, window: Window, cues: tuple[Cue, ...], duration: float) -> Notes:
+        frames, edges = window.frames, frame_edges(window)
+        readings = await self._reader.read_run(frames)
+        scenes = await asyncio.to_thread(find_scenes, frames, readings)
+        share = SHORT_VIDEO_CAPTIONS * (window.end - window.start) / max(duration, 120.0)
+        chosen = worth_describing(scenes, edges, max(self._settings.captions_per_macro, round(share)))
+        captions = await self._captions(video_id, frames, chosen)
+        entities = _entities(captions, frames)
+        events = _events(scenes, captions, entities, frames, edges)
+
+        title = shortened(headline(readings), 80)
+        spoken = " ".join(cue.text for cue in cues) if self._settings.searchable_transcript else ""
+        said = [shortened(text, 200) for text in typical(sentences(spoken), 1 if captions else 2)]
+        seen = list(dict.fromkeys(captions[scene] for scene in scenes if scene in captions and not scene.box))
+        return Notes(
+            label=shortened(next(iter([*captions.values(), title or "".join(said[:1])])), 80).rstrip("."),
+            summary=str(Gist(seen, [title] if title else [], said)),
+            narrative=" ".join(f"{event.start:.0f} s: {event.description}" for event in events),
+            events=events,
+            entities=entities,
+            texts=text_records(window, readings),
+            state_changes=_state_changes(captions, edges),
+        )
+
+    async def group(self, video_id: str, macros: tuple[MacroBrief, ...]) -> Grouping:
+        return chapters(macros)
+
+    async def observe(self, video_id: str, observation: Observation) -> Observed:
+        """The Base describes what lasts, so here the briefest scenes come first."""
+        frames = observation.frames
+        readings = await self._reader.read_each(frames)
+        claims = text_claims(observation, readings)
+        if observation.focus != ("text_alignment",):
+            scenes = await asyncio.to_thread(find_scenes, frames, readings)
+            briefest = sorted(scenes, key=lambda scene: len(scene.members))[: 1 + len(frames) // 8]
+            for scene, caption in (await self._captions(video_id, frames, briefest)).items():
+                first, last = next(shot for shot in scene.shots() if scene.shown <= shot[1])
+                if not mentions(observation.known, caption):
+                    claims.append(Claim(caption, frames[first].time, frames[last].time, (frames[scene.shown].id,)))
+        return Observed(tuple(claims), len(frames))
+
+    async def _captions(self, video_id: str, frames: Sequence[Frame], scenes: Sequence[Scene]) -> dict[Scene, str]:
+        """One frame a prompt: a small model blends several into one false scene."""
+
+        async def caption(scene: Scene) -> str | BadReply:
+            await self._model.seeing_card()
+            frame = frames[scene.shown]
+            jpeg = await asyncio.to_thread(_close_up, frame, scene.box) if scene.box else frame.jpeg
+            prompt = Prompt((Message("user", (Part(jpeg=jpeg), Part(prompts.CAPTION))),), max_tokens=CAPTION_TOKENS)
+            try:
+                text = await self._model.say(video_id, prompt, _caption_of)
+            except BadReply as error:
+                return error
+            return f"{text.rstrip('.')}, {_place(scene.box, frame)}." if scene.box else text
+
+        replies = dict(zip(scenes, await map_bounded(caption, scenes, max(1, len(scenes))), strict=True))
+        return {scene: reply for scene, reply in replies.items() if isinstance(reply, str)}
+
+
+def worth_describing(scenes: Sequence[Scene], edges: Sequence[float], allowance: int) -> list[Scene]:
+    """The longest scenes, longest first. A long scene, or a change before a fixed camera, may pass the allowance."""
+
+    def seconds(scene: Scene) -> float:
+        return sum(edges[i + 1] - edges[i] for i in scene.members)
+
+    ranked = sorted(scenes, key=lambda scene: (scene.box is not None, -seconds(scene)))
+    long = [scene for scene in ranked[allowance:] if seconds(scene) >= LONG_SCENE_SECONDS]
+    fixed = [scene for scene in ranked[allowance:] if scene.fixed and scene not in long]
+    return ranked[:allowance] + long + fixed[:EXTRA_FIXED_CAMERA_CAPTIONS]
+
+
+def _caption_of(reply: Reply) -> str:
+    if caption := tidy_caption(reply.text, reply.cut_off):
+        return caption
+    raise BadReply("The Writer's caption was empty or cut off")
+
+
+def _close_up(frame: Frame, box: Box) -> bytes:
+    picture = decode_picture(frame.jpeg)
+    margin = round(CLOSE_UP_MARGIN * max(box.right - box.left, box.bottom - box.top))
+    return encode_picture(box.grown(margin, picture).of(picture))
+
+
+def _place(box: Box, frame: Frame) -> str:
+    row = ("top", "", "bottom")[min(2, 3 * (box.top + box.bottom) // (2 * frame.height))]
+    column = ("left", "", "right")[min(2, 3 * (box.left + box.right) // (2 * frame.width))]
+    return f"at the {f'{row} {column}'.strip() or 'centre'} of the picture"
+
+
+def _entities(captions: dict[Scene, str], frames: Sequence[Frame]) -> tuple[Entity, ...]:
+    found: dict[str, Entity] = {}
+    for scene, caption in captions.items():
+        for name, attributes in named_things(caption):
+            entity = Entity("", name, "", attributes, " ".join([*attributes, name]), frames[scene.shown].time)
+            found.setdefault(entity.description, entity)
+    return tuple(replace(entity, id=f"n{i}") for i, entity in enumerate(found.values()))
+
+
+def _events(
+    scenes: Sequence[Scene],
+    captions: dict[Scene, str],
+    entities: Sequence[Entity],
+    frames: Sequence[Frame],
+    edges: Sequence[float],
+) -> tuple[Event, ...]:
+    """One for each shot of a described scene. A passing thing gets one even where no model looked at it."""
+    events = []
+    for scene in scenes:
+        words = captions.get(scene, scene.box and f"Something changes {_place(scene.box, frames[scene.shown])}.")
+        if words:
+            phrases = [" ".join([*attributes, name]) for name, attributes in named_things(captions.get(scene, ""))]
+            ids = tuple(entity.id for entity in entities if entity.description in phrases)
+            kind, subject = "change" if scene.box else "scene", "".join(phrases[:1])
+            events += [
+                Event("", words, edges[a], edges[b + 1], kind, subject, participants=ids) for a, b in scene.shots()
+            ]
+    return tuple(replace(event, id=f"e{i}") for i, event in enumerate(sorted(events, key=lambda event: event.start)))
+
+
+def _state_changes(captions: dict[Scene, str], edges: Sequence[float]) -> tuple[StateChange, ...]:
+    """Only before a fixed camera is one picture's giving way to the next a change of state and not a cut."""
+    states = {i: text for scene, text in captions.items() if scene.fixed and not scene.box for i in scene.members}
+    return tuple(
+        StateChange("the view", states[before], states[after], edges[after])
+        for before, after in pairwise(sorted(states))
+        if after == before + 1 and states[before] != states[after]
+    )

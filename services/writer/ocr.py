@@ -1,0 +1,124 @@
+"""Reading the text in frames with RapidOCR, and only where the picture has changed."""
+
+import asyncio
+import hashlib
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from cachetools import LRUCache
+
+from videoevolve.core.media import Frame
+from videoevolve.services.writer.pictures import Box, Picture, changed_boxes, decode_picture
+
+MIN_SCORE = 0.8
+MIN_LONE_SCORE = 0.98
+"""For a single character, which is more often an icon."""
+MAX_SIDE = 1600
+SMALL_PIXELS = 150_000
+"""A picture below this is read whole: pieces would cost as much."""
+MAX_PIECES = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """Words that the detector found together."""
+
+    text: str
+    score: float
+    box: Box
+
+
+Reading = tuple[Piece, ...]
+
+
+class Reader:
+    """Where it is not `enabled`, every frame reads as empty."""
+
+    def __init__(self, enabled: bool) -> None:
+        self._enabled = enabled
+        self._recent: LRUCache[bytes, Reading] = LRUCache(4096)
+        self._lock = threading.Lock()
+        self._turn = asyncio.Lock()
+
+    async def read_each(self, frames: Sequence[Frame]) -> list[Reading]:
+        """Each frame whole, so that its reading does not depend on its neighbours."""
+        return await self._read(frames, whole=True)
+
+    async def read_run(self, frames: Sequence[Frame]) -> list[Reading]:
+        """Consecutive frames. A repeat reads as the frame before it, and so does any unchanged part of a frame."""
+        return await self._read(frames, whole=False)
+
+    async def _read(self, frames: Sequence[Frame], whole: bool) -> list[Reading]:
+        if not self._enabled:
+            return [() for _ in frames]
+        readings: list[Reading] = []
+        seen: Picture | None = None
+        for frame in frames:
+            key = hashlib.sha256(frame.jpeg).digest()
+            if frame.repeat and readings and not whole:
+                readings.append(readings[-1])
+            elif whole or frame.width * frame.height < SMALL_PIXELS:
+                readings.append(await self._whole(key, frame))
+            else:
+                async with self._turn:
+                    seen, reading = await asyncio.to_thread(self._update, seen, readings[-1] if readings else (), frame)
+                readings.append(reading)
+        return readings
+
+    async def _whole(self, key: bytes, frame: Frame) -> Reading:
+        if key not in self._recent:
+            async with self._turn:
+                if key not in self._recent:
+                    self._recent[key] = await asyncio.to_thread(lambda: self._recognise(decode_picture(frame.jpeg)))
+        return self._recent[key]
+
+    def _update(self, seen: Picture | None, before: Reading, frame: Frame) -> tuple[Picture, Reading]:
+        """`seen` holds each part of the picture as it was when last read, so that a slow change adds up."""
+        picture = decode_picture(frame.jpeg)
+        if seen is None or seen.shape != picture.shape:
+            return picture, self._recognise(picture)
+        boxes = changed_boxes(seen, picture, [piece.box for piece in before])
+        if len(boxes) > MAX_PIECES or sum(box.area for box in boxes) > frame.width * frame.height / 2:
+            return picture, self._recognise(picture)
+        pieces = [piece for piece in before if not any(piece.box.overlaps(box) for box in boxes)]
+        for box in boxes:
+            box.of(seen)[:] = box.of(picture)
+            pieces += self._recognise(box.of(picture), box.left, box.top)
+        return seen, tuple(pieces)
+
+    def _recognise(self, picture: Picture, left: int = 0, top: int = 0) -> Reading:
+        if min(picture.shape[:2]) < 8 or max(picture.shape[:2]) > 60 * min(picture.shape[:2]):
+            return ()
+        with self._lock:  # a cancelled caller's thread may still be in here
+            found = self._engine(np.ascontiguousarray(picture))
+        pieces = []
+        for text, score, corners in zip(found.txts, found.scores, found.boxes, strict=True) if found.txts else ():
+            letters = sum(character.isalnum() for character in text)
+            if letters and score >= (MIN_SCORE if letters > 1 else MIN_LONE_SCORE):
+                (x0, y0), (x1, y1) = corners.min(axis=0), corners.max(axis=0)
+                box = Box(left + int(x0), top + int(y0), left + int(x1) + 1, top + int(y1) + 1)
+                pieces.append(Piece(" ".join(text.split()), float(score), box))
+        return tuple(pieces)
+
+    @cached_property
+    def _engine(self) -> Any:
+        from rapidocr import RapidOCR
+
+        return RapidOCR(
+            params={
+                "Global.log_level": "critical",
+                "Global.use_cls": False,
+                # By default small pictures are enlarged, at up to ten times the cost.
+                "Det.limit_type": "max",
+                "Det.limit_side_len": MAX_SIDE,
+                # A batch is padded to its longest line, which costs time and makes a reading depend on the others.
+                "Rec.rec_batch_num": 1,
+                # It runs beside other models, and ONNX Runtime's idle threads spin.
+                "EngineConfig.onnxruntime.intra_op_num_threads": 1,
+                "EngineConfig.onnxruntime.enable_cpu_mem_arena": True,
+            }
+        )

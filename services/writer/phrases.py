@@ -1,0 +1,102 @@
+"""Plain-text work on captions and speech: tidying, the things that a caption names, and typical sentences."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+_DETERMINERS = "a an the two three four five six several some many his her their its another"
+_BREAKS = (
+    "about above across after against along alongside also although among and appears are around as at be because "
+    "been before behind being below beneath beside between both but by can could did do does down during each for "
+    "from had has have he here how i if in inside into is it just like may me my near next not now of off on onto or "
+    "our out outside over she should so such than that them then there these they this those through to toward "
+    "towards under up us very was we were what when where which while who will with within without would you your"
+)
+_NOT_THINGS = (
+    "background foreground image picture photo photograph screenshot scene view close-up closeup shot frame video "
+    "center centre middle left right top bottom front back side corner distance camera group pair couple set word "
+    "words text variety number bunch"
+)
+_NOUNS_IN_ING = "building ceiling clothing drawing evening king living morning painting ring string thing wedding wing"
+
+DETERMINERS = frozenset(_DETERMINERS.split())
+STOP_WORDS = DETERMINERS | frozenset(_BREAKS.split())
+NOT_THINGS = frozenset(_NOT_THINGS.split())
+NOUNS_IN_ING = frozenset(_NOUNS_IN_ING.split())
+
+PREAMBLE = re.compile(
+    r"^(?:in th(?:is|e) (?:image|picture),? (?:we|i) can see|in th(?:is|e) (?:image|picture),?(?: there (?:is|are))?"
+    r"|th(?:is|e) (?:image|picture|photo|video) (?:shows|depicts|features|displays|captures|contains|is of|is))\s+",
+    re.IGNORECASE,
+)
+SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[.!?][\"”])\s+|(?<=[。！？])|\n")
+
+
+def sentences(text: str) -> list[str]:
+    return [sentence.strip() for sentence in SENTENCE_END.split(text) if sentence.strip()]
+
+
+def tidy_caption(text: str, cut_off: bool) -> str:
+    """The first sentence without its preamble. Of one that was cut off, only the finished clauses."""
+    first, *rest = sentences(text) or [""]
+    if cut_off and not rest and not first.endswith("."):
+        clauses = re.match(r"(.*)(?:,|;| and | with | while )", first)
+        first = clauses[1] if clauses else ""
+    first = PREAMBLE.sub("", first).rstrip(" ,.;:")
+    return first and first[0].upper() + first[1:] + ("" if first.endswith('."') else ".")
+
+
+def named_things(caption: str) -> list[tuple[str, tuple[str, ...]]]:
+    """Each noun that follows an article or a number, with the words between: `("shirt", ("blue",))`."""
+    words = re.findall(r"[\w'-]+|[^\w\s]", re.sub(r'"[^"]*"?', ",", caption).lower())
+    things: dict[str, tuple[str, ...]] = {}
+    for position in (i for i, word in enumerate(words) if word in DETERMINERS):
+        phrase: list[str] = []
+        for word in words[position + 1 : position + 6]:
+            if word in STOP_WORDS or not word[0].isalnum() or (phrase and _is_verb(word, words[position], phrase[-1])):
+                break
+            phrase.append(word)
+        cut_adjective = words[position + 1 + len(phrase) : position + 2 + len(phrase)] == ["and"] and len(phrase) == 1
+        if phrase and phrase[-1] not in NOT_THINGS and not (cut_adjective and phrase[0] in COLOURS):
+            things.setdefault(phrase[-1], tuple(phrase[:-1]))
+    return list(things.items())
+
+
+COLOURS = frozenset(["black", "blue", "brown", "gold", "gray", "green", "grey", "orange", "pink", "red", "white"])
+
+
+def _is_verb(word: str, determiner: str, previous: str) -> bool:
+    if word.endswith(("ing", "ed")) and len(word) > 4:
+        return word not in NOUNS_IN_ING and previous not in COLOURS
+    if previous in ("men", "women", "people", "children") or _is_plural(previous):
+        return True
+    return _is_plural(word) and (determiner in ("a", "an", "another") or previous in ("man", "woman", "person"))
+
+
+def _is_plural(word: str) -> bool:
+    return word.endswith("s") and not word.endswith(("ss", "us", "is", "'s", "sports", "news"))
+
+
+def topic_words(text: str) -> Counter[str]:
+    """Scripts that are written without spaces count by pairs of characters."""
+    words = re.findall(r"(?=([\u3040-\u9fff]{2}))|([^\W\d\u3040-\u9fff]{3,})", text.casefold())
+    return Counter(word for pair in words if (word := "".join(pair)) not in STOP_WORDS)
+
+
+def typical(candidates: Sequence[str], count: int) -> list[str]:
+    """The `count` texts that best cover the words of all, in their order. A word that is covered counts for less."""
+    words = {text: topic_words(text) for text in candidates}
+    weights = {word: float(n) for word, n in Counter(word for each in words.values() for word in each).items()}
+    chosen: set[str] = set()
+    for _ in range(min(count, len(words))):
+        left = (text for text in words if text not in chosen)
+        best = max(left, key=lambda text: sum(weights[word] for word in words[text]) / math.sqrt(len(text) + 40))
+        chosen.add(best)
+        weights |= {word: weights[word] / 4 for word in words[best]}
+    return [text for text in words if text in chosen]
+
+
+def shortened(text: str, limit: int) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= limit else text[: limit - 1].rsplit(" ", 1)[0].rstrip(",;:") + "…"

@@ -1,0 +1,103 @@
+"""Pixels for the Writer: decoding, boxes, and where two pictures differ."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from videoevolve.core.errors import InputError
+
+Picture = NDArray[np.uint8]
+"""Height by width by blue, green and red; or a mask of ones and zeros."""
+
+NOISE = 24
+"""Levels by which a smoothed pixel may differ with nothing having changed."""
+TEXT_MARGIN = 16
+
+
+@dataclass(frozen=True, slots=True)
+class Box:
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    @property
+    def area(self) -> int:
+        return (self.right - self.left) * (self.bottom - self.top)
+
+    def of(self, picture: Picture) -> Picture:
+        return picture[self.top : self.bottom, self.left : self.right]
+
+    def overlaps(self, other: "Box") -> bool:
+        across = self.left < other.right and other.left < self.right
+        return across and self.top < other.bottom and other.top < self.bottom
+
+    def joined(self, other: "Box") -> "Box":
+        left, top = min(self.left, other.left), min(self.top, other.top)
+        return Box(left, top, max(self.right, other.right), max(self.bottom, other.bottom))
+
+    def grown(self, margin: int, picture: Picture) -> "Box":
+        right, bottom = min(picture.shape[1], self.right + margin), min(picture.shape[0], self.bottom + margin)
+        return Box(max(0, self.left - margin), max(0, self.top - margin), right, bottom)
+
+    def scaled(self, across: float, down: float) -> "Box":
+        left, top = int(self.left * across), int(self.top * down)
+        return Box(left, top, int(np.ceil(self.right * across)), int(np.ceil(self.bottom * down)))
+
+
+def decode_picture(jpeg: bytes) -> Picture:
+    import cv2
+
+    picture: Picture | None = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR) if jpeg else None
+    if picture is None:
+        raise InputError("A frame is not a readable picture")
+    return picture
+
+
+def encode_picture(picture: Picture) -> bytes:
+    import cv2
+
+    return bytes(cv2.imencode(".jpg", picture)[1])
+
+
+def difference(first: Picture, second: Picture) -> Picture:
+    """A mask of the pixels that differ by more than noise."""
+    import cv2
+
+    blue, green, red = cv2.split(cv2.absdiff(first, second))
+    mask: Picture = (cv2.max(cv2.max(blue, green), red) > NOISE).astype(np.uint8)
+    return mask
+
+
+def blobs(mask: Picture) -> list[tuple[int, Box]]:
+    """The pixel count and the box of each connected part."""
+    import cv2
+
+    stats = cv2.connectedComponentsWithStats(mask)[2][1:].tolist()
+    return [(count, Box(x, y, x + width, y + height)) for x, y, width, height, count in stats]
+
+
+def changed_boxes(before: Picture, after: Picture, lines: Sequence[Box]) -> list[Box]:
+    """Separate boxes around every change, grown so that none cuts through one of the text `lines`."""
+    import cv2
+
+    mask = difference(cv2.blur(before, (2, 2)), cv2.blur(after, (2, 2)))
+    # Wider than tall, to join the words of a line.
+    reach = np.ones((2 * TEXT_MARGIN + 1, 4 * TEXT_MARGIN + 1), np.uint8)
+    pending = [box for _, box in blobs(cv2.dilate(mask, reach))]
+    outside, done = list(lines), []
+    while pending:
+        box = pending.pop()
+        cut = [line for line in outside if line.overlaps(box)]
+        met = [other for other in done if box.overlaps(other)]
+        if not cut and not met:
+            done.append(box)
+            continue
+        outside = [line for line in outside if line not in cut]
+        done = [other for other in done if other not in met]
+        for other in [*(line.grown(4, after) for line in cut), *met]:
+            box = box.joined(other)
+        pending.append(box)
+    return done

@@ -1,0 +1,161 @@
+"""Sorting a window's frames into scenes by their pixels, so that a slow model describes each scene once.
+
+A scene is a set of frames that look alike: one shot, or several that return to one camera angle. Before a fixed
+camera a small change matters, so there each state of the picture is a scene, and so is each small passing thing.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from videoevolve.core.media import Frame
+from videoevolve.services.writer.ocr import Reading
+from videoevolve.services.writer.pictures import Box, Picture, blobs, decode_picture, difference
+
+THUMB_WIDTH, THUMB_HEIGHT = 192, 108
+SAME_LOOK = 0.42
+"""Of `_look_distances`, which run from 0 to 1."""
+
+# Shares of the picture.
+STILL = 0.005
+SAME_STATE = 0.04
+SMALLEST_THING = 0.002
+BARE = 0.004
+"""Below this share of edges outside its text, a picture is blank or only words, and a model would invent the rest."""
+
+
+@dataclass(frozen=True, slots=True)
+class Scene:
+    """`members` and `shown`, the one to describe, are indices of frames. `box` is set for a small passing thing."""
+
+    members: tuple[int, ...]
+    shown: int
+    fixed: bool = False
+    box: Box | None = None
+
+    def shots(self) -> list[tuple[int, int]]:
+        """The first and last index of each unbroken run."""
+        runs = [list(run) for _, run in groupby(enumerate(self.members), key=lambda pair: pair[1] - pair[0])]
+        return [(run[0][1], run[-1][1]) for run in runs]
+
+
+def find_scenes(frames: Sequence[Frame], readings: Sequence[Reading]) -> list[Scene]:
+    """In order of first appearance. Pictures with nothing to describe are left out."""
+    if not frames:
+        return []
+    thumbs, sources = _thumbnails(frames)
+    texts = [_text_mask(frame, reading) for frame, reading in zip(frames, readings, strict=True)]
+    looks = _look_distances(thumbs)
+
+    def scene(members: list[int], distances: NDArray[Any], fixed: bool) -> list[Scene]:
+        full = [i for i in members if _detail(thumbs[i], texts[i]) >= BARE]
+        typical = min(full, key=lambda i: distances[i, full].sum(), default=None)
+        return [] if typical is None else [Scene(tuple(full), sources[typical], fixed)]
+
+    def changed(i: int, j: int) -> float:
+        return float((difference(thumbs[i], thumbs[j]) & ~(texts[i] | texts[j])).mean())
+
+    scenes = []
+    for alike in _clusters(list(range(len(frames))), looks, SAME_LOOK):
+        if len(alike) < 3 or np.mean([changed(i, j) < STILL for i, j in pairwise(alike)]) < 1 / 3:
+            scenes += scene(alike, looks, fixed=False)
+            continue
+        changes = np.zeros_like(looks)
+        changes[np.ix_(alike, alike)] = [[changed(i, j) for j in alike] for i in alike]
+        for state in _clusters(alike, changes, SAME_STATE):
+            scenes += scene(state, changes, fixed=True) + _passing_things(state, thumbs, texts, frames)
+    return sorted(scenes, key=lambda each: each.members[0])
+
+
+def _thumbnails(frames: Sequence[Frame]) -> tuple[list[Picture], list[int]]:
+    """With the index of the frame that each came from, which for a repeat is the one that it repeats."""
+    import cv2
+
+    thumbs: list[Picture] = []
+    sources: list[int] = []
+    for index, frame in enumerate(frames):
+        if frame.repeat and thumbs:
+            thumbs.append(thumbs[-1])
+            sources.append(sources[-1])
+        else:
+            size = (THUMB_WIDTH, THUMB_HEIGHT)
+            thumbs.append(cv2.resize(decode_picture(frame.jpeg), size, interpolation=cv2.INTER_AREA))
+            sources.append(index)
+    return thumbs, sources
+
+
+def _text_mask(frame: Frame, reading: Reading) -> Picture:
+    mask = np.zeros((THUMB_HEIGHT, THUMB_WIDTH), np.uint8)
+    for piece in reading:
+        piece.box.scaled(THUMB_WIDTH / frame.width, THUMB_HEIGHT / frame.height).grown(2, mask).of(mask)[:] = 1
+    return mask
+
+
+def _detail(thumb: Picture, text: Picture) -> float:
+    edges = difference(thumb[2:, 2:], thumb[:-2, :-2])
+    return float((edges & ~text[1:-1, 1:-1]).mean())
+
+
+def _look_distances(thumbs: Sequence[Picture]) -> NDArray[Any]:
+    """Mostly which colours there are (Hellinger distance), and partly where the light and dark parts lie."""
+    import cv2
+
+    colours, layouts = [], []
+    for thumb in thumbs:
+        lab = cv2.cvtColor(thumb, cv2.COLOR_BGR2Lab)
+        counts = np.reshape(cv2.calcHist([lab], [0, 1, 2], None, [10, 32, 32], [0, 256] * 3), (10, 32, 32))
+        for axis in (1, 2):
+            counts = 0.6 * counts + 0.2 * (np.roll(counts, 1, axis) + np.roll(counts, -1, axis))
+        colours.append(np.sqrt(counts.ravel() / counts.sum()))
+        light = cv2.resize(lab[..., 0], (16, 9), interpolation=cv2.INTER_AREA).ravel().astype(float)
+        layouts.append((light - light.mean()) / np.sqrt(light.size * (light.var() + 9)))
+
+    def apart(rows: list[NDArray[Any]]) -> NDArray[Any]:
+        return np.array([np.linalg.norm(np.array(rows) - row, axis=1) for row in rows])
+
+    return np.asarray(0.65 * apart(colours) / np.sqrt(2) + 0.35 * apart(layouts) / 2)
+
+
+def _clusters(members: list[int], distances: NDArray[Any], limit: float) -> list[list[int]]:
+    """Average linkage: the nearest two are joined for as long as they are within `limit`."""
+    shares = np.eye(len(distances))[members]
+    while len(shares) > 1:
+        weights = shares / shares.sum(axis=1, keepdims=True)
+        between = weights @ distances @ weights.T + np.diag([np.inf] * len(shares))
+        first, second = np.unravel_index(between.argmin(), between.shape)
+        if between[first, second] > limit:
+            break
+        shares[first] += shares[second]
+        shares = np.delete(shares, second, axis=0)
+    return [np.flatnonzero(row).tolist() for row in shares]
+
+
+def _passing_things(
+    state: list[int], thumbs: Sequence[Picture], texts: Sequence[Picture], frames: Sequence[Frame]
+) -> list[Scene]:
+    """Whatever differs from the state's usual picture, away from text and from parts that never keep still."""
+    import cv2
+
+    if len(state) < 3:
+        return []
+    usual = np.median([thumbs[i] for i in state], axis=0).astype(np.uint8)
+    masks = [difference(thumbs[i], usual) for i in state]
+    flickers = np.sum([difference(thumbs[i], thumbs[j]) for i, j in pairwise(state)], axis=0)
+    restless = cv2.dilate((flickers >= max(4, len(state) / 3)).astype(np.uint8), np.ones((5, 5), np.uint8))
+    text = np.max([texts[i] for i in state], axis=0)
+    found: dict[int, tuple[int, Box]] = {}
+    for index, mask in zip(state, masks, strict=True):
+        solid = cv2.morphologyEx(mask & ~text, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+        things = [(n, box) for n, box in blobs(solid) if n >= SMALLEST_THING * mask.size and not box.of(restless).any()]
+        if things:
+            found[index] = max(things, key=lambda thing: thing[0])
+    scenes = []
+    for first, last in Scene(tuple(found), 0).shots():
+        best = max(range(first, last + 1), key=lambda i: found[i][0])
+        box = found[best][1].scaled(frames[best].width / THUMB_WIDTH, frames[best].height / THUMB_HEIGHT)
+        scenes.append(Scene(tuple(range(first, last + 1)), best, fixed=True, box=box))
+    return scenes

@@ -1,0 +1,92 @@
+"""The writer service: the frozen perception, in the style that the settings choose."""
+
+from functools import cached_property
+from typing import Any
+
+from videoevolve.core.codec import content_id
+from videoevolve.core.errors import InputError
+from videoevolve.core.media import Cue, Frame, Sound, Transcript, Window
+from videoevolve.core.memory.records import Notes
+from videoevolve.core.ports import Engine, Store
+from videoevolve.core.ports.writer import Grouping, MacroBrief, Observation, Observed, WriterCard
+from videoevolve.engines.hub import model_folder
+from videoevolve.engines.microbatch import MicroBatcher
+from videoevolve.engines.pretrained import load_tokenizer
+from videoevolve.services.writer import prompts
+from videoevolve.services.writer.cache import Cache
+from videoevolve.services.writer.captions import CaptionWriter
+from videoevolve.services.writer.model import WriterModel
+from videoevolve.services.writer.ocr import Reader
+from videoevolve.services.writer.records import RecordWriter
+from videoevolve.services.writer.screen_text import page
+from videoevolve.services.writer.speech import Listener
+from videoevolve.services.writer.text import TextWriter
+from videoevolve.settings import WriterSettings
+
+REVISION = 1
+"""Part of every name on the card. Raise it when a change to this package's code changes what it writes."""
+
+LOCAL_MACROS_IN_FLIGHT = 6
+"""Enough for captions to share batches, and few enough that a stopped build loses little."""
+SPARE_MACROS_IN_FLIGHT = 4
+"""Beyond the server's slots, so that none stands idle while a Macro is being saved."""
+CODE_CONTEXT = 1_000_000
+
+
+class WriterService:
+    def __init__(self, settings: WriterSettings, engine: Engine, store: Store) -> None:
+        self._settings = settings
+        self._cache = Cache(store)
+        self._model = WriterModel(engine, self._cache)
+        self._reader = Reader(settings.ocr or settings.style == "text")
+        self._listener = Listener(settings.speech_model)
+        self._count = MicroBatcher(self._count_tokens, 1024)
+        self._style: CaptionWriter | RecordWriter | TextWriter
+        if settings.style == "captions":
+            self._style = CaptionWriter(settings, self._model, self._reader)
+        elif settings.style == "records":
+            self._style = RecordWriter(self._model, self._reader)
+        else:
+            self._style = TextWriter(self._reader)
+
+    async def describe(self) -> WriterCard:
+        settings = self._settings
+        speech = settings.speech_model and f"{settings.speech_model}#{REVISION}"
+        if settings.style == "text":
+            return WriterCard(f"text#{REVISION}", speech, settings.tokenizer, LOCAL_MACROS_IN_FLIGHT, CODE_CONTEXT)
+        card = await self._model.card()
+        if settings.style == "records":
+            shape = content_id(REVISION, settings.ocr, prompts.MACRO, prompts.GROUP)
+            in_flight, context = card.concurrency + SPARE_MACROS_IN_FLIGHT, card.context
+        else:
+            shape = content_id(REVISION, settings.ocr, prompts.CAPTION, settings.captions_per_macro)
+            in_flight, context = LOCAL_MACROS_IN_FLIGHT, CODE_CONTEXT
+        return WriterCard(f"{settings.style}:{card.model}#{shape[:8]}", speech, settings.tokenizer, in_flight, context)
+
+    async def write_macro(self, video_id: str, window: Window, cues: tuple[Cue, ...], duration: float) -> Notes:
+        return await self._style.write_macro(video_id, window, cues, duration)
+
+    async def group(self, video_id: str, macros: tuple[MacroBrief, ...]) -> Grouping:
+        return await self._style.group(video_id, macros) if macros else Grouping()
+
+    async def observe(self, video_id: str, observation: Observation) -> Observed:
+        return await self._style.observe(video_id, observation)
+
+    async def transcribe(self, video_id: str, sound: Sound, language: str) -> Transcript:
+        if not self._settings.speech_model:
+            raise InputError("Speech recognition is off: `writer.speech_model` is empty")
+        inputs = (self._settings.speech_model, REVISION, sound, language)
+        return await self._cache.get(video_id, inputs, Transcript, lambda: self._listener.transcribe(sound, language))
+
+    async def read_text(self, frames: tuple[Frame, ...]) -> tuple[str, ...]:
+        return tuple(page(reading) for reading in await self._reader.read_each(frames))
+
+    async def count_tokens(self, texts: tuple[str, ...]) -> tuple[int, ...]:
+        return tuple(await self._count(texts))
+
+    def _count_tokens(self, texts: list[str]) -> list[int]:
+        return [len(self._tokenizer.encode(text, add_special_tokens=False)) for text in texts]
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        return load_tokenizer(model_folder(self._settings.tokenizer, ("tokenizer.json",)))

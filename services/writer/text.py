@@ -1,0 +1,27 @@
+"""The `text` style: no generative model. The memory is what OCR reads."""
+
+from videoevolve.core.media import Cue, Window
+from videoevolve.core.memory.records import Notes
+from videoevolve.core.ports.writer import Grouping, MacroBrief, Observation, Observed
+from videoevolve.services.writer.chapters import chapters
+from videoevolve.services.writer.ocr import Reader
+from videoevolve.services.writer.screen_text import text_claims, text_records
+
+SUMMARY_CHARS = 600
+
+
+class TextWriter:
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+
+    async def write_macro(self, video_id: str, window: Window, cues: tuple[Cue, ...], duration: float) -> Notes:
+        texts = text_records(window, await self._reader.read_run(window.frames))
+        distinct = list(dict.fromkeys(" ".join(text.text.split()) for text in texts))
+        return Notes(next(iter(distinct), "")[:80], ". ".join(distinct)[:SUMMARY_CHARS], texts=texts)
+
+    async def group(self, video_id: str, macros: tuple[MacroBrief, ...]) -> Grouping:
+        return chapters(macros)
+
+    async def observe(self, video_id: str, observation: Observation) -> Observed:
+        readings = await self._reader.read_each(observation.frames)
+        return Observed(tuple(text_claims(observation, readings)), len(observation.frames))
