@@ -22,7 +22,9 @@ def tie_breaks(group: Sequence[Trajectory], beta: float) -> list[float]:
 
     def saving(own: Trajectory) -> float:
         # Differences are averaged, not costs, so that equal costs give exactly zero.
-        return fmean(peer.cost - own.cost for peer in group if peer.eligible and abs(peer.reward - own.reward) <= EPSILON)
+        return fmean(
+            peer.cost - own.cost for peer in group if peer.eligible and abs(peer.reward - own.reward) <= EPSILON
+        )
 
     return [beta * saving(trajectory) if trajectory.eligible else 0.0 for trajectory in group]
 

@@ -12,11 +12,11 @@ from videoevolve.core.retrieval.options import RetrievalOptions
 
 @dataclass(frozen=True, slots=True)
 class Task:
-    """A multiple-choice question. Only the scorer sees `answer`, the right option's letter."""
+    """A multiple-choice question. Only the scorer sees `answers`, the letters that count as right."""
 
     id: str
     question: Question
-    answer: str
+    answers: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +62,8 @@ class Trajectory:
     """`accuracy` is over the tasks that scored it; `reward` is Eq. 5 or 7, and `cost` Eq. 16 or 17.
 
     `eligible` admits it to the efficiency tie-break (A.4). `frames` counts the raw frames that it took.
-    `version_id` is the memory that it built, which expires unless published, or the one that it read.
+    `version_id` is the memory that it read. A construction job without tasks only builds, and gives here the new
+    memory, which expires unless published.
     """
 
     seed: int

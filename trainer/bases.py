@@ -1,0 +1,57 @@
+"""Base memories for a run's videos, and the pointers to its current memories."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+from videoevolve.core.errors import InputError, TechnicalError
+from videoevolve.core.media import Transcript
+from videoevolve.core.ports import Store
+from videoevolve.core.videos import Progress, Published
+from videoevolve.evaluation.items import Item
+from videoevolve.evaluation.memories import build_memory
+from videoevolve.evaluation.subtitles import read_subtitles
+from videoevolve.trainer.pools import Subject, subject
+from videoevolve.trainer.progress import Tracker
+from videoevolve.wiring import Wiring
+
+log = logging.getLogger(__name__)
+
+BASES = "training-bases"
+"""The namespace in which all runs share their Bases."""
+BUILDS = 4
+
+
+async def build_bases(
+    wiring: Wiring, videos: Sequence[Sequence[Item]], subtitles: bool, tracker: Tracker
+) -> tuple[Subject, ...]:
+    """A Base that is already built costs only a look at the file."""
+
+    services, settings = wiring.services, wiring.settings
+    plain = settings.model_copy(update={"augment": replace(settings.augment, strategy="none")})
+
+    async def build(items: Sequence[Item]) -> Subject:
+        media = await wiring.link(items[0].video)
+        try:
+            cues = await read_subtitles(services.frames, items[0], media.duration) if subtitles else Transcript()
+        except InputError as error:  # a publisher's empty or broken file is not the user's to mend
+            log.warning("%s is used without its subtitle file: %s", items[0].video.name, error)
+            cues = None
+        published = await build_memory(services, plain, media, items[0].video.name, cues, BASES)
+        return subject(items, media.id, published.version_id)
+
+    return tuple(await tracker.map("Bases", build, videos, BUILDS))
+
+
+async def publish(store: Store, namespace: str, video_id: str, version_id: str) -> None:
+    """Make this the run's memory of the video. Users' pointers are in another namespace."""
+    shared = await store.get_video(BASES, video_id)
+    video = await store.add_video(replace(shared, namespace=namespace, progress=Progress(), published=None))
+    await store.publish(namespace, video_id, Published(version_id), video.published and video.published.version_id)
+
+
+async def current(store: Store, namespace: str, video_id: str) -> str:
+    published = (await store.get_video(namespace, video_id)).published
+    if not published:
+        raise TechnicalError(f"video {video_id} has no memory in this run")
+    return published.version_id

@@ -1,0 +1,91 @@
+"""Starting Ray, joining it, or handing it a whole run. Nothing else imports Ray before this has set it up."""
+
+import os
+import secrets
+import shlex
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from videoevolve.core.errors import Conflict, TechnicalError, Unavailable
+
+QUIET = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+}
+LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo"}
+
+
+@contextmanager
+def ray_session(address: str) -> Iterator[None]:
+    """Join the cluster at `address`, or start one that binds and reaches only loopback.
+
+    Left alone, Ray binds the machine's own address and asks the cloud metadata addresses where it is. The variables
+    stop the first, and a bootstrap file in its processes' home stops the second.
+    """
+    with ExitStack() as stack:
+        stack.enter_context(_environment(QUIET if address else QUIET | LOOPBACK | _local_token()))
+        import ray
+
+        stack.callback(ray.shutdown)
+        if address:
+            ray.init(address)
+        else:
+            if ray._private.ray_constants.ENABLE_RAY_CLUSTER:
+                raise Conflict("Ray was imported before it could be confined to loopback; import it after training")
+            home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="videoevolve-ray-")))
+            (home / "ray_bootstrap_config.yaml").write_text("{}\n")
+            with _environment({"HOME": str(home), **_real_folders()}):
+                ray.init("local", include_dashboard=False, object_store_memory=2**30, logging_level="warning")
+        yield
+
+
+def _local_token() -> dict[str, str]:
+    """Keeps the machine's other users out, and stays the same while Ray has it cached in this process."""
+    os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
+    return {"RAY_AUTH_MODE": "token"}
+
+
+def _real_folders() -> dict[str, str]:
+    """What Ray's workers would otherwise look for under their borrowed home."""
+    import site
+
+    from huggingface_hub.constants import HF_HOME
+
+    return {"HF_HOME": HF_HOME, "PYTHONUSERBASE": site.getuserbase()}
+
+
+@contextmanager
+def _environment(variables: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in variables}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+
+
+async def run_as_job(url: str, command: str, config: Path) -> None:
+    """Run a command on the cluster through Ray Jobs, and follow its log. The cluster must see this working folder."""
+    with _environment(QUIET | LOOPBACK):
+        from ray.job_submission import JobStatus, JobSubmissionClient
+
+    words = shlex.join(["videoevolve", command, str(config.absolute()), "--ray", "auto"])
+    try:
+        client = JobSubmissionClient(url)
+        job = client.submit_job(entrypoint=f"cd {shlex.quote(os.getcwd())} && {words}")
+        print(f"submitted Ray job {job}; it goes on if this command is stopped", file=sys.stderr)
+        async for text in client.tail_job_logs(job):
+            print(text, end="", file=sys.stderr)
+        status = client.get_job_status(job)
+    except (OSError, RuntimeError) as error:
+        raise Unavailable(f"the Ray Jobs server at {url} failed: {error}") from None
+    if status != JobStatus.SUCCEEDED:
+        raise TechnicalError(f"Ray job {job} ended as {status}")

@@ -1,0 +1,1 @@
+"""The retrieval policy's supervised start (A.3)."""

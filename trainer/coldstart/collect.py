@@ -1,0 +1,85 @@
+"""Teacher trajectories for one stage, each saved as it ends so that collection resumes."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+
+import msgspec
+
+from videoevolve.core.codec import content_id
+from videoevolve.core.concurrency import map_bounded
+from videoevolve.core.construction.augment import augment
+from videoevolve.core.construction.indexing import index_memory
+from videoevolve.core.generation import Message, ModelCard
+from videoevolve.core.memory.versions import Memory, load_memory
+from videoevolve.core.ports import Services
+from videoevolve.core.ports.rollouts import Task
+from videoevolve.core.retrieval.answers import Episode, Question
+from videoevolve.core.retrieval.episode import answer_question
+from videoevolve.core.retrieval.options import RetrievalOptions
+from videoevolve.core.retrieval.teaching import demonstrate, replaying
+from videoevolve.services.rollouts.groups import CANDIDATE_TTL
+from videoevolve.settings import Settings
+from videoevolve.trainer.coldstart.filters import Chat, Verdict, judge
+from videoevolve.trainer.config import Stage
+from videoevolve.trainer.pools import Subject
+from videoevolve.trainer.state import read_json, write_json
+
+Demonstrator = Callable[[Services, str, Question, RetrievalOptions, ModelCard], Awaitable[Episode]]
+"""Plays one question on one memory version in the format of a student with this card. It is told no answer."""
+
+
+async def served_teacher(
+    services: Services, version_id: str, question: Question, options: RetrievalOptions, _: ModelCard
+) -> Episode:
+    return await answer_question(services, version_id, question, replace(options, policy="agent"))
+
+
+async def guided_teacher(
+    services: Services, version_id: str, question: Question, options: RetrievalOptions, card: ModelCard
+) -> Episode:
+    """The guided policy answers, and its calls are then made again as the agent would write them."""
+    guided = await answer_question(services, version_id, question, replace(options, policy="guided"))
+    return await demonstrate(services, version_id, question, options, card, replaying(guided.answer))
+
+
+class Collection:
+    def __init__(
+        self, services: Services, settings: Settings, stage: Stage, card: ModelCard, teacher: Demonstrator, folder: Path
+    ) -> None:
+        self._services, self._settings, self._stage = services, settings, stage
+        self._card, self._teacher, self._folder = card, teacher, folder
+
+    async def collect(self, video: Subject) -> list[Verdict]:
+        verdicts = []
+        store, modes = self._services.store, (False, True) if self._stage.memory_only else (False,)
+        base = (await load_memory(store, await store.get_version(video.base_version))).base
+        for strategy in self._stage.strategies:
+            options = replace(self._settings.augment, strategy=strategy)
+            memory = Memory(base, (await augment(self._services, base, options)).delta)
+            version = await index_memory(self._services, memory, ttl=CANDIDATE_TTL)
+            jobs = [(version.id, task, mode) for task, mode in product(video.tasks, modes)]
+            verdicts += await map_bounded(lambda job: self._demonstrate(*job), jobs, 8)
+        return verdicts
+
+    def chats(self, name: str) -> Sequence[Chat]:
+        shared, chats = msgspec.msgpack.decode(
+            (self._folder / f"{name}.msgpack").read_bytes(), type=tuple[list[Message], list[list[int]]]
+        )
+        return [tuple(shared[index] for index in chat) for chat in chats]
+
+    async def _demonstrate(self, version_id: str, task: Task, memory_only: bool) -> Verdict:
+        question, options = replace(task.question, memory_only=memory_only), self._settings.retrieval
+        name = content_id(version_id, question, task.answers, options, self._card)
+        path = self._folder / f"{name}.json"
+        if not path.exists():
+            episode = await self._teacher(self._services, version_id, question, options, self._card)
+            # Each decision repeats the history, pictures and all, so a message is stored once.
+            places: dict[Message, int] = {}
+            said = [(*one.messages, Message.of("assistant", one.reply.text)) for one in episode.decisions]
+            chats = [[places.setdefault(message, len(places)) for message in chat] for chat in said]
+            self._folder.mkdir(parents=True, exist_ok=True)
+            path.with_suffix(".msgpack").write_bytes(msgspec.msgpack.encode((list(places), chats)))
+            write_json(path, judge(name, task, episode))
+        return read_json(path, Verdict)

@@ -1,0 +1,55 @@
+"""Which teacher trajectories are learned from (A.3)."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from videoevolve.core.generation import Message
+from videoevolve.core.ports.rollouts import Task
+from videoevolve.core.retrieval.answers import Episode
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """What the filters need of a trajectory. `flaw` keeps it out of the strict pool; `path` is the tools it called."""
+
+    name: str
+    video_id: str
+    question: str
+    path: tuple[str, ...]
+    flaw: str | None
+
+
+Chat = tuple[Message, ...]
+"""One decision: its history, and last the reply that is supervised."""
+
+
+def judge(name: str, task: Task, episode: Episode) -> Verdict:
+    answer = episode.answer
+    path = tuple(step.call.tool for step in answer.steps if step.call)
+    flaws = {
+        "wrong answer": answer.option not in task.answers,
+        "no tool call": not path,
+        "invalid action": not episode.valid or not all(decision.valid for decision in episode.decisions),
+        "no citation": not answer.citations,
+    }
+    return Verdict(name, answer.video_id, task.question.text, path, next(filter(flaws.get, flaws), None))
+
+
+def strict_pool(verdicts: Iterable[Verdict], jaccard: float = 0.8) -> tuple[list[Verdict], dict[str, int]]:
+    """The flawless trajectories less near-duplicates, and how many went for each reason."""
+    kept: list[Verdict] = []
+    dropped: Counter[str] = Counter()
+    asked: dict[tuple[str, tuple[str, ...]], list[set[str]]] = {}
+    for verdict in verdicts:
+        words = set(re.findall(r"\w+", verdict.question.casefold()))
+        earlier = asked.setdefault((verdict.video_id, verdict.path), [])
+        if verdict.flaw:
+            dropped[verdict.flaw] += 1
+        elif any(len(words & other) / max(len(words | other), 1) >= jaccard for other in earlier):
+            dropped["near-duplicate"] += 1
+        else:
+            earlier.append(words)
+            kept.append(verdict)
+    return kept, dict(dropped)

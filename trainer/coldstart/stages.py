@@ -1,0 +1,101 @@
+"""Cold start: for each stage, collect, filter and train, from the checkpoint of the stage before."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from videoevolve.core.codec import content_id
+from videoevolve.core.errors import InputError
+from videoevolve.engines import open_engine
+from videoevolve.evaluation.items import Item
+from videoevolve.settings import ModelSettings, Settings
+from videoevolve.trainer.bases import build_bases
+from videoevolve.trainer.coldstart.collect import Collection, Demonstrator, guided_teacher, served_teacher
+from videoevolve.trainer.coldstart.filters import strict_pool
+from videoevolve.trainer.coldstart.imitation import imitate
+from videoevolve.trainer.config import Stage, TrainConfig
+from videoevolve.trainer.pools import read_videos, require_files, split
+from videoevolve.trainer.progress import Tracker
+from videoevolve.trainer.run import claimed
+from videoevolve.trainer.state import read_json, write_json
+from videoevolve.wiring import exclusive, wire
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    stage: str
+    checkpoint: str
+    videos: int
+    trajectories: int
+    decisions: int
+    dropped: dict[str, int]
+
+
+async def cold_start(config: TrainConfig, tracker: Tracker, teacher: Demonstrator | None = None) -> list[Summary]:
+    """A stage whose checkpoint exists is not run again."""
+    if not (stages := config.coldstart.stages):
+        raise InputError("the config has no coldstart.stages")
+    teacher = teacher or (served_teacher if config.coldstart.teacher else guided_teacher)
+    videos = [read_videos(stage) for stage in stages]
+    require_files([items for stage in videos for items in stage])
+    check_overlap(config, [items[0] for stage in videos for items in stage])
+    summaries = []
+    with claimed(config.coldstart_folder):
+        for index, stage in enumerate(stages):
+            folder = config.stage_folder(index)
+            if not folder.is_dir():
+                model = str(config.stage_folder(index - 1)) if index else config.untrained_model("retrieval")
+                await _run_stage(config, stage, videos[index], teacher, model, folder, tracker)
+            summaries.append(read_json(folder.with_suffix(".json"), Summary))
+    return summaries
+
+
+def check_overlap(config: TrainConfig, taught: Sequence[Item]) -> None:
+    """By video id, which is the file's name: the evaluation sets' videos need not be at hand."""
+    held = [items for name, pool in split(config.data, config.seed).items() if name != "train" for items in pool]
+    held += [items for source in config.coldstart.held_out for items in read_videos(source)]
+    if shared := {item.video.stem for item in taught} & {items[0].video.stem for items in held}:
+        raise InputError(f"{len(shared)} cold-start videos are also in an evaluation set, such as {min(shared)}")
+
+
+async def _run_stage(
+    config: TrainConfig,
+    stage: Stage,
+    videos: Sequence[Sequence[Item]],
+    teacher: Demonstrator,
+    model: str,
+    folder: Path,
+    tracker: Tracker,
+) -> None:
+    settings = _teaching_settings(config)
+    student = open_engine(ModelSettings(name=config.untrained_model("retrieval")))
+    card = await student.describe()
+    card = replace(card, context=min(card.context, stage.context))
+    await student.close()
+    source = content_id(teacher.__name__, settings.models.retrieval.name)[:8]
+    with exclusive(settings):
+        async with wire(settings) as wiring:
+            subjects = await build_bases(wiring, videos, config.data.subtitles, tracker)
+            saved = config.coldstart_folder / f"trajectories-{source}"
+            collection = Collection(wiring.services, settings, stage, card, teacher, saved)
+            verdicts = await tracker.map(f"{stage.name} teacher", collection.collect, subjects, config.concurrency)
+    kept, dropped = strict_pool((verdict for video in verdicts for verdict in video), config.coldstart.jaccard)
+    if not kept:
+        raise InputError(f"stage {stage.name}: no teacher trajectory passed the filters ({dropped})")
+    samples = [(verdict.name, turn) for verdict in kept for turn in range(len(verdict.path) + 1)]
+    summary = Summary(stage.name, str(folder), len({one.video_id for one in kept}), len(kept), len(samples), dropped)
+    write_json(folder.with_suffix(".json"), summary)
+    await imitate(config, stage, model, samples, lambda at: collection.chats(at[0])[at[1]], folder, tracker)
+
+
+def _teaching_settings(config: TrainConfig) -> Settings:
+    """The teacher takes the retrieval policy's place, called from this process."""
+    settings = config.base_settings()
+    if not (teacher := config.coldstart.teacher):
+        return settings
+    if teacher.url == settings.model_url and not teacher.api_key:
+        teacher = teacher.model_copy(update={"api_key": settings.model_api_key})
+    models = settings.models.model_copy(update={"retrieval": teacher})
+    return settings.model_copy(
+        update={"models": models, "services": settings.services.model_copy(update={"policy": ""})}
+    )

@@ -1,0 +1,121 @@
+"""The phases that yield no gradients: rebuilding memories, the paired probe, and the measurements."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import replace
+
+from videoevolve.core.memory.delta import Strategy
+from videoevolve.core.ports.rollouts import Trajectory
+from videoevolve.evaluation.scoring import wilson
+from videoevolve.trainer.bases import current, publish
+from videoevolve.trainer.feedback.bottleneck import Pair, demand, next_share
+from videoevolve.trainer.feedback.capability import projected, smoothed, target_weights
+from videoevolve.trainer.pools import Subject
+from videoevolve.trainer.run import ROLES, Run
+from videoevolve.trainer.state import Cycle, Score
+
+
+async def rebuild(run: Run, pool: str) -> None:
+    """Publish a fresh memory of each video from its Base, by the Controller that is served."""
+
+    async def renew(video: Subject) -> None:
+        await publish(run.services.store, run.state.namespace, video.video_id, await _build(run, video, "learned"))
+
+    await run.tracker.map(f"{pool} memories", renew, run.pools[pool], run.config.concurrency)
+
+
+async def probe(run: Run) -> None:
+    """Run the paired probe (A.5.1) and set the next cycle's share and capability weights from it."""
+    feedback, state = run.config.feedback, run.state
+    await rebuild(run, "probe")
+
+    async def paired(video: Subject) -> list[Pair]:
+        rollout = run.rollout("probe", await _current(run, video), video.tasks, feedback.seeds)
+        group = await run.dispatcher.play(replace(rollout, want_tokens=False))
+        outcome = {(one.task_id, one.seed, one.memory_only): one for one in group}
+        return [
+            Pair(task.id, video.video_id, capability, bool(alone.accuracy), bool(revisit.accuracy), revisit.frames)
+            for task, capability in zip(video.tasks, video.capabilities, strict=True)
+            for alone, revisit in ((outcome[task.id, z, True], outcome[task.id, z, False]) for z in feedback.seeds)
+        ]
+
+    panels = await run.tracker.map("probe", paired, run.pools["probe"], run.config.concurrency)
+    pairs = [pair for panel in panels for pair in panel]
+    for role, own in state.roles.items():
+        own.demand = demand(pairs, role)
+        own.estimates = smoothed(own.estimates, pairs, role, feedback.alpha, feedback.support)
+        if feedback.cef:
+            target = target_weights(own.estimates, list(own.weights), feedback.rho)
+            own.weights = projected(target, own.weights, feedback.rho, feedback.weight_fall, feedback.weight_rise)
+    if feedback.bef:
+        demands = state.roles["controller"].demand, state.roles["retrieval"].demand
+        state.share = next_share(state.share, *demands, feedback.min_share, feedback.max_share, feedback.share_step)
+
+
+def held_out(run: Run) -> str:
+    return "test" if "test" in run.pools else "probe"
+
+
+async def measure(run: Run) -> None:
+    """Add a row to Table 4, decoding greedily as the benchmarks do."""
+    pool, state = held_out(run), run.state
+    await rebuild(run, pool)
+
+    async def answers(video: Subject) -> list[Trajectory]:
+        rollout = run.rollout("probe", await _current(run, video), video.tasks, (0,))
+        return await run.dispatcher.play(replace(rollout, temperature=0.0, want_tokens=False))
+
+    groups = await run.tracker.map(f"{pool} questions", answers, run.pools[pool], run.config.concurrency)
+    alone = _score([one for group in groups for one in group if one.memory_only])
+    revisit = _score([one for group in groups for one in group if not one.memory_only])
+    roles = deepcopy(state.roles)
+    state.cycles.append(
+        Cycle(
+            cycle=len(state.cycles),
+            memory_only=alone.accuracy,
+            revisit=revisit.accuracy,
+            memory_share=state.share,
+            capability_weights={role: roles[role].weights for role in ROLES},
+            intervals={"memory_only": alone, "revisit": revisit},
+            demands={role: roles[role].demand for role in ROLES},
+            capability_demands={role: roles[role].estimates for role in ROLES},
+            checkpoints={role: roles[role].checkpoint for role in ROLES},
+        )
+    )
+
+
+async def compare(run: Run, pool: str) -> None:
+    """Table 6a, memory-only: the final retrieval policy on each strategy's memories, all at one budget."""
+    final = run.serving["controller"]
+    scores = {}
+    for name in run.config.compare:
+        await run.serve("controller", run.state.initial_controller if name == "initial" else final)
+        scores[name] = await _try_strategy(run, pool, name, "learned" if name == "initial" else name)
+    await run.serve("controller", final)
+    run.state.comparisons[pool] = {str(name): score for name, score in scores.items()}
+
+
+async def _try_strategy(run: Run, pool: str, name: str, strategy: Strategy) -> Score:
+    async def answers(video: Subject) -> list[Trajectory]:
+        tasks = tuple(replace(task, question=replace(task.question, memory_only=True)) for task in video.tasks)
+        rollout = run.rollout("retrieval", await _build(run, video, strategy), tasks, (0,))
+        return await run.dispatcher.play(replace(rollout, temperature=0.0, want_tokens=False))
+
+    groups = await run.tracker.map(f"{pool} with {name}", answers, run.pools[pool], run.config.concurrency)
+    return _score([one for group in groups for one in group])
+
+
+async def _build(run: Run, video: Subject, strategy: Strategy) -> str:
+    rollout = run.rollout("construction", await _current(run, video), (), (run.config.seed,))
+    augment = replace(rollout.augment, strategy=strategy)
+    [built] = await run.dispatcher.play(replace(rollout, augment=augment, temperature=0.0, want_tokens=False))
+    return built.version_id
+
+
+async def _current(run: Run, video: Subject) -> str:
+    return await current(run.services.store, run.state.namespace, video.video_id)
+
+
+def _score(answers: Sequence[Trajectory]) -> Score:
+    correct = sum(one.accuracy for one in answers)
+    return Score(correct / len(answers), *wilson(correct / len(answers), len(answers)), len(answers))

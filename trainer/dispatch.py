@@ -1,0 +1,79 @@
+"""Getting rollouts played: here, on Ray actors, or by a rollouts service elsewhere."""
+
+import asyncio
+import logging
+import secrets
+import zlib
+from collections.abc import Sequence
+from contextlib import AsyncExitStack, suppress
+
+from pydantic import SecretStr
+
+from videoevolve.core.errors import DiskFull, InputError, ModelRejected, NotFound, VideoEvolveError
+from videoevolve.core.ports.rollouts import Rollout, Rollouts, Trajectory
+from videoevolve.settings import TLS, ServerSettings, Settings
+from videoevolve.trainer.config import Ray
+from videoevolve.wiring import Wiring
+
+log = logging.getLogger(__name__)
+
+SERVICES = ("frames", "writer", "embedding", "store", "tools", "policy")
+ATTEMPTS = 3
+
+
+class Voided(VideoEvolveError):
+    """A group that technical failures kept from completing."""
+
+
+class Dispatcher:
+    def __init__(self, hosts: Sequence[Rollouts], pause: float = 1.0) -> None:
+        self._hosts = hosts
+        self._pause = pause
+
+    async def play(self, rollout: Rollout) -> list[Trajectory]:
+        """The whole group in a fixed order, or an error. A technical failure is tried again with the same seeds."""
+        # One memory's jobs go to one host, which remembers its scores.
+        host = self._hosts[zlib.crc32(rollout.version_id.encode()) % len(self._hosts)]
+        try:
+            for attempt in range(ATTEMPTS):
+                await asyncio.sleep(self._pause * attempt**2)
+                try:
+                    await host.submit(rollout)
+                    group = [trajectory async for trajectory in host.results(rollout.id, 0)]
+                    return sorted(group, key=lambda one: (one.task_id, one.seed, one.memory_only))
+                except VideoEvolveError as error:
+                    # A host that has restarted no longer knows the job.
+                    if isinstance(error, InputError | ModelRejected | DiskFull) and not isinstance(error, NotFound):
+                        raise
+                    log.warning("%s rollout failed: %s", rollout.kind, failure := error)
+            raise Voided(f"a {rollout.kind} rollout failed {ATTEMPTS} times: {failure}")
+        finally:
+            with suppress(VideoEvolveError):
+                await host.cancel(rollout.id)
+
+
+async def open_dispatcher(wiring: Wiring, ray: Ray, stack: AsyncExitStack) -> Dispatcher:
+    if wiring.settings.services.rollouts or not ray.enabled:
+        return Dispatcher([wiring.rollouts])
+
+    from videoevolve.trainer.actors import RolloutActor
+
+    settings = await _serve_the_rest(wiring, ray, stack)
+    actors = [RolloutActor(settings) for _ in range(ray.rollout_actors)]
+    for actor in actors:
+        stack.callback(actor.close)
+    return Dispatcher(actors)
+
+
+async def _serve_the_rest(wiring: Wiring, ray: Ray, stack: AsyncExitStack) -> Settings:
+    """Settings for the actors, in which each service that runs in this process has a loopback address."""
+    from videoevolve.rpc.server import serving
+
+    settings = wiring.settings
+    embedded = [name for name in SERVICES if not getattr(settings.services, name)]
+    if embedded and (ray.address or settings.tls != TLS()):
+        raise InputError(f"on a Ray cluster or under TLS every service needs an address; set services.{embedded[0]}")
+    token = SecretStr(settings.token or (secrets.token_urlsafe(32) if embedded else ""))
+    private = settings.model_copy(update={"server": ServerSettings(port=0), "api_key": token, "api_key_file": None})
+    served = {name: await stack.enter_async_context(serving(name, getattr(wiring, name), private)) for name in embedded}
+    return private.model_copy(update={"services": settings.services.model_copy(update=served)})

@@ -1,0 +1,156 @@
+"""One training run's folder, services and state, which every phase works on."""
+
+import secrets
+import shutil
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from random import Random
+from typing import Literal, get_args
+
+from filelock import FileLock, Timeout
+
+from videoevolve.core.codec import FORMAT_VERSION, content_id
+from videoevolve.core.errors import Conflict, InputError, UnknownFormat
+from videoevolve.core.generation import Role, Weights
+from videoevolve.core.ports import Services
+from videoevolve.core.ports.rollouts import Rollout, Task
+from videoevolve.settings import Settings
+from videoevolve.trainer.config import TrainConfig
+from videoevolve.trainer.crew import Crew
+from videoevolve.trainer.dispatch import Dispatcher, open_dispatcher
+from videoevolve.trainer.pools import Pools
+from videoevolve.trainer.progress import Tracker
+from videoevolve.trainer.state import RoleState, RunState, read_json, write_json
+from videoevolve.wiring import Wiring, exclusive, wire
+
+ROLES: tuple[Role, ...] = get_args(Role)
+
+
+@dataclass
+class Run:
+    config: TrainConfig
+    wiring: Wiring
+    dispatcher: Dispatcher
+    tracker: Tracker
+    state: RunState
+    pools: Pools = field(default_factory=dict)
+    serving: dict[Role, str] = field(default_factory=dict)
+    """The weight version that each policy must reply with."""
+
+    @property
+    def services(self) -> Services:
+        return self.wiring.services
+
+    def random(self, *purpose: object) -> Random:
+        """Draws depend on the seed and the purpose alone, so a resumed run repeats them."""
+        return Random(content_id(self.config.seed, *purpose))
+
+    def rollout(
+        self,
+        kind: Literal["construction", "retrieval", "probe"],
+        version_id: str,
+        tasks: tuple[Task, ...],
+        seeds: tuple[int, ...],
+    ) -> Rollout:
+        objective = self.config.objective
+        return Rollout(
+            id=secrets.token_hex(16),
+            kind=kind,
+            version_id=version_id,
+            tasks=tasks,
+            seeds=seeds,
+            temperature=objective.temperature,
+            retrieval=replace(self.wiring.settings.retrieval, policy="agent"),
+            augment=replace(self.wiring.settings.augment, strategy="learned"),
+            scorer_temperature=objective.scorer_temperature,
+            regression_penalty=objective.regression_penalty,
+            invalid_penalty=objective.invalid_penalty,
+            controller_version=self.serving.get("controller"),
+            retrieval_version=self.serving.get("retrieval"),
+        )
+
+    def weights(self, version: str) -> Path:
+        return self.config.out.absolute() / "weights" / version
+
+    async def serve(self, role: Role, version: str) -> None:
+        kind: Literal["lora", "full"] = "lora" if self.config.learner.lora_rank else "full"
+        await self.services.policy.update_weights(role, Weights(str(self.weights(version)), version, kind))
+        self.serving[role] = version
+
+    async def release(self, role: Role, crew: Crew) -> None:
+        """Give the learner's weights to the policy service."""
+        # A step that is redone after a kill has other weights, so its number alone would not do as a name.
+        version = f"{role}-{self.state.roles[role].steps}-{secrets.token_hex(4)}"
+        await crew.export(self.weights(version), standalone=False)
+        await self.serve(role, version)
+
+    async def snapshot(self, role: Role, crew: Crew) -> None:
+        """Put the optimiser beside the served weights. The run resumes from there once the state is saved."""
+        await crew.save(self.weights(self.serving[role]))
+        self.state.roles[role].snapshot = self.serving[role]
+
+    def save(self) -> None:
+        write_json(self.config.out / "state.json", self.state)
+        self.sweep()
+
+    def sweep(self) -> None:
+        """Remove the weights that neither the policy service nor the saved state refers to."""
+        kept = {*self.serving.values(), *(role.snapshot for role in self.state.roles.values())}
+        for folder in self.weights("").glob("*"):
+            if folder.name not in {*kept, self.state.initial_controller}:
+                shutil.rmtree(folder)
+
+
+@asynccontextmanager
+async def open_run(config: TrainConfig, tracker: Tracker) -> AsyncIterator[Run]:
+    settings = training_settings(config)
+    async with AsyncExitStack() as stack:
+        stack.enter_context(claimed(config.out))
+        state = _state(config)
+        stack.enter_context(exclusive(settings))
+        wiring = await stack.enter_async_context(wire(settings))
+        dispatcher = await open_dispatcher(wiring, config.ray, stack)
+        yield Run(config, wiring, dispatcher, tracker, state)
+
+
+def claimed(folder: Path) -> FileLock:
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".lock", timeout=0)
+    try:
+        with lock:
+            return lock
+    except Timeout:
+        raise Conflict(f"another command is working in {folder}") from None
+
+
+def training_settings(config: TrainConfig) -> Settings:
+    """Both policies take weight updates, and one that runs in this process starts as the learner does."""
+    settings = config.base_settings()
+    models = {}
+    for role in ROLES:
+        model = getattr(settings.models, role)
+        name = model.name if model.url else config.initial_model(role)
+        models[role] = model.model_copy(update={"name": name, "trainable": True})
+    return settings.model_copy(update={"models": settings.models.model_copy(update=models)})
+
+
+def _state(config: TrainConfig) -> RunState:
+    fixed = {
+        "seed": str(config.seed),
+        "data": config.data.model_dump_json(),
+        "schedule": config.schedule,
+        "learner.lora_rank": str(config.learner.lora_rank),
+        "the Controller's model": config.initial_model("controller"),
+    }
+    path = config.out / "state.json"
+    if not path.exists():
+        roles = {role: RoleState() for role in ROLES}
+        return RunState(f"train-{secrets.token_hex(8)}", fixed, config.feedback.initial_share, roles)
+    state = read_json(path, RunState)
+    if state.format > FORMAT_VERSION:
+        raise UnknownFormat(f"{path} was written by a newer release")
+    if changed := [name for name, value in fixed.items() if state.fixed.get(name) != value]:
+        raise InputError(f"{changed[0]} has changed since the run in {config.out} began; restore it or set another out")
+    return state

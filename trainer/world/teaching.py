@@ -1,0 +1,92 @@
+"""What the world's two policies are taught before RL. Neither learns what a cue's mark means."""
+
+from dataclasses import dataclass, replace
+from random import Random
+
+from videoevolve.core.construction.augment import augment
+from videoevolve.core.construction.options import AugmentOptions
+from videoevolve.core.generation import Message, ModelCard, Prompt, Reply, Role, Weights
+from videoevolve.core.memory.records import MACRO_SECONDS, Base
+from videoevolve.core.ports import Services
+from videoevolve.core.retrieval.actions import Action, Final, Menu
+from videoevolve.core.retrieval.answers import Episode, Question
+from videoevolve.core.retrieval.evidence import ToolCall
+from videoevolve.core.retrieval.inquiry import Inquiry
+from videoevolve.core.retrieval.options import RetrievalOptions
+from videoevolve.core.retrieval.teaching import demonstrate
+from videoevolve.core.rewards import LETTERS
+from videoevolve.trainer.coldstart.filters import Chat
+from videoevolve.trainer.world.videos import EXIT, FACTS
+
+CARD = ModelCard("world", context=4096, max_output=64, sees_images=False, image_tokens=0)
+STOP_RATE = 0.03
+
+
+async def rule_teacher(
+    services: Services, version_id: str, question: Question, options: RetrievalOptions, card: ModelCard
+) -> Episode:
+    """Searches for the subject; failing that, watches the whole Macro that names it; failing that, guesses."""
+    subject = next(name for name in (EXIT, *FACTS) if name.lower() in question.text)
+
+    def choose(inquiry: Inquiry, menu: Menu) -> Action:
+        if not inquiry.steps:
+            return ToolCall("search_nodes", query=subject)
+        named = [(name, hit) for name, hit in zip(inquiry.ledger.ids, inquiry.ledger.hits, strict=True)]
+        named = [(name, hit) for name, hit in named if subject in hit.text]
+        for name, hit in named:
+            if subject == EXIT:
+                return Final(option=LETTERS[int(hit.start // MACRO_SECONDS)], citations=(name,))
+            for letter, option in zip(LETTERS, question.options, strict=False):
+                if f"{subject} {option.upper()}" in hit.text:
+                    return Final(option=letter, citations=(name,))
+        if named and len(inquiry.steps) == 1 and "view_video" in menu.tools:
+            start = named[0][1].start // MACRO_SECONDS * MACRO_SECONDS
+            return ToolCall("view_video", start_sec=start, end_sec=start + MACRO_SECONDS, frames=16)
+        guess = Random(f"{version_id} {subject}").choice(LETTERS[: len(question.options)])
+        return Final(option=guess, citations=inquiry.ledger.ids[:1])
+
+    return await demonstrate(services, version_id, question, options, card, choose)
+
+
+@dataclass(frozen=True, slots=True)
+class Wanderer:
+    """A Controller that picks among its legal replies by chance, without reading its prompt."""
+
+    random: Random
+
+    async def describe(self, role: Role) -> ModelCard:
+        return CARD
+
+    async def sample(self, role: Role, prompt: Prompt) -> Reply:
+        looks = [choice for choice in prompt.constraint.choices if choice != "stop"]
+        return Reply("stop" if self.random.random() < STOP_RATE else self.random.choice(looks))
+
+    async def score(self, role: Role, messages: Chat, prefill: str, choices: tuple[str, ...]) -> tuple[float, ...]:
+        raise NotImplementedError("construction only samples")
+
+    async def update_weights(self, role: Role, weights: Weights) -> None:
+        raise NotImplementedError("chance has no weights")
+
+
+async def format_and_copying(services: Services, base: Base, options: AugmentOptions, random: Random) -> list[Chat]:
+    """One random walk's decisions, and exercises in copying from their prompts."""
+    wandering = replace(services, policy=Wanderer(random))
+    walk = await augment(wandering, base, replace(options, strategy="learned"), corrections=False)
+    chats = []
+    for decision in walk.decisions:
+        chats.append((*decision.messages, Message.of("assistant", decision.reply.text)))
+        prompt = decision.messages[-1].parts[0].text
+        chats += [_copying(prompt, random) for _ in range(2 if base.macros[0].id in decision.constraint.choices else 1)]
+    return chats
+
+
+def _copying(prompt: str, random: Random) -> Chat:
+    """From a listing, the id of the line that holds a word; from one Macro's details, its words. Any word is as likely."""
+    lines = [line.split()[:3] for line in prompt.splitlines() if line[0] == "m" and line[1].isdigit()]
+    words = [word for line in lines for word in line[1:]]
+    if len(lines) > 1:
+        word = random.choice([word for word in words if words.count(word) == 1])
+        request, reply = f"find {word}", next(line[0] for line in lines if word in line)
+    else:
+        request, reply = "copy", " ".join(reversed(words))
+    return Message.of("user", f"{prompt}\n{request}"), Message.of("assistant", reply)

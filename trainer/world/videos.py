@@ -1,0 +1,115 @@
+"""The world's videos and questions.
+
+Each Macro shows one sign. Some signs state a fact (`CITY ROME`). Others are cues (`DOOR STAR`): the fact then
+flashes up once in that Macro, between two Base samples, somewhere in the third that the cue's mark stands for.
+"""
+
+import json
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from random import Random
+
+import av
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+
+from videoevolve.core.clock import timestamp
+from videoevolve.core.memory.records import MACRO_SECONDS
+from videoevolve.core.rewards import LETTERS
+
+MACROS = 5
+FPS = 2
+SIZE = (224, 48)
+FACTS = {
+    "DOOR": ("RED", "BLUE", "GREEN", "BLACK", "WHITE", "PINK"),
+    "PET": ("CAT", "DOG", "FISH", "BIRD", "HORSE", "RABBIT"),
+    "FRUIT": ("APPLE", "PEAR", "PLUM", "LEMON", "GRAPE", "MANGO"),
+    "METAL": ("GOLD", "TIN", "LEAD", "STEEL", "BRASS", "COPPER"),
+    "CITY": ("ROME", "PARIS", "LIMA", "CAIRO", "DELHI", "BERN"),
+}
+EXIT = "EXIT"
+"""The subject of the question that asks when its sign is shown, not what it says."""
+MARKS = ("STAR", "MOON", "SUN")
+MAY_FLASH = ("DOOR", "PET", "FRUIT", "METAL")
+MAY_STAND = ("FRUIT", "METAL", "CITY", EXIT)
+FILLERS = ("HALL EMPTY", "ROAD CLEAR", "SHOP OPEN")
+SIGNS = (*(f"{subject} {word}" for subject, values in FACTS.items() for word in values + MARKS), "EXIT HERE", *FILLERS)
+
+
+@dataclass(frozen=True, slots=True)
+class Scene:
+    """`flashes` are by the time of the Base sample that each follows; `subjects` are those asked about."""
+
+    signs: tuple[str, ...]
+    flashes: tuple[tuple[int, str], ...]
+    subjects: tuple[str, ...]
+
+    def text_at(self, time: float) -> str:
+        flashing = (text for sample, text in self.flashes if sample < time < sample + 2)
+        return next(flashing, self.signs[int(time // MACRO_SECONDS)])
+
+
+def draw_scene(random: Random) -> Scene:
+    flashed = random.sample(MAY_FLASH, 2)
+    standing = random.sample([subject for subject in MAY_STAND if subject not in flashed], 2)
+    signs, flashes = [random.choice(FILLERS)] * MACROS, []
+    for subject, macro in zip(flashed + standing, random.sample(range(MACROS), 4), strict=True):
+        signs[macro] = f"{subject} {random.choice(FACTS.get(subject, ('HERE',)))}"
+        if subject in flashed:
+            third = random.randrange(3)
+            flashes.append((int(macro * MACRO_SECONDS) + 10 * third + 2 * random.randrange(5), signs[macro]))
+            signs[macro] = f"{subject} {MARKS[third]}"
+    return Scene(tuple(signs), tuple(flashes), tuple(sorted(flashed + standing)))
+
+
+def shuffle_cues(scene: Scene, random: Random) -> Scene:
+    """The same flashes, under signs that say nothing of where they are."""
+    signs = [sign.split() for sign in random.sample(scene.signs, MACROS)]
+    return replace(scene, signs=tuple(f"{a} {random.choice(MARKS) if b in MARKS else b}" for a, b in signs))
+
+
+def question(scene: Scene, subject: str) -> dict[str, object]:
+    if subject == EXIT:
+        text, right = "When is the exit sign shown?", scene.signs.index("EXIT HERE")
+        options = [f"from {timestamp(macro * MACRO_SECONDS)}" for macro in range(MACROS)]
+    else:
+        shown = {*scene.signs, *(text for _, text in scene.flashes)}
+        right = next(index for index, value in enumerate(FACTS[subject]) if f"{subject} {value}" in shown)
+        text, options = f"What does the video say of the {subject.lower()}?", [v.lower() for v in FACTS[subject]]
+    return {"question": text, "options": options, "answer": LETTERS[right], "capability": subject.lower()}
+
+
+def write_set(folder: Path, name: str, scenes: list[Scene]) -> None:
+    """The videos, and last their question file, which marks the set as complete."""
+    path = folder / f"{name}.jsonl"
+    if path.exists():
+        return
+    (folder / name).mkdir(parents=True, exist_ok=True)
+    rows = []
+    for index, scene in enumerate(scenes):
+        video = f"{name}/{name}-{index:04}.mp4"
+        _render(scene, folder / video)
+        rows += [{"id": f"{video}:{one}", "video": video, **question(scene, one)} for one in scene.subjects]
+    path.with_suffix(".tmp").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    path.with_suffix(".tmp").replace(path)
+
+
+def _render(scene: Scene, path: Path) -> None:
+    with av.open(str(path), "w") as container:
+        # Lossless, so that one sign is always the same picture and OCR reads it once.
+        stream = container.add_stream("libx264", FPS, {"qp": "0", "preset": "ultrafast", "g": "20", "threads": "1"})
+        stream.width, stream.height = SIZE
+        for index in range(int(MACROS * MACRO_SECONDS * FPS)):
+            frame = av.VideoFrame.from_ndarray(_picture(scene.text_at(index / FPS)), format="yuv420p")
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode(None))
+
+
+@cache
+def _picture(text: str) -> NDArray[np.uint8]:
+    image = Image.new("RGB", SIZE, "white")
+    centre = (SIZE[0] / 2, SIZE[1] / 2)
+    ImageDraw.Draw(image).text(centre, text.replace(" ", "  "), "black", ImageFont.load_default(24), anchor="mm")
+    return av.VideoFrame.from_ndarray(np.asarray(image), format="rgb24").to_ndarray(format="yuv420p").astype(np.uint8)

@@ -1,0 +1,18 @@
+"""`videoevolve coldstart`."""
+
+from videoevolve.cli.output import Json, emit, progress_bar, say
+from videoevolve.cli.train import Config, RayAddress, begin
+
+
+def command(config: Config, ray: RayAddress = None, json: Json = False) -> None:
+    """Teach the retrieval policy to use its tools, from a teacher's trajectories."""
+    begin()
+    from videoevolve.trainer.coldstart.stages import cold_start
+    from videoevolve.trainer.launch import launch
+
+    stages = launch("coldstart", config, ray, cold_start, progress_bar()) or []
+    if json:
+        emit({"stages": stages})
+    else:
+        for stage in stages:
+            say(f"{stage.stage}: {stage.trajectories} trajectories, {stage.decisions} decisions; {stage.checkpoint}")
