@@ -14,7 +14,7 @@ from videoevolve.core.retrieval.conversation import Conversation
 from videoevolve.core.retrieval.evidence import Hit, Tool, ToolCall, ToolResult
 from videoevolve.core.retrieval.inquiry import Inquiry
 from videoevolve.core.retrieval.ledger import share_covered
-from videoevolve.core.retrieval.wording import spans_whole_video
+from videoevolve.core.retrieval.wording import read_wording
 from videoevolve.core.tokens import estimate_tokens
 
 Speaker = Callable[[Prompt, Menu], Awaitable[Reply]]
@@ -129,6 +129,6 @@ class Agent:
 
     def _examined(self) -> float | None:
         inquiry = self._inquiry
-        if not spans_whole_video(inquiry.question.text):
+        if not read_wording(inquiry.question, inquiry.overview.root.duration).whole:
             return None
         return share_covered(((hit.start, hit.end) for hit in inquiry.ledger.hits), inquiry.overview.root.duration)

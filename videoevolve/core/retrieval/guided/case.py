@@ -1,0 +1,116 @@
+"""One question under the guided policy: its wording, and the tools in the forms that the plan uses."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from videoevolve.core.errors import InputError
+from videoevolve.core.media import Frame, Span
+from videoevolve.core.retrieval.evidence import (
+    MAX_QUERY_CHARS,
+    MAX_RECORDS,
+    MAX_SEARCH_HITS,
+    Hit,
+    NodeType,
+    ToolCall,
+    ToolResult,
+)
+from videoevolve.core.retrieval.guided.judges import Judges
+from videoevolve.core.retrieval.guided.matching import Match, weigh
+from videoevolve.core.retrieval.inquiry import Inquiry
+from videoevolve.core.retrieval.wording import Channel, read_wording
+
+TYPES: dict[Channel, tuple[NodeType, ...]] = {
+    "said": ("transcript",),
+    # A Delta keeps the text that it read as Events.
+    "written": ("ocr", "event"),
+    "any": ("event", "entity", "ocr", "transcript"),
+}
+Picture = tuple[Hit, Frame]
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    text: str
+    hits: Sequence[Hit] = ()
+    option: int | None = None
+    abstained: bool = False
+    examined: float | None = None
+
+
+class Case:
+    """A call that the budgets or the memory cannot serve gives nothing, and the plan goes on without it."""
+
+    def __init__(self, inquiry: Inquiry, judges: Judges) -> None:
+        self.inquiry = inquiry
+        self.judges = judges
+        self.question = inquiry.question
+        self.duration = inquiry.overview.root.duration
+        self.wording = read_wording(inquiry.question, self.duration)
+        self.everything = Span(0.0, self.duration)
+        self.coverage = inquiry.overview.version.coverage
+        self._types = inquiry.overview.node_types
+        self._results: dict[ToolCall, ToolResult] = {}
+
+    def has(self, kind: NodeType) -> bool:
+        return kind in self._types
+
+    async def search(self, phrase: str, channel: Channel = "any", slots: int = 2) -> list[Match]:
+        """Best first. With two slots pictures get their own search, which places a scene to the frame."""
+        worded = tuple(kind for kind in TYPES[channel] if self.has(kind))
+        pictured: tuple[NodeType, ...] = ("keyframe",) if channel == "any" and self.has("keyframe") else ()
+        hits: list[Hit] = []
+        for types in filter(None, (pictured, worded) if slots > 1 else (pictured + worded,)):
+            call = ToolCall("search_nodes", query=phrase[:MAX_QUERY_CHARS], node_types=types, top_k=MAX_SEARCH_HITS)
+            hits += (await self.call(call)).hits
+        return weigh(phrase, hits)
+
+    async def read(self, span: Span, channel: Channel = "any", pages: int = 1) -> tuple[list[Hit], float]:
+        """The records of a span in time order, and the time that the reading reached."""
+        types = tuple(kind for kind in TYPES[channel] if self.has(kind) and kind != "entity")
+        hits: dict[str, Hit] = {}
+        span = self.widen(span, 0.001)
+        reached = span.start
+        for _ in range(min(pages, self.inquiry.slots_left) if types else 0):
+            call = ToolCall("search_by_time", start_sec=reached, end_sec=span.end, node_types=types)
+            page = (await self.call(call)).hits
+            hits |= {hit.id: hit for hit in page}
+            reached = span.end if len(page) < MAX_RECORDS else max(reached + 1, page[-1].start)
+            if reached >= span.end:
+                break
+        return list(hits.values()), min(reached, span.end) if types else span.end
+
+    async def stored(self, span: Span, count: int) -> list[Picture]:
+        """Keyframes from across a span."""
+        macro = await self.call(ToolCall("get_keyframes", start_sec=span.start, end_sec=span.end, max_images=count))
+        return _pictures(macro)
+
+    async def picture_of(self, hit: Hit) -> Picture | None:
+        if not hit.keyframe_id:
+            return None
+        result = await self.call(ToolCall("get_keyframes", doc_ids=(hit.keyframe_id,), max_images=1))
+        return next(iter(_pictures(result)), None)
+
+    async def watch(self, span: Span, count: int) -> list[Picture]:
+        """New frames from across a span."""
+        count = min(count, self.inquiry.frames_now)
+        if not count or span.end <= span.start:
+            return []
+        call = ToolCall("view_video", start_sec=round(span.start, 3), end_sec=round(span.end, 3), frames=count)
+        return _pictures(await self.call(call))
+
+    def widen(self, span: Span, seconds: float) -> Span:
+        return Span(max(0.0, span.start - seconds), min(self.duration, span.end + seconds))
+
+    async def call(self, call: ToolCall) -> ToolResult:
+        if call not in self._results and self.inquiry.slots_left > 0:
+            try:
+                self._results[call] = await self.inquiry.fetch(call)
+                self.inquiry.record(call, self._results[call].hits)
+            except InputError as error:
+                self.inquiry.refuse(str(error))
+        return self._results.get(call, ToolResult())
+
+
+def _pictures(result: ToolResult) -> list[Picture]:
+    frames = {frame.id: frame for frame in result.frames}
+    return [(hit, frames[hit.id]) for hit in result.hits if hit.id in frames]

@@ -1,0 +1,68 @@
+"""When something happens, how often, and whether at all."""
+
+from videoevolve.core.clock import time_range
+from videoevolve.core.generation import Part
+from videoevolve.core.media import Span
+from videoevolve.core.retrieval.guided.case import Case, Verdict
+from videoevolve.core.retrieval.guided.matching import Match, is_seen, moments
+from videoevolve.core.retrieval.guided.places import FOUND, inside, nearest, showings
+from videoevolve.core.retrieval.guided.quoting import quote
+from videoevolve.core.retrieval.guided.revisit import unrecorded_text
+from videoevolve.core.retrieval.vocabulary import overlap, stems
+
+
+async def answer_when(case: Case, span: Span | None) -> Verdict:
+    wording = case.wording
+    matches = await _matches(case, span)
+    if not (found := showings(matches)):
+        return _not_found(case, matches)
+    best = max(found, key=lambda moment: moment.strength)
+    chosen = {"first": found[0], "last": found[-1], None: best}[wording.extreme]
+    others = [] if wording.extreme else [moment for moment in found if moment is not chosen][:4]
+    text = f"At {time_range(chosen.start, chosen.end)}" + ("." if is_seen(chosen.hit) else f": {quote(chosen.hit)}")
+    if others:
+        text += f" Also at {', '.join(time_range(moment.start, moment.end) for moment in others)}."
+    return Verdict(text, [chosen.hit, *(moment.hit for moment in others)])
+
+
+async def answer_times(case: Case, span: Span | None) -> Verdict:
+    matches = await _matches(case, span)
+    if not (found := showings(matches)):
+        return _not_found(case, matches)
+    times = ", ".join(time_range(moment.start, moment.end) for moment in found)
+    text = f"{len(found)} separate moment{'s' * (len(found) > 1)} found: {times}."
+    return Verdict(text, [moment.hit for moment in found], examined=_searched(case, span))
+
+
+async def answer_whether(case: Case, span: Span | None) -> Verdict:
+    matches = await _matches(case, span)
+    if not matches or matches[0].strength < FOUND:
+        text = f"No sign of it: nothing was found that fits “{case.wording.topic}”."
+        return Verdict(text, nearest(matches), abstained=True, examined=_searched(case, span))
+    best = moments(matches)[0]
+    when = time_range(best.start, best.end)
+    if not is_seen(best.hit):
+        return Verdict(f"At {when}: {quote(best.hit)}", [best.hit])
+    if await case.judges.sees() and (picture := await case.picture_of(best.hit)):
+        odds = await case.judges.affirm(Part(jpeg=picture[1].jpeg), case.question.text)
+        return Verdict(
+            f"Yes, at {when}." if odds > 0 else f"No, judging by the closest match, at {when}.", [picture[0]]
+        )
+    return Verdict(f"The closest match is at {when}: {quote(best.hit)}.", [best.hit])
+
+
+async def _matches(case: Case, span: Span | None) -> list[Match]:
+    wording = case.wording
+    matches = inside(await case.search(wording.topic or case.question.text, wording.channel), span)
+    if wording.channel == "written" and not (matches and matches[0].strength >= FOUND):
+        fresh = await unrecorded_text(case, span or case.everything)
+        return [Match(hit, 2.0) for hit in fresh if overlap(stems(wording.topic), hit.text) >= 0.5] + matches
+    return matches
+
+
+def _not_found(case: Case, matches: list[Match]) -> Verdict:
+    return Verdict(f"No moment was found that fits “{case.wording.topic}”.", nearest(matches), abstained=True)
+
+
+def _searched(case: Case, span: Span | None) -> float:
+    return case.coverage * ((span.end - span.start) / case.duration if span and case.duration else 1.0)

@@ -1,0 +1,45 @@
+"""Which plan a question gets."""
+
+from videoevolve.core.clock import timestamp
+from videoevolve.core.ports import Services
+from videoevolve.core.retrieval.actions import MAX_CITATIONS, Final
+from videoevolve.core.retrieval.answers import Episode
+from videoevolve.core.retrieval.guided.case import Case, Verdict
+from videoevolve.core.retrieval.guided.choice import choose
+from videoevolve.core.retrieval.guided.facts import answer_fact
+from videoevolve.core.retrieval.guided.judges import Judges
+from videoevolve.core.retrieval.guided.occurrences import answer_times, answer_when, answer_whether
+from videoevolve.core.retrieval.guided.places import anchored_span, named_span, nearest
+from videoevolve.core.retrieval.guided.screen import answer_written
+from videoevolve.core.retrieval.guided.summary import summarise
+from videoevolve.core.retrieval.inquiry import Inquiry
+from videoevolve.core.rewards import LETTERS
+
+
+async def run_guided(services: Services, inquiry: Inquiry) -> Episode:
+    verdict = await _verdict(Case(inquiry, Judges(services.embedding, services.policy, inquiry)))
+    names = dict.fromkeys(name for hit in verdict.hits if (name := inquiry.ledger.name_of(hit.id)))
+    option = None if verdict.option is None else LETTERS[verdict.option]
+    return inquiry.close(Final(verdict.text, option, tuple(names)[:MAX_CITATIONS], verdict.abstained), verdict.examined)
+
+
+async def _verdict(case: Case) -> Verdict:
+    wording, span = case.wording, named_span(case)
+    # With a topic, a time past the end may be words of the video's: "the 10:30 train".
+    if wording.span and not span and not wording.topic:
+        return Verdict(f"The video ends at {timestamp(case.duration)}, before that time.", abstained=True)
+    if case.question.options:
+        return await choose(case)
+    if wording.anchor:
+        span, matches = await anchored_span(case)
+        if not span and not (wording.topic and wording.relation == "during"):
+            return Verdict(f"No moment was found that fits “{wording.anchor}”.", nearest(matches), abstained=True)
+    if wording.form == "summary" or not (wording.topic or wording.channel == "written"):
+        return await summarise(case, span)
+    if wording.form == "when":
+        return await answer_when(case, span)
+    if wording.form == "times":
+        return await answer_times(case, span)
+    if wording.form == "yes_no":
+        return await answer_whether(case, span)
+    return await (answer_written if wording.channel == "written" else answer_fact)(case, span)

@@ -1,0 +1,105 @@
+"""What a video, or a part of it, is about: its most typical records from each stretch, in their own words."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from videoevolve.core.clock import time_range
+from videoevolve.core.generation import Part
+from videoevolve.core.media import Span
+from videoevolve.core.retrieval.evidence import Hit
+from videoevolve.core.retrieval.guided.case import Case, Verdict
+from videoevolve.core.retrieval.guided.matching import is_said, is_seen, is_written
+from videoevolve.core.retrieval.guided.places import NEAR
+from videoevolve.core.retrieval.guided.quoting import distinct, listing
+
+PART_SECONDS = 600.0
+MOST_PARTS = 6
+
+
+async def summarise(case: Case, span: Span | None) -> Verdict:
+    wording = case.wording
+    if span is None and wording.extreme:
+        return await _edge(case)
+    span = span or case.everything
+    records, examined = await survey(case, span)
+    if span.end - span.start <= NEAR and span != case.everything:
+        return await _describe(case, span, records)
+    said = await _typical(case, [hit for hit in records if is_said(hit)], 4)
+    seen = await _typical(case, [hit for hit in records if is_seen(hit)], 2 if len(said) > 2 else 5)
+    written = await _typical(case, [hit for hit in records if is_written(hit)], 2 if said or seen else 5)
+    return _report(case, span, said, seen, written, examined * case.coverage)
+
+
+async def survey(case: Case, span: Span) -> tuple[list[Hit], float]:
+    """A span's records and the share of the video that was read. A long span is sampled from end to end."""
+    length = span.end - span.start
+    parts = max(1, min(MOST_PARTS, case.inquiry.slots_left, math.ceil(length / PART_SECONDS)))
+    records: list[Hit] = []
+    covered = 0.0
+    for part in range(parts):
+        stretch = Span(span.start + length * part / parts, span.start + length * (part + 1) / parts)
+        hits, reached = await case.read(stretch, case.wording.channel, case.inquiry.slots_left // (parts - part))
+        records += hits
+        covered += reached - stretch.start
+    return records, min(1.0, covered / case.duration) if case.duration else 1.0
+
+
+async def _edge(case: Case) -> Verdict:
+    """The first or the last thing said or seen."""
+    first, reach = case.wording.extreme == "first", NEAR
+    while True:
+        span = case.widen(Span(0, 0) if first else Span(case.duration, case.duration), reach)
+        records, _ = await case.read(span, case.wording.channel, 2)
+        if records or span == case.everything or not case.inquiry.slots_left:
+            edge = sorted(records, key=lambda hit: hit.start if first else -hit.end)[:1]
+            return await _describe(case, Span(edge[0].start, edge[0].end) if edge else span, edge)
+        reach *= 4
+
+
+async def _describe(case: Case, span: Span, records: Sequence[Hit]) -> Verdict:
+    if case.wording.channel == "said" and not records:
+        records, _ = await case.read(case.widen(span, 3.0), "said")
+    lasting = sorted(records, key=lambda hit: max(hit.start, span.start) - min(hit.end, span.end))
+    said, seen, written = (distinct(filter(kind, lasting)) for kind in (is_said, is_seen, is_written))
+    verdict = _report(case, span, said[:5], seen[:2], written[:2], None)
+    if not seen and case.wording.channel == "any" and await case.judges.sees():
+        pictures = await case.stored(case.widen(span, 1.0), 1)
+        for hit, frame in pictures:
+            if caption := await case.judges.say(Part(jpeg=frame.jpeg), "Describe this image in one short sentence."):
+                rest = "" if verdict.abstained else f" {verdict.text}"
+                return Verdict(
+                    f"Seen: {caption.rstrip('.')} ({time_range(hit.start, hit.end)}).{rest}", [hit, *verdict.hits]
+                )
+    return verdict
+
+
+async def _typical(case: Case, hits: Sequence[Hit], count: int) -> list[Hit]:
+    """From each of `count` equal runs, the record most like the others and least like those already chosen."""
+    unique = distinct(hits)
+    if len(unique) <= 1:
+        return unique
+    vectors = await case.judges.vectors([hit.text for hit in unique])
+    seconds = np.array([sum(1 + hit.end - hit.start for hit in hits if hit.text == each.text) for each in unique])
+    centre = seconds @ vectors
+    typical = vectors @ centre / np.linalg.norm(centre) + 0.1 * np.log(seconds)
+    chosen: list[int] = []
+    for run in np.array_split(np.arange(len(unique)), min(count, len(unique))):
+        repeated = (vectors[run] @ vectors[chosen].T).max(axis=1, initial=0.0)
+        best = int(np.argmax(typical[run] - np.maximum(0, repeated - 0.6) * 2))
+        if repeated[best] < 0.9:
+            chosen.append(int(run[best]))
+    return [unique[place] for place in chosen]
+
+
+def _report(
+    case: Case, span: Span, said: Sequence[Hit], seen: Sequence[Hit], written: Sequence[Hit], examined: float | None
+) -> Verdict:
+    groups = {"Seen": seen, "Said": said, "On screen": written}
+    ordered = {name: sorted(hits, key=lambda hit: hit.start) for name, hits in groups.items() if hits}
+    if not ordered:
+        nothing = "No speech is recorded" if case.wording.channel == "said" else "The memory holds nothing"
+        return Verdict(f"{nothing} at {time_range(span.start, span.end)}.", abstained=True, examined=examined)
+    text = " ".join(f"{name}: {listing(hits)}." for name, hits in ordered.items())
+    return Verdict(text, [hit for hits in ordered.values() for hit in hits], examined=examined)

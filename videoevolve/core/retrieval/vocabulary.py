@@ -1,0 +1,66 @@
+"""English words that any question may hold and that say nothing of what is in the video."""
+
+import re
+
+GRAMMAR = """
+a about above according actually again all along also am among an and another any anybody anyone anything anywhere are
+around as at be because been being below best between both but by can can't could did didn't do does doesn't doing done
+down during each either else ever exactly for from get gets give given got had has have having he her here hers him his
+how i if in indeed into is isn't it it's its itself just kind let like likely listed made many may me might more most
+much must my near neither never no none nor not now of off on once one ones only onto or other others our out over own
+please quite rather really right roughly s same she should so some somebody someone something somewhere sort still such
+t tell than that the their them then there these they thing things this those through throughout to too truly type up
+upon us very was we were what whatever when where whether which while who whom whose why will with within without would
+you your
+"""
+FRAMING = """
+activity after afterward before conclude cut finished ended prior subsequent answer appear appearance appearing begin beginning candidate caption choice choose clip come coming contain
+content correct depict depicted depicting describe described describing description direct directly earlier earliest
+end ending event feature featured featuring film final finish first fit follow followed following footage found four
+frame going happen happened happening identify image immediately include included including later latest last look
+match matching mark moment movie name next occur occurred occurring option order part pick picture place play played
+playing point portion portray portrayed precede preceded present presented recording reel scene screen second section
+see seen segment select sequence shortly shot show showed showing shown sooner soonest spot spotted start started
+statement straight take taking time timestamp true turn video view viewer visible watch watching
+"""
+TELLING = """
+audio call claim comment discuss discussed display displayed explain explained hear heard lecturer mention mentioned
+narration narrator onscreen printed read said say saying speak speaker speech spoken state stated subtitle talk talked
+talking text told voice word write writing written
+"""
+WORD = re.compile(r"\w+(?:'\w+)?")
+
+
+def stem(word: str) -> str:
+    """Enough to let a plural or a tense match its root."""
+    root = re.sub(r"(?<=\w{3})(?:'s|ies|ied|ing|ed|es|(?<!s)s|e|y)$", "", word)
+    return re.sub(r"([b-df-hj-np-tv-z])\1$", r"\1", root)
+
+
+def words(text: str) -> list[str]:
+    return WORD.findall(text.casefold().replace("’", "'"))
+
+
+STOP = frozenset(words(GRAMMAR))
+FRAME = STOP | {word + ending for word in words(FRAMING + TELLING) for ending in ("", "s", "es")}
+
+
+def stems(text: str) -> set[str]:
+    """Of every word but those of grammar."""
+    return {stem(word) for word in words(text) if word not in STOP}
+
+
+def subject_words(text: str) -> list[str]:
+    """The words of a question that are about the video, and not about asking."""
+    return [word for word in words(text) if word.removesuffix("'s") not in FRAME]
+
+
+def trim(text: str) -> str:
+    """From the first word about the video to the last: "the part where a dog barks ends" is "dog barks"."""
+    kept = [found for found in WORD.finditer(text) if subject_words(found[0])]
+    return text[kept[0].start() : kept[-1].end()] if kept else ""
+
+
+def overlap(wanted: set[str], text: str) -> float:
+    """The share of these stems that the text holds."""
+    return len(wanted & stems(text)) / len(wanted) if wanted else 0.0
