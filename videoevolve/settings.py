@@ -3,6 +3,9 @@
 import os
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,6 +15,7 @@ from videoevolve.core.construction.options import AugmentOptions
 from videoevolve.core.errors import InputError
 from videoevolve.core.media import Sampling
 from videoevolve.core.retrieval.options import RetrievalOptions
+from videoevolve.core.text import decode_text
 
 PREFIX = "VIDEOEVOLVE_"
 LOCAL_MODEL = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
@@ -31,6 +35,8 @@ class ModelSettings(Section):
     api_key: SecretStr = SecretStr("")
     context: PositiveInt | None = None
     max_output: PositiveInt = 2048
+    image_tokens: PositiveInt | None = None
+    """The most that one frame costs on a server, for planning prompts."""
     concurrency: PositiveInt = 16
     timeout: PositiveFloat = 300.0
     vllm: bool = False
@@ -52,6 +58,8 @@ class WriterSettings(Section):
     style: Literal["captions", "records", "text"] = "captions"
     ocr: bool = True
     speech_model: str = "openai/whisper-base"
+    captions_per_macro: PositiveInt = 2
+    """Frames described in each 30 s of a long video. Short videos and busy scenes get more."""
     tokenizer: str = LOCAL_MODEL
     searchable_transcript: bool = True
 
@@ -94,6 +102,8 @@ class TLS(Section):
 class ServerSettings(Section):
     host: str = "127.0.0.1"
     port: int | None = Field(None, ge=0, le=65535)
+    metrics_port: int | None = Field(None, ge=0, le=65535)
+    """Where a gRPC service offers its Prometheus metrics."""
     allowed_hosts: str = ""
     """Comma-separated names, besides loopback's, that callers may use for this server."""
     max_upload_megabytes: PositiveInt = 32_768
@@ -102,6 +112,15 @@ class ServerSettings(Section):
     concurrent_queries: PositiveInt = 32
     waiting_queries: PositiveInt = 256
     lease_seconds: PositiveFloat = 30.0
+
+
+class EvaluationSettings(Section):
+    seeds: tuple[int, ...] = Field((17,), min_length=1)
+    subtitles: bool = True
+    memory_only: bool = False
+    long_only: bool = False
+    concurrency: PositiveInt = 8
+    attempts: PositiveInt = 3
 
 
 class Settings(Section):
@@ -119,6 +138,7 @@ class Settings(Section):
     embedding: EmbeddingSettings = EmbeddingSettings()
     retrieval: RetrievalOptions = RetrievalOptions()
     augment: AugmentOptions = AugmentOptions()
+    evaluation: EvaluationSettings = EvaluationSettings()
     store: StoreSettings = StoreSettings()
     services: Addresses = Addresses()
     server: ServerSettings = ServerSettings()
@@ -127,7 +147,7 @@ class Settings(Section):
     @property
     def token(self) -> str:
         """The bearer token of REST and gRPC; empty where none is set."""
-        return self.api_key_file.read_text().strip() if self.api_key_file else self.api_key.get_secret_value()
+        return read_text(self.api_key_file).strip() if self.api_key_file else self.api_key.get_secret_value()
 
 
 PAPER: Tree = {
@@ -151,40 +171,67 @@ PAPER: Tree = {
     },
     "retrieval": {"policy": "agent"},
     "augment": {"strategy": "learned"},
+    "evaluation": {"seeds": (17, 29, 43, 71)},
 }
 
 
 def load_settings(config: Path | None = None, /, **flags: Any) -> Settings:
     """`flags` are top-level keys, with a dict for a section; None means not given."""
-    given = _merge(_from_environment(os.environ), {key: value for key, value in flags.items() if value is not None})
+    given = merge(_from_environment(os.environ), {key: value for key, value in flags.items() if value is not None})
     named = given.pop("config", None)
     default_home = Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share") / "videoevolve"
     path = Path(config or named or Path(given.get("home", default_home)) / "config.toml").expanduser()
     if config or named or path.is_file():
-        given = _merge(read_toml(path), given)
+        given = merge(read_toml(path), given)
     given["home"] = Path(str(given.get("home", default_home))).expanduser().absolute()
     try:
-        return Settings.model_validate(_merge(_defaults(Settings.model_validate(given)), given))
+        return Settings.model_validate(merge(_defaults(Settings.model_validate(given)), given))
     except ValidationError as error:
-        raise InputError(str(error)) from None
+        raise explain(error, path if path.is_file() else None) from None
 
 
 def read_toml(path: Path) -> Tree:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def explain(error: ValidationError, path: Path | None) -> InputError:
+    """The first fault in one line, with the variable or the file's line that set it. Values may be keys: none shows."""
+    fault = error.errors()[0]
+    keys = [key for key in fault["loc"] if isinstance(key, str)]
+    unknown = fault["type"] in ("extra_forbidden", "unexpected_keyword_argument")
+    message = f"{'.'.join(keys)}: {'there is no such setting' if unknown else fault['msg']}"
+    variable = PREFIX + "__".join(keys).upper()
+    if name := next((name for name in os.environ if f"{name}__".startswith(f"{variable}__")), None):
+        return InputError(f"{name}: {message}")
+    if path is None:
+        return InputError(message)
+    lines = read_text(path).split("\n")
+    for count in range(1, len(lines) + 1):  # tomllib keeps no positions: the line is the first by which the key is set
+        with suppress(tomllib.TOMLDecodeError, KeyError, TypeError):
+            reduce(getitem, keys, tomllib.loads("\n".join(lines[:count])))
+            return InputError(f"{path}, line {count}: {message}")
+    return InputError(f"{path}: {message}")
+
+
+def read_text(path: Path) -> str:
+    try:
+        return decode_text(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
 
 
 def _from_environment(environment: Mapping[str, str]) -> Tree:
     """`VIDEOEVOLVE_MODELS__WRITER__URL` is `models.writer.url`."""
     tree: Tree = {}
     for name, value in environment.items():
-        if name.startswith(PREFIX):
+        if name.startswith(PREFIX) and (value or "__" in name):  # empty turns a nested setting, such as a model, off
             branch: Any = value
             for key in reversed(name.removeprefix(PREFIX).lower().split("__")):
                 branch = {key: branch}
-            tree = _merge(tree, branch)
+            tree = merge(tree, branch)
     return tree
 
 
@@ -197,7 +244,7 @@ def _defaults(given: Settings) -> Tree:
         if url == given.model_url:  # a key goes only to its own URL
             roles[role]["api_key"] = given.model_api_key
     if given.profile == "paper":
-        return _merge(_merge({"models": roles}, PAPER), {"models": roles} if given.model else {})
+        return merge(merge({"models": roles}, PAPER), {"models": roles} if given.model else {})
     served = {role: bool(url) for role, url in urls.items()}
     if "profile" in given.model_fields_set:
         served = dict.fromkeys(ROLES, given.profile == "endpoint")
@@ -209,9 +256,9 @@ def _defaults(given: Settings) -> Tree:
     }
 
 
-def _merge(under: Tree, over: Tree) -> Tree:
+def merge(under: Tree, over: Tree) -> Tree:
     merged = dict(under)
     for key, value in over.items():
         both = isinstance(value, dict) and isinstance(merged.get(key), dict)
-        merged[key] = _merge(merged[key], value) if both else value
+        merged[key] = merge(merged[key], value) if both else value
     return merged

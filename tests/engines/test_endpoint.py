@@ -1,0 +1,130 @@
+import asyncio
+import email.utils
+import logging
+import time
+import traceback
+
+import pytest
+from pydantic import SecretStr
+
+from tests.scripted.server import Fault, ScriptedServer
+from videoevolve.core.errors import BadReply, ContextOverflow, InputError, ModelRejected, Unavailable
+from videoevolve.engines.endpoint import Endpoint
+
+KEY = "sk-only-for-this-test"
+
+
+async def embed(url, key="", times=1, **options):
+    endpoint = Endpoint(url, SecretStr(key), **options)
+    calls = [endpoint.post("/v1/embeddings", {"model": "scripted", "input": "door"}) for _ in range(times)]
+    try:
+        return await calls[0] if times == 1 else await asyncio.gather(*calls, return_exceptions=True)
+    finally:
+        await endpoint.close()
+
+
+@pytest.fixture
+def server():
+    with ScriptedServer() as server:
+        yield server
+
+
+@pytest.mark.parametrize(
+    ("given", "called"),
+    [
+        ("", "/v1/embeddings"),
+        ("/v1/", "/v1/embeddings"),
+        ("/v1/chat/completions", "/v1/embeddings"),
+        ("/proxy", "/proxy/v1/embeddings"),
+        ("/v1beta/openai/", "/v1beta/openai/embeddings"),
+        ("/v1?api-version=1", "/v1/embeddings?api-version=1"),
+    ],
+)
+async def test_a_url_works_however_it_was_copied(server, given, called):
+    server.routes = {called: server.embeddings}
+    assert (await embed(server.url.removesuffix("/v1") + given))["data"]
+
+
+@pytest.mark.parametrize(("url", "key"), [("localhost:8000", ""), ("http://[", ""), ("http://localhost", "a\nb")])
+def test_a_malformed_url_or_key_is_the_users_to_fix(url, key):
+    with pytest.raises(InputError):
+        Endpoint(url, SecretStr(key))
+
+
+@pytest.mark.parametrize(
+    ("status", "message", "kind", "cause"),
+    [
+        (400, "API key not valid. Please pass a valid API key.", ModelRejected, "API key"),
+        (429, "insufficient_quota", ModelRejected, "quota"),
+        (402, "Payment required", ModelRejected, "quota"),
+        (404, "model 'x' not found", ModelRejected, "no such model"),
+        (500, "image input is not supported - hint: provide the mmproj", ModelRejected, "text-only"),
+        (400, "image_url is only supported by certain models.", ModelRejected, "text-only"),
+        (400, "At most 4 image(s) may be provided in one prompt.", ModelRejected, "too few pictures"),
+        (400, "the request exceeds the available context size", ContextOverflow, "too long"),
+        (400, "blocked by \x1b[31mpolicy", BadReply, r"blocked by \[31mpolicy"),
+    ],
+)
+async def test_what_no_retry_can_help_is_named_at_once(server, status, message, kind, cause):
+    server.faults.append(Fault(status, message))
+    with pytest.raises(kind, match=cause):
+        await embed(server.url)
+    assert len(server.requests) == 1
+
+
+async def test_passing_faults_are_retried_and_lasting_ones_reported(server):
+    server.faults.extend([Fault(0), Fault(429), Fault(503)])
+    assert (await embed(server.url))["data"]
+    server.faults.extend([Fault(500, "out of memory")] * 6)
+    with pytest.raises(Unavailable, match="out of memory"):
+        await embed(server.url)
+    assert len(server.faults) == 1
+
+
+@pytest.mark.parametrize(
+    "pause", ["3600", email.utils.formatdate(time.time() + 86_400, usegmt=True)], ids=["s", "date"]
+)
+async def test_a_long_retry_after_is_reported_and_not_cut_short(server, pause):
+    server.faults.append(Fault(429, headers={"Retry-After": pause}))
+    with pytest.raises(Unavailable, match="pause of"):
+        await embed(server.url)
+    assert len(server.requests) == 1
+
+
+async def test_no_retry_comes_before_its_time(server):
+    server.faults.append(Fault(429, headers={"Retry-After": "100"}))
+    with pytest.raises(TimeoutError):
+        await asyncio.wait_for(embed(server.url), 1.5)
+    assert len(server.requests) <= 1
+
+
+async def test_a_silent_server_times_out(server):
+    server.latency = 5
+    with pytest.raises(Unavailable, match=r"within 0\.05 s"):
+        await embed(server.url, timeout=0.05)
+
+
+async def test_concurrency_is_bounded(server):
+    server.latency = 0.02
+    assert all(reply["data"] for reply in await embed(server.url, times=12, concurrency=3))
+    assert server.busiest <= 3
+
+
+async def test_a_bad_key_stops_the_queue_and_shows_nowhere(server, caplog):
+    caplog.set_level(logging.DEBUG)
+    server.key = "another"
+    errors = await embed(server.url, KEY, times=10, concurrency=2)
+    assert all(isinstance(error, ModelRejected) and "refused the API key" in str(error) for error in errors)
+    assert len(server.requests) == 2
+    assert KEY not in caplog.text + "".join(line for error in errors for line in traceback.format_exception(error))
+
+
+async def test_the_key_follows_no_redirect_and_no_proxy(server, monkeypatch):
+    with ScriptedServer() as elsewhere:
+        monkeypatch.setenv("http_proxy", elsewhere.url.removesuffix("/v1"))
+        monkeypatch.setenv("no_proxy", "")
+        server.faults.append(Fault(307, headers={"Location": f"{elsewhere.url}/embeddings"}))
+        with pytest.raises(ModelRejected, match="redirects"):
+            await embed(server.url, f" {KEY}\n")
+    assert server.requests[0].headers["authorization"] == f"Bearer {KEY}"
+    assert not elsewhere.requests

@@ -1,0 +1,214 @@
+"""A model on vLLM, with what training needs: token ids in and out, log-probabilities, and new weights."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
+from uuid import uuid4
+
+from pydantic import BaseModel, Field
+
+from videoevolve.core.errors import ContextOverflow, Forbidden, ModelRejected, TechnicalError, Unavailable
+from videoevolve.core.generation import Constraint, Message, ModelCard, Prompt, Reply, Tokens, Weights
+from videoevolve.engines.endpoint import Json
+from videoevolve.engines.hub import import_transformers
+from videoevolve.engines.served.chat import Logprobs, data_url
+from videoevolve.engines.served.engine import NO_THINKING, OpenAIEngine
+from videoevolve.settings import ModelSettings
+
+if TYPE_CHECKING:
+    from videoevolve.engines.template import Template
+
+T = TypeVar("T")
+
+UNTRUNCATED = {"top_p": 1.0, "top_k": 0, "min_p": 0.0, "repetition_penalty": 1.0, "presence_penalty": 0.0}
+"""Sent with every request, since vLLM fills what is left out from the model's generation config."""
+QWEN_IMAGE_TOKENS = 786
+
+
+class Span(BaseModel):
+    version: str
+
+
+class Drawn(BaseModel):
+    token_ids: list[int]
+    logprobs: Logprobs
+    finish_reason: str | None = None
+    weight_versions: list[Span] | None = None
+
+
+class Generation(BaseModel):
+    choices: list[Drawn] = Field(min_length=1)
+    prompt_token_ids: list[int]
+
+
+class VLLMEngine(OpenAIEngine):
+    """A prompt goes as token ids if tokens are wanted or the weights may change, and as chat otherwise."""
+
+    def __init__(self, settings: ModelSettings) -> None:
+        super().__init__(settings)
+        self._thread = ThreadPoolExecutor(1, "tokenizer")
+        self._turns = asyncio.Semaphore(settings.concurrency)
+        self._door = asyncio.Lock()
+        self._version = ""
+        self._adapter = ""
+        self._processed = False
+
+    async def describe(self) -> ModelCard:
+        image_tokens = self._settings.image_tokens or QWEN_IMAGE_TOKENS
+        card = await super().describe()
+        return replace(card, image_tokens=image_tokens, gives_tokens=True, weight_version=self._version)
+
+    async def sample(self, prompt: Prompt) -> Reply:
+        async with self._holding(1):
+            if prompt.want_tokens or prompt.previous or self._settings.trainable:
+                return await self._sample_tokens(prompt)
+            return await super().sample(prompt)
+
+    async def score(self, messages: tuple[Message, ...], prefill: str, choices: tuple[str, ...]) -> tuple[float, ...]:
+        async with self._holding(1):
+            return await super().score(messages, prefill, choices)
+
+    async def update_weights(self, weights: Weights) -> None:
+        if not self._settings.trainable:
+            raise Forbidden(f"{self._settings.name} refuses new weights, since it is not set to be `trainable`")
+        async with self._holding(self._settings.concurrency):
+            # vLLM's prefix cache is keyed by the adapter's name, so no name is used twice.
+            old, new = self._adapter, f"videoevolve-{uuid4().hex}" if weights.kind == "lora" else ""
+            try:
+                if new:
+                    await self._endpoint.post("/v1/load_lora_adapter", {"lora_name": new, "lora_path": weights.path})
+                else:
+                    await self._reload(weights)
+            except ModelRejected as error:
+                needs = "--enable-lora and VLLM_ALLOW_RUNTIME_LORA_UPDATING=1" if new else "VLLM_SERVER_DEV_MODE=1"
+                raise ModelRejected(f"{error}; to load {weights.path}, vLLM needs to see it, and {needs}") from None
+            self._adapter, self._version = new, weights.version
+            await self._unload(old)
+
+    async def close(self) -> None:
+        await self._unload(self._adapter)
+        await super().close()
+        self._thread.shutdown(wait=False)
+
+    @asynccontextmanager
+    async def _holding(self, turns: int) -> AsyncIterator[None]:
+        """A request takes one turn and an update takes them all, so no reply straddles two versions."""
+        async with AsyncExitStack() as held:
+            async with self._door:
+                for _ in range(turns):
+                    await held.enter_async_context(self._turns)
+            yield
+
+    async def _reload(self, weights: Weights) -> None:
+        post = self._endpoint.post
+        try:
+            await post("/pause?mode=wait", {})
+            # If loading fails half way, what the server then holds must not pass for the old version.
+            await post("/update_weight_version", {"new_version": f"incomplete {weights.version}"})
+            await post("/collective_rpc", {"method": "reload_weights", "kwargs": {"weights_path": weights.path}})
+            if not (await post("/reset_prefix_cache", {})).get("success"):
+                raise Unavailable(f"{self._endpoint.name} kept a prefix cache made with the old weights")
+            await post("/update_weight_version", {"new_version": weights.version})
+        finally:
+            await post("/resume", {})
+
+    async def _unload(self, adapter: str) -> None:
+        with suppress(TechnicalError):  # a restarted server no longer has it
+            if adapter:
+                await self._endpoint.post("/v1/unload_lora_adapter", {"lora_name": adapter})
+
+    async def _standing_fields(self) -> Json:
+        return {"model": self._adapter or (await self.describe()).model} | NO_THINKING["vllm"] | UNTRUNCATED
+
+    async def _constrain(self, constraint: Constraint) -> tuple[Json, None]:
+        """As a grammar, so that the server's whitespace flag and schema converter have no say."""
+        grammar = await self._aside(lambda: _grammar(constraint))
+        return {"structured_outputs": {"grammar": grammar}} if grammar else {}, None
+
+    async def _sample_tokens(self, prompt: Prompt) -> Reply:
+        card = await self.describe()
+        template = await self._aside(lambda: self._template)
+        ids, body = await self._aside(lambda: _token_request(template, prompt))
+        if len(ids) >= card.context:
+            raise ContextOverflow(f"The prompt has {len(ids)} tokens, and {card.model} takes {card.context}")
+        if prompt.want_tokens and not self._processed:
+            await self._require_processed(template)
+        constraint, _ = await self._constrain(prompt.constraint)
+        sampling = constraint or {"logit_bias": dict.fromkeys(map(str, template.placeholders), -100)}
+        sampling |= {"max_tokens": min(prompt.max_tokens, card.context - len(ids)), "temperature": prompt.temperature}
+        generation = await self._generate(body, sampling | {"seed": prompt.seed % 2**63, "logprobs": 0})
+        if generation.prompt_token_ids != ids:
+            raise ModelRejected(
+                f"{self._endpoint.name} made {len(generation.prompt_token_ids)} tokens of a prompt that has "
+                f"{len(ids)} here: its image processor is set differently (--mm-processor-kwargs)"
+            )
+        drawn = generation.choices[0]
+        if drawn.finish_reason not in ("stop", "length"):
+            raise Unavailable(f"{self._endpoint.name} gave up on a reply half way")
+        logprobs = tuple(token.logprob for token in drawn.logprobs.content or ())
+        grammar = constraint["structured_outputs"]["grammar"] if constraint else ""
+        tokens = Tokens(tuple(ids), tuple(drawn.token_ids), logprobs, grammar, prompt.temperature)
+        # The server's own word counts, since it may have restarted; it knows nothing of adapters' versions.
+        stated = "+".join(span.version for span in drawn.weight_versions or ())
+        return Reply(
+            template.decode(drawn.token_ids),
+            cut_off=drawn.finish_reason == "length",
+            input_tokens=len(ids),
+            output_tokens=len(drawn.token_ids),
+            weight_version=self._version if self._adapter or not stated else "" if stated == "default" else stated,
+            tokens=tokens if prompt.want_tokens else None,
+        )
+
+    async def _require_processed(self, template: "Template") -> None:
+        """By default vLLM's log-probabilities ignore the temperature, which would bias training with no other sign."""
+        body, likeliest = {"token_ids": template.stop_ids[:1]}, []
+        for temperature in (0.5, 2.0):
+            generation = await self._generate(body, {"max_tokens": 1, "temperature": temperature, "logprobs": 1})
+            first = (generation.choices[0].logprobs.content or ())[0]
+            likeliest.append(max(token.logprob for token in (first, *(first.top_logprobs or ()))))
+        if likeliest[0] - likeliest[1] < 0.1 * abs(likeliest[1]):
+            raise ModelRejected(f"Start vLLM at {self._endpoint.name} with --logprobs-mode processed_logprobs")
+        self._processed = True
+
+    async def _generate(self, body: Json, sampling: Json) -> Generation:
+        model = (await self._standing_fields())["model"]
+        request = body | {"model": model, "sampling_params": UNTRUNCATED | sampling, "return_token_ids": True}
+        try:
+            return await self._post("/inference/v1/generate", request, Generation)
+        except ModelRejected as error:
+            raise ModelRejected(f"{error}; for token ids, vLLM needs --enable-scale-out") from None
+
+    @cached_property
+    def _template(self) -> "Template":
+        import_transformers()
+        from videoevolve.engines.template import Template
+
+        return Template(self._listing.get("root") or self._settings.name)
+
+    async def _aside(self, work: Callable[[], T]) -> T:
+        return await asyncio.wrap_future(self._thread.submit(work))
+
+
+def _grammar(constraint: Constraint) -> str:
+    if constraint == Constraint():
+        return ""
+    import_transformers()
+    from videoevolve.engines.grammar import ebnf
+
+    return ebnf(constraint)
+
+
+def _token_request(template: "Template", prompt: Prompt) -> tuple[list[int], Json]:
+    """The ids that the model will read, and a request with one placeholder a picture, which the server expands."""
+    from videoevolve.engines.template import pictures
+
+    jpegs = pictures(prompt.messages)
+    ids = template.encode(prompt.messages, prompt.previous)
+    short = list(ids)
+    for start, end in reversed(list(template.spans(ids, jpegs))):
+        short[start:end] = [template.image_id]
+    return ids, {"token_ids": short, "content_parts": [{"type": "image_url", "url": data_url(jpeg)} for jpeg in jpegs]}
