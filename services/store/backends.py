@@ -18,9 +18,6 @@ class Change:
     queued: list[int] = field(default_factory=list)
     dequeued: list[int] = field(default_factory=list)
 
-    def __bool__(self) -> bool:
-        return bool(self.rows or self.dropped_tables or self.queued or self.dequeued)
-
 
 class Records(Protocol):
     """Blocking and thread-safe."""

@@ -99,7 +99,7 @@ class Database:
     def __init__(self, settings: StoreSettings, folder: Path, clock: Callable[[], float] = time.time) -> None:
         self.settings = settings
         self.clock = clock
-        self.threads = ThreadPoolExecutor(8, "store")
+        self.threads = ThreadPoolExecutor(16, "store")
         self.shelving = threading.RLock()
         """Held while points are written or dropped."""
         self._folder = folder
@@ -151,9 +151,10 @@ class Database:
             raise NotFound(f"there is no video {video_id}")
 
     def add(self, change: Change, counter: str, amount: int) -> int:
-        """A counter's new value."""
-        value = int(change.rows.get((META, counter)) or self.records.get(META, counter) or 0) + amount
-        change.rows[META, counter] = dumps(value)
+        """A counter's new value. One that reaches zero is deleted, which a full database still allows."""
+        stored = change.rows[META, counter] if (META, counter) in change.rows else self.records.get(META, counter)
+        value = int(stored or 0) + amount
+        change.rows[META, counter] = dumps(value) if value else None
         return value
 
     def _open_records(self) -> Records:

@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import qdrant_edge as edge
+from filelock import FileLock, Timeout
 
-from videoevolve.core.errors import BrokenIndex, DiskFull, Unavailable, VideoEvolveError
+from videoevolve.core.errors import BrokenIndex, DiskFull, Unavailable
 from videoevolve.core.ports.store import Neighbour, Shelf
 from videoevolve.services.store import layout
 from videoevolve.services.store.backends import Point
@@ -23,6 +24,13 @@ class EdgePoints:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self._owner = FileLock(folder.with_suffix(".lock"), blocking=False, thread_local=False)
+        try:
+            self._owner.acquire()
+        except Timeout:
+            raise Unavailable(f"another process is using {folder}") from None
+        except OSError as error:
+            raise Unavailable(f"cannot lock {folder}: {error.strerror}") from error
         self._shards: dict[str, edge.EdgeShard] = {}
         self._opening = threading.Lock()
         self._writing = threading.Lock()
@@ -77,6 +85,7 @@ class EdgePoints:
         with self._writing, self._opening:
             while self._shards:
                 self._shards.popitem()[1].close()
+            self._owner.release()
 
     def _bytes(self) -> int:
         return sum(file.stat().st_blocks * 512 for file in self._folder.rglob("*"))
@@ -84,23 +93,21 @@ class EdgePoints:
     @contextmanager
     def _shard(self, embedder: str, dimensions: int = 0) -> Iterator[edge.EdgeShard | None]:
         """Made where `dimensions` are given. Edge raises only plain exceptions, told apart here by their text."""
+        path = self._folder / layout.collection_name(embedder)
         try:
             with self._opening:
                 if embedder not in self._shards:
-                    path = self._folder / layout.collection_name(embedder)
                     if dimensions and not path.exists():
                         _create(path, dimensions)
                     if path.exists():
                         self._shards[embedder] = edge.EdgeShard.load(str(path))
             yield self._shards.get(embedder)
-        except VideoEvolveError:
-            raise
         except Exception as error:
             if "No space left" in str(error):
                 raise DiskFull(f"the disk that holds {self._folder} is full") from error
-            if "WouldBlock" in str(error):
-                raise Unavailable(f"another process is using {self._folder}") from error
-            raise BrokenIndex(f"the vectors of {embedder} in {self._folder} are unusable: {error}") from error
+            raise BrokenIndex(
+                f"the vectors of {embedder} are unusable ({error}); delete {path} and run `videoevolve reindex`"
+            ) from error
 
 
 def _create(path: Path, dimensions: int) -> None:

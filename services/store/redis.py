@@ -17,6 +17,15 @@ T = TypeVar("T")
 PREFIX = "videoevolve:"
 REVISION, STREAM = PREFIX + "revision", PREFIX + "queue"
 
+COMMIT = """
+if (redis.call('GET', KEYS[1]) or '0') ~= ARGV[1] then return false end
+local at = 2
+while at <= #ARGV do
+    redis.call(unpack(ARGV, at + 1, at + ARGV[at]))
+    at = at + ARGV[at] + 1
+end
+return #ARGV == 1 or redis.call('INCR', KEYS[1])
+"""
 TAKE = """
 if redis.call('XLEN', KEYS[1]) == 0 then return false end
 if #redis.call('XINFO', 'GROUPS', KEYS[1]) == 0 then redis.call('XGROUP', 'CREATE', KEYS[1], 'builders', 0) end
@@ -37,7 +46,7 @@ return total
 
 
 class RedisRecords:
-    """Every transaction watches and advances one revision, so several processes can share the database."""
+    """Every transaction checks and advances one revision, so several processes can share the database."""
 
     def __init__(self, url: str) -> None:
         try:
@@ -69,27 +78,13 @@ class RedisRecords:
             return int(self._client.eval(SIZE, 1, PREFIX + table))
 
     def transact(self, plan: Callable[[Change], T]) -> T:
-        def attempt(pipeline: Any) -> T:
-            result = plan(change := Change())
-            pipeline.multi()
-            for (table, key), value in change.rows.items():
-                if value is None:
-                    pipeline.hdel(PREFIX + table, key)
-                else:
-                    pipeline.hset(PREFIX + table, key, value)
-            for table in change.dropped_tables:
-                pipeline.delete(PREFIX + table)
-            for ticket in change.queued:
-                pipeline.xadd(STREAM, {"ticket": ticket}, id=f"{ticket}-0")
-            for ticket in change.dequeued:
-                pipeline.xack(STREAM, "builders", f"{ticket}-0").xdel(STREAM, f"{ticket}-0")
-            if change:
-                pipeline.incr(REVISION)
-            return result
-
         with self._writing, _translated():
-            result: T = self._client.transaction(attempt, REVISION, value_from_callable=True)
-        return result
+            while True:
+                revision = self._client.get(REVISION) or 0
+                result = plan(change := Change())
+                words = [word for command in _commands(change) for word in (len(command), *command)]
+                if self._client.eval(COMMIT, 1, REVISION, revision, *words):
+                    return result
 
     def take(self, worker: str, lease: float) -> int | None:
         with _translated():
@@ -127,6 +122,19 @@ class RedisRecords:
 
     def close(self) -> None:
         self._client.close()
+
+
+def _commands(change: Change) -> Iterator[tuple[str | bytes, ...]]:
+    """Deletions come first: a full Redis refuses a script only at a first write that adds, so it can be emptied."""
+    for table in change.dropped_tables:
+        yield "DEL", PREFIX + table
+    for ticket in change.dequeued:
+        yield "XACK", STREAM, "builders", f"{ticket}-0"
+        yield "XDEL", STREAM, f"{ticket}-0"
+    for (table, key), value in sorted(change.rows.items(), key=lambda row: row[1] is not None):
+        yield ("HDEL", PREFIX + table, key) if value is None else ("HSET", PREFIX + table, key, value)
+    for ticket in change.queued:
+        yield "XADD", STREAM, f"{ticket}-0", "job", ""
 
 
 @contextmanager

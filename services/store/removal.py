@@ -9,6 +9,7 @@ from functools import partial
 from videoevolve.core.codec import dumps
 from videoevolve.core.memory.versions import Version
 from videoevolve.core.ports.store import Shelf
+from videoevolve.core.videos import Video
 from videoevolve.services.store.backends import Change
 from videoevolve.services.store.cache import CACHE_BYTES, Age
 from videoevolve.services.store.catalog import pinned
@@ -53,9 +54,9 @@ class Removal(VectorIndex):
         self._sweep()
 
     def _sweep(self) -> None:
-        self.drop_doomed()
         if (deletions := self.read(META, UNSCRUBBED, int)) and self.records.scrub():
             self.records.transact(lambda change: self.add(change, UNSCRUBBED, -deletions))
+        self.drop_doomed()
 
     def _remove(self, video_id: str, namespace: str | None, change: Change) -> None:
         """From one namespace or from all. The last entry takes everything else with it."""
@@ -80,7 +81,7 @@ class Removal(VectorIndex):
 
     def _expire(self, video_id: str, has_job: bool, change: Change) -> None:
         tables, now = Tables(video_id), self.clock()
-        videos = [self.entry(namespace, video_id) for namespace in self.namespaces(video_id)]
+        videos = [video for name in self.namespaces(video_id) if (video := self.read(entries(name), video_id, Video))]
         named = {version_id for video in videos for version_id in pinned(video)}
         kept: list[Version] = []
         expired: list[Version] = []

@@ -11,7 +11,7 @@ from itertools import groupby
 import numpy as np
 
 from videoevolve.core.codec import content_id, dumps
-from videoevolve.core.errors import DiskFull, NotFound, TechnicalError
+from videoevolve.core.errors import BrokenIndex, DiskFull, NotFound
 from videoevolve.core.media import Vectors
 from videoevolve.core.ports.store import Neighbour, Shelf
 from videoevolve.services.store.backends import Change, Point
@@ -41,7 +41,7 @@ class VectorIndex(Database):
     @blocking
     def put_points(self, shelf: Shelf, keys: tuple[str, ...], kinds: tuple[str, ...], vectors: Vectors) -> None:
         if not len(keys) == len(kinds) == len(vectors) or not np.isfinite(vectors).all():
-            raise TechnicalError(f"{shelf.embedder} did not give one finite vector for each of {len(keys)} inputs")
+            raise BrokenIndex(f"{shelf.embedder} did not give one finite vector for each of {len(keys)} inputs")
         for first in range(0, len(keys), BATCH):
             batch = slice(first, first + BATCH)
             self._put(shelf, list(map(Point, keys[batch], kinds[batch], vectors[batch].tolist())))
@@ -57,7 +57,8 @@ class VectorIndex(Database):
 
     def drop_doomed(self) -> None:
         with self.shelving:
-            doomed = self.read_all(DOOMED, Shelf)
+            if not (doomed := self.read_all(DOOMED, Shelf)):
+                return
             by_embedder = sorted(doomed.values(), key=lambda shelf: shelf.embedder)
             for _, shelves in groupby(by_embedder, key=lambda shelf: shelf.embedder):
                 self.points.drop(list(shelves))

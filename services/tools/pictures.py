@@ -62,8 +62,9 @@ class Pictures:
         if allowance < 1:
             raise InputError("no raw frames are left; get_keyframes shows stored pictures")
         count, video_id = min(wanted, allowance), view.version.video_id
-        times = {span.start + (place + 0.5) * (span.end - span.start) / count for place in range(count)}
-        frames = await self._frames.frames_at(video_id, tuple(sorted(times)), span, VIEW_LONG_EDGE)
+        cell = (span.end - span.start) / count
+        times = tuple(dict.fromkeys(span.start + (place + 0.5) * cell for place in range(count)))
+        frames = await self._frames.frames_at(video_id, times, span, VIEW_LONG_EDGE, cell / 2)
         hits = []
         for frame, text in zip(frames, await self._read(video_id, frames), strict=True):
             macro_id = next((macro.id for macro in view.during(frame.time, frame.time, ("macro",))), "")
