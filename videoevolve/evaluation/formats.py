@@ -90,14 +90,16 @@ def _longvideobench(row: Row, folders: Folders) -> Item:
     choice = row.get("correct_choice", int, -1)
     if not 0 <= choice < len(options):
         raise row.error("correct_choice", "names no candidate (the test split has no answers: use lvb_val.json)")
-    name = row.text("subtitle_path", "")
+    name, offset = row.text("subtitle_path", ""), row.get("starting_timestamp_for_subtitles", float, 0.0)
+    if not isfinite(offset):
+        raise row.error("starting_timestamp_for_subtitles", "is not a number")
     return Item(
         row.text("id"),
         folders.video(row.text("video_path")),
         question,
         _alike(question, question.options[choice]),
         subtitles=(folders.subtitles(name) or folders.root / "subtitles" / name) if name else None,
-        subtitle_offset=row.get("starting_timestamp_for_subtitles", float, 0.0),
+        subtitle_offset=offset,
     )
 
 

@@ -46,7 +46,7 @@ async def augment(
     corrections: bool = True,
     on_progress: Callable[[float], Awaitable[None]] | None = None,
 ) -> Construction:
-    """Stores and publishes nothing. `corrections` gives the Controller a second try at each stage; training has none."""
+    """Stores and publishes nothing. `corrections` gives the Controller a second try at each stage."""
     if options.strategy == "none":
         return Construction(None)
     trajectory = Trajectory(base, options)
@@ -82,7 +82,7 @@ async def _observe(services: Services, trajectory: Trajectory, action: Action) -
             span.end,
             frames,
             tuple(
-                NamedCue(f"c{index}", cue)
+                NamedCue(f"cue{index}", cue)
                 for index, cue in enumerate(base.transcript.cues)
                 if cue.start < span.end and cue.end > span.start
             ),

@@ -12,14 +12,16 @@ from videoevolve.core.construction.trajectory import Trajectory
 from videoevolve.core.errors import ContextOverflow
 from videoevolve.core.generation import Constraint, Decision, Decoding, Message, ModelCard, Prompt
 from videoevolve.core.ports import Policy
+from videoevolve.core.tokens import estimate_tokens
 
 T = TypeVar("T")
 
-BYTES_PER_TOKEN = 2
-"""About half of what English takes. A text that is denser still is refused by the engine and shown again, shorter."""
-REPLY_TOKENS = 96
-"""More than the longest legal reply has bytes."""
-CORRECTION_BYTES = 400
+BYTES_PER_TOKEN = 3
+"""Where planning starts. A prompt that is denser than this is built again, smaller."""
+REPLY_TOKENS = {False: 96, True: 32}
+"""By `terse`: more than the longest legal reply has bytes."""
+USABLE = 0.9
+"""The share of the context that is planned for. The rest is for the chat template and a correction."""
 
 
 class Controller:
@@ -34,8 +36,8 @@ class Controller:
         self._decoding = decoding
         self._corrections = corrections
         self._seeds = Random(decoding.seed)
-        self._reply_tokens = min(REPLY_TOKENS, card.max_output)
-        self._context = card.context - self._reply_tokens
+        self._reply_tokens = min(REPLY_TOKENS[trajectory.options.terse], card.max_output)
+        self._context = max(int(card.context * USABLE) - self._reply_tokens, 1)
         self._room = self._context * BYTES_PER_TOKEN
 
     async def choose(self) -> Action | None:
@@ -48,7 +50,10 @@ class Controller:
     async def _decide(self, build: Callable[[int], Menu[T]]) -> T | None:
         feedback: tuple[Message, ...] = ()
         while True:
-            menu = build(self._room - CORRECTION_BYTES * self._corrections)
+            menu = build(self._room)
+            size = sum(estimate_tokens(part.text) for message in menu.messages for part in message.parts)
+            if size > self._context and self._shrink(0.85):
+                continue
             prompt = Prompt(
                 menu.messages + feedback,
                 Constraint(choices=tuple(menu.replies)),
@@ -60,10 +65,10 @@ class Controller:
             try:
                 reply = await self._policy.sample("controller", prompt)
             except ContextOverflow:
-                if self._room <= max(self._context // 4, 0):
-                    raise
-                self._room //= 2
-                continue
+                # Nothing was drawn, so this is no second try. The model's tokenizer is denser than the estimate.
+                if self._shrink(0.6):
+                    continue
+                raise
             choice = None if reply.cut_off else legal_reply(reply.text, prompt.constraint.choices)
             self.decisions.append(Decision(prompt.messages, prompt.constraint, reply, valid=choice is not None))
             if choice is not None:
@@ -71,6 +76,12 @@ class Controller:
             if feedback or not self._corrections:
                 return None
             feedback = correction(reply.text, self._trajectory.options.terse)
+
+    def _shrink(self, factor: float) -> bool:
+        if self._room <= self._context // 2:
+            return False
+        self._room = int(self._room * factor)
+        return True
 
 
 class _Fields(msgspec.Struct, forbid_unknown_fields=True):

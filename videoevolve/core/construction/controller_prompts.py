@@ -5,6 +5,7 @@ Every prompt is built to a size in bytes, so that it fits whatever the video's l
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from math import ceil
 from typing import Generic, TypeVar
 
@@ -14,7 +15,7 @@ from videoevolve.core.construction.actions import Action, third_at
 from videoevolve.core.construction.trajectory import Trajectory
 from videoevolve.core.generation import Message
 from videoevolve.core.media import Span
-from videoevolve.core.memory.delta import Visit
+from videoevolve.core.memory.delta import Focus, Region, Visit
 from videoevolve.core.memory.records import Macro
 
 T = TypeVar("T")
@@ -54,19 +55,26 @@ class Menu(Generic[T]):
 
 def macro_menu(trajectory: Trajectory, room: int) -> Menu[Macro]:
     """Where the Macros cannot all have a line, every n-th is offered, and the next step offers its neighbours."""
-    terse = trajectory.options.terse
-    # What changes from step to step comes last, so that a server reuses the listing's prefix.
-    state = _state(trajectory, trajectory.visits, room // 4)
-    if not terse:
+    terse, macros = trajectory.options.terse, trajectory.actionable()
+    headings = {macro.id: _heading(macro, terse) for macro in macros}
+    head: list[str] = []
+    if terse:
+        for visit in trajectory.visits:
+            if visit.macro_id in headings:
+                headings[visit.macro_id] += f" seen {_words(visit.region, visit.level, visit.focus)}"
+        state = _state(trajectory, (), room)
+    else:
+        head = [_clip(_video(trajectory), room // 16), "Macros:"]
+        # What changes from step to step comes last, so that a server reuses the listing's prefix.
         added = [f"{record.macro_id} {record.claim.description}" for record in reversed(trajectory.records)]
-        state = _section("Added so far, newest first:", added, room // 8) + state
-    head = [] if terse else [_clip(_video(trajectory), room // 16), "Macros:"]
-    listing = room - (room // 4 if terse else room // 2 + len(ROLE + SELECT))
-    macros = trajectory.actionable()
-    stride = ceil(len(macros) / min(max(listing // SHORTEST_LINE, 1), MAX_OFFERED))
+        state = _section("Added so far, newest first:", added, room // 4)
+        state += _state(trajectory, trajectory.visits, room // 8)
+        room = room * 9 // 16 - len(ROLE + SELECT)
+    needed = sum(min(len(heading.encode()) + 1, SHORTEST_LINE) for heading in headings.values())
+    stride = min(max(ceil(needed / max(room, 1)), ceil(len(macros) / MAX_OFFERED)), len(macros))
     offered = macros[len(trajectory.visits) % stride :: stride]
-    width = min(max(listing // ceil(len(macros) / stride), SHORTEST_LINE), LONGEST_LINE)
-    lines = [*head, *(_clip(_heading(macro, terse), width - 1) for macro in offered), *state]
+    width = _width(room, ceil(len(macros) / stride))
+    lines = [*head, *(_clip(headings[macro.id], width) for macro in offered), *state]
     return _menu(terse, SELECT, lines, {m.id if terse else _json(macro_id=m.id): m for m in offered})
 
 
@@ -79,9 +87,14 @@ def action_menu(trajectory: Trajectory, macro: Macro, room: int) -> Menu[Action]
         for time, words in sorted(trajectory.known(Span(macro.start, macro.end)))
     ]
     state = _state(trajectory, [visit for visit in trajectory.visits if visit.macro_id == macro.id], room // 4)
-    lines = [_clip(_heading(macro, terse), min(room // 8, LONGEST_LINE))]
+    lines = [_clip(_heading(macro, terse), _width(room // 8, 1))]
     if terse:
-        return _menu(terse, OBSERVE, [*lines, *_fit(notes, room // 2), *state, "look"], {_words(a): a for a in actions})
+        return _menu(
+            terse,
+            OBSERVE,
+            [*lines, *_fit(notes, room // 2), *state, "look"],
+            {_words(a.region, a.level, a.focus): a for a in actions},
+        )
     entities = [f"{entity.name} {', '.join(entity.attributes)}" for entity in macro.notes.entities]
     lines += [
         *_section("Notes:", notes, room // 3),
@@ -96,7 +109,7 @@ def action_menu(trajectory: Trajectory, macro: Macro, room: int) -> Menu[Action]
 
 def correction(reply: str, terse: bool) -> tuple[Message, ...]:
     feedback = "That is not a legal reply. Use only what is listed as open, repeat no look, and keep to the format."
-    return Message.of("assistant", _clip(reply, 200) or "?"), Message.of("user", "again" if terse else feedback)
+    return Message.of("assistant", _clip(reply, 60) or "?"), Message.of("user", "again" if terse else feedback)
 
 
 def _menu(terse: bool, task: str, lines: Sequence[str], replies: dict[str, T]) -> Menu[T]:
@@ -117,14 +130,18 @@ def _heading(macro: Macro, terse: bool) -> str:
 
 def _state(trajectory: Trajectory, visits: Sequence[Visit], room: int) -> list[str]:
     if trajectory.options.terse:
-        return [*_fit([f"seen {v.macro_id} {_words(v)}" for v in visits], room - 12), f"left {trajectory.frames_left}"]
+        return [
+            *_fit([f"seen {_words(v.region, v.level, v.focus)}" for v in visits], room - 12),
+            f"left {trajectory.frames_left}",
+        ]
     looks = [f"{v.macro_id} {v.region} {v.level} {'+'.join(v.focus)}: {v.accepted} new" for v in reversed(visits)]
     budget = f"Left: {trajectory.frames_left} frames, {trajectory.tokens_left} tokens of notes."
     return [*_section("Looks so far, newest first:", looks, room - len(budget)), budget]
 
 
-def _words(look: Action | Visit) -> str:
-    return " ".join((look.region, str(look.level), *(_SHORT[focus] for focus in look.focus)))
+@cache
+def _words(region: Region, level: int, focus: tuple[Focus, ...]) -> str:
+    return " ".join((region, str(level), *(_SHORT[each] for each in focus)))
 
 
 def _json(**fields: object) -> str:
@@ -138,14 +155,17 @@ def _section(title: str, lines: Sequence[str], room: int) -> list[str]:
 
 def _fit(lines: Sequence[str], room: int) -> list[str]:
     """Shorten the lines alike, and where that is not enough keep the first."""
-    width = min(max(room // max(len(lines), 1), SHORTEST_LINE), LONGEST_LINE)
     kept = []
-    for line in (_clip(line, width - 1) for line in lines):
+    for line in (_clip(line, _width(room, len(lines))) for line in lines):
         room -= len(line.encode()) + 1
         if room < 0:
             break
         kept.append(line)
     return kept
+
+
+def _width(room: int, count: int) -> int:
+    return min(max(room // count, SHORTEST_LINE), LONGEST_LINE) - 1
 
 
 def _clip(text: str, size: int) -> str:

@@ -1,0 +1,58 @@
+"""Everything that can change an answer, free of secrets. Results under other conditions are never mixed in."""
+
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import msgspec
+
+from videoevolve import __version__
+from videoevolve.core.generation import Role
+from videoevolve.core.ports import Services
+from videoevolve.services.gateway.ingest import Ingest
+from videoevolve.settings import ModelSettings, Settings
+
+Conditions = dict[str, Any]
+
+
+async def conditions_of(services: Services, settings: Settings) -> Conditions:
+    """`memory` is what shapes a memory, and `answering` what shapes an answer from it.
+
+    Models are named by the services that run them, which may be other processes with other settings.
+    """
+    memory = {
+        "subtitles": settings.evaluation.subtitles,
+        "recipe": await Ingest(services, settings).recipe(),
+        "embedders": await services.embedding.describe(),
+        "augment": settings.augment,
+    }
+    if settings.augment.strategy == "learned":
+        memory["controller"] = await _model(services, "controller", settings.models.controller)
+    answering = {
+        "model": await _model(services, "retrieval", settings.models.retrieval),
+        "retrieval": settings.retrieval,
+        "query_prefix": settings.embedding.query_prefix,
+        "memory_only": settings.evaluation.memory_only,
+        "temperature": 0.0,
+    }
+    everything = {"videoevolve": __version__, "memory": memory, "answering": answering}
+    return msgspec.json.decode(msgspec.json.encode(everything), type=Conditions)
+
+
+async def _model(services: Services, role: Role, settings: ModelSettings) -> Conditions:
+    card = await services.policy.describe(role)
+    # A URL can hold a key before its host, in its path or in its query.
+    server = urlsplit(settings.url).netloc.rpartition("@")[2]
+    described = {"name": card.model, "server": server, "context": card.context, "max_output": card.max_output}
+    # A checkpoint can be trained further and keep its path.
+    files = sorted(Path(settings.name).expanduser().glob("*.safetensors")) if settings.name else []
+    written = [f"{file.name} {file.stat().st_size} {file.stat().st_mtime:.0f}" for file in files]
+    return described | {"dtype": settings.dtype, "weights": ", ".join(filter(None, [card.weight_version, *written]))}
+
+
+def flattened(conditions: Conditions, prefix: str = "") -> Conditions:
+    """By dotted name."""
+    flat: Conditions = {}
+    for key, value in conditions.items():
+        flat |= flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+    return flat

@@ -1,0 +1,22 @@
+"""Memories for questions, built as `add` builds them but in a namespace that users are not served from."""
+
+from uuid import uuid4
+
+from videoevolve.core.errors import Conflict
+from videoevolve.core.media import Media, Transcript
+from videoevolve.core.ports import Services
+from videoevolve.core.videos import Job, Published
+from videoevolve.services.gateway.ingest import Ingest
+from videoevolve.settings import Settings
+
+
+async def build_memory(
+    services: Services, settings: Settings, media: Media, name: str, subtitles: Transcript | None, namespace: str
+) -> Published:
+    """Macros that any namespace saved are reused, and a memory that is already there is returned as it is."""
+    ingest = Ingest(services, settings)
+    await ingest.register(media, name, namespace)
+    job = Job(uuid4().hex, media.id, namespace, subtitles=subtitles, strategy=settings.augment.strategy)
+    if published := (await ingest.run(job)).published:
+        return published
+    raise Conflict(f"{name} was removed while its memory was built")

@@ -1,0 +1,102 @@
+"""A whole evaluation: answers, figures, and the files that it leaves."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import msgspec
+
+from videoevolve.core.codec import content_id, dumps
+from videoevolve.core.ports import Services
+from videoevolve.evaluation.asking import Asking, OnProgress
+from videoevolve.evaluation.conditions import conditions_of
+from videoevolve.evaluation.items import Item, QuestionSet
+from videoevolve.evaluation.journal import PREDICTIONS, REPORT, SUMMARY, Journal, System, Trace
+from videoevolve.evaluation.report import Summary, render
+from videoevolve.evaluation.scoring import Figures, Result, figures
+from videoevolve.services.gateway.library import Files
+from videoevolve.settings import Settings
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    """A line of `predictions.jsonl`. A faulty row has no id, and its fault as the error."""
+
+    id: str
+    system: System
+    seed: int
+    option: str | None
+    gold: tuple[str, ...]
+    correct: bool
+    abstained: bool
+    error: str | None
+
+
+async def evaluate(
+    services: Services,
+    settings: Settings,
+    files: Files,
+    questions: QuestionSet,
+    out: Path | None = None,
+    *,
+    baseline: bool = False,
+    forget: bool = False,
+    on_progress: OnProgress = lambda done, wanted, building: None,
+) -> Summary:
+    """Go on from what `out` holds. Without it, these questions and settings have a folder of their own.
+
+    The memories stay for later runs, unless `forget`.
+    """
+    conditions = {"benchmark": questions.benchmark} | await conditions_of(services, settings)
+    name = f"{questions.benchmark}-{content_id(conditions, [(each.id, each.question) for each in questions.items])[:8]}"
+    journal = await asyncio.to_thread(Journal, out or settings.home / "evaluations" / name, conditions)
+    namespace = f"eval-{content_id(conditions['memory'])[:12]}"
+    systems: tuple[System, ...] = ("memory", "uniform") if baseline else ("memory",)
+    asking = Asking(services, settings, files, journal, namespace, systems, on_progress)
+    await asking.run(questions)
+
+    seeds = tuple(dict.fromkeys(settings.evaluation.seeds))
+    results = {
+        system: [Result(item, asking.traces[system, seed, item.id]) for seed in seeds for item in questions.items]
+        + [Result(fault, Trace("", system, seed, error=fault.message)) for seed in seeds for fault in questions.faults]
+        for system in systems
+    }
+    scores = {system: figures(each, questions.benchmark == "mlvu") for system, each in results.items()}
+    summary = Summary(
+        **{field.name: getattr(scores["memory"], field.name) for field in fields(Figures)},
+        benchmark=questions.benchmark,
+        questions=len(questions.items) + len(questions.faults),
+        open_ended=questions.open_ended,
+        seeds=seeds,
+        baseline=scores.get("uniform"),
+        errors=tuple(dict.fromkeys(r.trace.error for each in results.values() for r in each if r.trace.error)),
+        notes=tuple(sorted(set(asking.notes))),
+        settings=conditions,
+        folder=str(journal.folder),
+    )
+    await asyncio.to_thread(_write, journal, summary, [result for each in results.values() for result in each])
+    if forget:
+        await _forget(services, namespace)
+    return summary
+
+
+def _write(journal: Journal, summary: Summary, results: Sequence[Result]) -> None:
+    journal.write(PREDICTIONS, b"".join(dumps(_prediction(result)) + b"\n" for result in results))
+    journal.write(SUMMARY, msgspec.json.format(dumps(summary)))
+    journal.write(REPORT, render(summary, results).encode(errors="replace"))
+
+
+def _prediction(result: Result) -> Prediction:
+    trace, gold = result.trace, result.row.answers if isinstance(result.row, Item) else ()
+    return Prediction(
+        trace.id, trace.system, trace.seed, trace.option, gold, result.correct, trace.abstained, trace.error
+    )
+
+
+async def _forget(services: Services, namespace: str) -> None:
+    before = set(await services.store.video_ids())
+    await services.store.release(namespace)
+    await services.store.collect()
+    for video_id in before.difference(await services.store.video_ids()):
+        await services.frames.delete(video_id)
