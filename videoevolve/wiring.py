@@ -1,12 +1,27 @@
 """Hands each service its ports: a class in this process, or a gRPC client where the settings give an address."""
 
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+import asyncio
+import itertools
+import sys
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
 
+from videoevolve.core.media import Media
 from videoevolve.core.ports import Embedding, Engine, Frames, Policy, Services, Store, Tools, Writer
-from videoevolve.settings import ModelSettings, Settings
+from videoevolve.services.gateway.backend import Backend
+from videoevolve.services.gateway.builds import cancel
+from videoevolve.services.gateway.folder import Address, DataFolder
+from videoevolve.services.gateway.library import Library
+from videoevolve.services.gateway.sharing import share
+from videoevolve.services.gateway.streams import chunks_of
+from videoevolve.settings import Addresses, ModelSettings, Settings, StoreSettings
+
+if TYPE_CHECKING:
+    from videoevolve.core.ports.rollouts import Rollouts
 
 
 class Wiring:
@@ -64,6 +79,30 @@ class Wiring:
             {"retrieval": self._engine(models.retrieval), "controller": self._engine(models.controller)}
         )
 
+    @cached_property
+    def rollouts(self) -> "Rollouts":
+        from videoevolve.services.rollouts.service import RolloutService
+
+        rollouts: Rollouts = self._remote("rollouts") or self._closing(RolloutService(self.services))
+        return rollouts
+
+    async def link(self, path: Path) -> Media:
+        """Bring a file of this machine to the frames service: where it lies if the service is here, else a copy."""
+        from videoevolve.services.frames.service import FrameService
+
+        if isinstance(self.frames, FrameService):
+            return await self.frames.link(path)
+        with path.open("rb") as file:
+            return await self.frames.upload(chunks_of(file))
+
+    async def identify(self, path: Path) -> str:
+        from videoevolve.services.disk import file_id
+        from videoevolve.services.frames.service import FrameService
+
+        if isinstance(self.frames, FrameService):
+            return await self.frames.identify(path)
+        return await asyncio.to_thread(file_id, path)
+
     def _engine(self, model: ModelSettings) -> Engine:
         """Roles with equal settings share an engine, unless its weights may change."""
         from videoevolve.engines import open_engine
@@ -89,3 +128,59 @@ class Wiring:
 async def wire(settings: Settings) -> AsyncIterator[Wiring]:
     async with AsyncExitStack() as stack:
         yield Wiring(settings, stack)
+
+
+@asynccontextmanager
+async def scratch(settings: Settings) -> AsyncIterator[Wiring]:
+    """Services of this process alone, on a folder that goes with them: for a look at a file that is not being added."""
+    with TemporaryDirectory() as folder:
+        alone = {"home": Path(folder), "services": Addresses(), "store": StoreSettings()}
+        async with wire(settings.model_copy(update=alone)) as wiring:
+            yield wiring
+
+
+@contextmanager
+def exclusive(settings: Settings) -> Iterator[DataFolder]:
+    """Hold the data folder, after waiting for any process that has it and saying so."""
+    folder = DataFolder(settings)
+    if not folder.take(0.0):
+        print(folder.waiting_notice, file=sys.stderr, flush=True)
+        folder.take(-1.0)
+    try:
+        yield folder
+    finally:
+        folder.release()
+
+
+@asynccontextmanager
+async def open_library(settings: Settings) -> AsyncIterator[Backend]:
+    """The library at `settings.url`; else the data folder's, here or through the process that has it."""
+    folder = DataFolder(settings)
+    async with AsyncExitStack() as stack:
+        if address := Address(settings.url) if settings.url else await _take_or_find(folder):
+            from videoevolve.services.gateway.remote import RemoteLibrary
+
+            remote = RemoteLibrary(address.url, address.token or settings.token, settings.tls.authority)
+            stack.push_async_callback(remote.close)
+            yield remote
+            return
+        stack.callback(folder.release)
+        wiring = Wiring(settings, stack)
+        library = Library(wiring.services, settings, wiring, queued=False)
+        stack.push_async_callback(library.close)
+        stack.push_async_callback(cancel, asyncio.create_task(share(library, folder)))
+        stack.callback(folder.withdraw)
+        yield library
+
+
+async def _take_or_find(folder: DataFolder) -> Address | None:
+    for attempt in itertools.count():
+        if folder.take(0.0):
+            break
+        if address := folder.holder():
+            print(f"going through the videoevolve process at {address.url}, with its settings", file=sys.stderr)
+            return address
+        if attempt == 0:
+            print(folder.waiting_notice, file=sys.stderr, flush=True)
+        await asyncio.sleep(0.1)
+    return None

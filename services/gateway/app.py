@@ -1,0 +1,100 @@
+"""The REST application and the page, and the server that runs them."""
+
+import asyncio
+import socket
+from collections.abc import Callable
+from pathlib import Path
+
+import uvicorn
+from fastapi import FastAPI, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.exceptions import HTTPException
+
+from videoevolve import __version__
+from videoevolve.core.errors import InputError, VideoEvolveError
+from videoevolve.services.gateway.failures import json_response, on_error
+from videoevolve.services.gateway.guard import Guard
+from videoevolve.services.gateway.library import Library
+from videoevolve.services.gateway.media_routes import media_routes
+from videoevolve.services.gateway.query_routes import query_routes
+from videoevolve.services.gateway.video_routes import video_routes
+from videoevolve.services.gateway.views import Diagnosis, Failure
+from videoevolve.settings import TLS, ServerSettings
+
+PORT = 8000
+WEB = Path(__file__).parent / "web"
+SHUTDOWN_SECONDS = 30
+
+
+def create_app(library: Library, server: ServerSettings, token: str) -> FastAPI:
+    failure = {"model": Failure, "description": "An error"}
+    # The interactive docs are off because they load their scripts from a CDN.
+    app = FastAPI(
+        title="VideoEvolve",
+        version=__version__,
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        responses={"4XX": failure, "5XX": failure},
+    )
+    app.add_middleware(Guard, settings=server, token=token)
+    for kind in (VideoEvolveError, RequestValidationError, HTTPException):
+        app.add_exception_handler(kind, on_error)
+    for router in (video_routes(library), query_routes(library), media_routes(library, token)):
+        app.include_router(router)
+    app.mount("/static", StaticFiles(directory=WEB))
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> Response:
+        return FileResponse(WEB / "index.html", headers={"Cache-Control": "no-cache"})
+
+    @app.get("/healthz")
+    async def health() -> dict[str, str]:
+        """Whether this process answers. `/v1/doctor` checks what is behind it."""
+        return {"status": "ok", "version": __version__}
+
+    @app.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+    async def metrics() -> Response:
+        """For Prometheus."""
+        return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
+
+    @app.get("/v1/doctor", response_model=Diagnosis)
+    async def doctor() -> Response:
+        """Check the models, the store, and every video's files and vectors."""
+        return json_response(await library.doctor())
+
+    return app
+
+
+async def serve(library: Library, server: ServerSettings, tls: TLS, token: str, ready: Callable[[str], None]) -> None:
+    """Until a signal or a cancellation; requests under way are answered first. `ready` gets the local URL."""
+    config = uvicorn.Config(
+        create_app(library, server, token),
+        log_config=None,
+        lifespan="off",
+        ws="none",
+        ssl_certfile=tls.certificate,
+        ssl_keyfile=tls.key,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+    )
+    port = PORT if server.port is None else server.port
+    try:
+        family = socket.AF_INET6 if ":" in server.host else socket.AF_INET
+        listener = socket.create_server((server.host, port), family=family, backlog=config.backlog)
+    except OSError as error:
+        raise InputError(f"cannot listen on {server.host}:{port}: {error.strerror}") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(server.host, server.host)
+    scheme = "https" if tls.certificate else "http"
+    ready(f"{scheme}://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
+    running = uvicorn.Server(config)
+    task = asyncio.create_task(running.serve([listener]))
+    try:
+        await asyncio.shield(task)
+    finally:
+        running.should_exit = True
+        await task

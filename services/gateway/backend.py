@@ -1,0 +1,51 @@
+"""What the client and the command line ask of a library, in this process or behind a URL."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Protocol
+
+from videoevolve.core.errors import Unavailable
+from videoevolve.core.media import Media
+from videoevolve.core.memory.delta import Strategy
+from videoevolve.core.retrieval.answers import Answer, Question, Step
+from videoevolve.core.retrieval.evidence import ToolCall, ToolResult
+from videoevolve.services.gateway.views import Diagnosis, Estimate, MemoryView, SearchResult, VideoPage, VideoView
+
+
+class Unreachable(Unavailable):
+    """The gateway itself did not answer."""
+
+
+class Backend(Protocol):
+    """`add`, `rebuild` and `reindex` return once the work is accepted; `video` tells how far it is."""
+
+    async def add(self, path: Path, subtitles: Path | None, language: str, augment: Strategy | None) -> VideoView: ...
+
+    async def identify(self, path: Path) -> str:
+        """The id that this file has, or would have."""
+
+    async def estimate(self, media: Media, has_subtitles: bool, augment: Strategy | None) -> Estimate: ...
+
+    async def video(self, video_id: str) -> VideoView: ...
+
+    async def videos(self, after: str, limit: int) -> VideoPage: ...
+
+    async def remove(self, video_id: str) -> None: ...
+
+    async def rebuild(self, video_id: str) -> VideoView: ...
+
+    async def reindex(self, video_id: str) -> VideoView: ...
+
+    async def ask(self, video_id: str, question: Question, on_step: Callable[[Step], None] | None) -> Answer: ...
+
+    async def search(self, video_id: str | None, query: str, top_k: int) -> SearchResult: ...
+
+    async def memory(self, video_id: str) -> MemoryView: ...
+
+    async def tool(self, video_id: str, call: ToolCall) -> ToolResult: ...
+
+    async def export(self, video_id: str, path: Path) -> None: ...
+
+    async def import_(self, path: Path, replace: bool) -> VideoView: ...
+
+    async def doctor(self) -> Diagnosis: ...

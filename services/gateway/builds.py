@@ -1,0 +1,140 @@
+"""The two ways that jobs get done: from the store's queue by a server, or at once by the process that asked."""
+
+import asyncio
+import logging
+import uuid
+from contextlib import suppress
+from typing import Protocol
+
+from videoevolve.core.errors import TechnicalError, Unavailable, VideoEvolveError
+from videoevolve.core.ports import Frames, Store
+from videoevolve.core.tracing import request_id
+from videoevolve.core.videos import Job
+from videoevolve.services.gateway.ingest import Ingest
+from videoevolve.settings import ServerSettings
+
+log = logging.getLogger(__name__)
+
+OUTAGE_SECONDS = 600.0
+"""A job fails once a service has been away this long without a break."""
+COLLECT_SECONDS = 300.0
+
+
+class Builds(Protocol):
+    async def submit(self, job: Job) -> None: ...
+
+    async def abandoned(self, video_id: str) -> bool:
+        """Whether nothing will go on with a video that is marked as queued or building."""
+
+    async def close(self) -> None: ...
+
+
+class DirectBuilds:
+    """Builds one video at a time, and only what this process was asked for: Ctrl-C leaves no job behind."""
+
+    def __init__(self, ingest: Ingest, store: Store) -> None:
+        self._ingest = ingest
+        self._store = store
+        self._turn = asyncio.Lock()
+        self._tasks: dict[asyncio.Task[None], Job] = {}
+
+    async def submit(self, job: Job) -> None:
+        task = asyncio.create_task(self._run(job))
+        self._tasks[task] = job
+        task.add_done_callback(self._tasks.pop)
+
+    async def abandoned(self, video_id: str) -> bool:
+        running = any(job.video_id == video_id for job in self._tasks.values())
+        return not running and video_id not in await self._store.unfinished()
+
+    async def close(self) -> None:
+        await cancel(*self._tasks)
+
+    async def _run(self, job: Job) -> None:
+        async with self._turn:
+            with suppress(Exception):  # recorded on the video, where the caller reads it
+                await self._ingest.run(job)
+                await self._store.collect()
+
+
+class QueuedBuilds:
+    """Shares the store's queue with every other gateway. A job outlives the process that accepted it."""
+
+    def __init__(self, ingest: Ingest, store: Store, frames: Frames, settings: ServerSettings) -> None:
+        self._ingest = ingest
+        self._store = store
+        self._frames = frames
+        self._settings = settings
+        loops = [self._collect(), *(self._work(uuid.uuid4().hex) for _ in range(settings.builders))]
+        self._tasks = [asyncio.create_task(loop) for loop in loops]
+
+    async def submit(self, job: Job) -> None:
+        await self._store.enqueue(job, self._settings.max_jobs)
+
+    async def abandoned(self, video_id: str) -> bool:
+        return video_id not in await self._store.unfinished()
+
+    async def close(self) -> None:
+        await cancel(*self._tasks)
+
+    async def _work(self, worker: str) -> None:
+        while True:
+            try:
+                if job := await self._store.claim(worker, self._settings.lease_seconds, 2.0):
+                    await self._hold(worker, job)
+            except VideoEvolveError as error:
+                log.warning("the job queue is out of reach: %s", error)
+                await asyncio.sleep(1.0)
+
+    async def _hold(self, worker: str, job: Job) -> None:
+        """Run a job for as long as it is ours: it stops when its video is deleted or another worker takes it."""
+        request_id.set(job.request_id or "-")
+        log.info("building %s", job.video_id)
+        task = asyncio.create_task(self._outlast_outages(job))
+        try:
+            while not (await asyncio.wait([task], timeout=min(1.0, self._settings.lease_seconds / 4)))[0]:
+                with suppress(TechnicalError):
+                    if not await self._store.heartbeat(worker, job.id):
+                        return
+            await self._store.finish(job.id)
+        finally:
+            await cancel(task)
+
+    async def _outlast_outages(self, job: Job) -> None:
+        clock = asyncio.get_running_loop().time
+        deadline, pause = None, 0.25
+        while True:
+            started = clock()
+            try:
+                await self._ingest.attempt(job)
+                return
+            except Exception as error:
+                if deadline is None or clock() - started > OUTAGE_SECONDS:
+                    deadline = clock() + OUTAGE_SECONDS
+                if not isinstance(error, Unavailable) or clock() > deadline:
+                    await self._ingest.fail(job, error)
+                    return
+                log.warning("building %s waits for a service: %s", job.video_id, error)
+                await self._ingest.wait(job, error)
+                await asyncio.sleep(pause := min(2 * pause, 5.0))
+
+    async def _collect(self) -> None:
+        """Also removes an upload that a dying gateway never registered, once it has lain there a whole round.
+
+        Files with keyframes are left for `doctor` to name: their records may be in a backup not yet restored.
+        """
+        strays: set[str] = set()
+        while True:
+            with suppress(VideoEvolveError):
+                await self._store.collect()
+                earlier, strays = strays, set(await self._frames.held()) - set(await self._store.video_ids())
+                for video_id in earlier & strays:
+                    if not (await self._frames.holding(video_id)).keyframes:
+                        await self._frames.delete(video_id)
+            await asyncio.sleep(COLLECT_SECONDS)
+
+
+async def cancel(*tasks: asyncio.Task[None]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)

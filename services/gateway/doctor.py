@@ -1,0 +1,87 @@
+"""Checks that models and services answer, and that files and vectors agree with the records."""
+
+from collections.abc import Awaitable
+
+from videoevolve.core.errors import VideoEvolveError
+from videoevolve.core.memory.versions import load_memory
+from videoevolve.core.ports import Services
+from videoevolve.core.videos import Video
+from videoevolve.services.gateway.catalog import Catalog
+from videoevolve.services.gateway.views import Check, Diagnosis
+from videoevolve.settings import Settings
+
+
+class Fault(VideoEvolveError):
+    """Something that `doctor` found."""
+
+
+async def diagnose(services: Services, settings: Settings, catalog: Catalog) -> Diagnosis:
+    checks = [
+        Check("settings", True, f"profile {settings.profile}, {settings.retrieval.policy} policy"),
+        await _check("writer", _writer(services)),
+        await _check("retrieval model", _policy(services)),
+        await _check("embedding", _embedding(services)),
+        await _check("store", _store(services)),
+        await _check("files", _files(services)),
+    ]
+    try:
+        checks += [await _check(video.name, _video(services, video)) async for video in catalog.all_stored()]
+    except VideoEvolveError as error:
+        checks.append(Check("videos", False, str(error)))
+    return Diagnosis(all(check.ok for check in checks), tuple(checks))
+
+
+async def _check(subject: str, finding: Awaitable[str]) -> Check:
+    try:
+        return Check(subject, True, await finding)
+    except VideoEvolveError as error:
+        return Check(subject, False, str(error))
+
+
+async def _writer(services: Services) -> str:
+    card = await services.writer.describe()
+    return f"{card.writer}; speech: {card.speech or 'off'}"
+
+
+async def _policy(services: Services) -> str:
+    card = await services.policy.describe("retrieval")
+    return f"{card.model}, {card.context} tokens of context"
+
+
+async def _embedding(services: Services) -> str:
+    names = await services.embedding.describe()
+    return f"text: {names.text}; keyframes: {names.image or 'off'}"
+
+
+async def _store(services: Services) -> str:
+    if problems := await services.store.problems():
+        raise Fault("; ".join(problems))
+    return f"{len(await services.store.unfinished())} jobs waiting or running"
+
+
+async def _files(services: Services) -> str:
+    held = set(await services.frames.held())
+    if strays := held - set(await services.store.video_ids()):
+        raise Fault(
+            f"no record refers to the files of {', '.join(sorted(strays))}; add them again or remove them by id"
+        )
+    return f"{len(held)} videos"
+
+
+async def _video(services: Services, video: Video) -> str:
+    from videoevolve.core.construction.indexing import missing_vectors
+
+    if video.published is None:
+        if video.progress.error:
+            raise Fault(f"the build failed: {video.progress.error}")
+        return "no memory yet"
+    version = await services.store.get_version(video.published.version_id)
+    memory = await load_memory(services.store, version)
+    holding = await services.frames.holding(video.id)
+    keyframes = {keyframe.id for macro in memory.base.macros for keyframe in macro.keyframes}
+    if holding.keyframes < len(keyframes):
+        raise Fault(f"{len(keyframes) - holding.keyframes} keyframes are missing; remove the video and add it again")
+    if missing := await missing_vectors(services.store, version, memory):
+        raise Fault(f"{missing} vectors are missing; run `videoevolve reindex`")
+    sound = f"{len(memory.base.macros)} Macros and {len(keyframes)} keyframes, all indexed"
+    return f"{sound}; memory-only, since {holding.problem}" if holding.problem else sound

@@ -1,0 +1,163 @@
+"""One job, from a stored file to a published memory: Base, then Delta, then index, then the pointer."""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from videoevolve.core.codec import content_id
+from videoevolve.core.errors import Conflict, NotFound, VideoEvolveError
+from videoevolve.core.media import Media, Transcript
+from videoevolve.core.memory.hierarchy import coverage
+from videoevolve.core.memory.records import Base, Recipe
+from videoevolve.core.memory.versions import Memory, Version, load_memory
+from videoevolve.core.ports import Services
+from videoevolve.core.videos import LIBRARY, Job, Progress, Published, Video
+from videoevolve.settings import Settings
+
+log = logging.getLogger(__name__)
+
+VERSION_TTL = 3600.0
+"""How long a replaced version stays, for the queries that pinned it."""
+DRAFT_TTL = 600.0
+DRAFT_SECONDS = 5.0
+DRAFT_SHARE = 0.05
+"""A draft costs time in proportion to the memory, so drafts are spaced to take at most this share of a build."""
+
+
+def subtitles_id(subtitles: Transcript | None) -> str:
+    return "" if subtitles is None else content_id(subtitles)
+
+
+def recipe_id(recipe: Recipe) -> str:
+    return content_id(replace(recipe, language=""))
+
+
+def pointer(version: Version, memory: Memory, subtitles: str) -> Published:
+    return Published(
+        version_id=version.id,
+        recipe_id=recipe_id(memory.base.recipe),
+        embedders_id=content_id(version.embedders),
+        subtitles_id=subtitles,
+        language=memory.base.recipe.language,
+        strategy=memory.delta.strategy if memory.delta else "none",
+        gaps=memory.base.gaps,
+    )
+
+
+class Ingest:
+    def __init__(self, services: Services, settings: Settings) -> None:
+        self._services = services
+        self._store = services.store
+        self._settings = settings
+
+    async def recipe(self, language: str = "") -> Recipe:
+        card = await self._services.writer.describe()
+        return Recipe(
+            self._settings.sampling, card.writer, card.speech, language, self._settings.writer.searchable_transcript
+        )
+
+    async def register(self, media: Media, name: str, namespace: str) -> Video:
+        return await self._store.add_video(Video(media.id, namespace, name, media, time.time()))
+
+    async def run(self, job: Job) -> Video:
+        """Do the job, and record its failure on the video before raising it."""
+        try:
+            return await self.attempt(job)
+        except Exception as error:
+            await self.fail(job, error)
+            raise
+
+    async def attempt(self, job: Job) -> Video:
+        """Do the job. A second attempt goes on from the Macros that the first one saved."""
+        video = await self._store.get_video(job.namespace, job.video_id)
+        if job.kind == "build" and await self._satisfies(video.published, job):
+            await self._store.report(job.namespace, job.video_id, Progress("ready", fraction=1.0))
+        else:
+            await self._build(video, job)
+        return await self._store.get_video(job.namespace, job.video_id)
+
+    async def wait(self, job: Job, outage: Exception) -> None:
+        """Tell whoever watches the video why it stands still."""
+        with suppress(VideoEvolveError):
+            video = await self._store.get_video(job.namespace, job.video_id)
+            await self._report(job, f"waiting: {outage}", video.progress.fraction)
+
+    async def fail(self, job: Job, error: Exception) -> None:
+        known = error if isinstance(error, VideoEvolveError) else VideoEvolveError(f"{type(error).__name__}: {error}")
+        log.info("building %s failed: %s", job.video_id, known, exc_info=known is not error)
+        with suppress(VideoEvolveError):
+            try:
+                failed = Progress("failed", error=str(known), error_code=known.code)
+                await self._store.report(job.namespace, job.video_id, failed)
+            except NotFound:  # deleted while it was building
+                if job.video_id not in await self._store.video_ids():
+                    await self._services.frames.delete(job.video_id)
+
+    async def _satisfies(self, published: Published | None, job: Job) -> bool:
+        return published is not None and published == Published(
+            version_id=published.version_id,
+            recipe_id=recipe_id(await self.recipe()),
+            embedders_id=content_id(await self._services.embedding.describe()),
+            subtitles_id=subtitles_id(job.subtitles),
+            language=job.language,
+            strategy=job.strategy,
+        )
+
+    async def _build(self, video: Video, job: Job) -> None:
+        from videoevolve.core.construction.augment import augment
+        from videoevolve.core.construction.indexing import index_memory
+
+        async def advance(share: float) -> None:
+            await self._report(job, "augmenting", 0.9 + 0.08 * share)
+
+        await self._report(job, "starting", 0.0)
+        if video.published and job.kind in ("augment", "reindex"):
+            memory = await load_memory(self._store, await self._store.get_version(video.published.version_id))
+            subtitles = video.published.subtitles_id
+        else:
+            memory, subtitles = Memory(await self._base(video, job)), subtitles_id(job.subtitles)
+        if job.kind != "reindex":
+            delta = None
+            if job.strategy != "none":
+                await advance(0.0)
+                options = replace(self._settings.augment, strategy=job.strategy)
+                delta = (await augment(self._services, memory.base, options, on_progress=advance)).delta
+            memory = Memory(memory.base, delta)
+        await self._report(job, "indexing", 0.98)
+        version = await index_memory(self._services, memory, ttl=VERSION_TTL)
+        try:
+            replaces = video.published.version_id if video.published else None
+            await self._store.publish(job.namespace, job.video_id, pointer(version, memory, subtitles), replaces)
+        except Conflict:
+            await self.attempt(job)  # another job published meanwhile; this one was asked for all the same
+
+    async def _base(self, video: Video, job: Job) -> Base:
+        from videoevolve.core.construction.base import build_base
+        from videoevolve.core.construction.indexing import index_memory
+
+        share = 0.98 if job.strategy == "none" else 0.9
+        next_draft = 0.0
+
+        async def on_progress(stage: str, fraction: float, snapshot: Callable[[], Base]) -> None:
+            nonlocal next_draft
+            await self._report(job, stage, share * fraction)
+            started = time.monotonic()
+            if video.published or job.namespace != LIBRARY or started < next_draft:
+                return
+            base = snapshot()
+            if not base.transcript.cues and not coverage(base):
+                return
+            draft = await index_memory(self._services, Memory(base), ttl=DRAFT_TTL, draft=True, coverage=coverage(base))
+            await self._store.publish_draft(job.namespace, job.video_id, draft.id)
+            # The first draft also pays for loading the embedder, which says nothing about the next one.
+            cost = time.monotonic() - started if next_draft else 0.0
+            next_draft = time.monotonic() + max(DRAFT_SECONDS, cost / DRAFT_SHARE)
+
+        return await build_base(
+            self._services, video.media, await self.recipe(job.language), job.subtitles, on_progress
+        )
+
+    async def _report(self, job: Job, stage: str, fraction: float) -> None:
+        await self._store.report(job.namespace, job.video_id, Progress("building", stage, fraction))

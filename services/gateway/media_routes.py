@@ -1,0 +1,69 @@
+"""REST: a video's own bytes and its keyframes, for players."""
+
+import re
+from typing import Annotated
+
+from fastapi import APIRouter, Header, HTTPException, Request, Response
+from fastapi.responses import StreamingResponse
+
+from videoevolve.core.errors import NotFound
+from videoevolve.services.gateway.guard import MEDIA_COOKIE, media_pass
+from videoevolve.services.gateway.library import Library
+from videoevolve.services.gateway.query_routes import VideoId
+
+RANGE = re.compile(r"bytes=(\d{0,18})-(\d{0,18})")
+
+
+def byte_range(header: str, size: int) -> range | None:
+    """The one range asked for. None where the header is absent or in another form, which asks for everything."""
+    match = RANGE.fullmatch(header)
+    if not match or not any(match.groups()):
+        return None
+    first, last = match.groups()
+    if not first:
+        return range(max(0, size - int(last)), size)
+    return range(int(first), min(size, int(last) + 1) if last else size)
+
+
+def media_routes(library: Library, token: str) -> APIRouter:
+    router = APIRouter(prefix="/v1")
+    frames = library.services.frames
+
+    @router.get("/videos/{video_id}/file", response_class=Response, responses={200: {"content": {"*/*": {}}}})
+    async def file(video_id: VideoId, wanted: Annotated[str, Header(alias="range")] = "") -> Response:
+        """The video as it was added. Honours `Range`."""
+        media = (await library.catalog.stored(video_id)).media
+        if problem := (await frames.holding(video_id)).problem:
+            raise NotFound(problem)
+        part = byte_range(wanted, media.size)
+        headers = {"Accept-Ranges": "bytes"}
+        if part is None:
+            status, part = 200, range(media.size)
+        elif part:
+            status, headers["Content-Range"] = 206, f"bytes {part.start}-{part.stop - 1}/{media.size}"
+        else:
+            raise HTTPException(416, "that range is outside the file", {"Content-Range": f"bytes */{media.size}"})
+        headers["Content-Length"] = str(len(part))
+        mime = media.mime if re.fullmatch(r"(video|audio)/[\w.+-]+", media.mime) else "application/octet-stream"
+        return StreamingResponse(frames.read(video_id, part.start, len(part)), status, headers, mime)
+
+    @router.get(
+        "/videos/{video_id}/keyframes/{keyframe_id}",
+        response_class=Response,
+        responses={200: {"content": {"image/jpeg": {}}}},
+    )
+    async def keyframe(video_id: VideoId, keyframe_id: str) -> Response:
+        """A stored picture, by the `keyframe_id` of a hit or a citation."""
+        await library.catalog.stored(video_id)
+        (frame,) = await frames.keyframes(video_id, (keyframe_id,))
+        return Response(frame.jpeg, headers={"Cache-Control": "private, max-age=3600"}, media_type="image/jpeg")
+
+    @router.post("/session", status_code=204)
+    async def session(request: Request, response: Response) -> None:
+        """Set the cookie with which a browser may fetch files and keyframes."""
+        secure = request.url.scheme == "https"
+        response.set_cookie(
+            MEDIA_COOKIE, media_pass(token), path="/v1", httponly=True, samesite="strict", secure=secure
+        )
+
+    return router

@@ -1,0 +1,25 @@
+"""Which video a user means by a name or an id."""
+
+from collections.abc import Sequence
+from pathlib import PurePath
+
+from videoevolve.core.errors import InputError, NotFound
+from videoevolve.services.gateway.views import VideoView
+
+MIN_ID_PREFIX = 6
+
+
+def named(videos: Sequence[VideoView], name: str) -> VideoView:
+    """By id, by name, by name without its extension, or by the start of an id; the first of these that any has."""
+    for matches in (
+        [video for video in videos if video.id == name],
+        [video for video in videos if video.name == name],
+        [video for video in videos if PurePath(video.name).stem == name],
+        [video for video in videos if len(name) >= MIN_ID_PREFIX and video.id.startswith(name)],
+    ):
+        if len(matches) > 1:
+            ids = ", ".join(video.id for video in matches[:10])
+            raise InputError(f"{len(matches)} videos go by {name}; use one of their ids: {ids}")
+        if matches:
+            return matches[0]
+    raise NotFound(f"{name} is neither a file nor a video in the library (see `videoevolve list`)")

@@ -1,0 +1,88 @@
+"""Reading a video's memory: questions, searches and tools, each on one pinned version."""
+
+from collections.abc import Callable
+
+from videoevolve.core.errors import Conflict, InputError, TooLarge
+from videoevolve.core.limits import MAX_QUESTION_CHARS, MAX_TOP_K
+from videoevolve.core.memory.documents import documents
+from videoevolve.core.memory.versions import load_memory
+from videoevolve.core.ports import Services
+from videoevolve.core.retrieval.answers import Answer, Question, Step
+from videoevolve.core.retrieval.evidence import ToolCall, ToolResult
+from videoevolve.core.retrieval.options import RetrievalOptions
+from videoevolve.core.videos import Video
+from videoevolve.services.gateway.catalog import Catalog
+from videoevolve.services.gateway.views import MacroView, MemoryView, SearchResult, Unseen
+
+
+def served_version(video: Video) -> str:
+    """The published memory; before there is one, the latest draft."""
+    if video.published:
+        return video.published.version_id
+    if video.draft_id:
+        return video.draft_id
+    if video.progress.error:
+        raise Conflict(f"{video.name} has no memory: {video.progress.error}")
+    raise Conflict(f"nothing of {video.name} is in memory yet; try again in a moment")
+
+
+class Queries:
+    def __init__(self, services: Services, options: RetrievalOptions, catalog: Catalog) -> None:
+        self._services = services
+        self._options = options
+        self._catalog = catalog
+
+    async def ask(self, video_id: str, question: Question, on_step: Callable[[Step], None] | None) -> Answer:
+        from videoevolve.core.retrieval.episode import answer_question
+
+        version_id = served_version(await self._catalog.stored(video_id))
+        return (await answer_question(self._services, version_id, question, self._options, on_step=on_step)).answer
+
+    async def search(self, video_id: str | None, query: str, top_k: int) -> SearchResult:
+        if not query.strip():
+            raise InputError("the query is empty")
+        if len(query) > MAX_QUESTION_CHARS:
+            raise TooLarge(f"the query is longer than {MAX_QUESTION_CHARS} characters")
+        if not 1 <= top_k <= MAX_TOP_K:
+            raise InputError(f"top_k must be from 1 to {MAX_TOP_K}")
+        if video_id is None:
+            videos = [video async for video in self._catalog.all_stored()]
+            versions = tuple(served_version(video) for video in videos if video.published or video.draft_id)
+        else:
+            videos = [await self._catalog.stored(video_id)]
+            versions = (served_version(videos[0]),)
+        hits = await self._services.tools.search(versions, query, top_k) if versions else ()
+        partial = [video for video in videos if not video.published or video.published.gaps]
+        return SearchResult(hits, tuple([await self._unseen(video) for video in partial]))
+
+    async def tool(self, video_id: str, call: ToolCall) -> ToolResult:
+        version_id = served_version(await self._catalog.stored(video_id))
+        return await self._services.tools.call(version_id, call, self._options.frames_per_call)
+
+    async def memory(self, video_id: str) -> MemoryView:
+        version = await self._services.store.get_version(served_version(await self._catalog.stored(video_id)))
+        memory = await load_memory(self._services.store, version)
+        base, delta = memory.base, memory.delta
+        return MemoryView(
+            video_id=video_id,
+            version_id=version.id,
+            draft=version.draft,
+            coverage=version.coverage,
+            root=base.root,
+            supers=base.supers,
+            macros=tuple(
+                MacroView(macro.id, macro.start, macro.end, macro.notes.label, macro.notes.summary, macro.keyframes)
+                for macro in base.macros
+            ),
+            documents=documents(memory),
+            links=base.links,
+            visits=delta.visits if delta else (),
+            conflicts=delta.conflicts if delta else (),
+            gaps=base.gaps,
+        )
+
+    async def _unseen(self, video: Video) -> Unseen:
+        if video.published:
+            return Unseen(video.id, False, 1.0, video.published.gaps)
+        coverage = (await self._services.store.get_version(video.draft_id)).coverage if video.draft_id else 0.0
+        return Unseen(video.id, True, coverage, video.media.gaps)

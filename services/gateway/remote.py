@@ -1,0 +1,161 @@
+"""A library behind a gateway's URL."""
+
+import asyncio
+import ssl
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+import httpx
+import msgspec
+
+from videoevolve.core.codec import loads
+from videoevolve.core.errors import InputError, Unavailable, error_for
+from videoevolve.core.media import Media
+from videoevolve.core.memory.delta import Strategy
+from videoevolve.core.retrieval.answers import Answer, Question, Step
+from videoevolve.core.retrieval.evidence import ToolCall, ToolResult
+from videoevolve.rpc.access import is_loopback
+from videoevolve.services.disk import file_id, replacing
+from videoevolve.services.gateway.backend import Unreachable
+from videoevolve.services.gateway.catalog import display_name, read_subtitles
+from videoevolve.services.gateway.views import (
+    Diagnosis,
+    Estimate,
+    Failure,
+    MemoryView,
+    SearchResult,
+    VideoPage,
+    VideoView,
+)
+
+T = TypeVar("T")
+
+
+class RemoteLibrary:
+    def __init__(self, url: str, token: str, authority: Path | None) -> None:
+        try:
+            base = httpx.URL(url if "://" in url else f"http://{url}")
+        except httpx.InvalidURL as error:
+            raise InputError(f"the server's URL is not valid: {error}") from None
+        self._place = base.netloc.decode()
+        # Loading the system's certificates takes longer than a search, so plain HTTP goes without.
+        https = base.scheme == "https"
+        verify = ssl.create_default_context(cafile=authority) if https else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        self._http = httpx.AsyncClient(
+            base_url=base,
+            headers={"Authorization": f"Bearer {token}".encode()} if token else None,
+            timeout=httpx.Timeout(None, connect=10.0),
+            verify=verify,
+            trust_env=not is_loopback(base.host),  # a proxy has no business with this machine's own traffic
+        )
+
+    async def add(self, path: Path, subtitles: Path | None, language: str, augment: Strategy | None) -> VideoView:
+        files: dict[str, Any] = {}
+        if subtitles:
+            given = read_subtitles(subtitles)
+            files["subtitles"] = (display_name(given.name), given.data)
+        data = {"language": language} | ({"augment": augment} if augment else {})
+        with path.open("rb") as file:
+            files["file"] = (display_name(path.name), file)
+            return await self._call(VideoView, "POST", "/v1/videos", files=files, data=data)
+
+    async def identify(self, path: Path) -> str:
+        return await asyncio.to_thread(file_id, path)
+
+    async def estimate(self, media: Media, has_subtitles: bool, augment: Strategy | None) -> Estimate:
+        facts = {name: getattr(media, name) for name in ("duration", "width", "height", "has_sound")}
+        body = facts | {"has_subtitles": has_subtitles, "augment": augment}
+        return await self._call(Estimate, "POST", "/v1/estimates", json=body)
+
+    async def video(self, video_id: str) -> VideoView:
+        return await self._call(VideoView, "GET", _at(video_id))
+
+    async def videos(self, after: str, limit: int) -> VideoPage:
+        return await self._call(VideoPage, "GET", "/v1/videos", params={"after": after, "limit": limit})
+
+    async def remove(self, video_id: str) -> None:
+        async with self._open("DELETE", _at(video_id)):
+            pass
+
+    async def rebuild(self, video_id: str) -> VideoView:
+        return await self._call(VideoView, "POST", _at(video_id, "/rebuild"))
+
+    async def reindex(self, video_id: str) -> VideoView:
+        return await self._call(VideoView, "POST", _at(video_id, "/reindex"))
+
+    async def ask(self, video_id: str, question: Question, on_step: Callable[[Step], None] | None) -> Answer:
+        body = {"question": question.text, "options": question.options, "memory_only": question.memory_only}
+        async with self._open("POST", _at(video_id, "/query"), json=body | {"stream": True}) as response:
+            pending = b""
+            async for chunk in response.aiter_bytes():  # not by lines: text may hold Unicode's other line ends
+                *events, pending = (pending + chunk).split(b"\n\n")
+                for event in events:
+                    name, _, data = event.removeprefix(b"event: ").partition(b"\ndata: ")
+                    if name == b"answer":
+                        return loads(data, Answer)
+                    if name == b"error":
+                        raise self._error(data)
+                    if name == b"step" and on_step:
+                        on_step(loads(data, Step))
+        raise Unreachable(f"the server at {self._place} stopped before it answered")
+
+    async def search(self, video_id: str | None, query: str, top_k: int) -> SearchResult:
+        path = "/v1/search" if video_id is None else _at(video_id, "/search")
+        return await self._call(SearchResult, "POST", path, json={"query": query, "top_k": top_k})
+
+    async def memory(self, video_id: str) -> MemoryView:
+        return await self._call(MemoryView, "GET", _at(video_id, "/memory"))
+
+    async def tool(self, video_id: str, call: ToolCall) -> ToolResult:
+        return await self._call(ToolResult, "POST", _at(video_id, "/tools"), json={"call": msgspec.to_builtins(call)})
+
+    async def export(self, video_id: str, path: Path) -> None:
+        async with self._open("GET", _at(video_id, "/export")) as response:
+            with replacing(path) as file:
+                async for chunk in response.aiter_bytes():
+                    file.write(chunk)
+
+    async def import_(self, path: Path, replace: bool) -> VideoView:
+        with path.open("rb") as file:
+            files = {"file": ("memory", file)}
+            return await self._call(VideoView, "POST", "/v1/imports", files=files, data={"replace": replace})
+
+    async def doctor(self) -> Diagnosis:
+        return await self._call(Diagnosis, "GET", "/v1/doctor")
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def _call(self, kind: type[T], method: str, path: str, **request: Any) -> T:
+        async with self._open(method, path, **request) as response:
+            try:
+                return loads(await response.aread(), kind)
+            except msgspec.DecodeError:
+                raise self._stranger() from None
+
+    @asynccontextmanager
+    async def _open(self, method: str, path: str, **request: Any) -> AsyncIterator[httpx.Response]:
+        try:
+            async with self._http.stream(method, path, **request) as response:
+                if not response.is_success:
+                    raise self._error(await response.aread())
+                yield response
+        except httpx.TransportError as error:
+            raise Unreachable(f"the server at {self._place} did not answer: {error or type(error).__name__}") from None
+
+    def _error(self, body: bytes) -> Exception:
+        try:
+            problem = loads(body, Failure).error
+        except msgspec.DecodeError:
+            return self._stranger()
+        return error_for(problem.code, problem.message)
+
+    def _stranger(self) -> Exception:
+        return Unavailable(f"the reply from {self._place} is not a VideoEvolve server's")
+
+
+def _at(video_id: str, rest: str = "") -> str:
+    return f"/v1/videos/{quote(video_id, safe='')}{rest}"

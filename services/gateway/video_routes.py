@@ -1,0 +1,109 @@
+"""REST: adding, listing, moving and removing videos."""
+
+import asyncio
+import shutil
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Query, Response, UploadFile
+from fastapi.responses import StreamingResponse
+from pydantic import Field
+
+from videoevolve.core.errors import TooLarge, UnreadableMedia
+from videoevolve.core.limits import MAX_DURATION, MAX_SUBTITLE_BYTES
+from videoevolve.core.media import Media
+from videoevolve.core.memory.delta import Strategy
+from videoevolve.services.gateway.catalog import PAGE, SubtitleFile, display_name
+from videoevolve.services.gateway.failures import json_response
+from videoevolve.services.gateway.library import Library
+from videoevolve.services.gateway.query_routes import Body, VideoId
+from videoevolve.services.gateway.streams import chunks_of
+from videoevolve.services.gateway.views import Estimate, VideoPage, VideoView
+
+
+class EstimateBody(Body):
+    duration: float = Field(gt=0, le=MAX_DURATION)
+    width: int = Field(ge=0, le=2**16)
+    height: int = Field(ge=0, le=2**16)
+    has_sound: bool
+    has_subtitles: bool
+    augment: Strategy | None = None
+
+
+def video_routes(library: Library) -> APIRouter:
+    router = APIRouter(prefix="/v1")
+
+    @router.post("/videos", response_model=VideoView, status_code=202)
+    async def add_video(
+        file: UploadFile,
+        subtitles: UploadFile | None = None,
+        language: Annotated[str, Form(max_length=35)] = "",
+        augment: Annotated[Strategy | None, Form()] = None,
+    ) -> Response:
+        """Keep a video and queue its build. Adding the same bytes again only retries what is missing."""
+        name, given = display_name(file.filename or ""), None
+        if subtitles and (subtitles.filename or subtitles.size):  # a form's empty file field is no file
+            given = SubtitleFile(display_name(subtitles.filename or ""), await subtitles.read(MAX_SUBTITLE_BYTES + 1))
+        try:
+            media = await library.services.frames.upload(chunks_of(file.file))
+        except (UnreadableMedia, TooLarge) as error:
+            raise type(error)(f"{name}: {error}") from None
+        video = await library.catalog.accept(media, name, given, language, augment)
+        return json_response(video, 202, {"Location": f"/v1/videos/{video.id}"})
+
+    @router.get("/videos", response_model=VideoPage)
+    async def list_videos(after: str = "", limit: Annotated[int, Query(ge=1, le=PAGE)] = 100) -> Response:
+        """A page of videos, in order of id."""
+        return json_response(await library.videos(after, limit))
+
+    @router.get("/videos/{video_id}", response_model=VideoView)
+    async def get_video(video_id: VideoId) -> Response:
+        """A video's status and progress."""
+        return json_response(await library.video(video_id))
+
+    @router.delete("/videos/{video_id}", status_code=204)
+    async def remove_video(video_id: VideoId) -> None:
+        """Remove its upload, keyframes, memories, vectors and cached Writer output, and stop its build."""
+        await library.remove(video_id)
+
+    @router.post("/videos/{video_id}/rebuild", response_model=VideoView, status_code=202)
+    async def rebuild(video_id: VideoId) -> Response:
+        """Write the memory again with today's settings. The old one is served until then."""
+        return json_response(await library.rebuild(video_id), 202)
+
+    @router.post("/videos/{video_id}/reindex", response_model=VideoView, status_code=202)
+    async def reindex(video_id: VideoId) -> Response:
+        """Embed the memory again with today's embedders. The old index is served until then."""
+        return json_response(await library.reindex(video_id), 202)
+
+    @router.get(
+        "/videos/{video_id}/export", response_class=Response, responses={200: {"content": {"application/zip": {}}}}
+    )
+    async def export(video_id: VideoId) -> Response:
+        """The memory and its keyframes as one file."""
+        with TemporaryDirectory() as folder, ExitStack() as stack:
+            path = Path(folder, "memory")
+            await library.export(video_id, path)
+            file = stack.enter_context(path.open("rb"))  # an open file outlives its folder, and goes with the response
+            headers = {"Content-Length": str(path.stat().st_size)}
+            stack.pop_all()
+        return StreamingResponse(chunks_of(file), media_type="application/zip", headers=headers)
+
+    @router.post("/imports", response_model=VideoView, status_code=201)
+    async def import_memory(file: UploadFile, replace: Annotated[bool, Form()] = False) -> Response:
+        """Take in an exported memory. One that the library has already is replaced only on request."""
+        with TemporaryDirectory() as folder:
+            path = Path(folder, "upload")
+            with path.open("wb") as copy:
+                await asyncio.to_thread(shutil.copyfileobj, file.file, copy)
+            return json_response(await library.import_(path, replace), 201)
+
+    @router.post("/estimates", response_model=Estimate)
+    async def estimate(body: EstimateBody) -> Response:
+        """What this server would send where for such a video, and about what it would take."""
+        media = Media("", body.duration, body.width, body.height, body.has_sound, "", 0)
+        return json_response(await library.estimate(media, body.has_subtitles, body.augment))
+
+    return router

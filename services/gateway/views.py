@@ -1,0 +1,137 @@
+"""What callers get back: the same values from REST, the Python client and `--json`."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from videoevolve.core.media import Gap
+from videoevolve.core.memory.delta import DeltaRecord, Strategy, Visit
+from videoevolve.core.memory.documents import Document
+from videoevolve.core.memory.records import Keyframe, Link, Root, Super
+from videoevolve.core.retrieval.evidence import Hit
+from videoevolve.core.videos import Status
+
+
+@dataclass(frozen=True, slots=True)
+class VideoView:
+    """`version_id` is the published memory, which is served even while a new one builds or after that fails.
+
+    `outdated` names the command that would bring it in line with today's settings. `file_problem` says why the
+    video's file cannot be read, where it cannot.
+    """
+
+    id: str
+    name: str
+    duration: float
+    status: Status
+    progress: float
+    stage: str
+    gaps: tuple[Gap, ...]
+    error: str | None
+    error_code: str | None
+    version_id: str | None
+    searchable: bool
+    augment: Strategy
+    outdated: Literal["rebuild", "reindex"] | None
+    width: int
+    height: int
+    mime: str
+    added: float
+    disk_bytes: int
+    file_problem: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class VideoPage:
+    """Pass `next` as `after` for the following page."""
+
+    videos: tuple[VideoView, ...]
+    next: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Unseen:
+    """What a search could not cover in one video: its gaps, and all past `coverage` while it builds."""
+
+    video_id: str
+    draft: bool
+    coverage: float
+    gaps: tuple[Gap, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class SearchResult:
+    hits: tuple[Hit, ...]
+    incomplete: tuple[Unseen, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class MacroView:
+    id: str
+    start: float
+    end: float
+    label: str
+    summary: str
+    keyframes: tuple[Keyframe, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class MemoryView:
+    video_id: str
+    version_id: str
+    draft: bool
+    coverage: float
+    root: Root
+    supers: tuple[Super, ...]
+    macros: tuple[MacroView, ...]
+    documents: tuple[Document, ...]
+    links: tuple[Link, ...]
+    visits: tuple[Visit, ...]
+    conflicts: tuple[DeltaRecord, ...]
+    gaps: tuple[Gap, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Transfer:
+    host: str
+    what: str
+    calls: int
+    tokens: int
+    megabytes: float
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """About what adding a video takes. Without `transfers`, nothing of it leaves the machine that builds it."""
+
+    duration: float
+    frames: int
+    minutes: float
+    disk_megabytes: float
+    transfers: tuple[Transfer, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    subject: str
+    ok: bool
+    detail: str
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnosis:
+    ok: bool
+    checks: tuple[Check, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    code: str
+    message: str
+    request_id: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """The body of every error."""
+
+    error: Problem

@@ -1,0 +1,96 @@
+"""`videoevolve add`"""
+
+import re
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from videoevolve.cli.batch import build_each
+from videoevolve.cli.output import Json, emit, notice, one_line, say
+from videoevolve.cli.session import Language
+from videoevolve.core.clock import timestamp
+from videoevolve.core.errors import InputError
+
+if TYPE_CHECKING:
+    from videoevolve.services.gateway.views import Estimate
+
+MEDIA_SUFFIX = re.compile(
+    r"\.(3g2|3gp|asf|avi|divx|dv|f4v|flv|m2ts?|m2v|m4v|mkv|mov|mp4|mpe?g|mts|mxf|ogv|ps|qt|rm|rmvb|ts|vob|webm|wmv"
+    r"|aac|ac3|aiff?|amr|caf|flac|m4a|m4b|mka|mp2|mp3|oga|ogg|opus|wav|weba|wma)",
+    re.IGNORECASE,
+)
+
+
+def media_files(paths: list[Path]) -> list[Path]:
+    """A folder stands for the media in it and below it, hidden files apart."""
+    files = []
+    for path in paths:
+        if not path.is_dir():
+            files.append(path)
+            continue
+        found = sorted(
+            file
+            for file in path.rglob("*")
+            if MEDIA_SUFFIX.fullmatch(file.suffix)
+            and file.is_file()
+            and not any(part.startswith(".") for part in file.relative_to(path).parts)
+        )
+        if not found:
+            raise InputError(f"{path} has no video or sound files in it")
+        files += found
+    return files
+
+
+def command(
+    paths: Annotated[list[Path], typer.Argument(metavar="FILE|FOLDER...")],
+    subtitles: Annotated[Path | None, typer.Option(help="A subtitle file, in place of one beside the video.")] = None,
+    language: Language = "",
+    augment: Annotated[
+        Literal["none", "uniform", "random", "learned"] | None, typer.Option(help="How to add a Delta to the memory.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would be sent where, and add nothing.")] = False,
+    json: Json = False,
+) -> None:
+    """Write videos into memory."""
+    from videoevolve.client import Client
+
+    files = media_files(paths)
+    if subtitles and len(files) > 1:
+        raise InputError("--subtitles goes with one video; for several, put each subtitle file beside its video")
+    with Client() as client:
+        if not dry_run:
+            add = partial(client.add, subtitles=subtitles, language=language, augment=augment)
+            return build_each({str(file): partial(add, file) for file in files}, json)
+        estimates = {}
+        for file in files:
+            try:
+                estimates[file] = client.estimate(file, subtitles=subtitles, language=language, augment=augment)
+            except InputError as error:
+                if len(files) == 1:
+                    raise
+                notice(f"error: {error}")
+        _report(estimates, client.settings.url, json)
+        if len(estimates) < len(files):
+            raise typer.Exit(2)
+
+
+def _report(estimates: dict[Path, "Estimate"], server: str, json: bool) -> None:
+    from dataclasses import asdict
+    from urllib.parse import urlsplit
+
+    host = urlsplit(server if "://" in server else f"//{server}").netloc.rpartition("@")[2]
+    if json:
+        rows = [{"file": one_line(str(file)), **asdict(estimate)} for file, estimate in estimates.items()]
+        return emit({"uploaded_to": host or None, "estimates": rows})
+    for file, estimate in estimates.items():
+        say(f"{one_line(file.name)}: {timestamp(estimate.duration)}, {estimate.frames} frames")
+        say(f"  about {estimate.minutes:g} minutes, and {estimate.disk_megabytes:g} MB on disk")
+        if host:
+            say(f"  to {host}: the file, {file.stat().st_size / 1e6:.1f} MB")
+        for sent in estimate.transfers:
+            cost = f"{sent.calls} calls, {sent.tokens:,} tokens, {sent.megabytes:g} MB"
+            say(f"  to {sent.host}: {sent.what}; about {cost}")
+        if not host and not estimate.transfers:
+            say("  nothing leaves this machine")

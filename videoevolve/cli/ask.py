@@ -1,0 +1,58 @@
+"""`videoevolve ask`"""
+
+import sys
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from videoevolve.cli.output import Json, emit, notice, one_line, say
+from videoevolve.cli.session import SOURCES, VideoArgument, building, caveats, table
+from videoevolve.core.clock import time_range
+
+if TYPE_CHECKING:
+    from videoevolve.core.retrieval.answers import Answer, Step
+
+CITATION_CHARS = 200
+
+
+def command(
+    video: VideoArgument,
+    question: str,
+    option: Annotated[list[str] | None, typer.Option(help="One of the answers to choose from; repeat it.")] = None,
+    memory_only: Annotated[bool, typer.Option("--memory-only", help="Take no new frames from the video.")] = False,
+    json: Json = False,
+) -> None:
+    """Answer a question, with the moments that show it. A new file is added first."""
+    from videoevolve.client import Client
+
+    with Client() as client, ExitStack() as stack:
+
+        def on_step(step: "Step") -> None:
+            stack.close()
+            if sys.stderr.isatty():
+                notice(f"· {one_line(step.summary, 110)}")
+
+        on_progress = stack.enter_context(building())
+        answer = client.ask(
+            video, question, option or (), memory_only=memory_only, on_step=on_step, on_progress=on_progress
+        )
+    emit(answer) if json else say(render(answer))
+
+
+def render(answer: "Answer") -> str:
+    text = answer.answer
+    if answer.option and not text.startswith(f"{answer.option}. ") and text != answer.option:
+        text = f"{answer.option}. {text}"
+    parts = [f"No answer: {text}" if answer.abstained else text]
+    if answer.citations:
+        rows = [
+            (time_range(cited.start, cited.end), SOURCES[cited.source], one_line(cited.text, CITATION_CHARS))
+            for cited in answer.citations
+        ]
+        parts.append(("Nearest moments:\n" if answer.abstained else "") + table(rows))
+    notes = [f"{answer.policy} policy", f"{len(answer.steps)} step{'s' * (len(answer.steps) != 1)}"]
+    if answer.examined is not None:
+        notes.append(f"examined {answer.examined:.0%} of the video")
+    parts.append(f"({'; '.join(notes + caveats(answer.draft, answer.coverage, answer.gaps))})")
+    return "\n\n".join(parts)

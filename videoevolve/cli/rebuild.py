@@ -1,0 +1,25 @@
+"""`videoevolve rebuild`"""
+
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from videoevolve.cli.batch import build_each
+from videoevolve.cli.output import Json
+from videoevolve.core.errors import InputError
+
+
+def command(
+    video: Annotated[str | None, typer.Argument(metavar="[VIDEO]", help="A file, a name or an id.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every video that has a memory.")] = False,
+    json: Json = False,
+) -> None:
+    """Write memories again with today's models."""
+    from videoevolve.client import Client
+
+    if (video is None) != everything:
+        raise InputError("name one video, or pass --all")
+    with Client() as client:
+        videos = [client.video(video)] if video else [each for each in client.videos() if each.version_id]
+        build_each({each.id: partial(client.rebuild, each) for each in videos}, json)

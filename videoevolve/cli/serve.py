@@ -1,0 +1,82 @@
+"""`videoevolve serve`"""
+
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from videoevolve.cli.output import Json, emit, notice
+
+if TYPE_CHECKING:
+    from videoevolve.services.gateway.folder import DataFolder
+    from videoevolve.settings import Settings
+
+Service = Literal["gateway", "frames", "writer", "embedding", "store", "tools", "policy", "rollouts"]
+
+
+def command(
+    service: Annotated[Service, typer.Argument(help="One service; without it, everything.")] = "gateway",
+    host: Annotated[str | None, typer.Option(help="Any but loopback needs a token.")] = None,
+    port: Annotated[int | None, typer.Option(help="8000 for the gateway.")] = None,
+    json: Json = False,
+) -> None:
+    """Serve the web page and REST, or one gRPC service."""
+    import asyncio
+    import logging
+
+    from videoevolve.core.tracing import log_to_stderr
+    from videoevolve.rpc.access import required_token
+    from videoevolve.settings import load_settings
+    from videoevolve.wiring import exclusive
+
+    given = {name: value for name, value in (("host", host), ("port", port)) if value is not None}
+    settings = load_settings(server=given)
+    required_token(settings)
+    log_to_stderr(logging.INFO)
+    if service == "gateway":
+        with exclusive(settings) as folder:
+            asyncio.run(_gateway(settings, folder, json))
+        return
+    # A process serves its own class, also where the settings that all share give this service an address.
+    settings = settings.model_copy(update={"services": settings.services.model_copy(update={service: ""})})
+    if service in ("frames", "embedding", "policy"):  # these never open the store
+        asyncio.run(_service(settings, service))
+    else:
+        with exclusive(settings):
+            asyncio.run(_service(settings, service))
+
+
+async def _service(settings: "Settings", name: str) -> None:
+    from videoevolve.rpc.server import serve
+    from videoevolve.wiring import wire
+
+    async with wire(settings) as wiring:
+        await serve(name, getattr(wiring, name), settings)
+
+
+async def _gateway(settings: "Settings", folder: "DataFolder", json: bool) -> None:
+    import signal
+    import sys
+    import tempfile
+
+    from videoevolve.services.gateway.app import serve
+    from videoevolve.services.gateway.folder import Address
+    from videoevolve.services.gateway.library import Library
+    from videoevolve.wiring import wire
+
+    def ready(url: str) -> None:
+        folder.announce(Address(url))
+        emit({"url": url}) if json else notice(f"serving at {url}")
+        sys.stdout.flush()
+
+    # Uploads are spooled before they are kept, and the system's temporary folder is often in memory.
+    spool = settings.home / "spool"
+    spool.mkdir(exist_ok=True)
+    tempfile.tempdir = str(spool)
+    # uvicorn raises the signal again once it has stopped, which would end the process before the store is closed.
+    signal.signal(signal.SIGTERM, lambda *_: None)
+    async with wire(settings) as wiring:
+        library = Library(wiring.services, settings, wiring, queued=True)
+        try:
+            await serve(library, settings.server, settings.tls, settings.token, ready)
+        finally:
+            await library.close()

@@ -1,0 +1,71 @@
+"""What the commands on a library share: their arguments, the build's progress, and how results are worded."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from videoevolve.cli.output import notice, one_line, progress_bar
+from videoevolve.core.clock import time_range
+
+if TYPE_CHECKING:
+    from videoevolve.core.media import Gap
+    from videoevolve.services.gateway.views import VideoView
+
+VideoArgument = Annotated[str, typer.Argument(metavar="VIDEO", help="A file, a name or an id.")]
+Language = Annotated[str, typer.Option(help="Picks among subtitle and sound tracks, such as `de`.")]
+
+STAGES = {
+    "": "waiting for its turn",
+    "speech": "recognising speech",
+    "macros": "describing the video",
+    "supers": "grouping scenes",
+    "augmenting": "taking a closer look",
+}
+SOURCES = {
+    "description": "model's description",
+    "screen_text": "on-screen text",
+    "subtitle": "subtitle",
+    "speech": "recognised speech",
+}
+MAX_GAPS_SHOWN = 5
+
+
+@contextmanager
+def building() -> Iterator[Callable[["VideoView"], None]]:
+    """Shows a build: as a bar on a terminal, and elsewhere as a line for each stage and each tenth."""
+    with ExitStack() as stack:
+        bar, shown = None, None
+
+        def show(video: "VideoView") -> None:
+            nonlocal bar, shown
+            label = one_line(f"{one_line(video.name, 40)}: {STAGES.get(video.stage, video.stage)}")
+            if sys.stderr.isatty():
+                if bar is None:
+                    bar = stack.enter_context(progress_bar())
+                    bar.add_task(label, total=1.0)
+                bar.update(bar.task_ids[0], description=label, completed=video.progress)
+            elif video.stage and shown != (shown := (label, int(10 * video.progress))):
+                notice(f"{label} ({video.progress:.0%})")
+
+        yield show
+
+
+def missing(gaps: Sequence["Gap"]) -> str:
+    more = f" and {len(gaps) - MAX_GAPS_SHOWN} more" if len(gaps) > MAX_GAPS_SHOWN else ""
+    ranges = ", ".join(time_range(gap.start, gap.end) for gap in gaps[:MAX_GAPS_SHOWN])
+    return one_line(f"missing {ranges}{more} ({gaps[0].reason})")
+
+
+def caveats(draft: bool, coverage: float, gaps: Sequence["Gap"]) -> list[str]:
+    """What a result could not take into account."""
+    lines = [f"the memory is not finished: it covers {coverage:.0%} of the video"] if draft else []
+    return [*lines, f"the memory is {missing(gaps)}"] if gaps else lines
+
+
+def table(rows: Iterable[Sequence[str]]) -> str:
+    cells = [[one_line(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

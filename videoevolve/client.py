@@ -1,0 +1,257 @@
+"""The Python client. The command line and the MCP server are built on it."""
+
+import asyncio
+import os
+import threading
+import time
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from contextlib import AsyncExitStack, suppress
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from videoevolve.core.errors import InputError, NotFound, Unavailable, error_for
+from videoevolve.core.memory.delta import Strategy
+from videoevolve.core.retrieval.answers import Answer, Question, Step
+from videoevolve.core.retrieval.evidence import ToolCall, ToolResult
+from videoevolve.core.rewards import bare_options
+from videoevolve.services.gateway.backend import Backend, Unreachable
+from videoevolve.services.gateway.catalog import PAGE, UNDER_WAY
+from videoevolve.services.gateway.names import named
+from videoevolve.services.gateway.views import Diagnosis, Estimate, MemoryView, SearchResult, VideoView
+from videoevolve.settings import Settings, load_settings
+from videoevolve.wiring import open_library, scratch
+
+T = TypeVar("T")
+File = str | os.PathLike[str]
+VideoRef = File | VideoView
+"""A file, a name, an id or the start of one, or what `add` returned."""
+OnProgress = Callable[[VideoView], None]
+
+OUTAGE_SECONDS = 60.0
+"""How long a wait for a build bears with a server that does not answer."""
+
+
+class Client:
+    """A library of videos: the data folder's with no argument, a server's with a URL.
+
+    Calls block, and may come from any thread. Failures are `videoevolve.core.errors.VideoEvolveError`s.
+    """
+
+    def __init__(self, url: str | None = None, *, api_key: str | None = None, settings: Settings | None = None) -> None:
+        self.settings = settings or load_settings(url=url, api_key=api_key)
+        self._stack = AsyncExitStack()
+        self._backend: Backend | None = None
+        self._opening = asyncio.Lock()
+        # A loop of its own, so that builds go on between calls and notebooks' loops are left alone.
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="videoevolve", daemon=True)
+        self._thread.start()
+
+    def add(
+        self,
+        file: File,
+        *,
+        subtitles: File | None = None,
+        language: str = "",
+        augment: Strategy | None = None,
+        wait: bool = True,
+        on_progress: OnProgress | None = None,
+    ) -> VideoView:
+        """Write a video into memory. Without `subtitles`, a subtitle file beside the video is used."""
+        path = _existing(file)
+        words = _subtitles(path, subtitles, language)
+        return self._build(lambda backend: backend.add(path, words, language, augment), wait, on_progress)
+
+    def estimate(
+        self, file: File, *, subtitles: File | None = None, language: str = "", augment: Strategy | None = None
+    ) -> Estimate:
+        """What `add` would send to which host, and about what it would take. Sends and stores nothing of the video."""
+        path = _existing(file)
+
+        async def work(backend: Backend) -> Estimate:
+            async with scratch(self.settings) as wiring:
+                media = await wiring.link(path)
+                worded = (
+                    _subtitles(path, subtitles, language) or (await wiring.frames.subtitles(media.id, language)).cues
+                )
+            return await backend.estimate(media, bool(worded), augment)
+
+        return self._call(work)
+
+    def ask(
+        self,
+        video: VideoRef,
+        question: str,
+        options: Sequence[str] = (),
+        *,
+        memory_only: bool = False,
+        on_step: Callable[[Step], None] | None = None,
+        on_progress: OnProgress | None = None,
+    ) -> Answer:
+        """Answer with citations. A file that is new is added first; a video that is building answers from its draft."""
+        asked = Question(question, bare_options(options), memory_only)
+        video_id = self._answerable(video, on_progress).id
+        return self._call(lambda backend: backend.ask(video_id, asked, on_step))
+
+    def search(self, query: str, video: VideoRef | None = None, *, top_k: int = 10) -> SearchResult:
+        """The best moments of one video, or of the whole library."""
+        video_id = None if video is None else self.video(video).id
+        return self._call(lambda backend: backend.search(video_id, query, top_k))
+
+    def memory(self, video: VideoRef) -> MemoryView:
+        video_id = self.video(video).id
+        return self._call(lambda backend: backend.memory(video_id))
+
+    def tool(self, video: VideoRef, call: ToolCall) -> ToolResult:
+        """Run one of the seven retrieval tools."""
+        video_id = self.video(video).id
+        return self._call(lambda backend: backend.tool(video_id, call))
+
+    def videos(self) -> tuple[VideoView, ...]:
+        """Every video, oldest first."""
+
+        async def work(backend: Backend) -> list[VideoView]:
+            pages = [await backend.videos("", PAGE)]
+            while after := pages[-1].next:
+                pages.append(await backend.videos(after, PAGE))
+            return [video for page in pages for video in page.videos]
+
+        return tuple(sorted(self._call(work), key=lambda video: video.added))
+
+    def video(self, video: VideoRef) -> VideoView:
+        """How a video stands now."""
+        if isinstance(video, VideoView):
+            return self._call(lambda backend: backend.video(video.id))
+        if os.path.isfile(video):
+            video_id = self._call(lambda backend: backend.identify(Path(video)))
+            try:
+                return self._call(lambda backend: backend.video(video_id))
+            except NotFound:
+                raise NotFound(f"{os.fspath(video)} is not in the library; add it first") from None
+        name = os.fspath(video)
+        if name.isascii() and name.isalnum():
+            with suppress(NotFound):
+                return self._call(lambda backend: backend.video(name))
+        return named(self.videos(), name)
+
+    def remove(self, video: VideoRef) -> str:
+        """Forget a video and return its id. A file of yours is never deleted."""
+        try:
+            video_id = self.video(video).id
+        except NotFound:
+            video_id = str(video)  # files that `doctor` found without a record go by their id
+            if not (video_id.isascii() and video_id.isalnum()):
+                raise
+        self._call(lambda backend: backend.remove(video_id))
+        return video_id
+
+    def rebuild(self, video: VideoRef, *, wait: bool = True, on_progress: OnProgress | None = None) -> VideoView:
+        """Write the memory again with today's settings. The old one is served until the new one is published."""
+        video_id = self.video(video).id
+        return self._build(lambda backend: backend.rebuild(video_id), wait, on_progress)
+
+    def reindex(self, video: VideoRef, *, wait: bool = True, on_progress: OnProgress | None = None) -> VideoView:
+        """Embed the memory again with today's embedders, without the Writer."""
+        video_id = self.video(video).id
+        return self._build(lambda backend: backend.reindex(video_id), wait, on_progress)
+
+    def export_memory(self, video: VideoRef, file: File) -> None:
+        """Write the memory and its keyframes to a new file."""
+        video_id, path = self.video(video).id, Path(file)
+        if path.exists():
+            raise InputError(f"{path} exists already")
+        if not path.parent.is_dir():
+            raise InputError(f"{path.parent}: no such folder")
+        self._call(lambda backend: backend.export(video_id, path))
+
+    def import_memory(self, file: File, *, replace: bool = False) -> VideoView:
+        path = _existing(file)
+        return self._call(lambda backend: backend.import_(path, replace))
+
+    def doctor(self) -> Diagnosis:
+        return self._call(lambda backend: backend.doctor())
+
+    def close(self) -> None:
+        """Free the data folder. An embedded build stops here, and goes on at the next `add`."""
+        if self._thread.is_alive():
+            self._run(self._disconnect())
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._thread.join()
+            self._loop.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _answerable(self, video: VideoRef, on_progress: OnProgress | None) -> VideoView:
+        if isinstance(video, VideoView) or not os.path.isfile(video):
+            return self.video(video)
+        with suppress(NotFound):
+            known = self.video(video)
+            if not known.file_problem and (known.version_id or (known.status in UNDER_WAY and known.searchable)):
+                return known
+        return self.add(video, on_progress=on_progress)
+
+    def _build(
+        self, start: Callable[[Backend], Awaitable[VideoView]], wait: bool, on_progress: OnProgress | None
+    ) -> VideoView:
+        async def work(backend: Backend) -> VideoView:
+            video, pause, heard = await start(backend), 0.02, time.monotonic()
+            while wait and video.status in UNDER_WAY:
+                if on_progress:
+                    on_progress(video)
+                await asyncio.sleep(pause := min(1.5 * pause, 0.5))
+                try:
+                    video, heard = await backend.video(video.id), time.monotonic()
+                except Unavailable:
+                    if not self.settings.url or time.monotonic() - heard > OUTAGE_SECONDS:
+                        raise
+            if video.status == "failed":
+                raise error_for(video.error_code or "", f"{video.name}: {video.error}")
+            return video
+
+        return self._call(work)
+
+    def _call(self, work: Callable[[Backend], Awaitable[T]]) -> T:
+        async def connected() -> T:
+            async with self._opening:
+                self._backend = self._backend or await self._stack.enter_async_context(open_library(self.settings))
+            return await work(self._backend)
+
+        try:
+            return self._run(connected())
+        except Unreachable:
+            if self.settings.url:
+                raise
+        # The process that had the data folder is gone, so the folder is free. Every call is safe to repeat.
+        self._run(self._disconnect())
+        return self._run(connected())
+
+    async def _disconnect(self) -> None:
+        self._backend = None
+        await self._stack.aclose()
+
+    def _run(self, coroutine: Coroutine[Any, Any, T]) -> T:
+        if not self._thread.is_alive():
+            coroutine.close()
+            raise InputError("the client is closed")
+        future = asyncio.run_coroutine_threadsafe(coroutine, self._loop)
+        try:
+            return future.result()
+        finally:
+            future.cancel()
+
+
+def _existing(file: File) -> Path:
+    path = Path(file)
+    if not path.is_file():
+        raise InputError(f"{path} is not a file") if path.exists() else NotFound(f"{path}: no such file")
+    return path
+
+
+def _subtitles(video: Path, given: File | None, language: str) -> Path | None:
+    from videoevolve.services.frames.sidecar import find_sidecar
+
+    return _existing(given) if given else find_sidecar(video, language)
