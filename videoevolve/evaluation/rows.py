@@ -71,8 +71,8 @@ def read_rows(path: Path) -> Iterator[Row]:
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: not UTF-8; save the file as UTF-8") from None
+        number = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {number}: not UTF-8; save the file as UTF-8") from None
     if text.lstrip().startswith("["):
         try:
             yield from _listed(path, _parse(text))

@@ -19,10 +19,12 @@ PAUSE, PAUSE_AFTER_SENTENCE = 0.5, 0.1
 async def read_subtitles(frames: Frames, item: Item, duration: float) -> Transcript | None:
     """As `add` would find them where the question names none. None leaves it to the video's track, then speech."""
     path = item.subtitles or await asyncio.to_thread(find_sidecar, item.video, "")
-    if path and path.suffix.lower() in (".json", ".jsonl"):
+    if path is None:
+        return None
+    if path.suffix.lower() in (".json", ".jsonl"):
         return await asyncio.to_thread(_from_json, path, item.subtitle_offset, duration)
     file = await asyncio.to_thread(catalog.read_subtitles, path)
-    return file and await frames.parse_subtitles(file.name, file.data, duration)
+    return await frames.parse_subtitles(file.name, file.data, duration)
 
 
 def _from_json(path: Path, offset: float, duration: float) -> Transcript:

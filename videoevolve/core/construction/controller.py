@@ -45,7 +45,7 @@ class Controller:
         if not self._trajectory.actionable():
             return None
         macro = await self._decide(lambda room: macro_menu(self._trajectory, room))
-        return macro and await self._decide(lambda room: action_menu(self._trajectory, macro, room))
+        return await self._decide(lambda room: action_menu(self._trajectory, macro, room)) if macro else None
 
     async def _decide(self, build: Callable[[int], Menu[T]]) -> T | None:
         feedback: tuple[Message, ...] = ()
