@@ -45,7 +45,9 @@ async def test_a_url_works_however_it_was_copied(server, given, called):
     assert (await embed(server.url.removesuffix("/v1") + given))["data"]
 
 
-@pytest.mark.parametrize(("url", "key"), [("localhost:8000", ""), ("http://[", ""), ("http://localhost", "a\nb")])
+@pytest.mark.parametrize(
+    ("url", "key"), [("localhost:8000", ""), ("http://localhost:port", ""), ("http://localhost", "a\nb")]
+)
 def test_a_malformed_url_or_key_is_the_users_to_fix(url, key):
     with pytest.raises(InputError):
         Endpoint(url, SecretStr(key))

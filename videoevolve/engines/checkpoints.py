@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from videoevolve.core.errors import ModelRejected
 from videoevolve.engines.hub import CONFIGS, first_line, import_transformers, model_folder
+from videoevolve.engines.pretrained import LOADING
 
 if TYPE_CHECKING:
     import torch
@@ -52,10 +53,10 @@ def load_model(name: str, dtype: "torch.dtype", adapter: str = "") -> Any:
     base = base_of(name)
     adapter = adapter or (name if base != name else "")
     kind = AutoModelForImageTextToText if "vision_config" in read_config(base) else AutoModelForCausalLM
+    folder = model_folder(base)
     try:
-        model, report = kind.from_pretrained(
-            model_folder(base), dtype=dtype, use_safetensors=True, output_loading_info=True
-        )
+        with LOADING:
+            model, report = kind.from_pretrained(folder, dtype=dtype, use_safetensors=True, output_loading_info=True)
         if missing := report["missing_keys"]:
             raise ValueError(f"it has no {min(missing)}")
         if not adapter:

@@ -25,9 +25,11 @@ def ebnf(constraint: Constraint) -> str:
     if not constraint.schema:
         return ""
     try:
-        return str(xgrammar.Grammar.from_json_schema(constraint.schema, any_whitespace=False, separators=(",", ":")))
+        grammar = xgrammar.Grammar.from_json_schema(constraint.schema, any_whitespace=False, separators=(",", ":"))
     except RuntimeError as error:
         raise InputError(f"The reply's schema cannot be enforced: {first_line(error)}") from None
+    # xgrammar lets raw control characters into a string of bounded length, and JSON does not.
+    return str(grammar).replace(r"[^\"\\\r\n]", r"[^\0-\x1f\"\\]")
 
 
 class Matcher:
