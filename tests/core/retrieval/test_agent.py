@@ -118,7 +118,7 @@ async def test_prompts_only_grow_and_carry_the_previous_tokens(ask):
 
 
 async def test_raw_frames_stop_at_the_budget_and_stored_ones_are_free(watch):
-    views = [act("view_video", start_sec=at, end_sec=at + 5, frames=n) for at, n in enumerate((16, 16, 16, 10, 7, 6))]
+    views = [act("view_video", start_sec=at, end_sec=at + 20, frames=n) for at, n in enumerate((16, 16, 16, 10, 7, 6))]
     engine = playing(*views, act("get_keyframes", doc_ids=["ev_1", "m0"], max_images=2), ANSWER)
     answer = (await watch(engine)).answer
     assert offered(engine.prompts[4])["view_video"]["frames"]["maximum"] == 6
@@ -135,7 +135,7 @@ async def test_memory_only_takes_no_frame(watch):
 
 async def test_a_text_only_model_gets_the_text_in_place_of_pictures(watch):
     engine = playing(act("view_video", start_sec=2.5, end_sec=3.5, frames=1), ANSWER, sees_images=False)
-    await watch(engine, writer=ScriptedWriter(texts=[(2.8, 3.2, "GATE 47")]))
+    await watch(engine, writer=ScriptedWriter(texts=[(2.5, 3.6, "GATE 47")]))
     assert pictures(engine.prompts[1]) == 0 and "GATE 47" in text_of(engine.prompts[1].messages[-1:])
 
 

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from itertools import groupby
 
 from videoevolve.core.errors import InputError, TooLarge
 from videoevolve.core.generation import Constraint, Decision, Decoding, ModelCard, Part, Prompt, Reply
@@ -103,7 +104,9 @@ class Agent:
         jpegs = {frame.id: frame.jpeg for frame in result.frames if talk.card.sees_images}
         hits = result.hits
         if self._terse:
-            hits = tuple(hit for hit in hits if hit.text or hit.id in jpegs)[: inquiry.options.terse_hits]
+            useful = (hit for hit in hits if hit.text or hit.id in jpegs)
+            runs = groupby(useful, lambda hit: hit.id if hit.id in jpegs else hit.text)
+            hits = tuple(next(run) for _, run in runs)[: inquiry.options.terse_hits]
         room = talk.room - (0 if self._terse else estimate_tokens(result.note))
         shown: list[Hit] = []
         parts: list[Part] = []

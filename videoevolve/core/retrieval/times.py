@@ -10,7 +10,7 @@ NUMBERS = {word: n for n, word in enumerate(f"{SMALL} seventeen eighteen ninetee
     for n, word in enumerate(["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"], 2)
 }
 WORD = "|".join(sorted(NUMBERS, key=len, reverse=True))
-NUMBER = rf"(?:\d{{1,6}}(?:\.\d+)?|\b(?:{WORD})(?:[ -](?:{WORD}))?\b)"
+NUMBER = rf"(?:(?<![\d.,])(?:\d{{1,3}},\d{{3}}|\d{{1,6}})(?:\.\d+)?|\b(?:{WORD})(?:[ -](?:{WORD}))?\b)"
 UNIT = r"(?:hours?|hrs?|h|minutes?|mins?|m|seconds?|secs?|s|['′](?=\s?\d)|[\"″])(?![a-z])"
 AMOUNT = rf"(?:{NUMBER}|\b(?:half )?an?(?= ))(?: and a half)?[ -]?{UNIT}(?: and a half)?"
 LENGTH = rf"{AMOUNT}(?:,? ?(?:and )?{AMOUNT}){{0,2}}(?: ?[0-5]\d\b(?![:.]\d))?"
@@ -21,6 +21,8 @@ VIDEO = r"(?:video|clip|film|movie|recording|footage|reel|trailer|lecture|talk|a
 OF_VIDEO = rf"(?: of (?:the|this) {VIDEO}|\b(?! of\b))"
 ABOUT = r"(?:(?:about|around|roughly|approximately|exactly|the|time|timestamp|position) |~|t ?= ?)*"
 START, END = "(?:start|beginning|outset|opening|intro)", "(?:end|ending|close|finish|outro)"
+POINTING = r"at|around|near|by|timestamp|time(?:code)?|reach(?:es)?|(?:skip|jump|seek|go|scrub|forward|paus|stop)\w*(?: \w+){0,2} (?:to|on)"
+ELAPSED = rf"(?:from|after|past) (?:the {START}|(?:it|the {VIDEO}) (?:starts|begins))|(?:ha(?:ve|s) )?(?:passed|elapsed|gone by)"
 SHOT = r"(?:scene|shot|frames?|moments?|seconds|image|part)"
 
 
@@ -32,7 +34,7 @@ def find_span(text: str, duration: float) -> tuple[Span | None, str]:
     edge = min(30.0, max(4.0, duration / 6))
 
     def search(pattern: str) -> re.Match[str] | None:
-        return re.search(pattern, text, re.IGNORECASE)
+        return re.search(pattern, text, re.IGNORECASE | re.ASCII)
 
     if found := (
         search(rf"\bbetween {ABOUT}({TIME}|{NUMBER}) and {ABOUT}({TIME})")
@@ -60,8 +62,8 @@ def find_span(text: str, duration: float) -> tuple[Span | None, str]:
         start, end = (count, count) if found[2].lower() == "second" else (max(0, count - 1) * 60, count * 60)
     elif found := (
         search(rf"({CLOCK})(?: mark)?")
-        or search(rf"({TIME}) (?:mark|point|into|in(?! (?:a|an|the (?!{VIDEO})))|(?:from|after|past) the {START})\b")
-        or search(rf"(?:\b(?:at|around|near|by|timestamp|time)\b:?|@|\bt ?=) ?{ABOUT}({TIME})")
+        or search(rf"({TIME}) (?:mark|point|into|in(?! (?:a|an|the (?!{VIDEO})))|{ELAPSED})\b")
+        or search(rf"(?:\b(?:{POINTING})\b:?|@|\bt ?=) ?{ABOUT}({TIME})")
         or search(rf"\b(?:after|before) {ABOUT}({TIME})(?= ?(?:[,?.]|$|of (?:the |this )?{VIDEO}))")
         or search(rf"\b({COUNTED})")
     ):
@@ -85,7 +87,11 @@ def find_span(text: str, duration: float) -> tuple[Span | None, str]:
 
 def number(text: str) -> float:
     """Of something that matches `NUMBER`."""
-    return float(text) if text[0].isdigit() else sum(NUMBERS[word] for word in re.split("[ -]", text.casefold()))
+    return (
+        float(text.replace(",", ""))
+        if text[0].isdigit()
+        else sum(NUMBERS[word] for word in re.split("[ -]", text.casefold()))
+    )
 
 
 def _seconds(text: str) -> float:

@@ -1,0 +1,70 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from videoevolve.core.clock import timestamp
+from videoevolve.core.media import Span
+from videoevolve.core.retrieval.times import find_span
+
+
+@pytest.mark.parametrize(
+    ("words", "start", "end"),
+    [
+        ("at 12:49", 769, 769),
+        ("at 00:12:49.5", 769.5, 769.5),
+        ("12 minutes and 49 seconds into the video", 769, 769),
+        ("12 minutes, 49 seconds in", 769, 769),
+        ("at twelve minutes forty-nine seconds", 769, 769),
+        ("around the 769-second mark", 769, 769),
+        ("at about 12m49s", 769, 769),
+        ("at 12 min 49", 769, 769),
+        ("at 12'49\"", 769, 769),
+        ("at minute 12, second 49", 769, 769),
+        ("at second 769", 769, 769),
+        ("at t=769s", 769, 769),
+        ("at 1,269 seconds", 1269, 1269),
+        ("769 seconds after the video starts", 769, 769),
+        ("once 12 minutes and 49 seconds have passed", 769, 769),
+        ("if you pause the video on 12 minutes 49 seconds", 769, 769),
+        ("if I skip to 769 seconds", 769, 769),
+        ("at 1h02m03s", 3723, 3723),
+        ("at two and a half minutes", 150, 150),
+        ("a minute and a half in", 90, 90),
+        ("half an hour in", 1800, 1800),
+        ("in the 3rd minute", 120, 180),
+        ("between 10 and 20 seconds", 10, 20),
+        ("between 2 and 3 minutes", 120, 180),
+        ("from 1:00 to 1:30", 60, 90),
+        ("in 1:00–1:30", 60, 90),
+        ("in the first 10 seconds", 0, 10),
+        ("in the last minute", 3940, 4000),
+        ("in the second half of the film", 2000, 4000),
+        ("10 seconds before the end", 3990, 3990),
+        ("at the very beginning", 0, 30),
+        ("at the end of this video", 3970, 4000),
+        ("halfway through", 1985, 2015),
+    ],
+)
+def test_usual_spellings(words, start, end):
+    assert find_span(f"What is there {words}?", 4000)[0] == Span(start, end)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Who boils the egg for ten minutes?",
+        "What is at the end of the bridge?",
+        "Who leaves at 5:30 pm?",
+        "What was sold in the 1990s?",
+        "Who stands at 2 metres?",
+        "What is the 16:9 picture of?",
+    ],
+)
+def test_lengths_and_other_numbers_name_no_part(text):
+    assert find_span(text, 4000) == (None, text)
+
+
+@settings(derandomize=True, database=None)
+@given(st.integers(0, 172_800))
+def test_a_time_that_we_print_reads_back(seconds):
+    assert find_span(f"And at {timestamp(seconds)}?", 172_800)[0] == Span(seconds, seconds)
