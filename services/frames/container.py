@@ -43,14 +43,21 @@ CAUSES = (
 
 
 def open_media(path: Path, name: str = "the video", **options: str) -> InputContainer:
-    # `sortdts` makes AVI follow its index, so that damage does not shift every later time.
-    allowed = {"format_whitelist": ",".join(MIME), "protocol_whitelist": "file", "fflags": "+sortdts"}
+    # So that damage does not shift every time: AVI follows its index, and MP4 fragments are read one by one.
+    flags = "+ignidx" if is_fragmented(path) else "+sortdts"
+    allowed = {"format_whitelist": ",".join(MIME), "protocol_whitelist": "file", "fflags": flags}
     try:
         return av.open(
             f"file:{path}", container_options=allowed, options=DECODER_OPTIONS | options, metadata_errors="replace"
         )
     except av.FFmpegError:
         raise refusal(path, name) from None
+
+
+def is_fragmented(path: Path) -> bool:
+    with path.open("rb") as file:
+        head = file.read(2**14)
+    return head[4:8] == b"ftyp" and re.search(rb"(?s)mvex\0\0\0.(trex|mehd)", head) is not None
 
 
 def refusal(path: Path, name: str) -> UnreadableMedia:

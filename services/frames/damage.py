@@ -10,7 +10,7 @@ from av.packet import Packet
 from av.video.stream import VideoStream
 
 from videoevolve.core.media import Gap
-from videoevolve.services.frames.container import demuxer
+from videoevolve.services.frames.container import demuxer, is_fragmented
 from videoevolve.services.frames.timeline import SECOND
 
 DAMAGED = "the file is damaged here"
@@ -85,7 +85,13 @@ def promised_end(container: InputContainer, path: Path, reached: int) -> int | N
         head = file.read(256)
     if kind == "mov":
         tables = (stream.index_entries for stream in container.streams)
-        cut = any(len(table) and (last := table[len(table) - 1]).pos + last.size > size for table in tables)
+        lasts = [table[len(table) - 1] for table in tables if len(table)]
+        listed = max((last.pos + last.size for last in lasts), default=size)
+        cut = listed > size
+        if is_fragmented(path):
+            # No header gives the length, so that of fragments which cannot be reached is judged by their size.
+            cut = cut or size - listed > max(2**16, size // 10)
+            stated = max(stated, reached * max(size, listed) // max(1, min(size, listed)))
     elif kind == "matroska":
         field = head.partition(MATROSKA_SEGMENT)[2] or b"\xff"
         width = 9 - field[0].bit_length()

@@ -1,6 +1,5 @@
 """The videos on disk: a folder each, with its index and either the uploaded file or the places of the user's own."""
 
-import hashlib
 import os
 import re
 import shutil
@@ -17,7 +16,7 @@ import numpy as np
 from videoevolve.core.codec import FORMAT_VERSION, content_id, dumps, loads
 from videoevolve.core.errors import Conflict, InputError, NotFound, UnknownFormat
 from videoevolve.core.media import Media
-from videoevolve.services.frames.disk import Stamp, replacing, room_needed, stamp_of, sync_folder
+from videoevolve.services.disk import Stamp, file_id, replacing, room_needed, stamp_of, sync_folder
 from videoevolve.services.frames.index import Index
 from videoevolve.services.frames.source import Probe, Source
 
@@ -87,18 +86,22 @@ class Library:
     def link(self, path: Path) -> Media:
         path = path.absolute()
         link = Link(os.fsencode(path), stamp_of(path))
-        with suppress(OSError, NotFound):
-            known = self._pointer(link).read_text()
-            if link in self._links(known):
+        if known := self._known(link):
+            with suppress(NotFound):
                 return self.source(known).probe.media
         found, index = _probe(path, path.name)
-        video_id = file_id(path)
+        video_id = self._identify(path, link.stamp)
         if stamp_of(path)[:2] != link.stamp[:2]:
             raise Conflict(f"{path} is still being written: add it when it is complete")
         with self._lock, room_needed():
             media = self._record(video_id, found, index)
             self._remember(video_id, link)
         return media
+
+    def identify(self, path: Path) -> str:
+        path = path.absolute()
+        link = Link(os.fsencode(path), stamp_of(path))
+        return self._known(link) or self._identify(path, link.stamp)
 
     def own_bytes(self, video_id: str) -> int:
         total = 0
@@ -186,6 +189,12 @@ class Library:
                 file.write(dumps([link, *others]))
             self._pointer(link).write_text(video_id)
 
+    def _known(self, link: Link) -> str | None:
+        with suppress(OSError, NotFound):
+            if link in self._links(video_id := self._pointer(link).read_text()):
+                return video_id
+        return None
+
     def _pointer(self, link: Link) -> Path:
         """Holds the id last seen at a path, which spares hashing an unchanged file."""
         return self._paths / content_id(link.path)
@@ -195,8 +204,3 @@ def _probe(path: Path, name: str) -> tuple[Probe, Index]:
     from videoevolve.services.frames.probe import probe  # PyAV is slow to import, and listing needs none of it
 
     return probe(path, name)
-
-
-def file_id(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:32]

@@ -42,7 +42,8 @@ def probe(path: Path, name: str) -> tuple[Probe, Index]:
         promised = promised_end(container, path, end)
         if promised and promised <= LIMIT:
             readable = min(end, int(index.shown["time"][-1]) + 1) if len(index.shown) else end
-            gaps.append(Gap(readable / SECOND, promised / SECOND, CUT_SHORT))
+            lost = min([readable / SECOND, *(gap.start for gap in gaps if gap.end >= readable / SECOND)])
+            gaps = [*(gap for gap in gaps if gap.start < lost), Gap(lost, promised / SECOND, CUT_SHORT)]
             end = promised
         elif 0 < (container.duration or 0) - end <= SECOND // 2 and (container.start_time or 0) == 0:
             end = container.duration or end
@@ -100,8 +101,11 @@ def _scan(
     table = np.frombuffer(rows, PACKET)
     if not video or not inspector or not rows:
         return Index.of(table), None, end, []
-    coding = coding_of(container, video, headers_change, stamped=bool((table["pts"] != UNKNOWN).all()))
-    if not coding.stamped:
+    unstamped = table["pts"] == UNKNOWN
+    coding = coding_of(container, video, headers_change, stamped=bool(unstamped.mean() < 0.6))
+    if coding.stamped:
+        table["flags"][unstamped] |= HIDDEN
+    else:
         table["time"].sort()
         table["time"] -= table["time"][0] if not audio else min(0, table["time"][0])
     index = Index.of(table)

@@ -17,12 +17,15 @@ from videoevolve.services.frames.damage import SMEAR
 from videoevolve.services.frames.index import KEY, Index
 from videoevolve.services.frames.packets import DemuxedPackets, StoredPackets
 from videoevolve.services.frames.source import Coding
+from videoevolve.services.frames.timeline import SECOND
 
 SELF_DESCRIBING = ("h264", "hevc", "vp9", "libdav1d")
 SKIPPING = ("h264", "hevc", "mpeg2video")
 """Decoders that can be told, packet by packet, to drop a picture that no other refers to."""
 PRIMED = ("h264", "hevc", "mpeg4")
 """The first packet may hold parameters, or name an encoder whose bugs the decoder must copy, for all that follow."""
+UNSTAMPED = ("avi", "asf", "h264", "hevc")
+"""These keep no presentation times, and FFmpeg cannot work them out for H.264 or HEVC."""
 REORDER_DEPTH = 16
 
 
@@ -34,7 +37,7 @@ def coding_of(container: InputContainer, video: VideoStream, headers_change: boo
         codec.extradata or b"",
         (codec.colorspace, codec.color_range, codec.color_primaries, codec.color_trc),
         stored=kind == "mov" and codec.name in SELF_DESCRIBING and not headers_change,
-        stamped=stamped and not (kind in ("avi", "asf", "h264", "hevc") and codec.has_b_frames),
+        stamped=stamped and not (kind in UNSTAMPED and codec.name in ("h264", "hevc") and codec.has_b_frames),
     )
 
 
@@ -68,24 +71,40 @@ class Reader:
         if not self._primed and anchor != first:
             deque(self._pictures(first, [first], skip=False), maxlen=0)
         self._primed = True
-        pending = deque(wanted)
-        # A packet marked as a keyframe may not be one. Then pictures fail to come, and an earlier start brings them.
-        for start, hopeful in ((anchor, True), (self._index.anchor_before(anchor, SMEAR), False)):
-            remaining = set(pending)
-            for number, frame in self._pictures(start, list(pending), skip=hopeful):
-                if number not in remaining:
-                    continue
-                if hopeful and (number != pending[0] or not frame):
-                    break
-                while pending[0] != number:
-                    remaining.discard(pending[0])
-                    yield pending.popleft(), None
-                remaining.discard(number)
-                yield pending.popleft(), frame
-                if not pending:
+        done = 0
+        for number, frame in self._pictures(anchor, list(wanted), skip=True):
+            if number == wanted[done] and frame:
+                yield number, frame
+                done += 1
+                if done == len(wanted):
                     return
+            elif number == wanted[done] or self._time(number) > self._time(wanted[done]):
+                break
+        yield from self._with_care(self._index.anchor_before(anchor, SMEAR), deque(wanted[done:]))
+
+    def _with_care(self, start: int, pending: deque[int]) -> Iterator[tuple[int, VideoFrame | None]]:
+        """From further back and skipping nothing, because a packet marked as a keyframe may not be one.
+
+        A packet that has no picture of its own, such as a second field, leaves the one before on screen.
+        """
+        last, held = start, None
+
+        def on_screen(number: int) -> VideoFrame | None:
+            return held if 0 <= self._time(number) - self._time(last) <= SECOND // 4 else None
+
+        for number, frame in self._pictures(start, list(pending), skip=False):
+            while frame and pending and self._time(pending[0]) < self._time(number):
+                yield pending[0], on_screen(pending.popleft())
+            if pending and number == pending[0]:
+                yield pending.popleft(), frame
+            if not pending:
+                return
+            last, held = number, frame
         for number in pending:
-            yield number, None
+            yield number, on_screen(number)
+
+    def _time(self, number: int) -> int:
+        return int(self._index.packets["time"][number])
 
     def _pictures(self, start: int, wanted: list[int], skip: bool) -> Iterator[tuple[int, VideoFrame | None]]:
         rows = self._index.packets

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, TypeVar
 from videoevolve.core.errors import InputError, NotFound
 from videoevolve.core.media import Frame, Media, Sampling, Sound, Span, Transcript, Window
 from videoevolve.core.ports.frames import Holding
+from videoevolve.services.disk import room_needed
 from videoevolve.services.frames import keyframes
-from videoevolve.services.frames.disk import room_needed
 from videoevolve.services.frames.library import Library
 
 if TYPE_CHECKING:
@@ -33,6 +33,10 @@ class FrameService:
     async def link(self, path: Path) -> Media:
         """Refer to the user's file where it lies. Cheap for an unchanged file; heals the link to a moved one."""
         return await asyncio.to_thread(self._library.link, path)
+
+    async def identify(self, path: Path) -> str:
+        """The id that `link` would give. Stores nothing, and does not read a linked file that is unchanged."""
+        return await asyncio.to_thread(self._library.identify, path)
 
     async def upload(self, chunks: AsyncIterator[bytes]) -> Media:
         path = await asyncio.to_thread(self._library.scratch)

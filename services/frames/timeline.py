@@ -34,6 +34,7 @@ def timed_packets(container: InputContainer, *streams: Stream) -> Iterator[tuple
     ticks = {stream.index: float(stream.time_base or 0) * SECOND for stream in streams}
     shifts = dict.fromkeys(ticks, shift)
     ends = dict.fromkeys(ticks, 0)
+    orders: dict[int, int] = {}
     for packet in packets(container, *streams):
         which = packet.stream_index
         tick = ticks[which]
@@ -45,12 +46,13 @@ def timed_packets(container: InputContainer, *streams: Stream) -> Iterator[tuple
             if restarts and packet.stream.type != "subtitle":
                 order = raw if packet.dts is None else round(packet.dts * tick)
                 reached = max(ends.values())
-                earliest = ends[which] - 5 * round((packet.duration or 0) * tick) - SECOND // 2
-                if ends[which] and not earliest <= order + shifts[which] <= reached + LONGEST_PAUSE:
+                earliest = orders.get(which, order + shifts[which]) - SECOND // 2
+                if not earliest <= order + shifts[which] <= reached + LONGEST_PAUSE:
                     # The first stream to cross a join sets the shift and the others follow, to stay in step.
                     if not earliest <= order + shift <= reached + LONGEST_PAUSE:
                         shift = reached - raw
                     shifts[which] = shift
+                orders[which] = order + shifts[which]
             start = raw + shifts[which]
         length = round((packet.duration or 0) * tick)
         end = start + length if 0 < length < LONGEST_PACKET else start
@@ -71,3 +73,5 @@ def packets(container: InputContainer, *streams: Stream) -> Iterator[Packet[Any]
             return
         except av.FFmpegError:
             failures += 1
+        except IndexError:  # PyAV's, at the end of a file in which a new stream appeared
+            return

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterable
 
-import chardet
 import pysubs2
 
 from videoevolve.core.clock import timestamp
 from videoevolve.core.errors import InputError, TooLarge
 from videoevolve.core.limits import MAX_SUBTITLE_BYTES
 from videoevolve.core.media import Cue, Transcript
+from videoevolve.core.text import decode_text
 from videoevolve.services.frames.subtitles.cues import tidy, without_markup
 from videoevolve.services.frames.subtitles.formats import ass_events, timed_blocks
 from videoevolve.services.frames.subtitles.ttml import ttml_cues
@@ -20,22 +20,17 @@ def read_subtitles(name: str, data: bytes, duration: float) -> Transcript:
     if len(data) > MAX_SUBTITLE_BYTES:
         raise TooLarge(f"{name} is larger than the {MAX_SUBTITLE_BYTES // 2**20} MB that a subtitle file may be")
     try:
-        cues = tidy(_written(to_text(data)))
+        cues = tidy(_written(decode_text(data)))
     except (ValueError, OverflowError, pysubs2.Pysubs2Error) as error:
         raise InputError(f"{name} cannot be read as subtitles: {error}") from None
     if not cues:
-        raise InputError(f"{name} has no cues: it is empty, or not SRT, WebVTT, ASS or TTML text")
+        raise InputError(f"{name} has no cues: no timed text was found in it (SRT, WebVTT, ASS and TTML are read)")
     if cues[0].start >= duration:
         raise InputError(
             f"the cues of {name} all lie past the video's end: the first starts at {timestamp(cues[0].start)} "
             f"and the video ends at {timestamp(duration)}"
         )
     return Transcript(tuple(cue for cue in cues if cue.start < duration), "subtitle")
-
-
-def to_text(data: bytes) -> str:
-    found = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True, max_bytes=2**22)
-    return data.decode(found["encoding"] or "utf-8", "replace")
 
 
 def _written(text: str) -> Iterable[Cue]:

@@ -9,11 +9,11 @@ from av.container import InputContainer
 from av.stream import Disposition, Stream
 
 from videoevolve.core.media import Cue, Transcript
+from videoevolve.core.text import decode_text
 from videoevolve.services.frames.container import open_media, rank, read_only
 from videoevolve.services.frames.languages import language_code
 from videoevolve.services.frames.subtitles.captions import closed_captions
 from videoevolve.services.frames.subtitles.cues import USUAL_LENGTH, tidy, without_markup
-from videoevolve.services.frames.subtitles.files import to_text
 from videoevolve.services.frames.subtitles.formats import ass_text
 from videoevolve.services.frames.subtitles.ttml import ttml_cues
 from videoevolve.services.frames.timeline import SECOND, timed_packets
@@ -60,14 +60,14 @@ def _cues(container: InputContainer, stream: Stream) -> Iterator[Cue]:
             data = b"\n".join(_web_payloads(data))
         elif codec == UNKNOWN and re.search(rb"<(\w+:)?tt[\s>]", data[:1000]):
             with suppress(ValueError):
-                yield from ttml_cues(to_text(data))
+                yield from ttml_cues(decode_text(data))
             continue
         elif codec == UNKNOWN and (stream.type == "data" or re.search(rb"[\x00-\x08]", data)):
             return
         times.append((start / SECOND, end / SECOND if end > start else start / SECOND + USUAL_LENGTH))
         payloads.append(data.replace(b"\0", b""))
     # One cue is too short to tell an encoding by.
-    texts = to_text(b"\n\n".join(re.sub(rb"\n+", b"\n", data).strip(b"\n") or b" " for data in payloads))
+    texts = decode_text(b"\n\n".join(re.sub(rb"\n+", b"\n", data).strip(b"\n") or b" " for data in payloads))
     for (first, last), text in zip(times, texts.split("\n\n"), strict=False):
         yield Cue(first, last, ass_text(text.split(",", 8)[-1]) if codec in ("ass", "ssa") else without_markup(text))
 

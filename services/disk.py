@@ -1,6 +1,7 @@
 """Reading users' files and writing ours, with the system's errors named."""
 
 import errno
+import hashlib
 import os
 import stat
 import uuid
@@ -60,3 +61,9 @@ def stamp_of(path: Path) -> Stamp:
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}") from None
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def file_id(path: Path) -> str:
+    """A video's id, which comes from its bytes."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
