@@ -4,6 +4,7 @@ import pytest
 
 from tests.scripted.engine import text_of
 from tests.scripted.episodes import act, filmed_memory, playing
+from tests.scripted.server import ScriptedServer, parts
 from tests.scripted.wiring import scripted_wiring
 from tests.scripted.writer import ScriptedWriter
 from videoevolve.core.media import Cue, Transcript
@@ -17,8 +18,8 @@ EVERY_TOOL = (
     act("search_nodes", query="the password", top_k=50),
     act("search_by_time", start_sec=0, end_sec=10),
     act("read_document", doc_ids=["m0", "caption::c0"]),
-    act("get_keyframes", doc_ids=["m0"], max_images=16),
-    act("view_video", start_sec=0, end_sec=30, frames=16),
+    act("get_keyframes", doc_ids=["m0"], max_images=4),
+    act("view_video", start_sec=0, end_sec=30, frames=4),
 )
 ANSWER = act("answer", answer="Unknown", citations=["ev_1"])
 
@@ -46,3 +47,17 @@ async def test_a_question_never_reaches_the_writer(tmp_path, policy):
     assert episode.answer.usage.raw_frames
     assert {call[0] for call in writer.calls} == {"read_text"}
     assert not any(word in repr(writer.calls) for word in ("zeppelin", "marzipan", "nougat"))
+
+
+async def test_the_agent_runs_over_http_against_a_strict_server(tmp_path):
+    replies = ["Let me think.", *EVERY_TOOL, act("answer", answer="Green", option="B", citations=["ev_2"])]
+    with ScriptedServer(lambda _: replies.pop(0)) as server:
+        settings = {"model": "scripted", "model_url": server.url}
+        async with scripted_wiring(tmp_path, **settings) as wiring:
+            del wiring.policy  # the wiring makes the real one again
+            version = await filmed_memory(wiring, tmp_path)
+            question = Question("Which colour is second?", ("red", "green"))
+            answer = (await answer_question(wiring.services, version, question, wiring.settings.retrieval)).answer
+    assert (answer.policy, answer.option, answer.citations[0].doc_id) == ("agent", "B", "m0::e0")
+    assert (answer.usage.tool_calls, answer.usage.invalid_actions) == (len(EVERY_TOOL), 1)
+    assert len(parts(server.requests[-1].body, "image_url")) == 8

@@ -50,6 +50,10 @@ def stems(text: str) -> set[str]:
     return {stem(word) for word in words(text) if word not in STOP}
 
 
+CARRIERS = stems("banner card code heading headline label letter line logo message note number sign slide title")
+"""What any text on screen may be called."""
+
+
 def subject_words(text: str) -> list[str]:
     """The words of a question that are about the video, and not about asking."""
     return [word for word in words(text) if word.removesuffix("'s") not in FRAME]

@@ -1,13 +1,71 @@
 """Questions about what is written on screen. The answer is always text that was read there, never a model's guess."""
 
+import re
+from collections.abc import Sequence
+
 from videoevolve.core.media import Span
+from videoevolve.core.retrieval.evidence import Hit
 from videoevolve.core.retrieval.guided.case import Case, Verdict
-from videoevolve.core.retrieval.guided.matching import is_written
-from videoevolve.core.retrieval.guided.quoting import distinct, listing
+from videoevolve.core.retrieval.guided.matching import is_written, moments
+from videoevolve.core.retrieval.guided.places import FOUND, NEAR, distance, inside, nearest
+from videoevolve.core.retrieval.guided.quoting import distinct, flat, listing
 from videoevolve.core.retrieval.guided.revisit import unrecorded_text
+from videoevolve.core.retrieval.guided.shapes import shape_asked
+from videoevolve.core.retrieval.guided.summary import survey, typical
+from videoevolve.core.retrieval.vocabulary import CARRIERS, overlap, stems, subject_words
+
+LISTED = 6
 
 
 async def answer_written(case: Case, span: Span | None) -> Verdict:
-    records, _ = await case.read(span or case.everything, "written", 3)
-    texts = distinct(filter(is_written, records)) or await unrecorded_text(case, span or case.everything)
-    return Verdict(listing(texts[:6]), texts[:6], abstained=not texts)
+    wording = case.wording
+    wanted = stems(" ".join(subject_words(wording.topic))) - CARRIERS
+    scope = case.widen(span, 1.5) if span and span.start == span.end else span or case.everything
+    leads = inside(await case.search(wording.topic), span) if wanted else []
+    if wanted and scope.end - scope.start > NEAR:
+        found = inside(await case.search(wording.topic, "written"), span)
+        records, examined = [match.hit for match in found], None
+    else:
+        records, examined = await survey(case, scope, spare=5)
+    texts = [hit for hit in records if is_written(hit)]
+    if span:
+        texts.sort(key=lambda hit: distance(hit, span))
+    if verdict := _pointed(case, texts, wanted):
+        return verdict
+    if span and span.start == span.end:
+        texts = [hit for hit in texts if distance(hit, span) <= 1]
+
+    fresh = await unrecorded_text(case, scope, leads) if wording.topic or not texts else []
+    if verdict := _pointed(case, fresh, wanted):
+        return verdict
+    if wanted and not span:
+        # The question names what carries the text ("on the van"), so the text is wherever that is.
+        places = [Span(each.start, each.end) for each in moments(leads)[:1] if each.strength >= FOUND]
+        fresh = [hit for hit in fresh if len(fresh) <= 2 or any(distance(hit, place) == 0 for place in places)]
+        texts = [hit for place in places for hit in (await case.read(place, "written"))[0] if is_written(hit)]
+    if shape_asked(case.question.text) or not (shown := await _chosen(case, texts, fresh, span)):
+        missing = "No such text was found on screen." if wording.topic else "No text was found on screen there."
+        return Verdict(missing, nearest(leads) or texts[:3], abstained=True, examined=examined)
+    return Verdict(listing(shown), shown, examined=None if span else examined)
+
+
+def _pointed(case: Case, texts: Sequence[Hit], wanted: set[str]) -> Verdict | None:
+    """The text that has the shape asked for (an address, a year), or the question's own words."""
+    ranked = sorted(distinct(texts), key=lambda hit: -overlap(wanted, hit.text))
+    if shape := shape_asked(case.question.text):
+        fits = [(hit, found[0]) for hit in ranked if (found := re.search(shape, flat(hit), re.IGNORECASE))]
+        best = [hit for hit, _ in fits if overlap(wanted, hit.text) == overlap(wanted, fits[0][0].text)][:3]
+        return Verdict(listing(best), best) if best else None
+    if ranked and overlap(wanted, ranked[0].text) >= 0.5:
+        return Verdict(listing(ranked[:1]), ranked[:1])
+    return None
+
+
+async def _chosen(case: Case, texts: Sequence[Hit], fresh: Sequence[Hit], span: Span | None) -> list[Hit]:
+    every = distinct([*texts, *fresh])
+    if case.wording.extreme:
+        return sorted(every, key=lambda hit: hit.start, reverse=case.wording.extreme == "last")[:1]
+    if len(every) <= LISTED:
+        return every
+    in_order = sorted(texts, key=lambda hit: hit.start)
+    return [*await typical(case, in_order, LISTED - len(fresh[:2])), *fresh[:2]]

@@ -26,21 +26,23 @@ async def summarise(case: Case, span: Span | None) -> Verdict:
     records, examined = await survey(case, span)
     if span.end - span.start <= NEAR and span != case.everything:
         return await _describe(case, span, records)
-    said = await _typical(case, [hit for hit in records if is_said(hit)], 4)
-    seen = await _typical(case, [hit for hit in records if is_seen(hit)], 2 if len(said) > 2 else 5)
-    written = await _typical(case, [hit for hit in records if is_written(hit)], 2 if said or seen else 5)
+    said = await typical(case, [hit for hit in records if is_said(hit)], 4)
+    seen = await typical(case, [hit for hit in records if is_seen(hit)], 2 if len(said) > 2 else 5)
+    written = await typical(case, [hit for hit in records if is_written(hit)], 2 if said or seen else 5)
     return _report(case, span, said, seen, written, examined * case.coverage)
 
 
-async def survey(case: Case, span: Span) -> tuple[list[Hit], float]:
+async def survey(case: Case, span: Span, spare: int = 0) -> tuple[list[Hit], float]:
     """A span's records and the share of the video that was read. A long span is sampled from end to end."""
     length = span.end - span.start
-    parts = max(1, min(MOST_PARTS, case.inquiry.slots_left, math.ceil(length / PART_SECONDS)))
+    parts = max(1, min(MOST_PARTS, case.inquiry.slots_left - spare, math.ceil(length / PART_SECONDS)))
     records: list[Hit] = []
     covered = 0.0
     for part in range(parts):
         stretch = Span(span.start + length * part / parts, span.start + length * (part + 1) / parts)
-        hits, reached = await case.read(stretch, case.wording.channel, case.inquiry.slots_left // (parts - part))
+        hits, reached = await case.read(
+            stretch, case.wording.channel, max(1, (case.inquiry.slots_left - spare) // (parts - part))
+        )
         records += hits
         covered += reached - stretch.start
     return records, min(1.0, covered / case.duration) if case.duration else 1.0
@@ -75,7 +77,7 @@ async def _describe(case: Case, span: Span, records: Sequence[Hit]) -> Verdict:
     return verdict
 
 
-async def _typical(case: Case, hits: Sequence[Hit], count: int) -> list[Hit]:
+async def typical(case: Case, hits: Sequence[Hit], count: int) -> list[Hit]:
     """From each of `count` equal runs, the record most like the others and least like those already chosen."""
     unique = distinct(hits)
     if len(unique) <= 1:
@@ -83,11 +85,11 @@ async def _typical(case: Case, hits: Sequence[Hit], count: int) -> list[Hit]:
     vectors = await case.judges.vectors([hit.text for hit in unique])
     seconds = np.array([sum(1 + hit.end - hit.start for hit in hits if hit.text == each.text) for each in unique])
     centre = seconds @ vectors
-    typical = vectors @ centre / np.linalg.norm(centre) + 0.1 * np.log(seconds)
+    central = vectors @ centre / np.linalg.norm(centre) + 0.1 * np.log(seconds)
     chosen: list[int] = []
     for run in np.array_split(np.arange(len(unique)), min(count, len(unique))):
         repeated = (vectors[run] @ vectors[chosen].T).max(axis=1, initial=0.0)
-        best = int(np.argmax(typical[run] - np.maximum(0, repeated - 0.6) * 2))
+        best = int(np.argmax(central[run] - np.maximum(0, repeated - 0.6) * 2))
         if repeated[best] < 0.9:
             chosen.append(int(run[best]))
     return [unique[place] for place in chosen]
