@@ -89,6 +89,7 @@ def promised_end(container: InputContainer, path: Path, reached: int) -> int | N
         listed = max((last.pos + last.size for last in lasts), default=size)
         cut = listed > size
         if is_fragmented(path):
+            listed = max((last.pos + last.size for last in lasts if last.pos + last.size < 2 * size), default=size)
             # No header gives the length, so that of fragments which cannot be reached is judged by their size.
             cut = cut or size - listed > max(2**16, size // 10)
             stated = max(stated, reached * max(size, listed) // max(1, min(size, listed)))

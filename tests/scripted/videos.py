@@ -1,10 +1,14 @@
 """Small videos made with PyAV alone."""
 
+from contextlib import ExitStack
 from fractions import Fraction
 
 import av
 import cv2
 import numpy as np
+
+from videoevolve.core.media import Sampling, join_gaps
+from videoevolve.core.memory.hierarchy import macro_spans
 
 RATE = 16_000
 BITS = 16
@@ -92,3 +96,27 @@ def make_video(
             packets += [*audio.encode(frame), *audio.encode(None)]
         output.mux(sorted(packets, key=lambda packet: packet.dts * packet.time_base))
     return path
+
+
+def remux(source, path, tracks=(), container_options=None):
+    """Copy a video into another container. Each track is `(language, subtitle file)`, and is added as it is."""
+    with ExitStack() as stack:
+        output = stack.enter_context(av.open(f"file:{path}", "w", container_options=container_options or {}))
+        packets = []
+        for language, file in [(None, source), *tracks]:
+            container = stack.enter_context(av.open(f"file:{file}"))
+            copies = [output.add_stream_from_template(stream, opaque=True) for stream in container.streams]
+            if language:
+                copies[0].metadata["language"] = language
+            packets += [(packet, copies[packet.stream_index]) for packet in container.demux() if packet.size]
+        for packet, stream in sorted(packets, key=lambda pair: (pair[0].dts or 0) * pair[0].time_base):
+            packet.stream = stream
+            output.mux(packet)
+    return path
+
+
+async def sample_all(frames, media, **sampling):
+    """The frames and the gaps of a whole video, through the port."""
+    windows = [window async for window in frames.sample(media.id, Sampling(**sampling), macro_spans(media.duration))]
+    gaps = join_gaps(gap for window in windows for gap in window.gaps)
+    return [frame for window in windows for frame in window.frames], gaps

@@ -25,7 +25,7 @@ def without_markup(text: str) -> str:
     text = READING.sub("", WORD_TIME.sub("", OVERRIDE.sub("", text)))
     markup = STYLING | {name.lower() for slash, name in TAG.findall(text) if slash}
     text = TAG.sub(lambda tag: "\n" if tag[2].lower() == "br" else "" if tag[2].lower() in markup else tag[0], text)
-    text = re.sub(r"\\[Nh](?![a-z]{2,}\\)", lambda code: "\n" if code[0] == r"\N" else " ", text)
+    text = re.sub(r"\\[Nh](?![a-z])", lambda code: "\n" if code[0] == r"\N" else " ", text)
     return ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
 
 

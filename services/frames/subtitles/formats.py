@@ -7,8 +7,6 @@ and identifiers, ASS columns in another order.
 import re
 from collections.abc import Iterator
 
-from pysubs2 import SSAEvent
-
 from videoevolve.core.media import Cue
 from videoevolve.services.frames.subtitles.cues import without_markup
 
@@ -72,4 +70,5 @@ def ass_events(text: str) -> Iterator[Cue]:
 
 def ass_text(text: str) -> str:
     """Without override tags, comments and drawings."""
-    return SSAEvent(text=DRAWING.sub("", text[:20_000])).plaintext
+    words = re.sub(r"\{[^{}]*\}", "", DRAWING.sub("", text))
+    return words.replace(r"\N", "\n").replace(r"\n", "\n").replace(r"\h", " ")

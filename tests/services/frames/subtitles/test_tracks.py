@@ -1,0 +1,42 @@
+from pathlib import Path
+
+import pytest
+
+from tests.scripted.videos import make_video, remux
+from videoevolve.core.media import Cue, Transcript
+
+SHARED = Path(__file__).parents[5] / "shared" / "media"
+FILES = {
+    "srt": "1\n00:00:01,000 --> 00:00:02,500\n<i>{}</i>,\nfriend\n",
+    "vtt": "WEBVTT\n\n00:01.000 --> 00:02.500\n<v Ann>{},\nfriend\n",
+    "ass": "[Script Info]\n\n[Events]\n"
+    "Format: Layer, Start, End, Style, Name, MarginL, MarginR, MarginV, Effect, Text\n"
+    "Dialogue: 0,0:00:01.00,0:00:02.50,Default,,0,0,0,,{{\\i1}}{},\\Nfriend\n",
+}
+
+
+@pytest.mark.parametrize("kind", FILES)
+async def test_language_picks_among_text_tracks(service, tmp_path, kind):
+    tracks = []
+    for language, word in (("eng", "Hello"), ("ger", "Grüße")):
+        (path := tmp_path / f"{language}.{kind}").write_text(FILES[kind].format(word), encoding="utf-8")
+        tracks.append((language, path))
+    media = await service.link(remux(make_video(tmp_path / "v.mp4", 4), tmp_path / "a.mkv", tracks))
+    assert await service.subtitles(media.id, "de") == Transcript((Cue(1, 2.5, "Grüße, friend"),), "subtitle", "de")
+    assert await service.subtitles(media.id, "") == Transcript((Cue(1, 2.5, "Hello, friend"),), "subtitle", "en")
+
+
+@pytest.mark.skipif(not SHARED.is_dir(), reason="the real files in ../shared/media are absent")
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [
+        ("clips/nasa_13013.mp4", 4),
+        ("formats/media3_sample_with_vtt_subtitles.mkv", 1),
+        ("formats/media3_fragmented_captions.mp4", 1),
+        ("formats/media3_sample_with_pgs_subtitles.mkv", 0),
+        ("formats/media3_sample_with_chapters.mp4", 0),
+    ],
+)
+async def test_real_tracks(service, name, count):
+    media = await service.link(SHARED / name)
+    assert len((await service.subtitles(media.id, "")).cues) == count

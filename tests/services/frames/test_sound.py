@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+
+from tests.scripted.videos import make_video, remux, tone
+from videoevolve.core.media import SAMPLE_RATE
+
+
+async def heard(service, path, language=""):
+    return [sound async for sound in service.sound((await service.link(path)).id, 0.0, language)]
+
+
+def samples(sound):
+    return np.frombuffer(sound.pcm, "<i2")
+
+
+async def test_a_stretch_ends_in_a_pause(service, tmp_path):
+    path = make_video(tmp_path / "a.m4a", 40, size=None, sound=lambda times: tone(times) * (abs(times - 24) > 0.3))
+    first, second = await heard(service, path)
+    assert first.end == second.start == pytest.approx(24, abs=0.3)
+
+
+async def test_sound_that_starts_late_keeps_its_place(service, tmp_path):
+    late = make_video(tmp_path / "late.mkv", 2, size=None, sound=True, start=3)
+    (sound,) = await heard(service, remux(make_video(tmp_path / "v.mp4", 6), tmp_path / "a.mkv", [("eng", late)]))
+    assert sound.start + np.argmax(abs(samples(sound)) > 3000) / SAMPLE_RATE == pytest.approx(3, abs=0.1)
+
+
+async def test_language_picks_the_track(service, tmp_path):
+    tracks = [
+        (language, make_video(tmp_path / f"{language}.m4a", 1, size=None, sound=lambda times, hz=hz: tone(times, hz)))
+        for language, hz in (("eng", 300), ("ger", 900))
+    ]
+    path = remux(make_video(tmp_path / "v.mp4", 1), tmp_path / "a.mkv", tracks)
+    for language, pitch in (("", 300), ("de", 900), ("fr", 300)):
+        (sound,) = await heard(service, path, language)
+        assert abs(np.fft.rfft(samples(sound), SAMPLE_RATE)).argmax() == pitch
+
+
+async def test_no_sound_gives_none(service, tmp_path):
+    assert await heard(service, make_video(tmp_path / "a.mp4", 1)) == []
