@@ -14,8 +14,8 @@ from videoevolve.core.ports.store import Neighbour, Shelf
 from videoevolve.services.store import layout
 from videoevolve.services.store.backends import Point
 
-HEADROOM = 32 * 2**20
-"""Edge writes through maps of sparse files, where a full disk is a fatal signal, so it is given room to spare."""
+WRITING_ROOM, OPENING_ROOM = 32 * 2**20, 4 * 2**20
+"""Edge maps sparse files, where a full disk is a fatal signal and not an error, so it is given room to spare."""
 PAGE = 1024
 
 
@@ -43,8 +43,7 @@ class EdgePoints:
 
     def put(self, shelf: Shelf, points: Sequence[Point]) -> None:
         dimensions = len(points[0].vector)
-        if shutil.disk_usage(self._folder.parent).free < HEADROOM + 8 * dimensions * len(points):
-            raise DiskFull(f"the disk that holds {self._folder} is full")
+        self._need(WRITING_ROOM + 8 * dimensions * len(points))
         with self._writing, self._shard(shelf.embedder, dimensions) as shard:
             assert shard
             shard.update(edge.UpdateOperation.upsert_points(layout.structs(edge.Point, shelf, points)))
@@ -69,13 +68,14 @@ class EdgePoints:
         with self._writing, self._shard(shelves[0].embedder) as shard:
             if not shard:
                 return
+            self._need(OPENING_ROOM)
             # A deleted vector stays in the files until its segment is rewritten, so it is overwritten first.
             while page := shard.scroll(edge.ScrollRequest(limit=PAGE, filter=chosen, with_vector=True))[0]:
                 zeros = [0.0] * len(page[0].vector or ())
                 shard.update(edge.UpdateOperation.update_vectors([edge.PointVectors(each.id, zeros) for each in page]))
                 shard.update(edge.UpdateOperation.delete_points([each.id for each in page]))
             shard.flush()
-            if shutil.disk_usage(self._folder).free > HEADROOM + self._bytes():
+            if self._free() > WRITING_ROOM + sum(file.stat().st_blocks * 512 for file in self._folder.rglob("*")):
                 shard.optimize()
 
     def problems(self) -> tuple[str, ...]:
@@ -87,8 +87,12 @@ class EdgePoints:
                 self._shards.popitem()[1].close()
             self._owner.release()
 
-    def _bytes(self) -> int:
-        return sum(file.stat().st_blocks * 512 for file in self._folder.rglob("*"))
+    def _free(self) -> int:
+        return shutil.disk_usage(self._folder.parent).free
+
+    def _need(self, room: int) -> None:
+        if self._free() < room:
+            raise DiskFull(f"the disk that holds {self._folder} is full")
 
     @contextmanager
     def _shard(self, embedder: str, dimensions: int = 0) -> Iterator[edge.EdgeShard | None]:
@@ -100,8 +104,11 @@ class EdgePoints:
                     if dimensions and not path.exists():
                         _create(path, dimensions)
                     if path.exists():
+                        self._need(OPENING_ROOM)
                         self._shards[embedder] = edge.EdgeShard.load(str(path))
             yield self._shards.get(embedder)
+        except DiskFull:
+            raise
         except Exception as error:
             if "No space left" in str(error):
                 raise DiskFull(f"the disk that holds {self._folder} is full") from error

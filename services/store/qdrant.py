@@ -15,7 +15,6 @@ from videoevolve.services.store.backends import Point
 
 WRITE_BATCH = 128
 """As JSON, 128 vectors of 4,096 numbers take a third of the 32 MB that a server accepts in one request."""
-READ_BATCH = 4096
 
 
 class QdrantPoints:
@@ -29,13 +28,11 @@ class QdrantPoints:
         self._turns = threading.Semaphore(64 if self._is_server else 1)
 
     def present(self, shelf: Shelf, keys: Sequence[str]) -> set[str]:
-        ids = layout.point_ids(shelf, keys)
-        found: set[object] = set()
+        ids = dict(zip(layout.point_ids(shelf, keys), keys, strict=True))
+        found: list[models.Record] = []
         with self._collection(shelf.embedder) as name:
-            for first in range(0, len(ids), READ_BATCH):
-                records = self._client.retrieve(name, ids[first : first + READ_BATCH], with_payload=False)
-                found.update(record.id for record in records)
-        return {key for number, key in zip(ids, keys, strict=True) if number in found}
+            found = self._client.retrieve(name, list(ids), with_payload=False)
+        return {ids[int(record.id)] for record in found}
 
     def put(self, shelf: Shelf, points: Sequence[Point]) -> None:
         structs = layout.structs(models.PointStruct, shelf, points)

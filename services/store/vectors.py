@@ -18,6 +18,7 @@ from videoevolve.services.store.backends import Change, Point
 from videoevolve.services.store.database import DOOMED, Database, Layer, Tables, blocking
 
 BATCH = 1024
+"""Edge holds the interpreter's lock during a call, so a longer one would stall the event loop."""
 IDLE_SECONDS = 3600.0
 """How long a layer that no version names is kept after its last use, for a version that is about to."""
 
@@ -35,7 +36,8 @@ class VectorIndex(Database):
             with suppress(DiskFull):
                 self.records.transact(lambda change: self._layer(shelf) and self._use(change, shelf, 0))
             layer = self._layer(shelf)
-        present = self.points.present(shelf, keys) if layer and keys else set()
+        batches = (keys[first : first + BATCH] for first in range(0, len(keys) if layer else 0, BATCH))
+        present = {key for batch in batches for key in self.points.present(shelf, batch)}
         return tuple(key for key in keys if key not in present)
 
     @blocking

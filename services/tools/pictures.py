@@ -29,6 +29,8 @@ from videoevolve.services.tools.views import View
 T = TypeVar("T")
 
 KEPT_READINGS = 50_000
+EXACT_SECONDS = 0.25
+"""Frames closer together than this are taken at exactly their times."""
 
 
 class Pictures:
@@ -64,7 +66,9 @@ class Pictures:
         count, video_id = min(wanted, allowance), view.version.video_id
         cell = (span.end - span.start) / count
         times = tuple(dict.fromkeys(span.start + (place + 0.5) * cell for place in range(count)))
-        frames = await self._frames.frames_at(video_id, times, span, VIEW_LONG_EDGE, cell / 2)
+        # Leeway lets the decoder take a cheaper frame; more would leave holes that a brief event could fall into.
+        slack = cell / 4 if cell >= EXACT_SECONDS else 0.0
+        frames = await self._frames.frames_at(video_id, times, span, VIEW_LONG_EDGE, slack)
         hits = []
         for frame, text in zip(frames, await self._read(video_id, frames), strict=True):
             macro_id = next((macro.id for macro in view.during(frame.time, frame.time, ("macro",))), "")
