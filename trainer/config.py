@@ -1,14 +1,14 @@
 """A training run's TOML file. The defaults are the paper's (A.3 to A.6)."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError, model_validator
 
 from videoevolve.core.errors import InputError
 from videoevolve.core.generation import Role
 from videoevolve.core.memory.delta import Strategy
-from videoevolve.settings import ModelSettings, Section, Settings, load_settings, merge, read_toml
+from videoevolve.settings import ModelSettings, Section, Settings, explain, load_settings, merge, read_toml
 from videoevolve.trainer.objective.advantages import Variant
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -71,6 +71,8 @@ class Stage(Source, Lessons):
     name: Annotated[str, Field(pattern=r"^[\w-]+$")]
     strategies: Annotated[tuple[Literal["none", "uniform", "random"], ...], Field(min_length=1)] = ("none",)
     """The teacher answers each question on a memory of each of these kinds."""
+    frame_budget: PositiveInt | None = None
+    """For those memories, in place of the run's."""
     memory_only: bool = False
     """Also demonstrate each question without `view_video`."""
 
@@ -80,9 +82,21 @@ class ColdStart(Section):
     teacher: ModelSettings | None = None
     """Without one, the guided policy teaches, on the student's weights."""
     stages: tuple[Stage, ...] = ()
+    skip: tuple[str, ...] = ()
+    """Names of stages to leave out."""
     held_out: tuple[Source, ...] = ()
     """Evaluation sets, besides the probe and the test, whose videos the stages must not hold."""
     jaccard: Share = 0.8
+
+    @model_validator(mode="after")
+    def _skips_exist(self) -> Self:
+        if unknown := set(self.skip) - {stage.name for stage in self.stages}:
+            raise ValueError(f"skip names {min(unknown)!r}, which is not a stage")
+        return self
+
+    @property
+    def active(self) -> list[Stage]:
+        return [stage for stage in self.stages if stage.name not in self.skip]
 
 
 class Objective(Section):
@@ -112,6 +126,12 @@ class Feedback(Section):
     weight_rise: Annotated[float, Field(ge=1)] = 2.0
     mixture: tuple[Share, Share, Share] = (0.6, 0.2, 0.2)
     video_cap: PositiveInt = 2
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.min_share > self.max_share or not any(self.mixture):
+            raise ValueError("min_share cannot be above max_share, nor mixture all zeros")
+        return self
 
 
 class Ray(Section):
@@ -157,12 +177,12 @@ class TrainConfig(Section):
 
     def stage_folder(self, index: int) -> Path:
         """Named after every stage so far, so that runs which skip one can share a cold-start folder."""
-        return self.coldstart_folder.absolute() / "+".join(stage.name for stage in self.coldstart.stages[: index + 1])
+        return self.coldstart_folder.absolute() / "+".join(stage.name for stage in self.coldstart.active[: index + 1])
 
     def initial_model(self, role: Role) -> str:
         """The policy as RL begins."""
-        if role == "retrieval" and self.coldstart.stages:
-            return str(self.stage_folder(len(self.coldstart.stages) - 1))
+        if role == "retrieval" and self.coldstart.active:
+            return str(self.stage_folder(len(self.coldstart.active) - 1))
         return self.untrained_model(role)
 
 
@@ -177,8 +197,7 @@ def load_config(path: Path) -> TrainConfig:
     try:
         return TrainConfig.model_validate(merge(EVOLVERS, _read(path, ())))
     except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+        raise explain(error, path) from None
 
 
 def _read(path: Path, below: tuple[Path, ...]) -> dict[str, Any]:

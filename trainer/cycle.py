@@ -32,7 +32,7 @@ async def prepare(config: TrainConfig, tracker: Tracker) -> Pools:
 
 
 async def train(config: TrainConfig, tracker: Tracker) -> Report:
-    if config.coldstart.stages and not Path(config.initial_model("retrieval")).is_dir():
+    if config.coldstart.active and not Path(config.initial_model("retrieval")).is_dir():
         raise InputError(f"{config.initial_model('retrieval')} is missing: run `videoevolve coldstart` first")
     async with open_run(config, tracker) as run:
         await _prepare(run)

@@ -56,7 +56,8 @@ class Collection:
         store, modes = self._services.store, (False, True) if self._stage.memory_only else (False,)
         base = (await load_memory(store, await store.get_version(video.base_version))).base
         for strategy in self._stage.strategies:
-            options = replace(self._settings.augment, strategy=strategy)
+            budget = self._stage.frame_budget or self._settings.augment.frame_budget
+            options = replace(self._settings.augment, strategy=strategy, frame_budget=budget)
             memory = Memory(base, (await augment(self._services, base, options)).delta)
             version = await index_memory(self._services, memory, ttl=CANDIDATE_TTL)
             jobs = [(version.id, task, mode) for task, mode in product(video.tasks, modes)]

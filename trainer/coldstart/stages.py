@@ -33,7 +33,7 @@ class Summary:
 
 async def cold_start(config: TrainConfig, tracker: Tracker, teacher: Demonstrator | None = None) -> list[Summary]:
     """A stage whose checkpoint exists is not run again."""
-    if not (stages := config.coldstart.stages):
+    if not (stages := config.coldstart.active):
         raise InputError("the config has no coldstart.stages")
     teacher = teacher or (served_teacher if config.coldstart.teacher else guided_teacher)
     videos = [read_videos(stage) for stage in stages]
@@ -93,7 +93,9 @@ def _teaching_settings(config: TrainConfig) -> Settings:
     settings = config.base_settings()
     if not (teacher := config.coldstart.teacher):
         return settings
-    if teacher.url == settings.model_url and not teacher.api_key:
+    if not teacher.url and teacher.name == settings.models.writer.name:
+        teacher = settings.models.writer
+    elif teacher.url == settings.model_url and not teacher.api_key:
         teacher = teacher.model_copy(update={"api_key": settings.model_api_key})
     models = settings.models.model_copy(update={"retrieval": teacher})
     return settings.model_copy(

@@ -33,7 +33,7 @@ class Size:
     width: int = 256
     layers: int = 4
     walks: int = 6
-    epochs: int = 3
+    epochs: int = 6
     cycles: int = 4
 
 
@@ -64,8 +64,8 @@ def world_config(size: Size, seed: int, out: Path, cache: Path, ray: bool = Fals
             "coldstart": {
                 "out": models,
                 "stages": [
-                    stage | {"name": "base", "questions": world / "lessons.jsonl", "epochs": 1},
-                    stage | {"name": "delta", "questions": world / "lessons.jsonl", "strategies": ["uniform"]},
+                    stage | {"name": "base", "questions": world / "lessons.jsonl"},
+                    stage | {"name": "delta", "questions": world / "lessons.jsonl", "strategies": ["uniform"], "frame_budget": 64},
                 ],
             },
             "controller": {
@@ -95,7 +95,7 @@ def world_config(size: Size, seed: int, out: Path, cache: Path, ray: bool = Fals
                 "retrieval": {
                     "policy": "agent",
                     "terse": True,
-                    "terse_hits": 3,
+                    "terse_hits": 2,
                     "tools": ["search_nodes", "view_video"],
                     "slots": 3,
                     "frames_per_question": 16,

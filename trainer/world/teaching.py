@@ -81,7 +81,7 @@ async def format_and_copying(services: Services, base: Base, options: AugmentOpt
 
 
 def _copying(prompt: str, random: Random) -> Chat:
-    """From a listing, the id of the line that holds a word; from one Macro's details, its words. Any word is as likely."""
+    """From a listing, the id of the line that holds a word, any being as likely; from one Macro, its words."""
     lines = [line.split()[:3] for line in prompt.splitlines() if line[0] == "m" and line[1].isdigit()]
     words = [word for line in lines for word in line[1:]]
     if len(lines) > 1:
