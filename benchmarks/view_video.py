@@ -36,9 +36,9 @@ def ours(service: FrameService, path: Path) -> Grab:
     media = asyncio.run(service.link(path))
 
     def grab(times: Sequence[float]) -> int:
-        slack = (times[1] - times[0]) / 2
-        span = Span(times[0] - slack, times[-1] + slack)
-        return len(asyncio.run(service.frames_at(media.id, tuple(times), span, 896, slack)))
+        cell = times[1] - times[0]
+        span = Span(times[0] - cell / 2, times[-1] + cell / 2)
+        return len(asyncio.run(service.frames_at(media.id, tuple(times), span, 896, cell / 4)))
 
     return grab
 

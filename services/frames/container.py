@@ -42,10 +42,12 @@ CAUSES = (
 )
 
 
-def open_media(path: Path, name: str = "the video", **options: str) -> InputContainer:
+def open_media(path: Path, name: str = "the video", *, glance: bool = False) -> InputContainer:
+    """A `glance` only lists streams: it decodes nothing, and spares the memory that applying an edit list takes."""
     # So that damage does not shift every time: AVI follows its index, and MP4 fragments are read one by one.
     flags = "+ignidx" if is_fragmented(path) else "+sortdts"
     allowed = {"format_whitelist": ",".join(MIME), "protocol_whitelist": "file", "fflags": flags}
+    options = {"codec_whitelist": "none", "advanced_editlist": "0"} if glance else {}
     try:
         return av.open(
             f"file:{path}", container_options=allowed, options=DECODER_OPTIONS | options, metadata_errors="replace"

@@ -78,8 +78,11 @@ class Inspector:
         self._smeared = True
 
 
-def promised_end(container: InputContainer, path: Path, reached: int) -> int | None:
-    """Where a file that was cut short should have ended. None for a whole one, whatever its header says."""
+def promised_end(container: InputContainer, path: Path, reached: int, position: int) -> int | None:
+    """Where a file that was cut short should have ended. None for a whole one, whatever its header says.
+
+    Its packets gave out at the time `reached` and the byte `position`.
+    """
     size, stated, kind = path.stat().st_size, container.duration or 0, demuxer(container)
     with path.open("rb") as file:
         head = file.read(256)
@@ -106,4 +109,7 @@ def promised_end(container: InputContainer, path: Path, reached: int) -> int | N
     else:
         stated -= container.start_time or 0
         cut = kind in ("flv", "flac") and reached + SECOND < stated < 50 * reached
+    if kind in ("matroska", "avi") and size - position > max(4096, size // 20):
+        # A downloader makes the file at its full size first.
+        cut = cut or stated > reached + SECOND
     return stated if cut and stated > reached else None

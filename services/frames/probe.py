@@ -2,7 +2,6 @@
 
 import struct
 from contextlib import suppress
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -39,7 +38,9 @@ def probe(path: Path, name: str) -> tuple[Probe, Index]:
         index, coding, end, gaps = _scan(container, video, audio, name)
         if not end:
             raise UnreadableMedia(f"{name} holds no picture or sound that can be read")
-        promised = promised_end(container, path, end)
+        last = index.packets[-1] if coding else None
+        position = path.stat().st_size if last is None else int(last["position"] + last["size"])
+        promised = promised_end(container, path, end, position)
         if promised and promised <= LIMIT:
             readable = min(end, int(index.shown["time"][-1]) + 1) if len(index.shown) else end
             lost = min([readable / SECOND, *(gap.start for gap in gaps if gap.end >= readable / SECOND)])
@@ -49,18 +50,18 @@ def probe(path: Path, name: str) -> tuple[Probe, Index]:
             end = container.duration or end
         mime = _mime(container, path, bool(coding))
         aspect = float(video.sample_aspect_ratio or 1) if video else 1.0
+        # The display matrix reaches only a decoder that the container set up.
+        decoder = video.codec_context if video else None
     geometry, width, height = Geometry(), 0, 0
     if coding:
-        # The display matrix reaches only a decoder that the container set up.
-        reader = Reader(path, replace(coding, stored=False), index)
-        geometry, width, height = _first_picture(reader, index, aspect, name)
+        geometry, width, height = _first_picture(Reader(path, coding, index, decoder=decoder), index, aspect, name)
     media = Media("", end / SECOND, width, height, bool(audio), mime, path.stat().st_size, join_gaps(gaps))
     return Probe(media, coding, geometry), index
 
 
 def _check_limits(path: Path, name: str) -> None:
     """From the headers and one seek, with no decoder, so that a huge file is refused at once."""
-    with open_media(path, name, codec_whitelist="none") as container:
+    with open_media(path, name, glance=True) as container:
         video = picture_stream(container)
         if video and video.codec_context and video.width * video.height > MAX_PIXELS:
             raise TooLarge(f"{name} is {video.width}x{video.height}, and the limit is 8K ({MAX_PIXELS:,} pixels)")

@@ -41,17 +41,24 @@ def coding_of(container: InputContainer, video: VideoStream, headers_change: boo
     )
 
 
+def _decoder_for(coding: Coding) -> VideoCodecContext:
+    decoder = cast(VideoCodecContext, av.CodecContext.create(coding.codec, "r"))
+    decoder.extradata = coding.header or None
+    decoder.colorspace, decoder.color_range, decoder.color_primaries, decoder.color_trc = coding.colour
+    return decoder
+
+
 class Reader:
     """One decoder on one file, for one caller at a time."""
 
-    def __init__(self, path: Path, coding: Coding, index: Index, threads: int = 1) -> None:
+    def __init__(
+        self, path: Path, coding: Coding, index: Index, threads: int = 1, decoder: VideoCodecContext | None = None
+    ) -> None:
         self._coding, self._index = coding, index
         self._packets: StoredPackets | DemuxedPackets
         if coding.stored:
             self._packets = StoredPackets(path, index)
-            decoder = cast(VideoCodecContext, av.CodecContext.create(coding.codec, "r"))
-            decoder.extradata = coding.header or None
-            decoder.colorspace, decoder.color_range, decoder.color_primaries, decoder.color_trc = coding.colour
+            decoder = decoder or _decoder_for(coding)
         else:
             self._packets = DemuxedPackets(path, index, coding.stream)
             decoder = self._packets.decoder

@@ -15,12 +15,11 @@ from numpy.typing import NDArray
 from videoevolve.services.frames.picture import Picture
 
 BLOCK = 8
-DETAIL_LEVELS = (20, 40)
-"""The least and the most, of 255, that a thin stroke must change by: more where there is more noise."""
-COLOUR_LEVELS = (9, 16)
-"""The same for the mean colour of a block."""
-NOISE_MARGIN = 10
-"""In medians of the absolute difference, which is nearly seven standard deviations of Gaussian noise."""
+DETAIL_LIMITS = (20, 40)
+"""What a thin stroke must change by, of 255, where the median difference is 0, and where it is `NOISY` or more."""
+COLOUR_LIMITS = (8, 14)
+"""The same for the mean colour of four blocks."""
+NOISY = 3
 CLOCK_AREA = 0.015
 CLOCK_SAMPLES = 8
 
@@ -39,7 +38,7 @@ class Look:
         height, width = picture.shape[:2]
         whole = cv2.copyMakeBorder(picture, 0, -height % BLOCK, 0, -width % BLOCK, cv2.BORDER_REFLECT)
         colour = cv2.resize(whole, None, fx=1 / BLOCK, fy=1 / BLOCK, interpolation=cv2.INTER_AREA)
-        return cls(cv2.blur(cv2.cvtColor(whole, cv2.COLOR_BGR2GRAY), (3, 3)), colour)
+        return cls(cv2.blur(cv2.cvtColor(whole, cv2.COLOR_BGR2GRAY), (3, 3)), cv2.blur(colour, (2, 2)))
 
 
 def mark_repeats(looks: Sequence[Look]) -> list[bool]:
@@ -60,8 +59,8 @@ def _changed(before: Look, after: Look) -> Blocks:
     detail = cv2.absdiff(before.detail, after.detail)
     colour = cv2.absdiff(before.colour, after.colour)
     peaks = cv2.dilate(detail, np.ones((BLOCK, BLOCK), np.uint8), anchor=(0, 0))[::BLOCK, ::BLOCK]
-    detail_limit = np.clip(NOISE_MARGIN * np.median(detail[::BLOCK, ::BLOCK]), *DETAIL_LEVELS)
-    colour_limit = np.clip(NOISE_MARGIN * np.median(colour), *COLOUR_LEVELS)
+    detail_limit = np.interp(np.median(detail[::BLOCK, ::BLOCK]), (0, NOISY), DETAIL_LIMITS)
+    colour_limit = np.interp(np.median(colour), (0, NOISY), COLOUR_LIMITS)
     return np.asarray((peaks > detail_limit) | (colour > colour_limit).any(axis=2))
 
 

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any, cast
 
 import av
+from av.container import InputContainer
 from av.packet import Packet
 from av.subtitles.codeccontext import SubtitleCodecContext
 from av.subtitles.subtitle import AssSubtitle
@@ -18,15 +20,19 @@ from videoevolve.services.frames.subtitles.formats import ass_text
 from videoevolve.services.frames.timeline import SECOND, timed_packets
 
 MARK = b"GA94\x03"
-PATIENCE = 10 * SECOND
-"""A captioned stream carries the mark from its start, even while nobody speaks."""
+PATIENCE = 300
+"""A captioned stream carries the mark within this many packets, even while nobody speaks."""
 ERASE = b"\xfc\x94\x2c"
 
 
 def closed_captions(path: Path) -> Iterator[Cue]:
-    data, end = _caption_data(path)
-    if not data:
+    if not _is_captioned(path):
         return
+    data, end = [], 0
+    with open_media(path) as container:
+        for start, stop, codes in _carried(container):
+            end = max(end, stop)
+            data += [(start, codes)] if codes else []
     decoder = cast(SubtitleCodecContext, av.CodecContext.create("cc_dec", "r"))
     decoder.options = {"data_field": "first"}
     shown = 0
@@ -50,25 +56,25 @@ def _shows(triples: bytes) -> bool:
     return any(kind & 7 == 4 and high & 0x76 == 0x14 and low & 0x7F in (0x2C, 0x2D, 0x2F) for kind, high, low in codes)
 
 
-def _caption_data(path: Path) -> tuple[list[tuple[int, bytes]], int]:
-    """The caption bytes with their times, and the time at which the stream ends."""
-    data, last, marked = [], 0, False
-    with open_media(path) as container:
-        own = [track for track in container.streams.subtitles if track.codec_context and track.name == "cc_dec"]
-        stream = own[0] if own else picture_stream(container)
-        if not stream:
-            return [], 0
-        read_only(container, stream)
-        for packet, start, end in timed_packets(container, stream):
-            triples, last = bytes(packet), max(last, end)
-            if not own:
-                place = triples.find(MARK, 0, 4096) + len(MARK)
-                if not len(MARK) <= place < len(triples):
-                    if not marked and start > PATIENCE:
-                        break
-                    continue
-                triples, marked = triples[place + 2 : place + 2 + 3 * (triples[place] & 31)], True
-            codes = (triples[place : place + 3] for place in range(0, len(triples) - 2, 3))
-            if spoken := b"".join(code for code in codes if code[0] & 7 == 4 and code[1] & 0x7F):
-                data.append((start, spoken))
-    return data, last
+def _is_captioned(path: Path) -> bool:
+    with open_media(path, glance=True) as container:
+        return any(codes is not None for _, _, codes in islice(_carried(container), PATIENCE))
+
+
+def _carried(container: InputContainer) -> Iterator[tuple[int, int, bytes | None]]:
+    """Each packet's start, end and first-field caption codes without padding; None where it has no place for them."""
+    own = [track for track in container.streams.subtitles if track.codec_context and track.name == "cc_dec"]
+    stream = own[0] if own else picture_stream(container)
+    if not stream:
+        return
+    read_only(container, stream)
+    for packet, start, end in timed_packets(container, stream):
+        triples = bytes(packet)
+        if not own:
+            place = triples.find(MARK, 0, 4096) + len(MARK)
+            if not len(MARK) <= place < len(triples):
+                yield start, end, None
+                continue
+            triples = triples[place + 2 : place + 2 + 3 * (triples[place] & 31)]
+        codes = (triples[place : place + 3] for place in range(0, len(triples) - 2, 3))
+        yield start, end, b"".join(code for code in codes if code[0] & 7 == 4 and code[1] & 0x7F)

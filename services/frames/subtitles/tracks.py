@@ -25,7 +25,7 @@ UNKNOWN = "unknown"
 
 def read_track(path: Path, language: str, duration: float) -> Transcript:
     """The best track that has cues. A forced track holds only a few lines, so speech serves better."""
-    with open_media(path) as container:
+    with open_media(path, glance=True) as container:
         tracks = [stream for stream in container.streams if _codec(stream) in (*TEXT_CODECS, UNKNOWN)]
         tracks.sort(key=lambda stream: rank(stream, language), reverse=True)
         whole = [stream for stream in tracks if not stream.disposition & Disposition.forced]

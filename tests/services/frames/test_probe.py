@@ -93,12 +93,16 @@ def grainy(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.flv"])
-async def test_a_file_cut_short_gives_its_start_and_names_the_rest(service, tmp_path, grainy, name):
+@pytest.mark.parametrize("padded", [False, True])
+async def test_a_file_cut_short_gives_its_start_and_names_the_rest(service, tmp_path, grainy, name, padded):
     path = remux(grainy, tmp_path / name, container_options={"movflags": "faststart"} if "mp4" in name else None)
-    os.truncate(path, path.stat().st_size // 2)
+    size = path.stat().st_size
+    os.truncate(path, size // 2)
+    if padded:
+        os.truncate(path, size)
     frames, (gap,) = await sample_all(service, await service.link(path))
     assert (gap.start, gap.end) == (pytest.approx(20, abs=2.5), pytest.approx(40, abs=0.5))
-    assert "cut short" in gap.reason
+    assert "cut short" in gap.reason or padded
     assert len(frames) >= 9
     assert all(read_stamp(frame.jpeg) == pytest.approx(frame.time) for frame in frames)
 

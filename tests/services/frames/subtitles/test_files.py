@@ -88,7 +88,7 @@ def test_loose_times_and_markup():
     text = (
         "00:01,5 --> 00:00:03\n{\\an8}<font color=red>Use</font> vector<int>\n&amp; <ruby>漢<rt>kan</rt></ruby>\x1b[0m"
     )
-    assert read(text) == (Cue(1.5, 3, "Use vector<int> & 漢[0m"),)
+    assert read(text) == (Cue(1.5, 3, "Use vector<int> & 漢"),)
 
 
 def test_rolling_captions_lose_their_repeats_and_real_repeats_stay():
