@@ -43,6 +43,7 @@ class DemuxedPackets:
 
     def __init__(self, path: Path, index: Index, stream: int) -> None:
         self._path, self._index, self._which = path, index, stream
+        self._next = 0
         self._rewind()
         self.decoder = cast(VideoCodecContext, self._stream.codec_context)
 

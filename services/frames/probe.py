@@ -24,6 +24,8 @@ from videoevolve.services.frames.timeline import SECOND, micros, packets, timed_
 
 LIMIT = micros(MAX_DURATION)
 ROW = struct.Struct("<qqqii")
+PLACEHOLDER = 16
+"""XviD and DivX pad with packets of a few bytes, and mark some as keyframes. Decoding from one gives grey."""
 
 
 def probe(path: Path, name: str) -> tuple[Probe, Index]:
@@ -102,6 +104,8 @@ def _scan(
     table = np.frombuffer(rows, PACKET)
     if not video or not inspector or not rows:
         return Index.of(table), None, end, []
+    if video.codec_context.name == "mpeg4":
+        table["flags"][table["size"] <= PLACEHOLDER] &= ~KEY
     unstamped = table["pts"] == UNKNOWN
     coding = coding_of(container, video, headers_change, stamped=bool(unstamped.mean() < 0.6))
     if coding.stamped:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 import av
 from av.container import InputContainer
@@ -24,7 +24,7 @@ def micros(seconds: float) -> int:
 
 def may_restart(container: InputContainer) -> bool:
     """Whether timestamps may jump, as where MPEG recordings were joined end to end."""
-    return bool(container.format.flags & Flags.ts_discont.value)
+    return bool(container.format.flags & cast(int, Flags.ts_discont.value))
 
 
 def timed_packets(container: InputContainer, *streams: Stream) -> Iterator[tuple[Packet[Any], int, int]]:
