@@ -11,3 +11,19 @@ def own_settings(tmp_path_factory):
             patch.delenv(name)
         patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
         yield
+
+
+@pytest.fixture
+def gateway(tmp_path):
+    from tests.scripted.gateway import running_gateway
+
+    with running_gateway(tmp_path / "home") as running:
+        yield running
+
+
+@pytest.fixture
+def film(tmp_path):
+    """90 seconds: red, green, then blue."""
+    from tests.scripted.gateway import colour_film
+
+    return colour_film(tmp_path / "colours.mp4")

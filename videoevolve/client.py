@@ -15,6 +15,7 @@ from videoevolve.core.retrieval.answers import Answer, Question, Step
 from videoevolve.core.retrieval.evidence import ToolCall, ToolResult
 from videoevolve.core.rewards import bare_options
 from videoevolve.services.gateway.backend import Backend, Unreachable
+from videoevolve.services.gateway.builds import cancel
 from videoevolve.services.gateway.catalog import PAGE, UNDER_WAY
 from videoevolve.services.gateway.names import named
 from videoevolve.services.gateway.views import Diagnosis, Estimate, MemoryView, SearchResult, VideoView
@@ -174,7 +175,7 @@ class Client:
     def close(self) -> None:
         """Free the data folder. An embedded build stops here, and goes on at the next `add`."""
         if self._thread.is_alive():
-            self._run(self._disconnect())
+            self._run(self._shut_down())
             self._loop.call_soon_threadsafe(self._loop.stop)
             self._thread.join()
             self._loop.close()
@@ -232,6 +233,11 @@ class Client:
     async def _disconnect(self) -> None:
         self._backend = None
         await self._stack.aclose()
+
+    async def _shut_down(self) -> None:
+        await self._disconnect()
+        await cancel(*asyncio.all_tasks() - {asyncio.current_task()})
+        await self._loop.shutdown_asyncgens()
 
     def _run(self, coroutine: Coroutine[Any, Any, T]) -> T:
         if not self._thread.is_alive():

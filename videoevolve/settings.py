@@ -9,11 +9,21 @@ from operator import getitem
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+    field_validator,
+)
 
 from videoevolve.core.construction.options import AugmentOptions
 from videoevolve.core.errors import InputError
 from videoevolve.core.media import Sampling
+from videoevolve.core.memory.records import MACRO_SECONDS
 from videoevolve.core.retrieval.options import RetrievalOptions
 from videoevolve.core.text import decode_text
 
@@ -144,6 +154,13 @@ class Settings(Section):
     server: ServerSettings = ServerSettings()
     tls: TLS = TLS()
 
+    @field_validator("sampling")
+    @classmethod
+    def _usable(cls, sampling: Sampling) -> Sampling:
+        if not (0.1 <= sampling.interval <= MACRO_SECONDS and 32 <= sampling.long_edge <= 8192):
+            raise ValueError("interval goes from 0.1 to 30 seconds, and long_edge from 32 to 8192 pixels")
+        return sampling
+
     @property
     def token(self) -> str:
         """The bearer token of REST and gRPC; empty where none is set."""
@@ -208,7 +225,7 @@ def explain(error: ValidationError, path: Path | None) -> InputError:
         return InputError(f"{name}: {message}")
     if path is None:
         return InputError(message)
-    lines = read_text(path).split("\n")
+    lines = read_text(path).splitlines()
     for count in range(1, len(lines) + 1):  # tomllib keeps no positions: the line is the first by which the key is set
         with suppress(tomllib.TOMLDecodeError, KeyError, TypeError):
             reduce(getitem, keys, tomllib.loads("\n".join(lines[:count])))

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from videoevolve.core.media import Media
 from videoevolve.core.ports import Embedding, Engine, Frames, Policy, Services, Store, Tools, Writer
+from videoevolve.services.disk import file_id
 from videoevolve.services.gateway.backend import Backend
 from videoevolve.services.gateway.builds import cancel
 from videoevolve.services.gateway.folder import Address, DataFolder
@@ -96,7 +97,6 @@ class Wiring:
             return await self.frames.upload(chunks_of(file))
 
     async def identify(self, path: Path) -> str:
-        from videoevolve.services.disk import file_id
         from videoevolve.services.frames.service import FrameService
 
         if isinstance(self.frames, FrameService):

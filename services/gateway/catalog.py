@@ -10,7 +10,15 @@ from pathlib import Path
 from typing import Literal
 
 from videoevolve.core.codec import content_id
-from videoevolve.core.errors import Conflict, InputError, NotFound, TechnicalError, Unavailable, VideoEvolveError
+from videoevolve.core.errors import (
+    Conflict,
+    DiskFull,
+    InputError,
+    NotFound,
+    TechnicalError,
+    Unavailable,
+    VideoEvolveError,
+)
 from videoevolve.core.limits import MAX_SUBTITLE_BYTES
 from videoevolve.core.media import Media, Transcript
 from videoevolve.core.memory.delta import Strategy
@@ -111,7 +119,11 @@ class Catalog:
         await asyncio.shield(self._forget(video_id))
 
     async def _forget(self, video_id: str) -> None:
-        await self._store.delete_video(video_id)
+        try:
+            await self._store.delete_video(video_id)
+        except DiskFull:  # a database needs room even to delete
+            await self._services.frames.delete(video_id)
+            await self._store.delete_video(video_id)
         await self._services.frames.delete(video_id)
 
     async def _needed(

@@ -1,18 +1,20 @@
 """Reading a video's memory: questions, searches and tools, each on one pinned version."""
 
+import asyncio
 from collections.abc import Callable
 
+from videoevolve.core.codec import dumps, loads
 from videoevolve.core.errors import Conflict, InputError, TooLarge
 from videoevolve.core.limits import MAX_QUESTION_CHARS, MAX_TOP_K
 from videoevolve.core.memory.documents import documents
-from videoevolve.core.memory.versions import load_memory
+from videoevolve.core.memory.versions import Memory, load_memory
 from videoevolve.core.ports import Services
 from videoevolve.core.retrieval.answers import Answer, Question, Step
 from videoevolve.core.retrieval.evidence import ToolCall, ToolResult
 from videoevolve.core.retrieval.options import RetrievalOptions
 from videoevolve.core.videos import Video
 from videoevolve.services.gateway.catalog import Catalog
-from videoevolve.services.gateway.views import MacroView, MemoryView, SearchResult, Unseen
+from videoevolve.services.gateway.views import DocumentView, MacroView, MemoryView, SearchResult, Unseen
 
 
 def served_version(video: Video) -> str:
@@ -74,7 +76,7 @@ class Queries:
                 MacroView(macro.id, macro.start, macro.end, macro.notes.label, macro.notes.summary, macro.keyframes)
                 for macro in base.macros
             ),
-            documents=documents(memory),
+            documents=await asyncio.to_thread(_documents, memory),
             links=base.links,
             visits=delta.visits if delta else (),
             conflicts=delta.conflicts if delta else (),
@@ -86,3 +88,7 @@ class Queries:
             return Unseen(video.id, False, 1.0, video.published.gaps)
         coverage = (await self._services.store.get_version(video.draft_id)).coverage if video.draft_id else 0.0
         return Unseen(video.id, True, coverage, video.media.gaps)
+
+
+def _documents(memory: Memory) -> tuple[DocumentView, ...]:
+    return loads(dumps(documents(memory)), tuple[DocumentView, ...])

@@ -1,13 +1,12 @@
 """What callers get back: the same values from REST, the Python client and `--json`."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from videoevolve.core.media import Gap
 from videoevolve.core.memory.delta import DeltaRecord, Strategy, Visit
-from videoevolve.core.memory.documents import Document
-from videoevolve.core.memory.records import Keyframe, Link, Root, Super
-from videoevolve.core.retrieval.evidence import Hit
+from videoevolve.core.memory.records import Keyframe, Link, Root, Source, Super
+from videoevolve.core.retrieval.evidence import Hit, NodeType
 from videoevolve.core.videos import Status
 
 
@@ -75,6 +74,22 @@ class MacroView:
 
 
 @dataclass(frozen=True, slots=True)
+class DocumentView:
+    """A `Document` whose payload, which has a shape for each type, is plain JSON."""
+
+    id: str
+    type: NodeType
+    layer: Literal["base", "delta"]
+    source: Source
+    start: float
+    end: float
+    text: str
+    macro_id: str
+    super_id: str
+    payload: Any
+
+
+@dataclass(frozen=True, slots=True)
 class MemoryView:
     video_id: str
     version_id: str
@@ -83,7 +98,7 @@ class MemoryView:
     root: Root
     supers: tuple[Super, ...]
     macros: tuple[MacroView, ...]
-    documents: tuple[Document, ...]
+    documents: tuple[DocumentView, ...]
     links: tuple[Link, ...]
     visits: tuple[Visit, ...]
     conflicts: tuple[DeltaRecord, ...]
