@@ -21,8 +21,10 @@ VIDEO = r"(?:video|clip|film|movie|recording|footage|reel|trailer|lecture|talk|a
 OF_VIDEO = rf"(?: of (?:the|this) {VIDEO}|\b(?! of\b))"
 ABOUT = r"(?:(?:about|around|roughly|approximately|exactly|the|time|timestamp|position) |~|t ?= ?)*"
 START, END = "(?:start|beginning|outset|opening|intro)", "(?:end|ending|close|finish|outro)"
-POINTING = r"at|around|near|by|timestamp|time(?:code)?|reach(?:es)?|(?:skip|jump|seek|go|scrub|forward|paus|stop)\w*(?: \w+){0,2} (?:to|on)"
-ELAPSED = rf"(?:from|after|past) (?:the {START}|(?:it|the {VIDEO}) (?:starts|begins))|(?:ha(?:ve|s) )?(?:passed|elapsed|gone by)"
+SEEKING = r"(?:skip|jump|seek|go|scrub|forward|paus|stop)\w*(?: \w+){0,2} (?:to|on)"
+POINTING = rf"at|around|near|by|timestamp|time(?:code)?|reach(?:es)?|{SEEKING}"
+ELAPSED = rf"(?:from|after|past) (?:the {START}|(?:it|the {VIDEO}) (?:starts|begins))|ha(?:ve|s) (?:passed|elapsed)"
+AT_THE = r"\b(?:at|in|near|during|towards?) the (?:very )?"
 SHOT = r"(?:scene|shot|frames?|moments?|seconds|image|part)"
 
 
@@ -69,12 +71,12 @@ def find_span(text: str, duration: float) -> tuple[Span | None, str]:
     ):
         start = end = _seconds(found[1])
     elif found := search(
-        rf"\b(?:at|in|near|during|towards?) the (?:very )?{START}{OF_VIDEO}|\b(?:opening|very first) {SHOT}{OF_VIDEO}"
+        rf"{AT_THE}{START}{OF_VIDEO}|\b(?:opening|very first) {SHOT}{OF_VIDEO}"
         rf"|\b{VIDEO} (?:start|begin|open)s?\b"
     ):
         start, end = 0, min(edge, duration)
     elif found := search(
-        rf"\b(?:at|in|near|during|towards?) the (?:very )?{END}{OF_VIDEO}|\b(?:closing|ending|very last) {SHOT}{OF_VIDEO}"
+        rf"{AT_THE}{END}{OF_VIDEO}|\b(?:closing|ending|very last) {SHOT}{OF_VIDEO}"
         rf"|\b{VIDEO} (?:end|finish|close|conclude)(?:e?s)?\b"
     ):
         start, end = max(0.0, duration - edge), duration

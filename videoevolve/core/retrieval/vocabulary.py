@@ -14,14 +14,17 @@ upon us very was we were what whatever when where whether which while who whom w
 you your
 """
 FRAMING = """
-activity after afterward before conclude cut finished ended prior subsequent answer appear appearance appearing begin beginning candidate caption choice choose clip come coming contain
-content correct depict depicted depicting describe described describing description direct directly earlier earliest
-end ending event feature featured featuring film final finish first fit follow followed following footage found four
-frame going happen happened happening identify image immediately include included including later latest last look
-match matching mark moment movie name next occur occurred occurring option order part pick picture place play played
-playing point portion portray portrayed precede preceded present presented recording reel scene screen second section
-see seen segment select sequence shortly shot show showed showing shown sooner soonest spot spotted start started
-statement straight take taking time timestamp true turn video view viewer visible watch watching
+action activity after afterward alternative answer appear appearance appearing before begin beginning below bit
+candidate caption choice choose chronological chronologically clip come coming compilation conclude contain content
+correct cut depict depicted depicting describe described describing description direct directly earlier earliest
+encounter end ended ending entry event exist feature featured featuring film final finish finished first fit follow
+followed following footage found four frame genuinely glimpse going happen happened happening identify image
+immediately include included including instant item jump last later latest look mark match matching moment montage
+movie name next notice observe observed occur occurred occurring option order part pause paused pick picture place
+play playback played playing point portion portray portrayed possible precede preceded present presented prior reach
+reached real recording reel scene screen second section see seen segment select sequence shortly shot show showed
+showing shown situation skip somewhere sooner soonest spot spotted start started statement straight stretch subsequent
+summary take taking time timeline timestamp true turn video view viewer visible watch watching
 """
 TELLING = """
 audio call claim comment discuss discussed display displayed explain explained hear heard lecturer mention mentioned

@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import median
 
 import numpy as np
 
-from videoevolve.core.media import Span
 from videoevolve.core.retrieval.guided.case import Case, Verdict
 from videoevolve.core.retrieval.guided.local_choice import choose_at, choose_on_topic, read_options
-from videoevolve.core.retrieval.guided.matching import UNSEEN, Match, Moment, log_shares, middle, moments
-from videoevolve.core.retrieval.guided.places import NEAR, named_span
+from videoevolve.core.retrieval.guided.matching import UNSEEN, Match, Moment, log_shares, middle, moments, weigh
+from videoevolve.core.retrieval.guided.places import NEAR, inside, named_span, searched
+from videoevolve.core.retrieval.guided.sequence import choose_order, orders
 from videoevolve.core.retrieval.vocabulary import stems
 
 SHARPNESS = 1.5
@@ -21,38 +22,50 @@ NEIGHBOUR_SECONDS = 12.0
 
 
 async def choose(case: Case) -> Verdict:
-    wording, options = case.wording, case.question.options
-    span = named_span(case)
+    wording, span = case.wording, named_span(case)
+    if sequences := orders(case.question):
+        return await choose_order(case, sequences)
     ranked = wording.extreme and not (span and span.end == span.start)
     if span and span.end - span.start <= NEAR and not (ranked or wording.negated):
         return await choose_at(case, span)
-    scenes = wording.channel == "any" and median(len(stems(option)) for option in options) >= 2
     follows = bool(wording.anchor) and wording.relation != "during"
-    if not (scenes or ranked or wording.negated or (follows and not wording.topic)) and (
-        wording.topic or wording.anchor or wording.channel != "any" or wording.form == "summary"
-    ):
+    scenes = median(len(stems(option)) for option in case.question.options) >= 2
+    stand_alone = wording.channel == "any" and (scenes or not (wording.topic or wording.relation == "during"))
+    if not (stand_alone or ranked or wording.negated):
         return await choose_on_topic(case, span)
 
     lead = wording.anchor or ("" if ranked or wording.negated else wording.topic)
-    slots = case.inquiry.slots_left // (len(options) + bool(lead))
+    slots = case.inquiry.slots_left // (len(case.question.options) + bool(lead))
     led = await case.search(lead, slots=slots) if lead else []
-    found = [_inside(await case.search(option, wording.channel, slots), span) for option in options]
+    found = [inside(matches, span) for matches in await _search_options(case, slots)]
     if not any(found):
         return Verdict("The memory holds nothing that bears on these options.", abstained=True)
-    if follows and led and not wording.negated:
-        return _neighbour(moments(led)[:CANDIDATES], found, wording.relation == "after")
-    best = [matches[0].strength if matches else UNSEEN for matches in found]
     if wording.negated:
-        absent = int(np.argmin(best))
+        absent = int(np.argmin([matches[0].strength if matches else UNSEEN for matches in found]))
         others = [matches[0].hit for place, matches in enumerate(found) if matches and place != absent]
-        return Verdict("", others, absent, examined=case.coverage)
+        return Verdict("", others, absent, examined=searched(case, span))
+    if follows and led:
+        return _neighbour(moments(led)[:CANDIDATES], found, wording.relation == "after")
     if ranked:
         return _extreme([moments(matches)[:CANDIDATES] for matches in found], wording.extreme == "first")
     return await _present(case, led, found)
 
 
-def _inside(matches: list[Match], span: Span | None) -> list[Match]:
-    return [match for match in matches if not span or span.start <= middle(match.hit) <= span.end]
+async def _search_options(case: Case, slots: int) -> list[list[Match]]:
+    """Each option's matches. With fewer slots than options they share one search, and only words are weighed."""
+    options, channel = case.question.options, case.wording.channel
+    if slots:
+        return [await case.search(option, channel, slots) for option in options]
+    hits = [match.hit for match in await case.search(" ".join(options), channel, 1)]
+    if not hits:
+        return []
+    cosines = await case.judges.meanings(options, [hit.text for hit in hits])
+    return [
+        weigh(
+            option, [replace(hit, semantic=float(cosine), visual=None) for hit, cosine in zip(hits, row, strict=True)]
+        )
+        for option, row in zip(options, cosines, strict=True)
+    ]
 
 
 async def _present(case: Case, topic: Sequence[Match], found: Sequence[Sequence[Match]]) -> Verdict:

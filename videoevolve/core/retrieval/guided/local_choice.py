@@ -144,7 +144,7 @@ async def _by_words(case: Case, hits: Sequence[Hit], span: Span) -> tuple[Scores
 
 
 async def _by_pictures(case: Case, pictures: Sequence[Picture], span: Span) -> Scores:
-    """Likeness settles which scene it is. The vision model is asked only about details, or where there is no likeness."""
+    """Likeness settles which scene it is. The vision model is asked about details, or where there is no likeness."""
     wording, options = case.wording, case.question.options
     phrases = [f"{option} {wording.topic}" if len(stems(option)) < 2 else option for option in options]
     cosines = await case.judges.likenesses(phrases, [frame for _, frame in pictures])

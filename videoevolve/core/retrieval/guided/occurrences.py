@@ -5,7 +5,7 @@ from videoevolve.core.generation import Part
 from videoevolve.core.media import Span
 from videoevolve.core.retrieval.guided.case import Case, Verdict
 from videoevolve.core.retrieval.guided.matching import Match, is_seen, moments
-from videoevolve.core.retrieval.guided.places import FOUND, inside, nearest, showings
+from videoevolve.core.retrieval.guided.places import FOUND, inside, nearest, searched, showings
 from videoevolve.core.retrieval.guided.quoting import quote
 from videoevolve.core.retrieval.guided.revisit import unrecorded_text
 from videoevolve.core.retrieval.vocabulary import overlap, stems
@@ -31,14 +31,14 @@ async def answer_times(case: Case, span: Span | None) -> Verdict:
         return _not_found(case, matches)
     times = ", ".join(time_range(moment.start, moment.end) for moment in found)
     text = f"{len(found)} separate moment{'s' * (len(found) > 1)} found: {times}."
-    return Verdict(text, [moment.hit for moment in found], examined=_searched(case, span))
+    return Verdict(text, [moment.hit for moment in found], examined=searched(case, span))
 
 
 async def answer_whether(case: Case, span: Span | None) -> Verdict:
     matches = await _matches(case, span)
     if not matches or matches[0].strength < FOUND:
         text = f"No sign of it: nothing was found that fits “{case.wording.topic}”."
-        return Verdict(text, nearest(matches), abstained=True, examined=_searched(case, span))
+        return Verdict(text, nearest(matches), abstained=True, examined=searched(case, span))
     best = moments(matches)[0]
     when = time_range(best.start, best.end)
     if not is_seen(best.hit):
@@ -62,7 +62,3 @@ async def _matches(case: Case, span: Span | None) -> list[Match]:
 
 def _not_found(case: Case, matches: list[Match]) -> Verdict:
     return Verdict(f"No moment was found that fits “{case.wording.topic}”.", nearest(matches), abstained=True)
-
-
-def _searched(case: Case, span: Span | None) -> float:
-    return case.coverage * ((span.end - span.start) / case.duration if span and case.duration else 1.0)

@@ -57,6 +57,11 @@ def distance(hit: Hit, span: Span) -> float:
     return max(0.0, hit.start - span.end, span.start - hit.end)
 
 
+def searched(case: Case, span: Span | None) -> float:
+    """The share of the video that a search inside the span goes through."""
+    return case.coverage * ((span.end - span.start) / case.duration if span and case.duration else 1.0)
+
+
 def _beside(case: Case, start: float, end: float) -> Span:
     """A question with a topic may mean any time on that side; one without means the next thing."""
     reach = case.duration if case.wording.topic or case.wording.extreme == "last" else BESIDE

@@ -10,18 +10,26 @@ from videoevolve.core.generation import Part
 from videoevolve.core.media import Span
 from videoevolve.core.retrieval.evidence import Hit
 from videoevolve.core.retrieval.guided.case import Case, Verdict
-from videoevolve.core.retrieval.guided.matching import is_said, is_seen, is_written
+from videoevolve.core.retrieval.guided.matching import is_said, is_seen, is_written, middle
 from videoevolve.core.retrieval.guided.places import NEAR
 from videoevolve.core.retrieval.guided.quoting import distinct, listing
 
 PART_SECONDS = 600.0
 MOST_PARTS = 6
+KINDS = (is_said, is_seen, is_written)
 
 
 async def summarise(case: Case, span: Span | None) -> Verdict:
     wording = case.wording
-    if span is None and wording.extreme:
-        return await _edge(case)
+    if span and wording.relation in ("after", "before") and wording.channel == "said":
+        return await _first_from(
+            case, span.start if wording.relation == "after" else span.end, wording.relation == "after"
+        )
+    if wording.extreme and wording.form != "summary":
+        span = span or case.everything
+        return await _first_from(
+            case, span.start if wording.extreme == "first" else span.end, wording.extreme == "first"
+        )
     span = span or case.everything
     records, examined = await survey(case, span)
     if span.end - span.start <= NEAR and span != case.everything:
@@ -48,23 +56,27 @@ async def survey(case: Case, span: Span, spare: int = 0) -> tuple[list[Hit], flo
     return records, min(1.0, covered / case.duration) if case.duration else 1.0
 
 
-async def _edge(case: Case) -> Verdict:
-    """The first or the last thing said or seen."""
-    first, reach = case.wording.extreme == "first", NEAR
+async def _first_from(case: Case, time: float, forwards: bool) -> Verdict:
+    """The first thing said or seen on going forwards, or backwards, from a time."""
+    reach, sign = NEAR, 1 if forwards else -1
     while True:
-        span = case.widen(Span(0, 0) if first else Span(case.duration, case.duration), reach)
-        records, _ = await case.read(span, case.wording.channel, 2)
-        if records or span == case.everything or not case.inquiry.slots_left:
-            edge = sorted(records, key=lambda hit: hit.start if first else -hit.end)[:1]
-            return await _describe(case, Span(edge[0].start, edge[0].end) if edge else span, edge)
+        around = case.widen(Span(time, time), reach)
+        span = Span(time, around.end) if forwards else Span(around.start, time)
+        records = [
+            hit for hit in (await case.read(span, case.wording.channel, 2))[0] if sign * (middle(hit) - time) >= 0
+        ]
+        if records or reach > case.duration or not case.inquiry.slots_left:
+            break
         reach *= 4
+    edge = sorted(records, key=lambda hit: hit.start if forwards else -hit.end)[:1]
+    return _report(case, span, *([*filter(kind, edge)] for kind in KINDS), examined=None)
 
 
 async def _describe(case: Case, span: Span, records: Sequence[Hit]) -> Verdict:
     if case.wording.channel == "said" and not records:
         records, _ = await case.read(case.widen(span, 3.0), "said")
     lasting = sorted(records, key=lambda hit: max(hit.start, span.start) - min(hit.end, span.end))
-    said, seen, written = (distinct(filter(kind, lasting)) for kind in (is_said, is_seen, is_written))
+    said, seen, written = (distinct(filter(kind, lasting)) for kind in KINDS)
     verdict = _report(case, span, said[:5], seen[:2], written[:2], None)
     if not seen and case.wording.channel == "any" and await case.judges.sees():
         pictures = await case.stored(case.widen(span, 1.0), 1)

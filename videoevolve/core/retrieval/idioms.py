@@ -1,0 +1,78 @@
+"""The English idioms by which a question says what kind of answer it wants, and from where."""
+
+import re
+
+from videoevolve.core.retrieval.times import VIDEO
+
+
+def _any(*patterns: str) -> re.Pattern[str]:
+    """Matches any of them as whole words."""
+    return re.compile(rf"(?<!\w)(?:{'|'.join(patterns)})(?!\w)", re.IGNORECASE)
+
+
+SUMMARY = _any(
+    r"summar\w+|overview|gist|synopsis|recap|tl;?dr|genre|sum (?:\w+ )?up",
+    rf"(?:this|it|that|{VIDEO})(?: is)?(?: all| mainly| mostly| primarily)? about\W*$",
+    r"(?:main|central|overall|key) (?:topic|idea|point|theme|subject|message|content|takeaway)s?",
+    rf"(?:topic|subject|theme|purpose|point) of (?:the|this) {VIDEO}|(?:kind|sort|type) of {VIDEO}",
+)
+TIMES = _any(r"how (?:many times|often)|number of times|how many (?:separate |different )?(?:scenes|instances)")
+COUNT = _any(r"how many|^count")
+WHEN = _any(
+    r"^when (?:is|are|was|were|do|does|did|can|will)|(?:what|which) (?:time|point|moment|timestamp)(?! is it)",
+    rf"where in (?:the|this) {VIDEO}|^(?:find|locate|show me|jump to|take me to)",
+)
+YES_NO = _any(r"^(?:is|are|was|were|do|does|did|has|have|can(?! you (?:tell|say|desc)))(?!.*\b(?:or|what|which)\b)")
+
+WRITTEN = _any(
+    r"written|writing|printed|typed|spel[lt]\w*|lettering|text|titles?|headings?|headline|label\w*|credit\w*",
+    r"url|web address|slides?|signs?|banner|logo|screen (?:says?|reads?)",
+    r"(?:words?|numbers?|names?|code|message|date|year|price|letters?|web ?site|address)\b.*\b"
+    r"(?:shown?|shows|displayed|appears?|flash\w*|screen|visible)",
+)
+SAID = _any(
+    r"says?|said|saying|speaks?|spoken|speaker|speech|narrat\w+|mention\w*|talk\w* about|tells|told|explain\w*",
+    r"discuss\w*|according to|hear[sd]?|asks?|claims?|repl(?:y|ies)|dialogue",
+)
+LOOKS = _any(
+    r"colou?r\w*|wear\w*|dressed|hold\w*|carr(?:y|ies|ying)|doing|looks? like|shape|visible|seen?|shown|appears?",
+    r"background|weather|sit(?:s|ting)?|stand(?:s|ing)?|rid(?:es?|ing)|animals?|creature|vehicles?|furniture|room",
+    r"hair|setting|take place|filmed",
+)
+
+OTHERS = (
+    r"(?:(?:all|any|each|every)(?:thing)? (?:of )?(?:the )?|the |its )"
+    r"(?:others?|rest|remaining|else|alternatives)(?: (?:two|three))?"
+)
+FIRST = _any(
+    r"first|earliest|soonest|sooner|earlier|initially|leads? off|kicks? off",
+    rf"(?:before|ahead of|prior to|precedes?) {OTHERS}|(?:close|neare)(?:st|r) (?:to )?the (?:start|beginning)",
+)
+LAST = _any(
+    r"last|latest|later|final|finally|(?:furthest|farthest) (?:in|into|along)",
+    rf"(?:after|follows?) {OTHERS}|(?:close|neare)(?:st|r) (?:to )?the end",
+)
+NEGATION = _any(r"not|never|nowhere|absent|missing|except|omitted|excluded|cannot|incorrect|false|\w+n['’]t|left out")
+
+MOVES_TO = r"(?:cut|switch|move|turn|go|change|transition|shift)(?:e?s)? (?:on )?to(?= what| which| from|\W*$)"
+RELATION = _any(
+    r"(?P<before>before(?:hand)?|prior to|preced(?:es?|ing)|previous(?:ly)?|ahead of|lead(?:s|ing)? (?:up |in)?to"
+    r"|(?:followed|succeeded|replaced) by|gives? way to)",
+    r"(?P<after>after(?:wards?)?|(?<!the )(?<!these )following|follows?|succeed(?:s|ing)?|subsequent(?:ly| to)?|once"
+    rf"|next(?! to\b)|then|preceded by|replaces?|takes? over from|on the heels of|{MOVES_TO})",
+    r"(?P<during>when|while|during|as soon as)",
+)
+ADVERB = _any(rf"next|then|afterwards?|beforehand|previous\w*|subsequent\w*|\w+ing|\w+ (?:that|this|it)|{MOVES_TO}")
+"""A relation in this form points back at an earlier clause, and does not have it as its subject."""
+OVER = _any(r"(?:ends|ended|finishes|finished|concludes|stops|is over|is done|wraps up)\W*$")
+ASKING = re.compile(
+    r"\b(?:what|which(?<!in which))\b|(?:^|[,;:.!—-])\s*(?:who|where|how|why|name|pick|choose|select|identify)\b",
+    re.IGNORECASE,
+)
+"""Where the clause that asks begins."""
+UNSEEABLE = _any(
+    r"why|names?|named|called|who (?:is|are|was|were)(?! \w+ing)|whose|how (?:much|old|long|heavy|fast|far|tall)",
+    r"year|date|age|born|price|costs?|brand|make|model|company|country|city|capital|nationality|job|salary|owns?|owner",
+    r"director|directed|composer|composed|author|wrote|music|song|sound|score|won|wins?|means?|meaning|thinks?|password",
+)
+"""Asks for what no picture shows, unless in writing."""
