@@ -20,6 +20,7 @@ from videoevolve.wiring import wire
 
 LABELS = {"7429": 15.0, "5816": 23.0}
 """A parcel's number, and the middle of the moment that it shows."""
+QUESTIONS = ("What is written on the label at {}?", "What number is on the parcel?", "What does the label say?")
 SHOWN = 1.4
 SIZE = (640, 360)
 CONDITIONS = {
@@ -55,10 +56,11 @@ async def answers(folder: Path) -> dict[str, list[tuple[bool, str]]]:
                 base = (await load_memory(services.store, await services.store.get_version(version_id))).base
                 if any(abs(frame.time - moment) < SHOWN / 2 for macro in base.macros for frame in macro.keyframes):
                     raise RuntimeError("a Base sample shows the label, so this video tests nothing")
-                question = Question(f"What is written on the label at {timestamp(moment)}?", memory_only=memory_only)
-                answer = (await answer_question(services, version_id, question, settings.retrieval)).answer
-                cited = any(each.start - SHOWN <= moment <= each.end + SHOWN for each in answer.citations)
-                found[name].append((number in answer.answer and cited and not answer.abstained, answer.answer))
+                for text in QUESTIONS:
+                    question = Question(text.format(timestamp(moment)), memory_only=memory_only)
+                    answer = (await answer_question(services, version_id, question, settings.retrieval)).answer
+                    cited = any(each.start - SHOWN <= moment <= each.end + SHOWN for each in answer.citations)
+                    found[name].append((number in answer.answer and cited and not answer.abstained, answer.answer))
     return found
 
 
@@ -69,8 +71,8 @@ def measure() -> list[Row]:
         Row(
             f"Hidden label found: {name}",
             [sum(right for right, _ in given)],
-            f"of {len(LABELS)}",
-            at_least=len(LABELS),
+            f"of {len(given)}",
+            at_least=len(given),
             note=" / ".join(" ".join(text.split())[:80] for _, text in given),
         )
         for name, given in found.items()
