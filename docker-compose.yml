@@ -6,7 +6,6 @@ name: videoevolve
 x-image: &image
   image: videoevolve:local
   pull_policy: never
-  build: {context: ., dockerfile: deploy/Dockerfile}
 
 x-confined: &confined
   user: "1000:1000"
@@ -18,7 +17,7 @@ x-confined: &confined
 x-service: &service
   <<: [*image, *confined]
   restart: unless-stopped
-  stop_grace_period: 30s
+  stop_grace_period: 40s
   env_file: [{path: .env, required: false}]
   depends_on: &after-credentials
     credentials: {condition: service_completed_successfully}
@@ -26,6 +25,12 @@ x-service: &service
 x-settings: &settings
   VIDEOEVOLVE_SERVER__HOST: 0.0.0.0
   VIDEOEVOLVE_API_KEY_FILE: /state/secrets/token
+  VIDEOEVOLVE_SERVICES__FRAMES: frames:7101
+  VIDEOEVOLVE_SERVICES__WRITER: writer:7102
+  VIDEOEVOLVE_SERVICES__EMBEDDING: embedding:7103
+  VIDEOEVOLVE_SERVICES__STORE: store:7104
+  VIDEOEVOLVE_SERVICES__TOOLS: tools:7105
+  VIDEOEVOLVE_SERVICES__POLICY: policy:7106
 
 x-health: &health
   interval: 15s
@@ -42,6 +47,7 @@ x-archive: &archive
 services:
   credentials:
     <<: [*image, *confined]
+    build: {context: ., dockerfile: deploy/Dockerfile}  # once, for every service
     command: [python, -m, deploy.credentials, /state/secrets, /state/passwords, "redis:6379"]
     env_file: [{path: .env, required: false}]
     network_mode: none
@@ -110,7 +116,6 @@ services:
       <<: *settings
       VIDEOEVOLVE_HOME: /state/writer
       VIDEOEVOLVE_SERVER__PORT: "7102"
-      VIDEOEVOLVE_SERVICES__STORE: store:7104
     volumes: &with-models [models:/state/models, secrets:/state/secrets:ro]
     healthcheck: {<<: *health, test: [CMD, python, -m, videoevolve.rpc.probe, "localhost:7102"]}
 
@@ -131,10 +136,6 @@ services:
       <<: *settings
       VIDEOEVOLVE_HOME: /state/tools
       VIDEOEVOLVE_SERVER__PORT: "7105"
-      VIDEOEVOLVE_SERVICES__FRAMES: frames:7101
-      VIDEOEVOLVE_SERVICES__WRITER: writer:7102
-      VIDEOEVOLVE_SERVICES__EMBEDDING: embedding:7103
-      VIDEOEVOLVE_SERVICES__STORE: store:7104
     volumes: [secrets:/state/secrets:ro]
     healthcheck: {<<: *health, test: [CMD, python, -m, videoevolve.rpc.probe, "localhost:7105"]}
 
@@ -155,12 +156,6 @@ services:
       <<: *settings
       VIDEOEVOLVE_HOME: /state/gateway
       VIDEOEVOLVE_SERVER__PORT: "8000"
-      VIDEOEVOLVE_SERVICES__FRAMES: frames:7101
-      VIDEOEVOLVE_SERVICES__WRITER: writer:7102
-      VIDEOEVOLVE_SERVICES__EMBEDDING: embedding:7103
-      VIDEOEVOLVE_SERVICES__STORE: store:7104
-      VIDEOEVOLVE_SERVICES__TOOLS: tools:7105
-      VIDEOEVOLVE_SERVICES__POLICY: policy:7106
     ports: ["127.0.0.1:${GATEWAY_PORT:-8000}:8000"]
     depends_on:
       frames: {condition: service_healthy}

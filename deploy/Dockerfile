@@ -12,8 +12,10 @@ COPY configs configs
 # Docker gives a new volume the owner of the folder that it is mounted on.
 RUN useradd --uid 1000 --create-home videoevolve \
     && install --directory --owner 1000 --group 1000 /state /state/frames /state/store /state/redis /state/qdrant \
-        /state/models /state/secrets /state/passwords /state/runs
+        /state/models /state/secrets /state/passwords
 USER 1000:1000
+# Without this file, Ray asks cloud metadata addresses where it is running.
+RUN echo "{}" > /home/videoevolve/ray_bootstrap_config.yaml
 ENV HF_HOME=/state/models HF_HUB_DISABLE_TELEMETRY=1 PYTHONUNBUFFERED=1
 
 CMD ["videoevolve", "--help"]

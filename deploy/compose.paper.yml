@@ -4,8 +4,7 @@
 x-vllm: &vllm
   extends: {file: deploy/vllm.yml, service: vllm}
 
-x-second-gpu: &second-gpu
-  resources: {reservations: {devices: [{driver: nvidia, device_ids: ["${POLICY_GPU:-1}"], capabilities: [gpu]}]}}
+x-gpu: &gpu {driver: nvidia, capabilities: [gpu]}
 
 x-profile: &profile
   VIDEOEVOLVE_PROFILE: paper
@@ -25,31 +24,32 @@ services:
       --logprobs-mode processed_logprobs --enable-scale-out
     depends_on:
       credentials: {condition: service_completed_successfully}
-    deploy:
-      resources: {reservations: {devices: [{driver: nvidia, device_ids: ["${WRITER_GPU:-0}"], capabilities: [gpu]}]}}
+    deploy: {resources: {reservations: {devices: [{<<: *gpu, device_ids: ["${WRITER_GPU:-0}"]}]}}}
 
   # These three start one after another, because each sizes its cache from the memory that it finds free.
   vllm-retrieval:
     <<: *vllm
     command: >-
-      Qwen/Qwen3-VL-8B-Instruct --config /state/secrets/vllm.yaml --max-model-len 65536 --gpu-memory-utilization 0.45
+      Qwen/Qwen3-VL-8B-Instruct --config /state/secrets/vllm.yaml --max-model-len 65536
+      --gpu-memory-utilization ${RETRIEVAL_SHARE:-0.45}
       --limit-mm-per-prompt '{"image":160,"video":0}' --generation-config vllm
       --structured-outputs-config '{"backend":"xgrammar","disable_any_whitespace":true}'
-      --logprobs-mode processed_logprobs --enable-scale-out
+      --logprobs-mode processed_logprobs --enable-scale-out ${POLICY_FLAGS:-}
     depends_on:
       credentials: {condition: service_completed_successfully}
-    deploy: *second-gpu
+    deploy: {resources: {reservations: {devices: [{<<: *gpu, device_ids: ["${RETRIEVAL_GPU:-1}"]}]}}}
 
   vllm-controller:
     <<: *vllm
     command: >-
-      Qwen/Qwen3.5-4B --config /state/secrets/vllm.yaml --max-model-len 48000 --gpu-memory-utilization 0.22
+      Qwen/Qwen3.5-4B --config /state/secrets/vllm.yaml --max-model-len 48000
+      --gpu-memory-utilization ${CONTROLLER_SHARE:-0.22}
       --max-num-seqs 32 --limit-mm-per-prompt '{"image":32,"video":0}' --generation-config vllm
       --structured-outputs-config '{"backend":"xgrammar","disable_any_whitespace":true}'
-      --logprobs-mode processed_logprobs --enable-scale-out
+      --logprobs-mode processed_logprobs --enable-scale-out ${POLICY_FLAGS:-}
     depends_on:
       vllm-retrieval: {condition: service_healthy}
-    deploy: *second-gpu
+    deploy: {resources: {reservations: {devices: [{<<: *gpu, device_ids: ["${CONTROLLER_GPU:-1}"]}]}}}
 
   vllm-embedding:
     <<: *vllm
@@ -58,7 +58,7 @@ services:
       --runner pooling
     depends_on:
       vllm-controller: {condition: service_healthy}
-    deploy: *second-gpu
+    deploy: {resources: {reservations: {devices: [{<<: *gpu, device_ids: ["${EMBEDDING_GPU:-1}"]}]}}}
 
   writer:
     environment: *profile

@@ -25,7 +25,7 @@ from filelock import FileLock, Timeout
 
 ROOT = Path(__file__).resolve().parents[1]
 START_SECONDS = 180
-STOP_SECONDS = 30
+STOP_SECONDS = 40
 
 
 class StackError(Exception):
@@ -67,15 +67,18 @@ class Stack:
         return self
 
     def __exit__(self, *error: object) -> None:
-        """Callers stop before what they call."""
+        self.stop()
+        self._lock.release(force=True)
+
+    def stop(self) -> None:
+        """The gateway first and Redis last, so that work under way can finish."""
         for name in reversed(self.ports):
-            if process := self.processes.pop(name, None):
+            if process := self.processes.get(name):
                 process.terminate()
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(STOP_SECONDS)
                 process.kill()
                 process.wait()
-        self._lock.release(force=True)
 
     def start(self, *names: str) -> None:
         """Start these services, and wait until each one listens."""
@@ -103,6 +106,9 @@ class Stack:
     def kill(self, name: str) -> None:
         self.processes[name].kill()
         self.processes[name].wait()
+
+    def exited(self) -> list[str]:
+        return [name for name, process in self.processes.items() if process.poll() is not None]
 
     def run(self, name: str, **options: Any) -> subprocess.CompletedProcess[bytes]:
         """Run one of the services that do a job and exit."""
@@ -174,7 +180,7 @@ def supervise(stack: Stack) -> None:
     """Start again whatever exits, as compose does."""
     while True:
         time.sleep(1)
-        for name in [name for name, process in stack.processes.items() if process.poll() is not None]:
+        for name in stack.exited():
             print(f"{name} exited; starting it again", file=sys.stderr)
             try:
                 stack.start(name)
