@@ -23,6 +23,7 @@ from videoevolve.services.writer.screen_text import frame_edges, headline, menti
 from videoevolve.settings import WriterSettings
 
 CAPTION_TOKENS = 40
+SHORT_VIDEO_SECONDS = 90.0
 SHORT_VIDEO_CAPTIONS = 24
 """A short video is described more closely, up to about this many frames in all."""
 LONG_SCENE_SECONDS = 8.0
@@ -38,7 +39,7 @@ class CaptionWriter:
         frames, edges = window.frames, frame_edges(window)
         readings = await self._reader.read_run(frames)
         scenes = await asyncio.to_thread(find_scenes, frames, readings)
-        share = SHORT_VIDEO_CAPTIONS * (window.end - window.start) / max(duration, 120.0)
+        share = SHORT_VIDEO_CAPTIONS * (window.end - window.start) / max(duration, SHORT_VIDEO_SECONDS)
         chosen = worth_describing(scenes, edges, max(self._settings.captions_per_macro, round(share)))
         captions = await self._captions(video_id, frames, chosen)
         entities = _entities(captions, frames)
@@ -94,15 +95,16 @@ class CaptionWriter:
 
 
 def worth_describing(scenes: Sequence[Scene], edges: Sequence[float], allowance: int) -> list[Scene]:
-    """The longest scenes, longest first. A long scene, or a change before a fixed camera, may pass the allowance."""
+    """The longest scenes, longest first. A long scene, or a change in unedited footage, may pass the allowance."""
 
     def seconds(scene: Scene) -> float:
         return sum(edges[i + 1] - edges[i] for i in scene.members)
 
-    ranked = sorted(scenes, key=lambda scene: (scene.box is not None, -seconds(scene)))
-    long = [scene for scene in ranked[allowance:] if seconds(scene) >= LONG_SCENE_SECONDS]
-    fixed = [scene for scene in ranked[allowance:] if scene.fixed and scene not in long]
-    return ranked[:allowance] + long + fixed[:EXTRA_FIXED_CAMERA_CAPTIONS]
+    ranked = sorted(scenes, key=lambda scene: (scene.box is not None, scene.variant, -seconds(scene)))
+    long = [scene for scene in ranked[allowance:] if not scene.variant and seconds(scene) >= LONG_SCENE_SECONDS]
+    one_camera = sum(not scene.variant and len(scene.members) > 1 for scene in scenes) <= 1
+    changes = [scene for scene in ranked[allowance:] if scene.variant and one_camera]
+    return ranked[:allowance] + long + changes[:EXTRA_FIXED_CAMERA_CAPTIONS]
 
 
 def _caption_of(reply: Reply) -> str:

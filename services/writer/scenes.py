@@ -21,7 +21,7 @@ SAME_LOOK = 0.42
 """Of `_look_distances`, which run from 0 to 1."""
 
 # Shares of the picture.
-STILL = 0.005
+STILL = 0.02
 SAME_STATE = 0.04
 SMALLEST_THING = 0.002
 BARE = 0.004
@@ -30,11 +30,15 @@ BARE = 0.004
 
 @dataclass(frozen=True, slots=True)
 class Scene:
-    """`members` and `shown`, the one to describe, are indices of frames. `box` is set for a small passing thing."""
+    """`members` and `shown`, the one to describe, are indices of frames.
+
+    A `variant` is a change from the usual picture of a fixed camera, and has a `box` if it is a small passing thing.
+    """
 
     members: tuple[int, ...]
     shown: int
     fixed: bool = False
+    variant: bool = False
     box: Box | None = None
 
     def shots(self) -> list[tuple[int, int]]:
@@ -51,10 +55,10 @@ def find_scenes(frames: Sequence[Frame], readings: Sequence[Reading]) -> list[Sc
     texts = [_text_mask(frame, reading) for frame, reading in zip(frames, readings, strict=True)]
     looks = _look_distances(thumbs)
 
-    def scene(members: list[int], distances: NDArray[Any], fixed: bool) -> list[Scene]:
+    def scene(members: list[int], distances: NDArray[Any], fixed: bool, variant: bool = False) -> list[Scene]:
         full = [i for i in members if _detail(thumbs[i], texts[i]) >= BARE]
         typical = min(full, key=lambda i: distances[i, full].sum(), default=None)
-        return [] if typical is None else [Scene(tuple(full), sources[typical], fixed)]
+        return [] if typical is None else [Scene(tuple(full), sources[typical], fixed, variant)]
 
     def changed(i: int, j: int) -> float:
         return float((difference(thumbs[i], thumbs[j]) & ~(texts[i] | texts[j])).mean())
@@ -66,8 +70,10 @@ def find_scenes(frames: Sequence[Frame], readings: Sequence[Reading]) -> list[Sc
             continue
         changes = np.zeros_like(looks)
         changes[np.ix_(alike, alike)] = [[changed(i, j) for j in alike] for i in alike]
-        for state in _clusters(alike, changes, SAME_STATE):
-            scenes += scene(state, changes, fixed=True) + _passing_things(state, thumbs, texts, frames)
+        for rank, state in enumerate(sorted(_clusters(alike, changes, SAME_STATE), key=len, reverse=True)):
+            scenes += scene(state, changes, fixed=True, variant=rank > 0) + _passing_things(
+                state, thumbs, texts, frames
+            )
     return sorted(scenes, key=lambda each: each.members[0])
 
 
@@ -157,5 +163,5 @@ def _passing_things(
     for first, last in Scene(tuple(found), 0).shots():
         best = max(range(first, last + 1), key=lambda i: found[i][0])
         box = found[best][1].scaled(frames[best].width / THUMB_WIDTH, frames[best].height / THUMB_HEIGHT)
-        scenes.append(Scene(tuple(range(first, last + 1)), best, fixed=True, box=box))
+        scenes.append(Scene(tuple(range(first, last + 1)), best, fixed=True, variant=True, box=box))
     return scenes

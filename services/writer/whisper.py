@@ -20,6 +20,7 @@ MAX_TOKENS = 224
 NO_SPEECH = 0.9
 SURE_LANGUAGE = 0.8
 """Above this the language heard wins over the one given, since Whisper translates into a wrong one."""
+POSSIBLE_LANGUAGE = 0.03
 SOUND_MARKS = ("[", " [", "(", " (", "]", ")", "♪", " ♪")
 """Usually barred. Allowed, they let the model write "[music]" where it would otherwise invent words."""
 
@@ -28,6 +29,7 @@ SOUND_MARKS = ("[", " [", "(", " (", "]", ")", "♪", " ♪")
 class Request:
     samples: NDArray[np.float32]
     language: str
+    insist: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,10 +40,13 @@ class Segment:
 
 @dataclass(frozen=True, slots=True)
 class Heard:
-    """Times are from the request's start. `resume` is where the model stopped, if it left the rest for later."""
+    """Times are from the request's start. `resume` is where the model stopped, if it left the rest for later.
+
+    `languages` is the one written, then any other that the sound may be in.
+    """
 
     segments: tuple[Segment, ...]
-    language: str
+    languages: tuple[str, ...]
     no_speech: float
     resume: float | None = None
 
@@ -63,21 +68,25 @@ class Whisper:
             first = model(encoder_outputs=(encoded,), decoder_input_ids=start)
             opening = first.logits[:, -1].float()
             no_speech = opening.softmax(-1)[:, config.no_timestamps_token_id - 1]
-            languages = [self._language(row, each.language) for row, each in zip(opening, requests, strict=True)]
-            prompts = [self._prompt(language) for language in languages]
+            languages = [self._languages(row, each) for row, each in zip(opening, requests, strict=True)]
+            prompts = [self._prompt(language) for language, *_ in languages]
             drawn = self._decode(encoded, first.past_key_values, prompts, no_speech < NO_SPEECH)
         return [
-            self._heard(tokens, language, float(chance), len(each.samples) / SAMPLE_RATE)
-            for tokens, language, chance, each in zip(drawn, languages, no_speech, requests, strict=True)
+            self._heard(tokens, possible, float(chance), len(each.samples) / SAMPLE_RATE)
+            for tokens, possible, chance, each in zip(drawn, languages, no_speech, requests, strict=True)
         ]
 
-    def _language(self, logits: "torch.Tensor", given: str) -> str:
+    def _languages(self, logits: "torch.Tensor", request: Request) -> tuple[str, ...]:
         ids = getattr(self._model.generation_config, "lang_to_id", None)
         if not ids:
-            return "en"
-        chances = dict(zip((token.strip("<|>") for token in ids), logits[list(ids.values())].softmax(-1), strict=True))
-        heard: str = max(chances, key=lambda code: float(chances[code]))
-        return given if given in chances and chances[heard] < SURE_LANGUAGE else heard
+            return ("en",)
+        codes = [token.strip("<|>") for token in ids]
+        chances = dict(zip(codes, logits[list(ids.values())].softmax(-1).tolist(), strict=True))
+        first, second, *_ = sorted(codes, key=lambda code: -chances[code])
+        if request.language in chances and request.language != first:
+            obeyed = request.insist or chances[first] < SURE_LANGUAGE
+            return (request.language, first) if obeyed else (first, request.language)
+        return (first, second) if chances[second] >= POSSIBLE_LANGUAGE else (first,)
 
     def _prompt(self, language: str) -> list[int]:
         config = self._model.generation_config
@@ -114,7 +123,9 @@ class Whisper:
             history = torch.cat([history, step], dim=1)
         return drawn
 
-    def _heard(self, drawn: list[tuple[int, float]], language: str, no_speech: float, seconds: float) -> Heard:
+    def _heard(
+        self, drawn: list[tuple[int, float]], languages: tuple[str, ...], no_speech: float, seconds: float
+    ) -> Heard:
         config = self._model.generation_config
         segments: list[Segment] = []
         start: float | None = None
@@ -135,7 +146,7 @@ class Whisper:
         if words and (not segments or drawn[-1][0] == config.eos_token_id):
             close(seconds)
             start = None
-        return Heard(tuple(segments), language, no_speech, start if segments else None)
+        return Heard(tuple(segments), languages, no_speech, start if segments else None)
 
     @cached_property
     def _folder(self) -> Path:

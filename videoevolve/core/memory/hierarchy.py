@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 
 from videoevolve.core.codec import content_id
-from videoevolve.core.media import Gap, Media, Span, Transcript
+from videoevolve.core.media import Gap, Media, Span, Transcript, join_gaps
 from videoevolve.core.memory.records import (
     CAPTION_UNIT_SECONDS,
     MACRO_SECONDS,
@@ -63,7 +63,7 @@ def assemble(
     supers, relations = _supers(macros, groupings)
     description = " ".join(each.description for each in supers if each.description)[:ROOT_CHARS]
     root = Root(media.duration, len(supers), len(macros), description, frequent_entities(macros, ROOT_ENTITIES))
-    every_gap = _joined([*media.gaps, *gaps, *(gap for macro in macros for gap in macro.gaps)])
+    every_gap = join_gaps([*media.gaps, *gaps, *(gap for macro in macros for gap in macro.gaps)])
     links = (*_structure(supers), *relations)
     base = Base("", key, media.id, recipe, root, supers, tuple(macros), links, transcript, every_gap)
     return replace(base, id=content_id(base))
@@ -130,14 +130,3 @@ def _structure(supers: tuple[Super, ...]) -> list[Link]:
         links += [Link(macro_id, "SUBEVENT_OF", each.id) for macro_id in each.macro_ids]
         links += [Link(first, "BEFORE", second) for first, second in pairwise(each.macro_ids)]
     return links
-
-
-def _joined(gaps: list[Gap]) -> tuple[Gap, ...]:
-    """Gaps that touch and have one reason become one."""
-    joined: list[Gap] = []
-    for gap in sorted(gaps, key=lambda gap: (gap.reason, gap.start)):
-        if joined and joined[-1].reason == gap.reason and gap.start <= joined[-1].end:
-            joined[-1] = replace(joined[-1], end=max(gap.end, joined[-1].end))
-        else:
-            joined.append(gap)
-    return tuple(sorted(joined, key=lambda gap: gap.start))
