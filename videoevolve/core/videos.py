@@ -36,6 +36,8 @@ class Published:
     language: str = ""
     strategy: Strategy = "none"
     gaps: tuple[Gap, ...] = ()
+    poster_id: str | None = None
+    """A keyframe that stands for the video."""
 
 
 @dataclass(frozen=True, slots=True)
