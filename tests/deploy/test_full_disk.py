@@ -1,7 +1,5 @@
 """The whole stack on one small disk that fills up."""
 
-import os
-import shutil
 import subprocess
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -21,8 +19,11 @@ def disk(tmp_path):
 
 @contextmanager
 def filled(disk, leaving=0):
-    with (disk / "filler").open("wb") as file, suppress(OSError):
-        os.posix_fallocate(file.fileno(), 0, shutil.disk_usage(disk).free - leaving)
+    with (disk / "filler").open("wb", buffering=0) as file:
+        with suppress(OSError):
+            while True:
+                file.write(bytes(2**20))
+        file.truncate(file.tell() - leaving)
     try:
         yield
     finally:

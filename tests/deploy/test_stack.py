@@ -1,13 +1,14 @@
 """The services, started from the compose file's own commands and variables."""
 
 import json
+import re
 import subprocess
 import sys
 
 import pytest
 import redis
 
-from deploy.stack import Stack, StackError
+from deploy.stack import ROOT, Stack, StackError
 from tests.scripted.remote import connected
 from tests.scripted.stack import QUESTION, Caller, running_stack, timeless
 from videoevolve.core.errors import Forbidden, Unauthorized
@@ -122,3 +123,9 @@ def test_embedded_gives_the_same_memory_and_answer_and_so_does_its_backup(
     home.rename(tmp_path / "lost")
     assert command(environment, restored, "show", kept) == memory
     assert command(environment, restored, "doctor")["ok"]
+
+
+def test_the_python_example_of_the_grpc_page_runs(stack, kept):
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "grpc.md").read_text(), re.DOTALL)
+    done = subprocess.run([sys.executable, "-c", example], env=stack.environment("gateway"), capture_output=True)
+    assert f"{kept} short.mp4 ready" in done.stdout.decode(), done.stderr

@@ -29,7 +29,10 @@ def to_bytes(kind: type[Message], fields: Mapping[str, Any]) -> bytes:
 
 def field_reader(descriptor: Descriptor, name: str, hint: Any, default: Any = dataclasses.MISSING) -> Reader:
     """A function from a message to one field's core value. Unset means None where that is allowed, else the default."""
-    field = descriptor.fields_by_name[name]
+    if (field := descriptor.fields_by_name.get(name)) is None:
+        raise TypeError(
+            f"{descriptor.name} lacks the field {name}: add it to {descriptor.file.name} and run `make protos`"
+        )
     hint, nullable = without_none(hint)
     get, convert = attrgetter(name), _converter(hint, field.message_type, f"{descriptor.name}.{name}")
     read: Reader = get if convert is None else lambda message: convert(get(message))
