@@ -71,7 +71,7 @@ def peers(exact: bool = False) -> dict[str, Callable[[Path], Grab]]:
 
 
 def gives_all(work: Callable[[], int], count: int) -> bool:
-    """decord and OpenCV cannot read AV1."""
+    """decord cannot read AV1."""
     with suppress(RuntimeError, decord.DECORDError):
         return work() == count
     return False
