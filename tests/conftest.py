@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+import videoevolve  # noqa: F401  (turns off the telemetry of libraries before any test imports them)
+
 
 @pytest.fixture(autouse=True, scope="session")
 def own_settings(tmp_path_factory):

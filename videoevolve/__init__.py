@@ -1,5 +1,6 @@
 """Ask questions of long videos."""
 
+import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -7,6 +8,10 @@ if TYPE_CHECKING:
 
 __all__ = ["Client"]
 __version__ = "0.1.0"
+
+# Nothing may leave the machine unasked. ONNX Runtime starts reporting to its makers as soon as it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 
 def __getattr__(name: str) -> Any:

@@ -211,6 +211,7 @@ class Catalog:
             width=media.width,
             height=media.height,
             mime=media.mime,
+            poster_id=published.poster_id if published else None,
             added=video.added,
             disk_bytes=holding.own_bytes + await self._store.stored_bytes(video.id),
             file_problem=holding.problem,

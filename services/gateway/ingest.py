@@ -35,6 +35,7 @@ def recipe_id(recipe: Recipe) -> str:
 
 
 def pointer(version: Version, memory: Memory, subtitles: str) -> Published:
+    keyframes = [keyframe for macro in memory.base.macros for keyframe in macro.keyframes]
     return Published(
         version_id=version.id,
         recipe_id=recipe_id(memory.base.recipe),
@@ -43,6 +44,7 @@ def pointer(version: Version, memory: Memory, subtitles: str) -> Published:
         language=memory.base.recipe.language,
         strategy=memory.delta.strategy if memory.delta else "none",
         gaps=memory.base.gaps,
+        poster_id=keyframes[len(keyframes) // 3].id if keyframes else None,
     )
 
 
@@ -103,6 +105,7 @@ class Ingest:
             subtitles_id=subtitles_id(job.subtitles),
             language=job.language,
             strategy=job.strategy,
+            poster_id=published.poster_id,
         )
 
     async def _build(self, video: Video, job: Job) -> None:

@@ -34,6 +34,7 @@ class VideoView:
     width: int
     height: int
     mime: str
+    poster_id: str | None
     added: float
     disk_bytes: int
     file_problem: str | None

@@ -3,6 +3,7 @@
 import errno
 import importlib
 import importlib.util
+import io
 import os
 import sys
 from pathlib import Path
@@ -80,6 +81,9 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
     code = run(sys.argv[1:])
     if code == 130:
         notice("stopped")
