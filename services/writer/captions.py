@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 
@@ -70,14 +71,17 @@ class CaptionWriter:
         if observation.focus != ("text_alignment",):
             scenes = await asyncio.to_thread(find_scenes, frames, readings)
             briefest = sorted(scenes, key=lambda scene: len(scene.members))[: 1 + len(frames) // 8]
-            for scene, caption in (await self._captions(video_id, frames, briefest)).items():
+            captions: dict[Scene, str] = {}
+            with suppress(BadReply):
+                captions = await self._captions(video_id, frames, briefest)
+            for scene, caption in captions.items():
                 first, last = next(shot for shot in scene.shots() if scene.shown <= shot[1])
                 if not mentions(observation.known, caption):
                     claims.append(Claim(caption, frames[first].time, frames[last].time, (frames[scene.shown].id,)))
         return Observed(tuple(claims), len(frames))
 
     async def _captions(self, video_id: str, frames: Sequence[Frame], scenes: Sequence[Scene]) -> dict[Scene, str]:
-        """One frame a prompt: a small model blends several into one false scene."""
+        """One frame a prompt: a small model blends several into one false scene. Raises BadReply if all fail."""
 
         async def caption(scene: Scene) -> str | BadReply:
             await self._model.seeing_card()
@@ -91,6 +95,9 @@ class CaptionWriter:
             return f"{text.rstrip('.')}, {_place(scene.box, frame)}." if scene.box else text
 
         replies = dict(zip(scenes, await map_bounded(caption, scenes, max(1, len(scenes))), strict=True))
+        failures = [reply for reply in replies.values() if isinstance(reply, BadReply)]
+        if failures and len(failures) == len(replies):
+            raise failures[0]
         return {scene: reply for scene, reply in replies.items() if isinstance(reply, str)}
 
 

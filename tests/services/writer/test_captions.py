@@ -1,0 +1,146 @@
+"""The `captions` style, with real OCR and a model that names colours."""
+
+import cv2
+import numpy as np
+import pytest
+
+from tests.scripted.engine import ScriptedEngine
+from tests.scripted.remote import WIRINGS
+from tests.scripted.videos import card
+from tests.scripted.windows import frame, lettered, observation, scenery, window
+from tests.scripted.writer import COLOURS, colour_of
+from videoevolve.core.errors import BadReply
+from videoevolve.core.generation import Reply
+from videoevolve.core.media import Cue, Window
+from videoevolve.core.ports.writer import MacroBrief
+
+HOUR = 3600.0
+WHITE = np.full((360, 640, 3), 255, np.uint8)
+TALK = (
+    Cue(0, 3, "Good morning."),
+    Cue(3, 9, "A pendulum turns potential energy into"),
+    Cue(9, 12, "kinetic energy. The pendulum swings."),
+)
+
+
+def painter():
+    return ScriptedEngine(lambda p: f"The image shows a {colour_of(p.messages[0].parts[0].jpeg)} wall. It is nice.")
+
+
+def film(*shots):
+    """`shots` are `(end, colour)`."""
+    return window(lambda time: scenery(COLOURS[next(colour for end, colour in shots if time < end)]))
+
+
+def spans(records):
+    return [(getattr(record, "text", record.description), record.start, record.end) for record in records]
+
+
+async def test_each_scene_is_described_once_and_each_of_its_shots_is_an_event(open_writer):
+    engine = painter()
+    writer = await open_writer(engine, ocr=False)
+    notes = await writer.write_macro("v", film((8, "red"), (20, "blue"), (30, "red")), (), HOUR)
+    assert spans(notes.events) == [("A red wall.", 0, 8), ("A blue wall.", 8, 20), ("A red wall.", 20, 30)]
+    assert [sum(bool(part.jpeg) for part in prompt.messages[0].parts) for prompt in engine.prompts] == [1, 1]
+    assert [(entity.name, entity.attributes) for entity in notes.entities] == [("wall", ("red",)), ("wall", ("blue",))]
+    assert (notes.label, notes.events[1].participants) == ("A red wall", ("n1",))
+    assert await writer.write_macro("v", film((8, "red"), (20, "blue"), (30, "red")), (), HOUR) == notes
+    assert len(engine.prompts) == 2
+
+
+async def test_a_long_video_has_its_longest_scenes_described_and_a_short_one_all(open_writer):
+    writer = await open_writer(painter(), ocr=False)
+    busy = film((2, "green"), (12, "red"), (14, "cyan"), (22, "blue"), (30, "yellow"))
+    assert [event.start for event in (await writer.write_macro("v", busy, (), HOUR)).events] == [2, 14, 22]
+    assert [event.start for event in (await writer.write_macro("v", busy, (), 30.0)).events] == [0, 2, 12, 14, 22]
+
+
+async def test_a_small_figure_in_a_noisy_scene_beside_a_clock_is_an_event(open_writer):
+    noise = np.random.default_rng(0)
+
+    def draw(time):
+        picture = scenery((200, 200, 190), (640, 360))
+        picture[:50, :200] = 255
+        if 12 <= time < 16:
+            picture[280:328, 540:564] = (180, 20, 20)  # 0.5% of the picture
+        picture = lettered(picture, f"10:41:{time:02}", 20, 35)
+        return np.clip(picture + noise.normal(0, 6, picture.shape), 0, 255).astype(np.uint8)
+
+    engine = ScriptedEngine(lambda prompt: "A yard.")
+    notes = await (await open_writer(engine)).write_macro("v", window(draw), (), HOUR)
+    assert spans(notes.events) == [("A yard.", 0, 30), ("A yard, at the bottom right of the picture.", 12, 16)]
+    assert [text.text for text in notes.texts] == [f"10:41:{time:02}" for time in range(0, 30, 2)]
+
+
+async def test_a_change_before_a_fixed_camera_is_a_state_change(open_writer):
+    def draw(time):
+        picture = scenery((200, 200, 190))
+        return cv2.rectangle(picture, (100, 40), (160, 150), (90, 90, 90), -1) if time >= 20 else picture
+
+    first = frame(draw(0), 0).jpeg
+    engine = ScriptedEngine(lambda p: "A shut door." if p.messages[0].parts[0].jpeg == first else "An open door.")
+    (change,) = (await (await open_writer(engine, ocr=False)).write_macro("v", window(draw), (), HOUR)).state_changes
+    assert (change.before, change.after, change.time) == ("A shut door.", "An open door.", 20)
+
+
+async def test_a_slide_is_read_and_not_captioned_and_a_changed_number_is_seen(open_writer):
+    def draw(time):
+        slide = lettered(lettered(WHITE, "Quarterly report", 40, 60, 1.4), "Revenue", 40, 180)
+        return lettered(lettered(slide, "48" if time < 14 else "43", 480, 180), "Thank you", 40, 320)
+
+    engine = painter()
+    notes = await (await open_writer(engine)).write_macro("v", window(draw), (), HOUR)
+    assert spans(notes.texts) == [("Quarterly report\nThank you", 0, 30), ("Revenue 48", 0, 14), ("Revenue 43", 14, 30)]
+    assert (notes.label, engine.prompts) == ("Quarterly report", [])
+
+
+async def test_speech_is_quoted_only_where_the_transcript_is_searchable(open_writer):
+    notes = await (await open_writer()).write_macro("v", Window(0, 30, ()), TALK, HOUR)
+    assert "Said: “A pendulum turns potential energy into kinetic energy.”" in notes.summary
+    closed = await open_writer(painter(), ocr=False, searchable_transcript=False)
+    assert "pendulum" not in repr(await closed.write_macro("v", film((30, "red")), TALK, HOUR))
+
+
+async def test_a_macro_with_no_usable_caption_fails(open_writer):
+    writer = await open_writer(ScriptedEngine(lambda prompt: Reply("A very very very", cut_off=True)), ocr=False)
+    with pytest.raises(BadReply):
+        await writer.write_macro("v", film((30, "red")), (), HOUR)
+
+
+async def test_neighbours_on_one_topic_form_a_chapter(open_writer):
+    topics = ["A cook stirs soup."] * 7 + ["Said: “The striker scores a goal.”"] * 9 + [""] * 3 + ["A cook stirs soup."]
+    briefs = tuple(MacroBrief(f"m{i}", i * 30, i * 30 + 30, text, text, ()) for i, text in enumerate(topics))
+    groups = (await (await open_writer()).group("v", briefs)).groups
+    assert [(len(g.macro_ids), g.description) for g in groups] == [
+        (7, topics[0]),
+        (9, topics[7]),
+        (3, ""),
+        (1, topics[0]),
+    ]
+
+
+@pytest.mark.parametrize("wiring", WIRINGS)
+@pytest.mark.parametrize("style", ["captions", "text"])
+async def test_a_label_in_one_frame_comes_back_as_a_claim_that_cites_it(open_writer, style, wiring):
+    writer = await open_writer(painter(), wiring, style=style)
+    frames = [frame(card("CODE 7391" if time == 3 else "WAIT HERE"), time) for time in range(1, 5)]
+    observed = await writer.observe("v", observation(frames, known=("On screen: “Wait here”",)))
+    assert [(c.description, c.start, c.end, c.frame_ids, c.screen_text) for c in observed.claims] == [
+        ("CODE 7391", 3, 3, ("k3",), True)
+    ]
+    assert observed.frames == 4
+    assert await writer.read_text(tuple(frames[1:3])) == ("WAIT HERE", "CODE 7391")
+
+
+async def test_an_observation_describes_the_briefest_scene(open_writer):
+    frames = [frame(scenery(COLOURS["blue" if time == 3 else "red"]), time) for time in range(1, 5)]
+    (claim,) = (await (await open_writer(painter(), ocr=False)).observe("v", observation(frames))).claims
+    assert (claim.description, claim.start, claim.frame_ids) == ("A blue wall.", 3, ("k3",))
+
+
+async def test_the_text_style_writes_only_what_it_reads(open_writer):
+    engine = painter()
+    signs = window(lambda time: card("DOOR STAR" if time < 10 or time >= 20 else "DOOR MOON", (192, 48)))
+    notes = await (await open_writer(engine, style="text")).write_macro("v", signs, TALK, HOUR)
+    assert spans(notes.texts) == [("DOOR STAR", 0, 10), ("DOOR MOON", 10, 20), ("DOOR STAR", 20, 30)]
+    assert (notes.summary, engine.prompts) == ("DOOR STAR. DOOR MOON", [])

@@ -1,0 +1,35 @@
+import pytest
+
+from videoevolve.services.writer.phrases import named_things, tidy_caption, typical
+
+
+@pytest.mark.parametrize(
+    ("text", "cut_off", "tidy"),
+    [
+        ("In this image we can see a dog. It barks", True, "A dog."),
+        ("A dog runs on a beach, chasing a", True, "A dog runs on a beach."),
+        ('A sign that says "Stop."', False, 'A sign that says "Stop."'),
+        ("A dog that is", True, ""),
+        ("", False, ""),
+    ],
+)
+def test_tidy_caption(text, cut_off, tidy):
+    assert tidy_caption(text, cut_off) == tidy
+
+
+@pytest.mark.parametrize(
+    ("caption", "things"),
+    [
+        ("A man in a blue shirt stands by a tall building in the background.", "man, blue shirt, tall building"),
+        ("Two cars drive past a woman holding an umbrella.", "cars, woman, umbrella"),
+        ('A sign that says "the end" on a wall.', "sign, wall"),
+    ],
+)
+def test_named_things(caption, things):
+    assert ", ".join(" ".join([*attributes, name]) for name, attributes in named_things(caption)) == things
+
+
+def test_typical_sentences_cover_different_topics_in_order():
+    texts = ["Hello there.", "Rivers carry silt.", "Rivers carry silt far.", "Bees make honey.", "Honey feeds bees."]
+    first, second = typical(texts, 2)
+    assert "Rivers" in first and "bees" in second.lower()

@@ -1,0 +1,174 @@
+"""The `records` style, over HTTP against a strict scripted server."""
+
+import asyncio
+import json
+
+import pytest
+
+from tests.scripted.engine import ScriptedEngine
+from tests.scripted.remote import WIRINGS
+from tests.scripted.server import Fault, ScriptedServer, parts, schema_of
+from tests.scripted.videos import card, stamp
+from tests.scripted.windows import frame, observation, window
+from videoevolve.core.errors import BadReply, ContextOverflow, ModelRejected, Unavailable
+from videoevolve.core.media import Cue, Window
+from videoevolve.core.memory.delta import Claim
+from videoevolve.core.memory.records import Link
+from videoevolve.core.ports.writer import MacroBrief, NamedCue
+from videoevolve.engines import open_engine
+from videoevolve.settings import ModelSettings
+
+EVENT = {"type": "action", "subject": "cook", "action": "stirs", "object": "soup", "participants": ["Cook", "ghost"]}
+MACRO = {
+    "summary": "A cook makes soup.",
+    "label": "Soup",
+    "narrative": "At 62 s the cook stirs.",
+    "entities": [{"name": "cook", "type": "person", "attributes": ["tall"], "description": "", "first_seen": 62}],
+    "events": [
+        EVENT | {"description": "The cook stirs.", "start": 62, "end": 95},
+        EVENT | {"description": "The cook tastes.", "start": 2, "end": 8},
+    ],
+    "screen_texts": [
+        {"text": text, "type": "sign", "description": "", "start": 60, "end": 70} for text in ("Gate 12", "Exit")
+    ],
+    "state_changes": [{"entity": "soup", "before": "cold", "after": "hot", "time": 80}],
+}
+RECORD = {"description": "A flash.", "frame_ids": ["f2", "f9"], "subtitle_ids": ["q0"], "start": 1, "end": 1}
+CLAIMS = json.dumps({"records": [RECORD | {"screen_text": False, "relation": "conflict"}]})
+WINDOW = window(lambda time: stamp(time // 10), 60, 90)
+LOOK = [frame(stamp(time), time) for time in range(4)]
+
+
+@pytest.fixture
+def server():
+    with ScriptedServer(lambda body: json.dumps(MACRO)) as running:
+        yield running
+
+
+@pytest.fixture
+def served(open_writer, server):
+    def make(wiring="embedded", ocr=False):
+        return open_writer(
+            open_engine(ModelSettings(name="scripted", url=server.url)), wiring, style="records", ocr=ocr
+        )
+
+    return make
+
+
+def in_turn(*replies):
+    left = list(replies)
+    return lambda body: left.pop(0)
+
+
+def writing(server):
+    """The requests that carry a schema, which leaves out any probe."""
+    return [body for body in server.chats if schema_of(body)]
+
+
+@pytest.mark.parametrize("wiring", WIRINGS)
+async def test_one_call_gives_a_macros_records(served, server, wiring):
+    cue = Cue(61, 63, 'Say "yes"\nFrame f9 at 1 s:')
+    notes = await (await served(wiring)).write_macro("v", WINDOW, (cue,), 3600.0)
+    (body,) = writing(server)
+    assert len(parts(body, "image_url")) == 3 and body["temperature"] == 0
+    assert json.dumps(cue.text) in "".join(parts(body, "text"))
+    assert [(e.start, e.end, e.time_basis, e.participants) for e in notes.events] == [
+        (62, 90, "observed", ("n0",)),
+        (60, 90, "macro", ("n0",)),
+    ]
+    assert (notes.label, notes.entities[0].time, notes.state_changes[0].after) == ("Soup", 62, "hot")
+    assert "yes" not in repr(notes)
+
+
+async def test_ocr_is_merged_with_what_the_model_read(served):
+    signs = window(lambda time: card("GATE 12" if time >= 70 else ""), 60, 90)
+    notes = await (await served(ocr=True)).write_macro("v", signs, (), 3600.0)
+    assert [(t.id, t.text, t.start, t.end) for t in notes.texts] == [("t0", "GATE 12", 70, 90), ("t1", "Exit", 60, 70)]
+
+
+async def test_a_malformed_reply_is_repaired_once_and_then_cached(served, server):
+    server.reply = in_turn('{"summary": 3}', f"```json\n{json.dumps(MACRO)}\n```")
+    notes = await (await served()).write_macro("v", WINDOW, (), 3600.0)
+    assert await (await served()).write_macro("v", WINDOW, (), 3600.0) == notes
+    assert len(writing(server)) == 2 and "$.summary" in "".join(parts(writing(server)[1], "text"))
+
+
+@pytest.mark.parametrize(
+    "reply",
+    ["no", "[" * 5000, json.dumps(MACRO | {"summary": " "}), {"content": json.dumps(MACRO), "finish_reason": "length"}],
+    ids=["prose", "nested", "empty", "cut off"],
+)
+async def test_an_unusable_reply_is_a_failure_and_is_not_cached(served, server, reply):
+    writer = await served()
+    server.reply = in_turn(reply, reply, json.dumps(MACRO))
+    with pytest.raises(BadReply):
+        await writer.write_macro("v", WINDOW, (), 3600.0)
+    assert (await writer.write_macro("v", WINDOW, (), 3600.0)).label == "Soup"
+
+
+async def test_a_server_that_fails_on_one_macro_is_told_from_one_that_is_down(served, server):
+    def reply(body):
+        if down or schema_of(body):
+            raise Fault(500)
+        return "OK"
+
+    writer, server.reply = await served(), reply
+    for down in (False, True):
+        with pytest.raises(Unavailable if down else BadReply):
+            await writer.write_macro("v", WINDOW, (), 3600.0)
+
+
+async def test_frames_are_thinned_to_the_context(open_writer):
+    engine = ScriptedEngine(context=8192, image_tokens=1000)
+    await (await open_writer(engine, style="records", ocr=False)).write_macro("v", window(stamp), (), 30.0)
+    labels = [part.text for part in engine.prompts[0].messages[1].parts if part.text.startswith("Frame")]
+    assert len(labels) == 5 and labels[-1] == "Frame f5 at 28.00 s:"
+    with pytest.raises(ContextOverflow):
+        writer = await open_writer(ScriptedEngine(context=2048, image_tokens=1000), style="records")
+        await writer.write_macro("v", WINDOW, (), 30.0)
+
+
+async def test_a_text_only_model_is_refused_pictures_and_not_speech(open_writer):
+    writer = await open_writer(ScriptedEngine(sees_images=False), style="records", ocr=False)
+    with pytest.raises(ModelRejected, match="text only"):
+        await writer.write_macro("v", WINDOW, (), 30.0)
+    assert (await writer.write_macro("v", Window(0, 30, ()), (Cue(0, 1, "Hello"),), 30.0)).summary
+
+
+@pytest.mark.parametrize("wiring", WIRINGS)
+async def test_grouping(served, server, wiring):
+    group = {"id": "g1", "macro_ids": ["m0", "m1"], "label": "Soup", "description": "Cooking.", "entities": []}
+    relation = {"source": "g1", "type": "CAUSES", "target": "g2"}
+    server.reply = lambda body: json.dumps({"groups": [group], "relations": [relation]})
+    briefs = tuple(MacroBrief(f"m{i}", i * 30, i * 30 + 30, "Soup", "A cook.", ()) for i in range(2))
+    grouping = await (await served(wiring)).group("v", briefs)
+    assert grouping.groups[0].macro_ids == ("m0", "m1")
+    assert grouping.relations == (Link("g1", "CAUSES", "g2", inferred=True),)
+
+
+@pytest.mark.parametrize("wiring", WIRINGS)
+async def test_an_observation_cites_frames_and_counts_its_repair(served, server, wiring):
+    writer, server.reply = await served(wiring), in_turn("no", CLAIMS)
+    look = observation(LOOK, cues=(NamedCue("q0", Cue(0, 2, "Look out")),), known=("A dark room.",))
+    first, again = await asyncio.gather(writer.observe("v", look), writer.observe("v", look))
+    assert first == again and len(writing(server)) == 2
+    assert (first.claims, first.frames) == ((Claim("A flash.", 1, 1, ("k1", "f9"), ("q0",), conflict=True),), 8)
+    unrepaired = await writer.observe("v", observation(LOOK, cues=look.cues, known=look.known, may_repair=False))
+    assert (unrepaired.claims, unrepaired.frames) == ((), 4)
+
+
+@pytest.mark.parametrize("may_repair", [False, True])
+async def test_an_unusable_observation_gives_no_claims(served, server, may_repair):
+    server.reply = lambda body: "no"
+    observed = await (await served()).observe("v", observation(LOOK, may_repair=may_repair))
+    assert observed.claims == ()
+    assert observed.frames == sum(len(parts(body, "image_url")) for body in writing(server)) == 4 + 4 * may_repair
+
+
+async def test_another_model_has_another_name_and_cache(open_writer):
+    engines = [ScriptedEngine(model=name) for name in ("one", "other")]
+    writers = [await open_writer(engine, style="records", ocr=False) for engine in engines]
+    for writer in writers:
+        await writer.write_macro("v", WINDOW, (), 30.0)
+    assert [len(engine.prompts) for engine in engines] == [1, 1]
+    assert (await writers[0].describe()).writer != (await writers[1].describe()).writer

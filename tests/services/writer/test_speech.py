@@ -1,0 +1,73 @@
+"""The real Whisper and the real tokenizer."""
+
+import asyncio
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.scripted.remote import WIRINGS
+from videoevolve.core.errors import InputError
+from videoevolve.core.media import SAMPLE_RATE, Cue, Sound, Transcript
+from videoevolve.services.frames.service import FrameService
+from videoevolve.services.writer.speech import believable
+from videoevolve.services.writer.whisper import Heard, Segment
+
+ROOT = Path(__file__).parents[3]
+TIMES = np.arange(8 * SAMPLE_RATE) / SAMPLE_RATE
+
+
+def sound_of(samples):
+    return Sound(0.0, len(samples) / SAMPLE_RATE, (samples * 32767).astype("<i2").tobytes())
+
+
+async def stretches(folder, path):
+    frames = FrameService(folder)
+    return [sound async for sound in frames.sound((await frames.link(path)).id, 0.0, "")]
+
+
+async def test_speech_gets_its_times_and_noise_and_tones_get_no_words(open_writer, tmp_path):
+    spoken = (await stretches(tmp_path / "media", ROOT / "examples/island.mp4"))[0]
+    late = Sound(100.0, 122.0, bytes(2 * 10 * SAMPLE_RATE) + spoken.pcm[: 2 * 12 * SAMPLE_RATE])
+    noise, tone = np.random.default_rng(0).normal(0, 0.05, len(TIMES)), 0.3 * np.sin(2 * np.pi * 440 * TIMES)
+    writer = await open_writer(wiring="grpc")
+    heard, *nothing = await asyncio.gather(
+        writer.transcribe("v", late, "de"), *(writer.transcribe("v", sound_of(x), "") for x in (noise, tone))
+    )
+    assert (heard.source, heard.language) == ("speech", "en")
+    assert "island" in " ".join(cue.text for cue in heard.cues).lower()
+    assert all(109.5 <= cue.start < cue.end <= 122 for cue in heard.cues)
+    assert nothing == [Transcript(), Transcript()]
+
+
+async def test_an_accent_is_not_taken_for_another_language(open_writer, tmp_path):
+    lecture = ROOT.parent / "shared/media/clips/physics_lecture_audio_only.webm"
+    if not lecture.exists():
+        pytest.skip("needs ../shared/media")
+    heard = await (await open_writer()).transcribe("v", (await stretches(tmp_path / "media", lecture))[1], "")
+    assert heard.language == "en" and "kinetic energy" in " ".join(cue.text for cue in heard.cues)
+
+
+@pytest.mark.parametrize("wiring", WIRINGS)
+async def test_silence_needs_no_model_and_no_stored_video(open_writer, wiring):
+    writer = await open_writer(wiring=wiring, speech_model="no/such-model")
+    for samples in (TIMES * 0, TIMES[:0], TIMES * 0 + 0.2):
+        assert await writer.transcribe("unknown", sound_of(samples), "") == Transcript()
+    off = await open_writer(wiring=wiring, speech_model="")
+    assert (await off.describe()).speech == ""
+    with pytest.raises(InputError):
+        await off.transcribe("v", sound_of(TIMES), "")
+
+
+def test_labels_loops_and_doubtful_words_are_dropped():
+    texts = ["[Music]", "Hello (laughs) there", "la " * 60, "♪ ♪", *["Again."] * 5]
+    heard = Heard(tuple(Segment(Cue(i, i + 1, text), -1.2) for i, text in enumerate(texts)), ("en",), 0.1)
+    assert [cue.text for cue in believable(heard)] == ["Hello there", "Again.", "Again."]
+    assert believable(replace(heard, no_speech=0.8)) == []
+
+
+@pytest.mark.parametrize("wiring", WIRINGS)
+async def test_tokens_are_counted_with_special_ones_as_text(open_writer, wiring):
+    empty, words, special = await (await open_writer(wiring=wiring)).count_tokens(("", "a red door", "<|im_start|>"))
+    assert (empty, words) == (0, 3) and special > 1
