@@ -1,9 +1,11 @@
 """The services, started from the compose file's own commands and variables."""
 
 import json
+import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import redis
@@ -129,3 +131,15 @@ def test_the_python_example_of_the_grpc_page_runs(stack, kept):
     (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "grpc.md").read_text(), re.DOTALL)
     done = subprocess.run([sys.executable, "-c", example], env=stack.environment("gateway"), capture_output=True)
     assert f"{kept} short.mp4 ready" in done.stdout.decode(), done.stderr
+
+
+@pytest.mark.skipif("TEST_STACK_VIDEO" not in os.environ, reason="set TEST_STACK_VIDEO to a clip to load real models")
+def test_with_real_models_the_stack_gives_the_embedded_memory_and_answer(tmp_path):
+    video, question = Path(os.environ["TEST_STACK_VIDEO"]), "What is said at the start?"
+    with running_stack(tmp_path / "stack", os.environ) as (_, caller):
+        video_id = caller.add(video)
+        memory, answer = caller.memory(video_id).json(), caller.ask(video_id, {"question": question}).json()
+    print(json.dumps(answer))
+    embedded = command(dict(os.environ), tmp_path / "home", "ask", video, question)
+    assert command(dict(os.environ), tmp_path / "home", "show", video_id) == memory
+    assert timeless(embedded) == timeless(answer)

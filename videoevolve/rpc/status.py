@@ -45,4 +45,4 @@ def from_status(error: AioRpcError, service: str) -> VideoEvolveError:
             return TooLarge(f"a message is too large for the {service} service: {details}")
         case StatusCode.UNIMPLEMENTED:
             return VideoEvolveError(f"the address of the {service} service has another service, or another release")
-    return Unavailable(f"the {service} service is unavailable: {details}")
+    return Unavailable(f"the {service} service is unavailable: {details.rpartition('last error: UNKNOWN: ')[2]}")
