@@ -11,7 +11,7 @@ from videoevolve.services.store.database import VIDEOS, Database, Layer, Lease, 
 
 def pinned(video: Video) -> set[str]:
     """The versions that an entry keeps alive."""
-    return set(filter(None, (video.published and video.published.version_id, video.draft_id)))
+    return {name for name in (video.published.version_id if video.published else None, video.draft_id) if name}
 
 
 class Catalog(Database):

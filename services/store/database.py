@@ -125,8 +125,9 @@ class Database:
     async def close(self) -> None:
         def finish() -> None:
             self.threads.shutdown()
-            for opened in filter(None, (self._points, self._records)):
-                opened.close()
+            for opened in (self._points, self._records):
+                if opened:
+                    opened.close()
 
         await asyncio.to_thread(finish)
 

@@ -19,6 +19,7 @@ from videoevolve.services.store.database import DOOMED, Database, Layer, Tables,
 
 BATCH = 1024
 """Edge holds the interpreter's lock during a call, so a longer one would stall the event loop."""
+TIE_ROOM = 4
 IDLE_SECONDS = 3600.0
 """How long a layer that no version names is kept after its last use, for a version that is about to."""
 
@@ -30,11 +31,15 @@ def doom(change: Change, shelf: Shelf) -> None:
 class VectorIndex(Database):
     @blocking
     def missing_points(self, shelf: Shelf, keys: tuple[str, ...]) -> tuple[str, ...]:
+        def renew(change: Change) -> None:
+            if self._layer(shelf):
+                self._use(change, shelf, 0)
+
         layer = self._layer(shelf)
         if layer and self.clock() - layer.used > IDLE_SECONDS / 2:
             # The caller may now rely on these points, so they must outlast the next collection.
             with suppress(DiskFull):
-                self.records.transact(lambda change: self._layer(shelf) and self._use(change, shelf, 0))
+                self.records.transact(renew)
             layer = self._layer(shelf)
         batches = (keys[first : first + BATCH] for first in range(0, len(keys) if layer else 0, BATCH))
         present = {key for batch in batches for key in self.points.present(shelf, batch)}
@@ -54,8 +59,13 @@ class VectorIndex(Database):
     ) -> tuple[Neighbour, ...]:
         if not shelves or limit < 1:
             return ()
-        found = self.points.nearest(shelves, kinds, vector.ravel().tolist(), limit)
-        return tuple(sorted(found, key=lambda neighbour: (-neighbour.score, neighbour.key)))
+        # Qdrant breaks a tie by order of arrival, so every point that ties at the limit is fetched.
+        query, asked = vector.ravel().tolist(), limit + TIE_ROOM
+        while len(found := self.points.nearest(shelves, kinds, query, asked)) == asked:
+            if found[-1].score != found[limit - 1].score:
+                break
+            asked *= 4
+        return tuple(sorted(found, key=lambda neighbour: (-neighbour.score, neighbour.key))[:limit])
 
     def drop_doomed(self) -> None:
         with self.shelving:

@@ -144,6 +144,6 @@ def _best(found: Sequence[Found], depth: int) -> Found:
     scores = np.concatenate([np.zeros(0), *(scores for _, scores in found)])
     if len(rows) > depth:
         kept = np.flatnonzero(scores >= np.unique(scores)[-depth:][0])
-        kept = kept[np.argsort(-scores[kept], kind="stable")[:MOST_ROWS]]
+        kept = kept[np.lexsort((rows[kept], -scores[kept]))[:MOST_ROWS]]
         rows, scores = rows[kept], scores[kept]
     return rows, scores

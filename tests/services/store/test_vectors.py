@@ -19,6 +19,13 @@ async def test_search_sees_only_the_shelves_and_kinds_asked_for(store, put, vide
     assert best.score == pytest.approx(0.8)
 
 
+async def test_ties_do_not_depend_on_the_order_of_writing(put, video):
+    keys = [f"k{number:02}" for number in range(40)]
+    for layer, order in (("forward", keys), ("backward", keys[::-1])):
+        shelf = await put.shelf(video, layer, **dict.fromkeys(order, ("event", 1, 0)))
+        assert await put.keys(shelf, limit=3) == keys[:3]
+
+
 async def test_missing_points_are_those_of_that_shelf(store, put, video):
     shelf = await put.shelf(video, "base", a=("event", 1, 0))
     await put.shelf(video, "base", a=("event", 1, 0))

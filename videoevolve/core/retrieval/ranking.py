@@ -43,7 +43,8 @@ class Pool:
         starts, ends = self.starts, np.maximum(self.ends, self.starts + INSTANT) + margin
         rows = rows[:, None]
         near: Flags = (starts[rows] < ends[others]) & (starts[others] < ends[rows])
-        return near & (self.videos[rows] == self.videos[others])
+        near &= self.videos[rows] == self.videos[others]
+        return near
 
 
 @dataclass(frozen=True, slots=True)
