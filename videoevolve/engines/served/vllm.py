@@ -75,6 +75,7 @@ class VLLMEngine(OpenAIEngine):
     async def update_weights(self, weights: Weights) -> None:
         if not self._settings.trainable:
             raise Forbidden(f"{self._settings.name} refuses new weights, since it is not set to be `trainable`")
+        await self.describe()
         async with self._holding(self._settings.concurrency):
             # vLLM's prefix cache is keyed by the adapter's name, so no name is used twice.
             old, new = self._adapter, f"videoevolve-{uuid4().hex}" if weights.kind == "lora" else ""
@@ -187,7 +188,7 @@ class VLLMEngine(OpenAIEngine):
         import_transformers()
         from videoevolve.engines.template import Template
 
-        return Template(self._listing.get("root") or self._settings.name)
+        return Template(self._listing.get("root") or self._listing.get("id") or self._settings.name)
 
     async def _aside(self, work: Callable[[], T]) -> T:
         return await asyncio.wrap_future(self._thread.submit(work))
