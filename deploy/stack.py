@@ -42,7 +42,7 @@ class Stack:
         self._services = compose["services"]
         self._inherited = dict(environment)
         self._lock = FileLock(self.folder / "stack.lock", timeout=0)
-        self._listed = {name: port for name, service in self._services.items() if (port := _listed_port(service))}
+        self._listed = {name: own for name, service in self._services.items() if (own := _listed_port(service))}
         self.ports = dict(zip(self._listed, _free_ports(len(self._listed)), strict=True))
         self.ports["gateway"] = port or self.ports["gateway"]
         self.url = f"http://127.0.0.1:{self.ports['gateway']}"

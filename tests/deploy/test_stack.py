@@ -7,12 +7,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 import redis
 
 from deploy.stack import ROOT, Stack, StackError
 from tests.scripted.remote import connected
-from tests.scripted.stack import QUESTION, Caller, running_stack, timeless
+from tests.scripted.stack import QUESTION, Caller, running_stack, timeless, until
 from videoevolve.core.errors import Forbidden, Unauthorized
 from videoevolve.core.generation import Weights
 
@@ -72,6 +73,22 @@ def test_a_folder_has_one_stack_and_is_not_backed_up_under_it(stack, environment
         pass
     with pytest.raises(StackError, match="a stack is running"):
         Stack(stack.folder, environment).run("backup")
+
+
+def test_make_stack_serves_on_its_port_restarts_what_dies_and_stops_everything(environment, tmp_path):
+    port = Stack(tmp_path).ports["gateway"]
+    line = [sys.executable, "-m", "deploy.stack", f"--folder={tmp_path}", f"--port={port}"]
+    with subprocess.Popen(line, cwd=ROOT, env=environment, stdout=subprocess.PIPE, text=True) as supervisor:
+        try:
+            assert f"VIDEOEVOLVE_URL=http://127.0.0.1:{port} " in supervisor.stdout.readline()
+            children = psutil.Process(supervisor.pid).children()
+            next(child for child in children if child.cmdline()[-1] == "store").kill()
+            with Caller(f"http://127.0.0.1:{port}", (tmp_path / "secrets" / "token").read_text()) as caller:
+                until(lambda: caller.get("/v1/videos").status_code == 200)
+            children += psutil.Process(supervisor.pid).children()
+        finally:
+            supervisor.terminate()
+    assert supervisor.returncode == 0 and not any(child.is_running() for child in children)
 
 
 def test_another_gateway_takes_over_a_dead_ones_job(stack, caller, models, long_video, tmp_path):
