@@ -15,7 +15,7 @@ from videoevolve.core.generation import Constraint, Message, Prompt, Tokens
 from videoevolve.core.ports import Engine
 from videoevolve.engines import open_engine
 from videoevolve.engines.checkpoints import load_model
-from videoevolve.engines.grammar import ebnf
+from videoevolve.engines.grammar import ebnf, vocabulary
 from videoevolve.engines.template import Template
 from videoevolve.settings import ModelSettings
 
@@ -51,10 +51,7 @@ async def compare(label: str, name: str, timed: int) -> Row:
     """Greedy and in float32 on both sides. `generate` is timed on the first `timed` episodes, and scaled by tokens."""
     engine = open_engine(ModelSettings(name=name, concurrency=EPISODES, dtype="float32", device="cpu"))
     model, template = load_model(name, torch.float32), Template(name)
-    vocabulary = xgrammar.TokenizerInfo.from_huggingface(
-        template.tokenizer, vocab_size=template.vocab_size, stop_token_ids=template.stop_ids
-    )
-    grammar = xgrammar.GrammarCompiler(vocabulary).compile_grammar(ebnf(ACTION))
+    grammar = xgrammar.GrammarCompiler(vocabulary(template)).compile_grammar(ebnf(ACTION))
 
     def generate(tokens: Tokens) -> tuple[int, ...]:
         ids = torch.tensor([tokens.input_ids])

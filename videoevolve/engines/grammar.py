@@ -84,12 +84,12 @@ class Grammars:
 
     def _compile(self, grammar: str) -> Any:
         self._compiler = self._compiler or xgrammar.GrammarCompiler(
-            _vocabulary(self._template), max_threads=1, cache_limit_bytes=2**27
+            vocabulary(self._template), max_threads=1, cache_limit_bytes=2**27
         )
         return self._compiler.compile_grammar(grammar)
 
 
-def _vocabulary(template: Template) -> Any:
+def vocabulary(template: Template) -> Any:
     """Special tokens are blanked, or a reply could hold one inside a JSON string."""
     tokenizer = template.tokenizer
     info = xgrammar.TokenizerInfo.from_huggingface(

@@ -1,6 +1,7 @@
 """Where a model's files are, and where and in what precision it runs."""
 
 import errno
+import sys
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
@@ -29,6 +30,7 @@ def model_folder(name: str, patterns: Sequence[str] = WEIGHTS) -> Path:
     try:
         with suppress(FileNotFoundError):
             return Path(snapshot_download(name, allow_patterns=list(patterns), local_files_only=True))
+        print(f"Downloading {name} from the Hugging Face hub", file=sys.stderr)
         return Path(snapshot_download(name, allow_patterns=list(patterns)))
     except (errors.HFValidationError, errors.RepositoryNotFoundError):
         raise ModelRejected(f"The model {name!r} is neither a folder nor open to you on the Hugging Face hub") from None

@@ -85,12 +85,12 @@ def attend(
     groups = heads // shared
     counts = [piece.count for piece in pieces]
     # Heads that share keys become extra rows of one head, so that the keys are read once and never copied.
-    rows = query.unflatten(1, (shared, groups)).transpose(2, 3).reshape(1, shared, total * groups, width)
+    rows = query.reshape(1, shared, groups, total, width).transpose(2, 3).reshape(1, shared, total * groups, width)
     outputs = []
     for piece, asked, new in zip(
         pieces,
-        rows.split([count * groups for count in counts], 2),
-        torch.stack((key, value)).split(counts, 3),
+        torch.split(rows, [count * groups for count in counts], 2),
+        torch.split(torch.stack((key, value)), counts, 3),
         strict=True,
     ):
         piece.new[layer].copy_(new)
@@ -99,7 +99,7 @@ def attend(
                 asked, piece.keys[layer], piece.values[layer], piece.mask(sliding_window, groups), scale=scaling
             )
         )
-    merged = torch.cat(outputs, 2).unflatten(2, (total, groups)).transpose(1, 2)
+    merged = torch.cat(outputs, 2).reshape(1, shared, total, groups, width).transpose(1, 2)
     return merged.reshape(1, total, heads, width), None
 
 
@@ -125,7 +125,7 @@ def pack(model: Any) -> State:
 def _one_by_one(
     forward: Callable[..., torch.Tensor], hidden_states: torch.Tensor, pieces: list[Piece], **_: Any
 ) -> torch.Tensor:
-    parts = hidden_states.split([piece.count for piece in pieces], 1)
+    parts = torch.split(hidden_states, [piece.count for piece in pieces], 1)
     return torch.cat(
         [forward(part, cache_params=piece.recurrent) for part, piece in zip(parts, pieces, strict=True)], 1
     )

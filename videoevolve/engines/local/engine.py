@@ -32,6 +32,14 @@ class Request:
     def over(self) -> bool:
         return bool(self.error) or self.work is None or not any(line.job.wanted for line in self.work.lines)
 
+    def settle(self, result: object) -> None:
+        if self.future.done():  # the caller has left
+            return
+        if isinstance(result, Exception):
+            self.future.set_exception(result)
+        else:
+            self.future.set_result(result)
+
 
 class TransformersEngine:
     def __init__(self, settings: ModelSettings) -> None:
@@ -79,8 +87,7 @@ class TransformersEngine:
         if self._driver:
             self._driver.cancel()
         for request in (*self._running, *self._waiting):
-            if not request.future.done():
-                request.future.set_exception(Unavailable("The model was closed"))
+            request.settle(Unavailable("The model was closed"))
         await asyncio.to_thread(self._thread.shutdown)
         self._runner = None
 
@@ -102,10 +109,7 @@ class TransformersEngine:
             except Exception as error:
                 results = dict.fromkeys(self._running, error)
             for request, result in results.items():
-                if not request.future.done():
-                    (request.future.set_exception if isinstance(result, Exception) else request.future.set_result)(
-                        result
-                    )
+                request.settle(result)
             await asyncio.sleep(0)
 
     def _admit(self) -> list[Request]:

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 from uuid import uuid4
 
@@ -169,7 +170,7 @@ class VLLMEngine(OpenAIEngine):
         body, likeliest = {"token_ids": template.stop_ids[:1]}, []
         for temperature in (0.5, 2.0):
             generation = await self._generate(body, {"max_tokens": 1, "temperature": temperature, "logprobs": 1})
-            first = (generation.choices[0].logprobs.content or ())[0]
+            first = (generation.choices[0].logprobs.content or [])[0]
             likeliest.append(max(token.logprob for token in (first, *(first.top_logprobs or ()))))
         if likeliest[0] - likeliest[1] < 0.1 * abs(likeliest[1]):
             raise ModelRejected(f"Start vLLM at {self._endpoint.name} with --logprobs-mode processed_logprobs")
@@ -188,7 +189,11 @@ class VLLMEngine(OpenAIEngine):
         import_transformers()
         from videoevolve.engines.template import Template
 
-        return Template(self._listing.get("root") or self._listing.get("id") or self._settings.name)
+        # The served name may be an alias, and the source that the server reports may be a path on its own disk.
+        source = self._listing.get("root", "")
+        if not source or (Path(source).is_absolute() and not Path(source).is_dir()):
+            source = self._listing.get("id", self._settings.name)
+        return Template(source)
 
     async def _aside(self, work: Callable[[], T]) -> T:
         return await asyncio.wrap_future(self._thread.submit(work))
