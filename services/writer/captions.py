@@ -41,7 +41,9 @@ class CaptionWriter:
         readings = await self._reader.read_run(frames)
         scenes = await asyncio.to_thread(find_scenes, frames, readings)
         share = SHORT_VIDEO_CAPTIONS * (window.end - window.start) / max(duration, SHORT_VIDEO_SECONDS)
-        chosen = worth_describing(scenes, edges, max(self._settings.captions_per_macro, round(share)))
+        chosen = worth_describing(
+            _recognisable(scenes, frames), edges, max(self._settings.captions_per_macro, round(share))
+        )
         captions = await self._captions(video_id, frames, chosen)
         entities = _entities(captions, frames)
         events = _events(scenes, captions, entities, frames, edges)
@@ -70,7 +72,9 @@ class CaptionWriter:
         claims = text_claims(observation, readings)
         if observation.focus != ("text_alignment",):
             scenes = await asyncio.to_thread(find_scenes, frames, readings)
-            briefest = sorted(scenes, key=lambda scene: len(scene.members))[: 1 + len(frames) // 8]
+            briefest = sorted(_recognisable(scenes, frames), key=lambda scene: len(scene.members))[
+                : 1 + len(frames) // 8
+            ]
             captions: dict[Scene, str] = {}
             with suppress(BadReply):
                 captions = await self._captions(video_id, frames, briefest)
@@ -92,7 +96,7 @@ class CaptionWriter:
                 text = await self._model.say(video_id, prompt, _caption_of)
             except BadReply as error:
                 return error
-            return f"{text.rstrip('.')}, {_place(scene.box, frame)}." if scene.box else text
+            return f"{_change(scene.box, frame)}, perhaps: {text}" if scene.box else text
 
         replies = dict(zip(scenes, await map_bounded(caption, scenes, max(1, len(scenes))), strict=True))
         failures = [reply for reply in replies.values() if isinstance(reply, BadReply)]
@@ -114,6 +118,15 @@ def worth_describing(scenes: Sequence[Scene], edges: Sequence[float], allowance:
     return ranked[:allowance] + long + changes[:EXTRA_FIXED_CAMERA_CAPTIONS]
 
 
+def _recognisable(scenes: Sequence[Scene], frames: Sequence[Frame]) -> list[Scene]:
+    """Without things that the picture's edge cuts: of a sliver, the model makes up a whole."""
+
+    def whole(box: Box, frame: Frame) -> bool:
+        return box.left > 0 and box.top > 0 and box.right < frame.width and box.bottom < frame.height
+
+    return [scene for scene in scenes if not scene.box or whole(scene.box, frames[scene.shown])]
+
+
 def _caption_of(reply: Reply) -> str:
     if caption := tidy_caption(reply.text, reply.cut_off):
         return caption
@@ -126,16 +139,16 @@ def _close_up(frame: Frame, box: Box) -> bytes:
     return encode_picture(box.grown(margin, picture).of(picture))
 
 
-def _place(box: Box, frame: Frame) -> str:
+def _change(box: Box, frame: Frame) -> str:
     row = ("top", "", "bottom")[min(2, 3 * (box.top + box.bottom) // (2 * frame.height))]
     column = ("left", "", "right")[min(2, 3 * (box.left + box.right) // (2 * frame.width))]
-    return f"at the {f'{row} {column}'.strip() or 'centre'} of the picture"
+    return f"Something changes at the {f'{row} {column}'.strip() or 'centre'} of the picture"
 
 
 def _entities(captions: dict[Scene, str], frames: Sequence[Frame]) -> tuple[Entity, ...]:
     found: dict[str, Entity] = {}
     for scene, caption in captions.items():
-        for name, attributes in named_things(caption):
+        for name, attributes in () if scene.box else named_things(caption):
             entity = Entity("", name, "", attributes, " ".join([*attributes, name]), frames[scene.shown].time)
             found.setdefault(entity.description, entity)
     return tuple(replace(entity, id=f"n{i}") for i, entity in enumerate(found.values()))
@@ -151,9 +164,9 @@ def _events(
     """One for each shot of a described scene. A passing thing gets one even where no model looked at it."""
     events = []
     for scene in scenes:
-        words = captions.get(scene, scene.box and f"Something changes {_place(scene.box, frames[scene.shown])}.")
+        words = captions.get(scene, scene.box and f"{_change(scene.box, frames[scene.shown])}.")
         if words:
-            phrases = [" ".join([*attributes, name]) for name, attributes in named_things(captions.get(scene, ""))]
+            phrases = [] if scene.box else [" ".join([*attributes, name]) for name, attributes in named_things(words)]
             ids = tuple(entity.id for entity in entities if entity.description in phrases)
             kind, subject = "change" if scene.box else "scene", "".join(phrases[:1])
             events += [
@@ -164,7 +177,8 @@ def _events(
 
 def _state_changes(captions: dict[Scene, str], edges: Sequence[float]) -> tuple[StateChange, ...]:
     """Only before a fixed camera is one picture's giving way to the next a change of state and not a cut."""
-    states = {i: text for scene, text in captions.items() if scene.fixed and not scene.box for i in scene.members}
+    views = {scene: text.rstrip(".") for scene, text in captions.items() if scene.fixed and not scene.box}
+    states = {index: text[0].lower() + text[1:] for scene, text in views.items() for index in scene.members}
     return tuple(
         StateChange("the view", states[before], states[after], edges[after])
         for before, after in pairwise(sorted(states))

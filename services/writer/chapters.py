@@ -57,7 +57,7 @@ def chapters(macros: Sequence[MacroBrief]) -> Grouping:
 def _group(group_id: str, members: list[MacroBrief]) -> Group:
     gists = [Gist.parse(member.summary) for member in members]
     said = typical([text for gist in gists for text in gist.said], 1 if len(members) == 1 else 2)
-    seen = typical([text for gist in gists for text in gist.seen], min(len(members) + 1, 4) - len(said) or 1)
+    seen = typical([text for gist in gists for text in gist.seen], 4 - max(1, len(said)))
     written = typical([text for gist in gists for text in gist.written], 1 if seen else 3)
     label = "".join(typical([member.label for member in members if member.label], 1))
     description = str(Gist([shortened(text, 140) for text in seen], written, said))

@@ -9,17 +9,24 @@ _DETERMINERS = "a an the two three four five six several some many his her their
 _BREAKS = (
     "about above across after against along alongside also although among and appears are around as at be because "
     "been before behind being below beneath beside between both but by can could did do does down during each for "
-    "from had has have he here how i if in inside into is it just like may me my near next not now of off on onto or "
-    "our out outside over she should so such than that them then there these they this those through to toward "
-    "towards under up us very was we were what when where which while who will with within without would you your"
+    "from had has have he here how i if in inside into is it itself just like may me my near next not now of off "
+    "on onto or our out outside over she should so such than that them then there these they this those "
+    "through to toward towards under up us very was we were what when where which while who will with within "
+    "without would you your"
 )
 _NOT_THINGS = (
     "background foreground image picture photo photograph screenshot scene view close-up closeup shot frame video "
     "center centre middle left right top bottom front back side corner distance camera group pair couple set word "
-    "words text variety number bunch"
+    "words text variety number bunch few piece pile"
 )
 _NOUNS_IN_ING = "building ceiling clothing drawing evening king living morning painting ring string thing wedding wing"
+_ADJECTIVES = (
+    "beige big black blue bright brown clear cloudy colorful dark foggy golden gray green grey large light long lush "
+    "modern old open orange ornate pink plain purple red round shiny short silver small snowy sunny tall thick white "
+    "wide wooden yellow young"
+)
 
+ADJECTIVES = frozenset(_ADJECTIVES.split())
 DETERMINERS = frozenset(_DETERMINERS.split())
 STOP_WORDS = DETERMINERS | frozenset(_BREAKS.split())
 NOT_THINGS = frozenset(_NOT_THINGS.split())
@@ -30,6 +37,9 @@ PREAMBLE = re.compile(
     r"|th(?:is|e) (?:image|picture|photo|video) (?:shows|depicts|features|displays|captures|contains|is of|is))\s+",
     re.IGNORECASE,
 )
+ADJECTIVE_JOIN = re.compile(rf"\b({_ADJECTIVES.replace(' ', '|')})(?:,? and |, )")
+GUESS = re.compile(r", (?:possibly|likely|perhaps|probably|suggesting|creating a|which (?:appears|seems))\b.*")
+LOOP = re.compile(r"\b(\w+)(?:,? \1\b){2}")
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[.!?][\"”])\s+|(?<=[。！？])|\n")
 
 
@@ -38,37 +48,35 @@ def sentences(text: str) -> list[str]:
 
 
 def tidy_caption(text: str, cut_off: bool) -> str:
-    """The first sentence without its preamble. Of one that was cut off, only the finished clauses."""
+    """The first sentence without its preamble and its guesses. Of one that was cut off, only the finished clauses."""
     first, *rest = sentences(text) or [""]
     if cut_off and not rest and not first.endswith("."):
         clauses = re.match(r"(.*)(?:,|;| and | with | while )", first)
         first = clauses[1] if clauses else ""
-    first = PREAMBLE.sub("", first).rstrip(" ,.;:")
+    if LOOP.search(first):
+        return ""
+    first = GUESS.sub("", PREAMBLE.sub("", first)).rstrip(" ,.;:")
     return first and first[0].upper() + first[1:] + ("" if first.endswith('."') else ".")
 
 
 def named_things(caption: str) -> list[tuple[str, tuple[str, ...]]]:
     """Each noun that follows an article or a number, with the words between: `("shirt", ("blue",))`."""
-    words = re.findall(r"[\w'-]+|[^\w\s]", re.sub(r'"[^"]*"?', ",", caption).lower())
+    words = re.findall(r"[\w'-]+|[^\w\s]", ADJECTIVE_JOIN.sub(r"\1 ", re.sub(r'"[^"]*"?', ",", caption).lower()))
     things: dict[str, tuple[str, ...]] = {}
     for position in (i for i, word in enumerate(words) if word in DETERMINERS):
         phrase: list[str] = []
-        for word in words[position + 1 : position + 6]:
+        for word in words[position + 1 : position + 7]:
             if word in STOP_WORDS or not word[0].isalnum() or (phrase and _is_verb(word, words[position], phrase[-1])):
                 break
             phrase.append(word)
-        cut_adjective = words[position + 1 + len(phrase) : position + 2 + len(phrase)] == ["and"] and len(phrase) == 1
-        if phrase and phrase[-1] not in NOT_THINGS and not (cut_adjective and phrase[0] in COLOURS):
+        if phrase and phrase[-1] not in NOT_THINGS and phrase[-1] not in ADJECTIVES:
             things.setdefault(phrase[-1], tuple(phrase[:-1]))
     return list(things.items())
 
 
-COLOURS = frozenset(["black", "blue", "brown", "gold", "gray", "green", "grey", "orange", "pink", "red", "white"])
-
-
 def _is_verb(word: str, determiner: str, previous: str) -> bool:
     if word.endswith(("ing", "ed")) and len(word) > 4:
-        return word not in NOUNS_IN_ING and previous not in COLOURS
+        return word not in NOUNS_IN_ING and previous not in ADJECTIVES
     if previous in ("men", "women", "people", "children") or _is_plural(previous):
         return True
     return _is_plural(word) and (determiner in ("a", "an", "another") or previous in ("man", "woman", "person"))

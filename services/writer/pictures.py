@@ -87,7 +87,8 @@ def changed_boxes(before: Picture, after: Picture, lines: Sequence[Box]) -> list
     # Wider than tall, to join the words of a line.
     reach = np.ones((2 * TEXT_MARGIN + 1, 4 * TEXT_MARGIN + 1), np.uint8)
     pending = [box for _, box in blobs(cv2.dilate(mask, reach))]
-    outside, done = list(lines), []
+    outside = list(lines)
+    done: list[Box] = []
     while pending:
         box = pending.pop()
         cut = [line for line in outside if line.overlaps(box)]

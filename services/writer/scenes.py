@@ -54,9 +54,10 @@ def find_scenes(frames: Sequence[Frame], readings: Sequence[Reading]) -> list[Sc
     thumbs, sources = _thumbnails(frames)
     texts = [_text_mask(frame, reading) for frame, reading in zip(frames, readings, strict=True)]
     looks = _look_distances(thumbs)
+    bare = [_detail(thumb, text) < BARE for thumb, text in zip(thumbs, texts, strict=True)]
 
     def scene(members: list[int], distances: NDArray[Any], fixed: bool, variant: bool = False) -> list[Scene]:
-        full = [i for i in members if _detail(thumbs[i], texts[i]) >= BARE]
+        full = [i for i in members if not bare[i]]
         typical = min(full, key=lambda i: distances[i, full].sum(), default=None)
         return [] if typical is None else [Scene(tuple(full), sources[typical], fixed, variant)]
 

@@ -15,6 +15,7 @@ from videoevolve.services.writer.pictures import Box
 SURE = 0.97
 """Two readings with this score that differ are different text, however alike."""
 ALIKE = 0.85
+TITLE_CHARS = 60
 RECORD_CHARS = 400
 """About what a small text embedder reads."""
 
@@ -75,9 +76,12 @@ def text_claims(observation: Observation, readings: Sequence[Reading]) -> list[C
 
 
 def headline(readings: Iterable[Reading]) -> str:
-    """The line in the largest letters among those of more than a word or two, if there is one."""
-    found = [line for reading in readings for line in lines(reading) if sum(map(str.isalpha, line.text)) >= 4]
-    return max(found, key=lambda line: line.box.bottom - line.box.top).text if found else ""
+    """The line in the largest letters, with the rest of its frame's text where that is as short as a title."""
+    found = [(line, each) for each in readings for line in lines(each) if sum(map(str.isalpha, line.text)) >= 4]
+    if not found:
+        return ""
+    line, reading = max(found, key=lambda pair: pair[0].box.bottom - pair[0].box.top)
+    return page(reading) if len(page(reading)) <= TITLE_CHARS else line.text
 
 
 def frame_edges(window: Window) -> list[float]:

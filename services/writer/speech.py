@@ -31,7 +31,7 @@ class Listener:
         self._whisper = MicroBatcher(Whisper(model).hear, BATCH)
 
     async def transcribe(self, sound: Sound, language: str) -> Transcript:
-        samples = np.frombuffer(sound.pcm, "<i2", len(sound.pcm) // 2).astype(np.float32) / 32768
+        samples = (np.frombuffer(sound.pcm, "<i2", len(sound.pcm) // 2) / 32768).astype(np.float32)
         cues: list[Cue] = []
         spoken, position = "", 0
         for _ in range(MAX_PASSES):

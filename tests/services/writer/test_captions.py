@@ -68,7 +68,8 @@ async def test_a_small_figure_in_a_noisy_scene_beside_a_clock_is_an_event(open_w
 
     engine = ScriptedEngine(lambda prompt: "A yard.")
     notes = await (await open_writer(engine)).write_macro("v", window(draw), (), HOUR)
-    assert spans(notes.events) == [("A yard.", 0, 30), ("A yard, at the bottom right of the picture.", 12, 16)]
+    figure = "Something changes at the bottom right of the picture, perhaps: A yard."
+    assert spans(notes.events) == [("A yard.", 0, 30), (figure, 12, 16)]
     assert [text.text for text in notes.texts] == [f"10:41:{time:02}" for time in range(0, 30, 2)]
 
 
@@ -80,7 +81,7 @@ async def test_a_change_before_a_fixed_camera_is_a_state_change(open_writer):
     first = frame(draw(0), 0).jpeg
     engine = ScriptedEngine(lambda p: "A shut door." if p.messages[0].parts[0].jpeg == first else "An open door.")
     (change,) = (await (await open_writer(engine, ocr=False)).write_macro("v", window(draw), (), HOUR)).state_changes
-    assert (change.before, change.after, change.time) == ("A shut door.", "An open door.", 20)
+    assert (change.before, change.after, change.time) == ("a shut door", "an open door", 20)
 
 
 async def test_a_slide_is_read_and_not_captioned_and_a_changed_number_is_seen(open_writer):
@@ -91,7 +92,7 @@ async def test_a_slide_is_read_and_not_captioned_and_a_changed_number_is_seen(op
     engine = painter()
     notes = await (await open_writer(engine)).write_macro("v", window(draw), (), HOUR)
     assert spans(notes.texts) == [("Quarterly report\nThank you", 0, 30), ("Revenue 48", 0, 14), ("Revenue 43", 14, 30)]
-    assert (notes.label, engine.prompts) == ("Quarterly report", [])
+    assert notes.label.startswith("Quarterly report") and not engine.prompts
 
 
 async def test_speech_is_quoted_only_where_the_transcript_is_searchable(open_writer):

@@ -1,7 +1,7 @@
 """Recognising a video's speech stretch by stretch, each saved as soon as it is done."""
 
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 
 from videoevolve.core.codec import dumps, loads
 from videoevolve.core.concurrency import for_each
@@ -29,16 +29,14 @@ class Recognition:
 
         async def hear(sound: Sound) -> None:
             try:
-                heard = await self._services.writer.transcribe(self._media.id, sound, self._language)
+                self._heard[sound.start] = await self._hear(sound)
             except BadReply as error:
                 self.gaps.append(Gap(sound.start, sound.end, str(error)))
-            else:
-                await self._save(_name(sound), heard)
-                self._heard[sound.start] = heard
             self._seconds += sound.end - sound.start
             await on_share(min(1.0, self._seconds / max(self._media.duration, 1.0)))
 
-        await for_each(self._unheard(), hear, STRETCHES_IN_FLIGHT)
+        # Always from the start: decoding sound is cheap, and a resumed build must cut it at the same places.
+        await for_each(self._services.frames.sound(self._media.id, 0.0, self._language), hear, STRETCHES_IN_FLIGHT)
         if not self.gaps:
             await self._save(WHOLE, self.transcript())
 
@@ -49,18 +47,13 @@ class Recognition:
         language = Counter(heard.language for heard in stretches).most_common(1)[0][0]
         return Transcript(tuple(cue for heard in stretches for cue in heard.cues), "speech", language)
 
-    async def _unheard(self) -> AsyncIterator[Sound]:
-        # Always from the start: decoding sound is cheap, and a resumed build must cut it at the same places.
-        async for sound in self._services.frames.sound(self._media.id, 0.0, self._language):
-            if saved := self._parts.get(_name(sound)):
-                self._heard[sound.start] = loads(saved, Transcript)
-                self._seconds += sound.end - sound.start
-            else:
-                yield sound
+    async def _hear(self, sound: Sound) -> Transcript:
+        name = f"speech-{sound.start:.3f}-{sound.end:.3f}"
+        if name in self._parts:
+            return loads(self._parts[name], Transcript)
+        heard = await self._services.writer.transcribe(self._media.id, sound, self._language)
+        await self._save(name, heard)
+        return heard
 
     async def _save(self, name: str, heard: Transcript) -> None:
         await self._services.store.put_part(self._media.id, self._key, name, dumps(heard))
-
-
-def _name(sound: Sound) -> str:
-    return f"speech-{sound.start:.3f}-{sound.end:.3f}"
