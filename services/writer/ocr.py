@@ -2,8 +2,8 @@
 
 import asyncio
 import hashlib
-import threading
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -41,49 +41,44 @@ class Reader:
     def __init__(self, enabled: bool) -> None:
         self._enabled = enabled
         self._recent: LRUCache[bytes, Reading] = LRUCache(4096)
-        self._lock = threading.Lock()
-        self._turn = asyncio.Lock()
+        self._thread = ThreadPoolExecutor(1)
 
     async def read_each(self, frames: Sequence[Frame]) -> list[Reading]:
         """Each frame whole, so that its reading does not depend on its neighbours."""
-        return await self._read(frames, whole=True)
+        if not self._enabled:
+            return [() for _ in frames]
+        return await asyncio.get_running_loop().run_in_executor(self._thread, lambda: list(map(self._whole, frames)))
 
     async def read_run(self, frames: Sequence[Frame]) -> list[Reading]:
         """Consecutive frames. A repeat reads as the frame before it, and so does any unchanged part of a frame."""
-        return await self._read(frames, whole=False)
-
-    async def _read(self, frames: Sequence[Frame], whole: bool) -> list[Reading]:
         if not self._enabled:
             return [() for _ in frames]
+        loop = asyncio.get_running_loop()
         readings: list[Reading] = []
         seen: Picture | None = None
+        reading: Reading = ()
         for frame in frames:
-            key = hashlib.sha256(frame.jpeg).digest()
-            if frame.repeat and readings and not whole:
-                readings.append(readings[-1])
-            elif whole or frame.width * frame.height < SMALL_PIXELS:
-                readings.append(await self._whole(key, frame))
-            else:
-                async with self._turn:
-                    seen, reading = await asyncio.to_thread(self._update, seen, readings[-1] if readings else (), frame)
-                readings.append(reading)
+            if not (frame.repeat and readings):
+                seen, reading = await loop.run_in_executor(self._thread, self._update, seen, reading, frame)
+            readings.append(reading)
         return readings
 
-    async def _whole(self, key: bytes, frame: Frame) -> Reading:
+    def _whole(self, frame: Frame) -> Reading:
+        key = hashlib.sha256(frame.jpeg).digest()
         if key not in self._recent:
-            async with self._turn:
-                if key not in self._recent:
-                    self._recent[key] = await asyncio.to_thread(lambda: self._recognise(decode_picture(frame.jpeg)))
+            self._recent[key] = self._recognise(decode_picture(frame.jpeg))
         return self._recent[key]
 
-    def _update(self, seen: Picture | None, before: Reading, frame: Frame) -> tuple[Picture, Reading]:
+    def _update(self, seen: Picture | None, before: Reading, frame: Frame) -> tuple[Picture | None, Reading]:
         """`seen` holds each part of the picture as it was when last read, so that a slow change adds up."""
+        if frame.width * frame.height < SMALL_PIXELS:
+            return None, self._whole(frame)
         picture = decode_picture(frame.jpeg)
         if seen is None or seen.shape != picture.shape:
-            return picture, self._recognise(picture)
+            return picture, self._whole(frame)
         boxes = changed_boxes(seen, picture, [piece.box for piece in before])
         if len(boxes) > MAX_PIECES or sum(box.area for box in boxes) > frame.width * frame.height / 2:
-            return picture, self._recognise(picture)
+            return picture, self._whole(frame)
         pieces = [piece for piece in before if not any(piece.box.overlaps(box) for box in boxes)]
         for box in boxes:
             box.of(seen)[:] = box.of(picture)
@@ -93,8 +88,7 @@ class Reader:
     def _recognise(self, picture: Picture, left: int = 0, top: int = 0) -> Reading:
         if min(picture.shape[:2]) < 8 or max(picture.shape[:2]) > 60 * min(picture.shape[:2]):
             return ()
-        with self._lock:  # a cancelled caller's thread may still be in here
-            found = self._engine(np.ascontiguousarray(picture))
+        found = self._engine(np.ascontiguousarray(picture))
         pieces = []
         for text, score, corners in zip(found.txts, found.scores, found.boxes, strict=True) if found.txts else ():
             letters = sum(character.isalnum() for character in text)

@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
@@ -15,6 +16,8 @@ class MicroBatcher(Generic[T, R]):
     def __init__(self, run: Callable[[list[T]], Sequence[R]], size: int) -> None:
         self._run, self._size = run, size
         self._waiting: deque[tuple[T, asyncio.Future[R]]] = deque()
+        # Always the same thread: each one that runs a model keeps a heap and a team of workers of its own.
+        self._thread = ThreadPoolExecutor(1)
         self._worker: asyncio.Task[None] | None = None
 
     async def __call__(self, items: Sequence[T]) -> list[R]:
@@ -37,7 +40,8 @@ class MicroBatcher(Generic[T, R]):
 
     async def _settle(self, batch: list[tuple[T, asyncio.Future[R]]]) -> None:
         try:
-            results = await asyncio.to_thread(self._run, [item for item, _ in batch])
+            items = [item for item, _ in batch]
+            results = await asyncio.get_running_loop().run_in_executor(self._thread, self._run, items)
         except Exception as error:
             for _, future in batch:
                 if not future.done():
