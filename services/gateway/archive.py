@@ -74,10 +74,8 @@ async def import_memory(services: Services, catalog: Catalog, path: Path, replac
     with archive:
         manifest = await asyncio.to_thread(_checked, archive, path.stat().st_size)
         media, memory = manifest.media, manifest.memory
-        known = media.id in await store.video_ids()
-        fresh = Video(media.id, LIBRARY, display_name(manifest.name), media, time.time())
-        video = await store.add_video(fresh)
-        try:
+        async with catalog.arriving(media.id):
+            video = await store.add_video(Video(media.id, LIBRARY, display_name(manifest.name), media, time.time()))
             if video.published and not replace_old:
                 raise Conflict(f"the library has a memory of {video.name} already; pass --replace to replace it")
             for batch in _batches(memory):
@@ -85,10 +83,6 @@ async def import_memory(services: Services, catalog: Catalog, path: Path, replac
             version = await index_memory(services, memory, ttl=VERSION_TTL)
             replaces = video.published.version_id if video.published else None
             await store.publish(LIBRARY, media.id, pointer(version, memory, manifest.subtitles_id), replaces)
-        except BaseException:
-            if not known:
-                await catalog.remove(media.id)
-            raise
     return media.id
 
 
@@ -132,7 +126,9 @@ def _faults(manifest: Manifest) -> Iterator[str]:
     keyframes = [keyframe for macro in base.macros for keyframe in macro.keyframes]
     if not all(PLAIN_ID.fullmatch(each.id) and 0 <= each.time <= media.duration for each in keyframes):
         yield "a keyframe is not valid"
-    if not all(0 <= each.start <= each.end <= 2 * MAX_DURATION for each in (*documents(manifest.memory), *base.supers)):
+    spans = [(each.start, each.end) for each in documents(manifest.memory)]
+    spans += [(group.start, group.end) for group in base.supers]
+    if not all(0 <= start <= end <= 2 * MAX_DURATION for start, end in spans):
         yield "a record's time is out of range"
 
 

@@ -3,8 +3,9 @@
 import asyncio
 import logging
 import uuid
+from collections.abc import Coroutine
 from contextlib import suppress
-from typing import Protocol
+from typing import Any, Protocol
 
 from videoevolve.core.errors import TechnicalError, Unavailable, VideoEvolveError
 from videoevolve.core.ports import Frames, Store
@@ -23,32 +24,53 @@ COLLECT_SECONDS = 300.0
 class Builds(Protocol):
     async def submit(self, job: Job) -> None: ...
 
-    async def abandoned(self, video_id: str) -> bool:
-        """Whether nothing will go on with a video that is marked as queued or building."""
+    async def pending(self) -> set[str]:
+        """The videos that have a job which someone will go on with."""
+
+    async def stop(self, video_id: str) -> None:
+        """End this process's work on a deleted video, so that none of it lands on the same bytes added again."""
 
     async def close(self) -> None: ...
 
 
-class DirectBuilds:
-    """Builds one video at a time, and only what this process was asked for: Ctrl-C leaves no job behind."""
+class _Running:
+    """The jobs that this process has started."""
 
-    def __init__(self, ingest: Ingest, store: Store) -> None:
+    def __init__(self) -> None:
+        self._running: dict[asyncio.Task[None], Job] = {}
+
+    async def stop(self, video_id: str) -> None:
+        await cancel(*(task for task, job in self._running.items() if job.video_id == video_id))
+
+    def _start(self, job: Job, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self._running[task] = job
+        task.add_done_callback(self._running.pop)
+        return task
+
+
+class DirectBuilds(_Running):
+    """Builds one video at a time, and only what this process was asked for: Ctrl-C leaves no job behind.
+
+    Unless the store is `shared`, no server runs beside this process, so the jobs in its queue stand still.
+    """
+
+    def __init__(self, ingest: Ingest, store: Store, *, shared: bool) -> None:
+        super().__init__()
         self._ingest = ingest
         self._store = store
+        self._shared = shared
         self._turn = asyncio.Lock()
-        self._tasks: dict[asyncio.Task[None], Job] = {}
 
     async def submit(self, job: Job) -> None:
-        task = asyncio.create_task(self._run(job))
-        self._tasks[task] = job
-        task.add_done_callback(self._tasks.pop)
+        self._start(job, self._run(job))
 
-    async def abandoned(self, video_id: str) -> bool:
-        running = any(job.video_id == video_id for job in self._tasks.values())
-        return not running and video_id not in await self._store.unfinished()
+    async def pending(self) -> set[str]:
+        queued = await self._store.unfinished() if self._shared else ()
+        return {*queued, *(job.video_id for job in self._running.values())}
 
     async def close(self) -> None:
-        await cancel(*self._tasks)
+        await cancel(*self._running)
 
     async def _run(self, job: Job) -> None:
         async with self._turn:
@@ -57,10 +79,11 @@ class DirectBuilds:
                 await self._store.collect()
 
 
-class QueuedBuilds:
+class QueuedBuilds(_Running):
     """Shares the store's queue with every other gateway. A job outlives the process that accepted it."""
 
     def __init__(self, ingest: Ingest, store: Store, frames: Frames, settings: ServerSettings) -> None:
+        super().__init__()
         self._ingest = ingest
         self._store = store
         self._frames = frames
@@ -71,8 +94,8 @@ class QueuedBuilds:
     async def submit(self, job: Job) -> None:
         await self._store.enqueue(job, self._settings.max_jobs)
 
-    async def abandoned(self, video_id: str) -> bool:
-        return video_id not in await self._store.unfinished()
+    async def pending(self) -> set[str]:
+        return set(await self._store.unfinished())
 
     async def close(self) -> None:
         await cancel(*self._tasks)
@@ -90,7 +113,7 @@ class QueuedBuilds:
         """Run a job for as long as it is ours: it stops when its video is deleted or another worker takes it."""
         request_id.set(job.request_id or "-")
         log.info("building %s", job.video_id)
-        task = asyncio.create_task(self._outlast_outages(job))
+        task = self._start(job, self._outlast_outages(job))
         try:
             while not (await asyncio.wait([task], timeout=min(1.0, self._settings.lease_seconds / 4)))[0]:
                 with suppress(TechnicalError):

@@ -1,13 +1,13 @@
 """The library's videos: taking them in, saying how they stand, and removing them."""
 
 import asyncio
-import os
 import uuid
 from collections.abc import AsyncIterator
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
+from weakref import WeakValueDictionary
 
 from videoevolve.core.codec import content_id
 from videoevolve.core.errors import (
@@ -25,10 +25,10 @@ from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.ports import Services
 from videoevolve.core.ports.frames import Holding
 from videoevolve.core.tracing import request_id
-from videoevolve.core.videos import LIBRARY, Job, Progress, Published, Video
+from videoevolve.core.videos import LIBRARY, Job, Progress, Video
 from videoevolve.services.gateway.builds import Builds
 from videoevolve.services.gateway.ingest import Ingest, recipe_id, subtitles_id
-from videoevolve.services.gateway.views import VideoPage, VideoView
+from videoevolve.services.gateway.views import VideoPage, VideoView, valid_text
 from videoevolve.settings import Settings
 
 MAX_NAME_CHARS = 255
@@ -55,7 +55,7 @@ def read_subtitles(path: Path) -> SubtitleFile:
 def display_name(name: str) -> str:
     """A file's name without its folders, as valid text of a bounded length."""
     last = name.replace("\\", "/").rpartition("/")[2]
-    return os.fsencode(last).decode(errors="replace").replace("\0", "")[:MAX_NAME_CHARS] or "video"
+    return valid_text(last).replace("\0", "")[:MAX_NAME_CHARS] or "video"
 
 
 class Catalog:
@@ -65,24 +65,32 @@ class Catalog:
         self._settings = settings
         self._ingest = ingest
         self._builds = builds
+        self._arrivals: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    @asynccontextmanager
+    async def arriving(self, video_id: str) -> AsyncIterator[None]:
+        """Take in a video, one caller at a time. A new one that is refused leaves nothing behind."""
+        async with self._arrivals.setdefault(video_id, asyncio.Lock()):
+            known = video_id in await self._store.video_ids()
+            try:
+                yield
+            except BaseException as error:
+                # During an outage a job may have been queued although its receipt was lost, so the file stays.
+                if not known and not isinstance(error, Unavailable) and video_id not in await self._builds.pending():
+                    await self._forget(video_id)
+                raise
 
     async def accept(
         self, media: Media, name: str, subtitles: SubtitleFile | None, language: str, augment: Strategy | None
     ) -> VideoView:
-        """Take in a file that the frames service holds. A new one that is refused leaves nothing behind."""
-        known = media.id in await self._store.video_ids()
-        try:
+        """Take in a file that the frames service holds."""
+        async with self.arriving(media.id):
             cues = None
             if subtitles:
                 cues = await self._services.frames.parse_subtitles(subtitles.name, subtitles.data, media.duration)
             video = await self._ingest.register(media, display_name(name), LIBRARY)
             if job := await self._needed(video, cues, language, augment):
                 await self._submit(video, job)
-        except VideoEvolveError as error:
-            # During an outage the job may have been queued although its receipt was lost, so the file stays.
-            if not known and not isinstance(error, Unavailable):
-                await self._forget(media.id)
-            raise
         return await self.video(media.id)
 
     async def redo(self, video_id: str, kind: Literal["rebuild", "reindex"]) -> VideoView:
@@ -92,7 +100,8 @@ class Catalog:
             raise Conflict(f"{video.name} has no memory to {kind} yet; add it first")
         if kind == "rebuild" and (problem := (await self._services.frames.holding(video_id)).problem):
             raise Conflict(f"{video.name} cannot be rebuilt: {problem}")
-        await self._submit(video, replace(await self._as_before(video.id, video.published), kind=kind))
+        async with self.arriving(video_id):
+            await self._submit(video, Job("", video_id, LIBRARY, kind, strategy=video.published.strategy))
         return await self.video(video_id)
 
     async def stored(self, video_id: str) -> Video:
@@ -106,7 +115,9 @@ class Catalog:
             after = page[-1].id
 
     async def video(self, video_id: str) -> VideoView:
-        return (await self._views((await self.stored(video_id),)))[0]
+        if views := await self._views((await self.stored(video_id),)):
+            return views[0]
+        raise NotFound(f"there is no video {video_id}")
 
     async def videos(self, after: str, limit: int) -> VideoPage:
         found = await self._store.list_videos(LIBRARY, after, limit + 1)
@@ -124,6 +135,7 @@ class Catalog:
         except DiskFull:  # a database needs room even to delete
             await self._services.frames.delete(video_id)
             await self._store.delete_video(video_id)
+        await self._builds.stop(video_id)
         await self._services.frames.delete(video_id)
 
     async def _needed(
@@ -131,6 +143,9 @@ class Catalog:
     ) -> Job | None:
         """The job that `add` calls for. What is not given stays as it was, and a changed model rebuilds nothing."""
         published = video.published
+        pending = video.id in await self._builds.pending()
+        if pending and video.progress.status != "failed" and not (subtitles or language or augment):
+            return None
         if published is None:
             return Job("", video.id, LIBRARY, "build", subtitles, language, augment or self._settings.augment.strategy)
         new_subtitles = subtitles is not None and subtitles_id(subtitles) != published.subtitles_id
@@ -138,24 +153,11 @@ class Catalog:
         if published.gaps and published.recipe_id == recipe_id(await self._ingest.recipe()):
             new_base = True
         if not new_base and augment in (None, published.strategy):
-            if video.progress.status != "ready" and await self._builds.abandoned(video.id):
+            if video.progress.status != "ready" and not pending:
                 await self._store.report(LIBRARY, video.id, Progress("ready", fraction=1.0))
             return None
-        before = await self._as_before(video.id, published)
-        return replace(
-            before,
-            kind="build" if new_base else "augment",
-            subtitles=subtitles or before.subtitles,
-            language=language or before.language,
-            strategy=augment or before.strategy,
-        )
-
-    async def _as_before(self, video_id: str, published: Published) -> Job:
-        subtitles = None
-        if published.subtitles_id:
-            version = await self._store.get_version(published.version_id)
-            subtitles = (await self._store.get_base(video_id, version.base_id)).transcript
-        return Job("", video_id, LIBRARY, "build", subtitles, published.language, published.strategy)
+        kind: Literal["build", "augment"] = "build" if new_base else "augment"
+        return Job("", video.id, LIBRARY, kind, subtitles, language, augment or published.strategy)
 
     async def _submit(self, video: Video, job: Job) -> None:
         """Equal requests share a job while it is under way; a retry after a failure never joins the failed one."""
@@ -177,14 +179,23 @@ class Catalog:
         if any(video.published for video in videos):
             with suppress(TechnicalError):
                 current = recipe_id(await self._ingest.recipe()), content_id(await self._services.embedding.describe())
-        return tuple(await asyncio.gather(*(self._view(video, current) for video in videos)))
+        pending = await self._builds.pending()
+        views = await asyncio.gather(*(self._view(video, current, video.id in pending) for video in videos))
+        return tuple(filter(None, views))
 
-    async def _view(self, video: Video, current: tuple[str, str] | None) -> VideoView:
+    async def _view(self, video: Video, current: tuple[str, str] | None, pending: bool) -> VideoView | None:
+        """None for a video that was removed since it was read."""
         progress = video.progress
-        if progress.status in UNDER_WAY and await self._builds.abandoned(video.id):
-            video = await self.stored(video.id)  # it may have ended since it was read
+        if pending and progress.status not in UNDER_WAY:  # one job has ended, and another may be waiting
+            progress = Progress("building", "finishing", progress.fraction)
+        elif not pending and progress.status in UNDER_WAY:
+            arriving = video.id in self._arrivals and self._arrivals[video.id].locked()
+            try:
+                video = await self.stored(video.id)  # it may have ended since it was read
+            except NotFound:
+                return None
             progress = video.progress
-            if progress.status in UNDER_WAY:
+            if progress.status in UNDER_WAY and not arriving and video.id not in await self._builds.pending():
                 progress = Progress("failed", fraction=progress.fraction, error=STOPPED, error_code="stopped")
         published, media = video.published, video.media
         outdated: Literal["rebuild", "reindex"] | None = None
@@ -214,5 +225,5 @@ class Catalog:
             poster_id=published.poster_id if published else None,
             added=video.added,
             disk_bytes=holding.own_bytes + await self._store.stored_bytes(video.id),
-            file_problem=holding.problem,
+            file_problem=holding.problem and valid_text(holding.problem),
         )

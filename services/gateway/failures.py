@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from videoevolve.core.codec import dumps
 from videoevolve.core.errors import DiskFull, InputError, VideoEvolveError
 from videoevolve.core.tracing import request_id
-from videoevolve.services.gateway.views import Failure, Problem
+from videoevolve.services.gateway.views import Failure, Problem, valid_text
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ def failure_of(error: BaseException) -> tuple[int, Failure]:
     else:
         log.error("a request failed", exc_info=error)
         status, code, message = 500, VideoEvolveError.code, "an internal error; the server's log has it by request id"
-    return status, Failure(Problem(code, message.encode(errors="replace").decode(), request_id.get()))
+    return status, Failure(Problem(code, valid_text(message), request_id.get()))
 
 
 async def on_error(_: Request | None, error: Exception) -> Response:

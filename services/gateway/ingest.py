@@ -14,6 +14,7 @@ from videoevolve.core.memory.records import Base, Recipe
 from videoevolve.core.memory.versions import Memory, Version, load_memory
 from videoevolve.core.ports import Services
 from videoevolve.core.videos import LIBRARY, Job, Progress, Published, Video
+from videoevolve.services.gateway.views import valid_text
 from videoevolve.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -74,6 +75,8 @@ class Ingest:
     async def attempt(self, job: Job) -> Video:
         """Do the job. A second attempt goes on from the Macros that the first one saved."""
         video = await self._store.get_video(job.namespace, job.video_id)
+        if job.namespace == LIBRARY and video.published:
+            job = await self._with_earlier_words(job, video.published)
         if job.kind == "build" and await self._satisfies(video.published, job):
             await self._store.report(job.namespace, job.video_id, Progress("ready", fraction=1.0))
         else:
@@ -91,11 +94,18 @@ class Ingest:
         log.info("building %s failed: %s", job.video_id, known, exc_info=known is not error)
         with suppress(VideoEvolveError):
             try:
-                failed = Progress("failed", error=str(known), error_code=known.code)
+                failed = Progress("failed", error=valid_text(str(known)), error_code=known.code)
                 await self._store.report(job.namespace, job.video_id, failed)
             except NotFound:  # deleted while it was building
                 if job.video_id not in await self._store.video_ids():
                     await self._services.frames.delete(job.video_id)
+
+    async def _with_earlier_words(self, job: Job, published: Published) -> Job:
+        """Subtitles and a language stay until others are given, also those of a job that ended while this waited."""
+        if job.subtitles is None and published.subtitles_id:
+            version = await self._store.get_version(published.version_id)
+            job = replace(job, subtitles=(await self._store.get_base(job.video_id, version.base_id)).transcript)
+        return replace(job, language=job.language or published.language)
 
     async def _satisfies(self, published: Published | None, job: Job) -> bool:
         return published is not None and published == Published(

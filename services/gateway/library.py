@@ -33,10 +33,11 @@ class Library:
         self._files = files
         self.identify = files.identify
         ingest = Ingest(services, settings)
+        shared = bool(settings.services.store or settings.store.redis_url.get_secret_value())
         self._builds: Builds = (
             QueuedBuilds(ingest, services.store, services.frames, settings.server)
             if queued
-            else DirectBuilds(ingest, services.store)
+            else DirectBuilds(ingest, services.store, shared=shared)
         )
         self.catalog = catalog = Catalog(services, settings, ingest, self._builds)
         queries = Queries(services, settings.retrieval, catalog)

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 
 from videoevolve.core.codec import dumps, loads
-from videoevolve.core.errors import Conflict, InputError, TooLarge
+from videoevolve.core.errors import Conflict, InputError, TooLarge, VersionGone
 from videoevolve.core.limits import MAX_QUESTION_CHARS, MAX_TOP_K
 from videoevolve.core.memory.documents import documents
 from videoevolve.core.memory.versions import Memory, load_memory
@@ -47,6 +47,12 @@ class Queries:
             raise TooLarge(f"the query is longer than {MAX_QUESTION_CHARS} characters")
         if not 1 <= top_k <= MAX_TOP_K:
             raise InputError(f"top_k must be from 1 to {MAX_TOP_K}")
+        try:
+            return await self._search(video_id, query, top_k)
+        except VersionGone:  # a video was removed meanwhile, which is no reason to withhold the others
+            return await self._search(video_id, query, top_k)
+
+    async def _search(self, video_id: str | None, query: str, top_k: int) -> SearchResult:
         if video_id is None:
             videos = [video async for video in self._catalog.all_stored()]
             versions = tuple(served_version(video) for video in videos if video.published or video.draft_id)

@@ -46,7 +46,7 @@ class RemoteLibrary:
         verify = ssl.create_default_context(cafile=authority) if https else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         self._http = httpx.AsyncClient(
             base_url=base,
-            headers={"Authorization": f"Bearer {token}".encode()} if token else None,
+            headers={"Authorization": f"Bearer {token}"} if token else None,
             timeout=httpx.Timeout(None, connect=10.0),
             verify=verify,
             trust_env=not is_loopback(base.host),  # a proxy has no business with this machine's own traffic
@@ -144,7 +144,8 @@ class RemoteLibrary:
                     raise self._error(await response.aread())
                 yield response
         except httpx.TransportError as error:
-            raise Unreachable(f"the server at {self._place} did not answer: {error or type(error).__name__}") from None
+            cause = str(error) or type(error).__name__
+            raise Unreachable(f"the server at {self._place} did not answer: {cause}") from None
 
     def _error(self, body: bytes) -> Exception:
         try:

@@ -10,6 +10,11 @@ from videoevolve.core.retrieval.evidence import Hit, NodeType
 from videoevolve.core.videos import Status
 
 
+def valid_text(text: str) -> str:
+    """A file's name need not be valid text, and JSON must be."""
+    return text.encode(errors="replace").decode()
+
+
 @dataclass(frozen=True, slots=True)
 class VideoView:
     """`version_id` is the published memory, which is served even while a new one builds or after that fails.

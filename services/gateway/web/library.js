@@ -4,7 +4,7 @@ import { allVideos, keyframePath, upload } from "./api.js";
 import { $, clock, h, keepUp, muted, problem, sentence } from "./dom.js";
 import { linkTo, progress, underWay } from "./parts.js";
 
-const SUBTITLES = /\.(srt|vtt|ass|ssa|ttml|dfxp|sbv)$/i;
+const SUBTITLES = /\.(srt|vtt|ass|ssa|ttml|dfxp|sbv|smi)$/i;
 const stem = (file) => file.name.replace(/\.[^.]*$/, "");
 
 export function showLibrary(signal) {

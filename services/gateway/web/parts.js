@@ -16,6 +16,7 @@ const STAGES = {
   supers: "Grouping scenes",
   augmenting: "Taking a closer look",
   indexing: "Indexing",
+  finishing: "Finishing",
 };
 
 export const underWay = (video) => video.status === "queued" || video.status === "building";
