@@ -2,12 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
+ifdef VIDEO
+Q ?= What is this video about?
+endif
 VIDEO ?= examples/island.mp4
 Q ?= How long does the ferry crossing take?
 SEED ?= 0
 OUT ?= runs/evolve-$(SEED)
 
 # Recipes read these from the environment, unexpanded, so quotes and dollar signs in them stay text.
+unexport VIDEO Q
 demo: export DEMO_VIDEO := $(value VIDEO)
 demo: export DEMO_Q := $(value Q)
 

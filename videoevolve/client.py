@@ -39,6 +39,8 @@ class Client:
     """
 
     def __init__(self, url: str | None = None, *, api_key: str | None = None, settings: Settings | None = None) -> None:
+        if settings and (url or api_key):
+            raise InputError("pass either `settings`, or `url` and `api_key`")
         self.settings = settings or load_settings(url=url, api_key=api_key)
         self._stack = AsyncExitStack()
         self._backend: Backend | None = None
@@ -193,6 +195,8 @@ class Client:
             known = self.video(video)
             if not known.file_problem and (known.version_id or (known.status in UNDER_WAY and known.searchable)):
                 return known
+            if known.version_id:  # only its file is wanting: subtitles beside it must not start a new memory
+                return self._call(lambda backend: backend.add(Path(video), None, "", None))
         return self.add(video, on_progress=on_progress)
 
     def _build(
@@ -217,18 +221,24 @@ class Client:
 
     def _call(self, work: Callable[[Backend], Awaitable[T]]) -> T:
         async def connected() -> T:
-            async with self._opening:
-                self._backend = self._backend or await self._stack.enter_async_context(open_library(self.settings))
-            return await work(self._backend)
+            backend = await self._connect(None)
+            try:
+                return await work(backend)
+            except Unreachable:
+                if self.settings.url:
+                    raise
+            # The process that had the data folder is gone, so the folder is free. Every call is safe to repeat.
+            return await work(await self._connect(backend))
 
-        try:
-            return self._run(connected())
-        except Unreachable:
-            if self.settings.url:
-                raise
-        # The process that had the data folder is gone, so the folder is free. Every call is safe to repeat.
-        self._run(self._disconnect())
         return self._run(connected())
+
+    async def _connect(self, lost: Backend | None) -> Backend:
+        """Calls that lose the same backend together open one new one."""
+        async with self._opening:
+            if self._backend is lost:
+                await self._disconnect()
+            self._backend = self._backend or await self._stack.enter_async_context(open_library(self.settings))
+            return self._backend
 
     async def _disconnect(self) -> None:
         self._backend = None

@@ -111,8 +111,8 @@ class TLS(Section):
 
 class ServerSettings(Section):
     host: str = "127.0.0.1"
-    port: int | None = Field(None, ge=0, le=65535)
-    metrics_port: int | None = Field(None, ge=0, le=65535)
+    port: int | None = Field(default=None, ge=0, le=65535)
+    metrics_port: int | None = Field(default=None, ge=0, le=65535)
     """Where a gRPC service offers its Prometheus metrics."""
     allowed_hosts: str = ""
     """Comma-separated names, besides loopback's, that callers may use for this server."""
@@ -125,7 +125,7 @@ class ServerSettings(Section):
 
 
 class EvaluationSettings(Section):
-    seeds: tuple[int, ...] = Field((17,), min_length=1)
+    seeds: tuple[int, ...] = Field(default=(17,), min_length=1)
     subtitles: bool = True
     memory_only: bool = False
     long_only: bool = False
@@ -164,7 +164,10 @@ class Settings(Section):
     @property
     def token(self) -> str:
         """The bearer token of REST and gRPC; empty where none is set."""
-        return read_text(self.api_key_file).strip() if self.api_key_file else self.api_key.get_secret_value()
+        token = (read_text(self.api_key_file) if self.api_key_file else self.api_key.get_secret_value()).strip()
+        if not (token.isascii() and token.isprintable()):
+            raise InputError("the token must be one line of ASCII, since it travels in a header")
+        return token
 
 
 PAPER: Tree = {

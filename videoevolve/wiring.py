@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from videoevolve.core.media import Media
 from videoevolve.core.ports import Embedding, Engine, Frames, Policy, Services, Store, Tools, Writer
@@ -23,6 +23,13 @@ from videoevolve.settings import Addresses, ModelSettings, Settings, StoreSettin
 
 if TYPE_CHECKING:
     from videoevolve.core.ports.rollouts import Rollouts
+
+
+class _Closes(Protocol):
+    async def close(self) -> None: ...
+
+
+Closable = TypeVar("Closable", bound=_Closes)
 
 
 class Wiring:
@@ -119,7 +126,7 @@ class Wiring:
 
         return self._closing(connect(name, address, self.settings))
 
-    def _closing(self, resource: Any) -> Any:
+    def _closing(self, resource: Closable) -> Closable:
         self._stack.push_async_callback(resource.close)
         return resource
 

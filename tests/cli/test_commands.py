@@ -98,3 +98,30 @@ def test_transcript_prints_given_subtitles(cli, film, tmp_path):
     cues = cli("transcript", film, "--subtitles", subtitle_file(tmp_path / "w.srt", "<i>Hello</i>"), "--json")["cues"]
     assert cues == [{"start": 41, "end": 44, "text": "Hello"}]
     assert cli("transcript", film, "--json")["cues"] == []
+
+
+def test_an_empty_name_never_means_everything(cli, film, monkeypatch):
+    monkeypatch.chdir(film.parent)
+    assert "name is empty" in cli("add", "", code=2)
+    assert "neither a file nor a video" in cli("rebuild", "", code=2)
+
+
+def test_an_argument_that_is_not_text_is_the_users_to_mend(cli):
+    assert "not valid UTF-8" in cli("search", "caf\udce9", code=2)
+
+
+def test_a_token_that_fits_no_header_is_refused_without_being_shown(cli, monkeypatch):
+    monkeypatch.setenv("VIDEOEVOLVE_API_KEY", "hush\n")
+    assert cli("list", "--json")["videos"] == []
+    monkeypatch.setenv("VIDEOEVOLVE_API_KEY", "hush\nhush")
+    assert "hush" not in cli("list", code=2)
+
+
+def test_asking_with_the_file_of_an_imported_memory_builds_nothing(cli, gateway, film, tmp_path):
+    cli("add", film)
+    cli("export", film, tmp_path / "colours.zip")
+    cli("remove", film)
+    (video,) = cli("import", tmp_path / "colours.zip", "--json")["videos"]
+    subtitle_file(film.with_suffix(".srt"), "The walrus sings")
+    assert cli("ask", film, "[blue]?", "--json")["version_id"] == video["version_id"]
+    assert cli("list", "--json")["videos"][0]["file_problem"] is None

@@ -44,7 +44,7 @@ def media_files(paths: list[Path]) -> list[Path]:
 
 
 def command(
-    paths: Annotated[list[Path], typer.Argument(metavar="FILE|FOLDER...")],
+    paths: Annotated[list[str], typer.Argument(metavar="FILE|FOLDER...")],
     subtitles: Annotated[Path | None, typer.Option(help="A subtitle file, in place of one beside the video.")] = None,
     language: Language = "",
     augment: Annotated[
@@ -56,7 +56,9 @@ def command(
     """Write videos into memory."""
     from videoevolve.client import Client
 
-    files = media_files(paths)
+    if not all(paths):  # as a path it would mean the current folder
+        raise InputError("a file's name is empty")
+    files = media_files([Path(path) for path in paths])
     if subtitles and len(files) > 1:
         raise InputError("--subtitles goes with one video; for several, put each subtitle file beside its video")
     with Client() as client:

@@ -57,6 +57,8 @@ def _named(error: BaseException) -> VideoEvolveError:
         return error
     if isinstance(error, typer.TyperException):
         return InputError(f"{error.format_message()} (see --help)")
+    if isinstance(error, UnicodeEncodeError) and error.encoding == "utf-8":
+        return InputError("an argument is not valid UTF-8 text")
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         return DiskFull("the disk is full")
     if isinstance(error, OSError) and error.filename:

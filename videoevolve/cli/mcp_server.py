@@ -57,7 +57,8 @@ def offers(client: Client) -> dict[str, Offer]:
             if hit.id in pictures:
                 data = base64.b64encode(pictures[hit.id]).decode()
                 content.append(types.ImageContent(type="image", data=data, mime_type="image/jpeg"))
-        notes = [result.note, *caveats(found.version_id is None, found.progress, found.gaps)]
+        draft = found.version_id is None
+        notes = [result.note, *caveats(draft, client.memory(found).coverage if draft else 1.0, found.gaps)]
         return [*content, *map(_text, filter(None, notes))] or [_text("Nothing was found.")]
 
     adding = "Start writing a video or sound file of this machine into memory. list_videos shows how far it is."

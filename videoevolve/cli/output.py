@@ -26,7 +26,7 @@ def one_line(text: str, width: int | None = None) -> str:
 
 
 def say(text: str = "") -> None:
-    print(plain(text))
+    print(plain(text), flush=True)
 
 
 def notice(text: str) -> None:

@@ -21,5 +21,5 @@ def command(
     if (video is None) != everything:
         raise InputError("name one video, or pass --all")
     with Client() as client:
-        videos = [client.video(video)] if video else [each for each in client.videos() if each.version_id]
+        videos = [each for each in client.videos() if each.version_id] if video is None else [client.video(video)]
         build_each({each.id: partial(client.rebuild, each) for each in videos}, json)

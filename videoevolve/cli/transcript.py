@@ -34,7 +34,7 @@ def command(
 async def _transcript(file: Path, subtitles: Path | None, language: str) -> "Transcript":
     from videoevolve.core.construction.base_speech import Recognition
     from videoevolve.core.limits import MAX_DURATION
-    from videoevolve.services.frames.sidecar import find_sidecar
+    from videoevolve.services.frames.sidecar import EXTENSIONS, find_sidecar
     from videoevolve.services.gateway.catalog import read_subtitles
     from videoevolve.services.gateway.ingest import Ingest
     from videoevolve.settings import load_settings
@@ -43,7 +43,7 @@ async def _transcript(file: Path, subtitles: Path | None, language: str) -> "Tra
     settings = load_settings()
     async with scratch(settings) as wiring:
         frames = wiring.frames
-        if file.suffix.lower() in (".srt", ".vtt", ".ass", ".ssa", ".ttml", ".dfxp", ".sbv") and not subtitles:
+        if file.suffix.lower() in EXTENSIONS and not subtitles:
             alone = read_subtitles(file)
             return await frames.parse_subtitles(alone.name, alone.data, MAX_DURATION)
         media = await wiring.link(file)
