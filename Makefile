@@ -37,7 +37,7 @@ protos: .venv/.development
 
 up:
 	docker compose up --build --wait
-	@echo "Open http://127.0.0.1:8000. Its token: docker compose exec gateway cat /secrets/token"
+	@echo "Open http://127.0.0.1:8000. Its token: docker compose exec gateway cat /state/secrets/token"
 
 stack: .venv/.development
 	@scripts/install-programs redis-server
