@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
 from videoevolve.core.media import Window
@@ -102,7 +102,8 @@ def _runs(readings: Sequence[Reading]) -> list[Run]:
         for line in lines(reading):
             earlier = (run for run in runs if run.last == index - 1 and _same(run.line, line))
             if run := next(earlier, None):
-                run.line, run.last = max(run.line, line, key=lambda each: each.score), index
+                best = max(run.line, line, key=lambda each: each.score)
+                run.line, run.last = replace(best, box=run.line.box), index
             else:
                 runs.append(Run(line, index, index))
     return runs
