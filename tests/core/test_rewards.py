@@ -29,6 +29,10 @@ def test_an_options_own_words_are_not_read_as_a_label_or_an_index():
     assert rewards.match_option("A", ("B", "A")) == "A"
 
 
+def test_options_that_differ_only_in_case_are_told_apart():
+    assert [rewards.match_option(text, ("Co", "CO.")) for text in ("Co", "CO")] == ["A", "B"]
+
+
 @pytest.mark.parametrize("form", ["{}. ", "({}) ", "{}) ", "{}: ", "[{}] ", "{}.", " {}.  "])
 @pytest.mark.parametrize("letters", ["ABCD", "abcd"])
 def test_options_lose_their_letters(form, letters):

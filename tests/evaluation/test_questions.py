@@ -98,6 +98,14 @@ def test_a_fault_names_file_line_and_field(tmp_path, field, value):
     assert str(refusal.value).startswith(f"{path}, line 2, field '{field}': ")
 
 
+@pytest.mark.parametrize("options", [["A. Ann", "C. Bo", "D. Cy"], ["(C) Bo", "(A) Ann", "(B) Cy"]])
+def test_a_letter_that_could_name_two_options_is_refused(tmp_path, options):
+    row = OWN | {"options": options}
+    (fault,) = read_questions(save(tmp_path / "q.jsonl", row | {"answer": "C"})).faults
+    assert "line 1, field 'answer': 'C' is ambiguous" in fault.message
+    assert only(save(tmp_path / "q.jsonl", row | {"answer": options[2]}), "videoevolve").answers == ("C",)
+
+
 def test_broken_lines_are_all_listed(tmp_path):
     path = tmp_path / "q.jsonl"
     path.write_text("\n".join(['{"id": 1,}', "", "7", json.dumps(OWN), '{"a":' * 9999, '{"id": "\\ud800"}']))
@@ -130,6 +138,14 @@ def test_videomme_as_downloaded(tmp_path):
         (item,) = long_subset(read_questions(path, "Video-MME", videos)).items
         assert (item.id, item.video, item.subtitles) == ("007-1", video, subtitles)
         assert (item.question.options, item.answers) == (("A fox.", "A star."), ("B",))
+
+
+def test_the_download_is_found_from_a_folder_inside_it(tmp_path, monkeypatch):
+    video, subtitles = touch(tmp_path / "data/-kite_x.mp4"), touch(tmp_path / "subtitle/-kite_x.srt")
+    save(tmp_path / "videomme/test.json", MME)
+    monkeypatch.chdir(touch(tmp_path / "videomme/runs/log").parent)
+    item = only(Path("../test.json"), "videomme")
+    assert (item.video, item.subtitles) == (video, subtitles)
 
 
 def test_videomme_v2(tmp_path):

@@ -54,13 +54,21 @@ async def test_a_run_follows_the_protocol_and_writes_its_files(bench):
     assert (summary.accuracy, summary.total, summary.correct, summary.unscored) == (pytest.approx(2 / 3), 6, 4, 0)
     assert {name: score.accuracy for name, score in summary.by_capability.items()} == {"where": 1, "who": 0.5}
     assert (summary.baseline.accuracy, summary.baseline.total, summary.baseline.effort.raw_frames) == (0, 6, 32)
-    assert {prompt.temperature for prompt in bench.engine.prompts} == {0}
+    assert sorted(prompt.temperature for prompt in bench.engine.prompts) == [0] * 6
     assert len(bench.services.writer.called("write_macro")) == 2
     assert "Which for" not in repr(bench.services.writer.calls)
     predictions = [json.loads(line) for line in (bench.out / "predictions.jsonl").read_text().splitlines()]
     assert [(p["id"], p["option"], p["correct"]) for p in predictions[:2]] == [("q1", "A", True), ("q2", "B", False)]
     assert len(predictions) == len((bench.out / "traces.jsonl").read_text().splitlines()) == 12
     assert json.loads((bench.out / "summary.json").read_text())["correct"] == 4
+
+
+async def test_gold_answers_and_labels_change_nothing_that_a_model_sees(bench, tmp_path):
+    await bench.run(row("q1", "A"), baseline=True)
+    gold = row("q1", "A", answer="B", capability="who", evidence=[3, 5])
+    await bench.run(gold, out=tmp_path / "other", baseline=True)
+    (first, second), (scored, scored_again) = bench.engine.prompts, bench.engine.scored
+    assert first == second and scored == scored_again
 
 
 async def test_only_technical_failures_are_run_again(bench):
@@ -132,6 +140,15 @@ async def test_without_subtitles_means_no_words_from_anywhere(bench, tmp_path, s
     assert summary.correct == 2 and given == ({"from a", "from named"} if subtitles else set())
     assert not bench.services.writer.called("transcribe")
     assert any("from named" in text_of(messages) for messages, *_ in bench.engine.scored) == subtitles
+
+
+async def test_a_publishers_useless_subtitle_file_is_noted_and_ones_own_is_unscored(bench, tmp_path):
+    (tmp_path / "a.json").write_text('[{"timestamp": [900, 901], "text": "late"}]')
+    own = await bench.run(row("q1", "A", subtitles="a.json"))
+    assert own.unscored == 1 and "outside the video" in own.errors[0]
+    published = {"id": "q1", "video_path": "a.mp4", "subtitle_path": "a.json", "question": "say-A"}
+    summary = await bench.run(published | {"candidates": ["x", "y"], "correct_choice": 0}, out=None)
+    assert summary.correct == 1 and "outside the video" in summary.notes[0]
 
 
 @pytest.mark.parametrize("memory_only", [True, False])

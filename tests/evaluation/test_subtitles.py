@@ -24,7 +24,14 @@ async def test_longvideobench_cues_move_to_the_clips_clock_in_both_shapes(tmp_pa
     for rows in (clocks, pairs, [*pairs[:2], {"timestamp": [75, 10**400], "text": "last"}]):
         found = await read(tmp_path / "a.json", json.dumps(rows), offset=60)
         assert found == Transcript((Cue(0, 1.5, "across"), Cue(15, 20, "last")), "subtitle")
-    assert await read(tmp_path / "a.json", "[]") == Transcript()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("[]", "has no cues"), ('[{"timestamp": [1, 2], "text": "x"}]', "outside the video")]
+)
+async def test_a_file_that_gives_the_video_no_cue_is_named(tmp_path, text, cause):
+    with pytest.raises(InputError, match=rf"a\.json .*{cause}"):
+        await read(tmp_path / "a.json", text, offset=60)
 
 
 async def test_videomme_v2_words_become_phrases(tmp_path):

@@ -16,7 +16,7 @@ _LEAD_IN = re.compile(r"(?:the )?(?:(?:best|correct|final) )?(?:answer|option)\b
 def bare_options(options: Sequence[str]) -> tuple[str, ...]:
     """Options without their letters. Labels go only if every option has its own, so "B. Franklin" may stay."""
     trimmed = tuple(option.strip() for option in options)
-    parts = [_split_label(option) for option in trimmed]
+    parts = [split_label(option) for option in trimmed]
     labelled = "".join(letter for letter, rest in parts if rest) == LETTERS[: len(parts)]
     return tuple(rest for _, rest in parts) if labelled else trimmed
 
@@ -29,15 +29,17 @@ def lettered(options: Sequence[str]) -> str:
 def match_option(text: str, options: Sequence[str]) -> str | None:
     """The letter that `text` names: `b`, `(B)`, `B. Drill`, `Answer: B` or the option's own words."""
     letters = tuple(LETTERS[: len(options)])
-    by_words = {_words(option): letter for letter, option in reversed(list(zip(letters, options, strict=False)))}
+    last_first = list(zip(letters, options, strict=False))[::-1]
+    by_spelling = {_spelling(option): letter for letter, option in last_first}
+    by_words = {_words(option): letter for letter, option in last_first}
     said = " ".join(text.split())
     lead_in = _LEAD_IN.match(plain := said.replace("*", "").strip("\"'` "))
     for candidate in (said, plain[lead_in.end() :] if lead_in else plain):
-        letter, rest = _split_label(candidate)
+        letter, rest = split_label(candidate)
         if letter in letters and not rest:
             return letter
         if _words(candidate) in by_words:
-            return by_words[_words(candidate)]
+            return by_spelling.get(_spelling(candidate), by_words[_words(candidate)])  # "CO" is not "Co"
         if letter in letters and _words(rest) == _words(options[letters.index(letter)]):
             return letter
         # "B. Saw", where Saw is option A, names two options; "a.m." names none.
@@ -46,13 +48,18 @@ def match_option(text: str, options: Sequence[str]) -> str | None:
     return None
 
 
-def _split_label(text: str) -> tuple[str, str]:
+def split_label(text: str) -> tuple[str, str]:
+    """The capital letter that `text` is labelled with, or "", and the rest."""
     label = _LABEL.match(text)
     return ((label[1] or label[2]).upper(), text[label.end() :]) if label else ("", text)
 
 
+def _spelling(text: str) -> str:
+    return " ".join(text.split()).removesuffix(".")
+
+
 def _words(text: str) -> str:
-    return " ".join(text.casefold().split()).removesuffix(".")
+    return _spelling(text).casefold()
 
 
 def rescue(candidate: Sequence[bool], reference: Sequence[bool]) -> float:

@@ -16,9 +16,9 @@ class Folders:
     def __init__(self, questions: Path, videos: Path | None) -> None:
         self.root = videos or questions.parent
         # Publishers keep the questions at the top of the download, or one folder down.
-        download = [questions.parent, questions.absolute().parent.parent]
+        download = [questions.parent, _above(questions.parent)]
         self._video_roots = [videos] if videos else download
-        self._subtitle_roots = [videos, videos.absolute().parent, *download] if videos else download
+        self._subtitle_roots = [videos, _above(videos), *download] if videos else download
 
     def video(self, *names: str) -> Path:
         places = (root / folder / name for root in self._video_roots for folder in VIDEO_FOLDERS for name in names)
@@ -36,6 +36,11 @@ class Folders:
     @cached_property
     def _unpacked(self) -> list[Path]:
         return sorted(self.root.glob("*/"))
+
+
+def _above(folder: Path) -> Path:
+    # Path.parent would take ".." for a name, and resolving would leave a download that is made of links.
+    return Path(os.path.abspath(folder)).parent
 
 
 def _first(paths: Iterable[Path]) -> Path | None:

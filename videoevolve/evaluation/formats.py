@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from videoevolve.core.errors import InputError
 from videoevolve.core.media import Span
 from videoevolve.core.retrieval.answers import Question
-from videoevolve.core.rewards import LETTERS, bare_options, match_option
+from videoevolve.core.rewards import LETTERS, bare_options, match_option, split_label
 from videoevolve.evaluation.folders import Folders
 from videoevolve.evaluation.items import Group, Item
 from videoevolve.evaluation.rows import Row
@@ -162,7 +162,13 @@ def _gold(row: Row, question: Question) -> tuple[str, ...]:
     letter = match_option(answer, question.options) if isinstance(answer, str) else None
     if letter is None:
         raise row.error("answer", f"{answer!r} is not a letter from A to {LETTERS[len(question.options) - 1]}")
-    return _alike(question, question.options[LETTERS.index(letter)])
+    option = question.options[LETTERS.index(letter)]
+    # Options that were reordered or thinned out keep their old letters, so a letter can name two of them.
+    labels = [label if rest else "" for label, rest in map(split_label, question.options)]
+    elsewhere = all(labels) and letter in labels and split_label(option)[0] != letter
+    if elsewhere and answer != option:
+        raise row.error("answer", f"{answer!r} is ambiguous: the options' own letters do not run from A in order")
+    return _alike(question, option)
 
 
 def _alike(question: Question, text: str) -> tuple[str, ...]:

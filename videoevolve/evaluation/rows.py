@@ -67,6 +67,7 @@ def read_rows(path: Path) -> Iterator[Row]:
         if data.startswith(b"PAR1"):
             yield from _listed(path, _parquet(path))
             return
+        # Not decode_text: JSON is Unicode, and a code page guessed from a few words among ASCII keys is often wrong.
         text = data.decode(json.detect_encoding(data))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None

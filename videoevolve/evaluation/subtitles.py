@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from math import inf
 from pathlib import Path
 
+from videoevolve.core.errors import InputError
 from videoevolve.core.media import Cue, Transcript
 from videoevolve.core.ports import Frames
 from videoevolve.evaluation.items import Item
@@ -38,7 +39,9 @@ def _from_json(path: Path, offset: float, duration: float) -> Transcript:
         for cue in timed
         if cue.text and cue.start - offset < duration and (cue.end > offset or cue.start >= offset)
     )
-    return Transcript(cues, "subtitle") if cues else Transcript()
+    if not cues:
+        raise InputError(f"the cues of {path} all lie outside the video" if rows else f"{path} has no cues")
+    return Transcript(cues, "subtitle")
 
 
 def _cue(row: Row) -> Cue:
