@@ -22,7 +22,7 @@ demo: .venv/.product
 	@$(BIN)/videoevolve ask -- "$$DEMO_VIDEO" "$$DEMO_Q"
 
 test: .venv/.development
-	@scripts/install-programs redis-server chromium
+	@scripts/install-programs redis-server chromium curl jq
 	$(BIN)/python -m pytest
 
 lint: .venv/.development

@@ -36,7 +36,6 @@ def recipe_id(recipe: Recipe) -> str:
 
 
 def pointer(version: Version, memory: Memory, subtitles: str) -> Published:
-    keyframes = [keyframe for macro in memory.base.macros for keyframe in macro.keyframes]
     return Published(
         version_id=version.id,
         recipe_id=recipe_id(memory.base.recipe),
@@ -45,8 +44,18 @@ def pointer(version: Version, memory: Memory, subtitles: str) -> Published:
         language=memory.base.recipe.language,
         strategy=memory.delta.strategy if memory.delta else "none",
         gaps=memory.base.gaps,
-        poster_id=keyframes[len(keyframes) // 3].id if keyframes else None,
+        poster_id=_poster(memory.base),
     )
+
+
+def _poster(base: Base) -> str | None:
+    """From the middle of the longest Event, which is seldom a fade or a title."""
+    events = (event for macro in base.macros for event in macro.notes.events)
+    longest = max(events, key=lambda event: event.end - event.start, default=None)
+    middle = (longest.start + longest.end) / 2 if longest else base.root.duration / 2
+    keyframes = (keyframe for macro in base.macros for keyframe in macro.keyframes)
+    nearest = min(keyframes, key=lambda keyframe: abs(keyframe.time - middle), default=None)
+    return nearest.id if nearest else None
 
 
 class Ingest:

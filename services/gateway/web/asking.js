@@ -47,7 +47,7 @@ async function answer(signal, id, question, waiting) {
   ];
   const lead = result.abstained ? "No answer. " : result.option && `${result.option}. `;
   return [
-    h("p", { className: "answer", dir: "auto" }, lead && h("strong", {}, lead), result.answer),
+    h("p", { className: result.answer.length > 200 ? "answer long" : "answer", dir: "auto" }, lead && h("strong", {}, lead), result.answer),
     ...caveats(result),
     result.abstained && result.citations.length ? muted("The nearest moments:") : "",
     ...result.citations.map((citation) => moment(id, citation)),

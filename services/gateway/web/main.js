@@ -16,6 +16,7 @@ function open(name) {
   warn("");
   document.title = "VideoEvolve";
   for (const section of document.querySelector("main").children) section.hidden = section.id !== name;
+  if (name !== "results") $("library-search").reset();
   $("library-search").hidden = name === "sign-in";
   return view.signal;
 }

@@ -15,7 +15,7 @@ export function showTimeline(memory) {
   };
   const macros = memory.macros.length <= MAX_TICKS ? memory.macros : [];
   $("timeline").replaceChildren(
-    ...memory.supers.map((group) => place("super", group, `${range(group)} ${group.label}`)),
+    ...memory.supers.map((group) => place(group.label ? "super" : "super blank", group, `${range(group)} ${group.label}`)),
     ...macros.map((macro) => place(macro.label ? "macro" : "macro blank", macro, `${range(macro)} ${macro.label}`)),
     ...memory.visits.map((visit) => place("look", visit, `${range(visit)}: a closer look, ${visit.frames} frames`)),
     ...memory.gaps.map((gap) => place("gap", gap, `${range(gap)} is missing: ${gap.reason}`)),
@@ -44,14 +44,20 @@ export function showChapters(memory) {
       thumbnail(id, middle(macro.keyframes)?.id),
       h("span", { className: "words" }, h("time", {}, range(macro)), h("span", { className: "clamp", dir: "auto" }, macro.summary)),
     );
+  // A chapter that is named after one of its events shows that event's picture.
+  const events = Map.groupBy(memory.documents.filter((each) => each.type === "event"), (event) => event.super_id);
   const wasOpen = new Set([...$("chapters").querySelectorAll("details[open]")].map((each) => each.id));
   const written = memory.supers.filter((group) => group.label || !memory.draft);
   const chapters = written.map((group) => {
     const members = group.macro_ids.map((macroId) => macros.get(macroId)).filter((macro) => macro.summary);
+    const keyframes = members.flatMap((macro) => macro.keyframes);
+    const opening = group.label.slice(0, 40);
+    const named = events.get(group.id)?.find((event) => event.text.startsWith(opening));
+    const its = keyframes.filter(({ time }) => named && named.start <= time && time < named.end);
     const summary = h(
       "summary",
       {},
-      thumbnail(id, middle(members.flatMap((macro) => macro.keyframes))?.id),
+      thumbnail(id, (middle(its) ?? middle(keyframes))?.id),
       h("a", { href: linkTo(id, group.start) }, h("time", {}, clock(group.start))),
       h("span", { className: "clamp", dir: "auto" }, group.label || "Nothing was seen or said"),
     );

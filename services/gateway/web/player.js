@@ -25,6 +25,7 @@ export class Player {
     // With a picture in a codec that it lacks, a browser plays the sound alone and reports no error.
     element.onloadedmetadata = () => video.width && !element.videoWidth && unplayable();
     element.ontimeupdate = () => onTime((this.#time = element.currentTime));
+    if (video.poster_id) element.poster = keyframePath(video.id, video.poster_id);
     element.src = `${videoPath(video.id)}/file`;
     $("screen").replaceChildren((this.#element = element));
   }
