@@ -29,6 +29,8 @@ DECODER_OPTIONS = {"max_pixels": str(MAX_PIXELS + 2**20)}
 """Decoders count their padding against this limit."""
 
 NOT_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.still_image
+PICTURE_CODECS = ("mjpeg", "png", "bmp", "webp")
+"""Beside other video, a track of these is a cover or thumbnails that nothing marks as such."""
 ASIDES = Disposition.comment | Disposition.visual_impaired | Disposition.forced
 
 CAUSES = (
@@ -79,6 +81,7 @@ def picture_stream(container: InputContainer) -> VideoStream | None:
         (stream for stream in container.streams.video if not stream.disposition & NOT_FOOTAGE),
         key=lambda stream: (
             (area := stream.width * stream.height if stream.codec_context else 0) > 0,
+            area > 0 and stream.codec_context.name not in PICTURE_CODECS,
             bool(stream.disposition & Disposition.default),
             area,
         ),

@@ -10,6 +10,7 @@ import numpy as np
 from av.audio.stream import AudioStream
 from av.container import InputContainer
 from av.video.stream import VideoStream
+from numpy.typing import NDArray
 
 from videoevolve.core.errors import TooLarge, UnreadableMedia
 from videoevolve.core.limits import MAX_DURATION, MAX_PIXELS
@@ -20,7 +21,7 @@ from videoevolve.services.frames.index import HIDDEN, KEY, PACKET, UNKNOWN, Inde
 from videoevolve.services.frames.picture import orientation
 from videoevolve.services.frames.reader import Reader, coding_of
 from videoevolve.services.frames.source import Coding, Geometry, Probe
-from videoevolve.services.frames.timeline import SECOND, micros, packets, timed_packets
+from videoevolve.services.frames.timeline import SECOND, may_restart, micros, packets, timed_packets
 
 LIMIT = micros(MAX_DURATION)
 ROW = struct.Struct("<qqqii")
@@ -35,9 +36,9 @@ def probe(path: Path, name: str) -> tuple[Probe, Index]:
         video, audio = picture_stream(container), sound_stream(container)
         if video and not video.codec_context:
             raise UnreadableMedia(f"{name} holds video in a codec that cannot be decoded")
-        if not video and not audio:
+        if not (watched := video or audio):
             raise refusal(path, name)
-        index, coding, end, gaps = _scan(container, video, audio, name)
+        index, coding, end, gaps = _scan(container, watched, name)
         if not end:
             raise UnreadableMedia(f"{name} holds no picture or sound that can be read")
         last = index.packets[-1] if coding else None
@@ -68,7 +69,7 @@ def _check_limits(path: Path, name: str) -> None:
         if video and video.codec_context and video.width * video.height > MAX_PIXELS:
             raise TooLarge(f"{name} is {video.width}x{video.height}, and the limit is 8K ({MAX_PIXELS:,} pixels)")
         stream = video or sound_stream(container)
-        if stream and (container.duration or 0) > LIMIT and demuxer(container) in ("mov", "matroska"):
+        if stream and (container.duration or 0) > LIMIT and not may_restart(container):
             origin = container.start_time or 0
             with suppress(av.FFmpegError):
                 container.seek(origin + LIMIT + 60 * SECOND)
@@ -82,10 +83,11 @@ def _too_long(name: str) -> TooLarge:
 
 
 def _scan(
-    container: InputContainer, video: VideoStream | None, audio: AudioStream | None, name: str
+    container: InputContainer, watched: VideoStream | AudioStream, name: str
 ) -> tuple[Index, Coding | None, int, list[Gap]]:
+    video = watched if isinstance(watched, VideoStream) else None
     rows = bytearray()
-    inspector = Inspector(container, video) if video else None
+    inspector = Inspector(container, watched)
     which = video.index if video else -1
     end, headers_change = 0, False
     for packet, start, stop in timed_packets(container, *filter(None, (video, *container.streams.audio))):
@@ -94,16 +96,15 @@ def _scan(
         hidden = packet.is_discard
         if stop > end and not hidden:
             end = stop
-        if inspector:
-            inspector.see(packet, start)
+        inspector.see(packet, start)
         if packet.stream_index == which:
             pts, position, key = packet.pts, packet.pos, packet.is_keyframe
             flags = KEY * key | HIDDEN * hidden
             rows += ROW.pack(start, UNKNOWN if pts is None else pts, position or -1, packet.size, flags)
             headers_change |= key and packet.has_sidedata("new_extradata")
     table = np.frombuffer(rows, PACKET)
-    if not video or not inspector or not rows:
-        return Index.of(table), None, end, []
+    if not video or not rows:
+        return Index.of(table), None, end, inspector.gaps(end)
     if video.codec_context.name == "mpeg4":
         table["flags"][table["size"] <= PLACEHOLDER] &= ~KEY
     unstamped = table["pts"] == UNKNOWN
@@ -111,18 +112,29 @@ def _scan(
     if coding.stamped:
         table["flags"][unstamped] |= HIDDEN
     else:
-        table["time"].sort()
-        table["time"] -= table["time"][0] if not audio else min(0, table["time"][0])
+        table["time"] = _shown_times(table["time"], video.codec_context.reorder_depth)
+        table["time"] -= min(0, table["time"][0]) if container.streams.audio else table["time"][0]
     index = Index.of(table)
     if not len(index.shown):
         raise UnreadableMedia(f"{name} holds no picture that can be decoded")
     first, last = (int(time) for time in index.shown["time"][[0, -1]])
     if end <= last:
-        end = last + max(1000, (last - first) // (len(index.shown) - 1) if last > first else SECOND // 25)
+        end = last + _usual_step(index.shown["time"])
     gaps = inspector.gaps(end)
     if not table["flags"][0] & KEY and first > SECOND // 10:
         gaps.append(Gap(0.0, first / SECOND, NO_KEYFRAME))
     return index, coding, end, gaps
+
+
+def _shown_times(times: NDArray[np.int64], delay: int) -> NDArray[np.int64]:
+    """With no stamps, a picture leaves the decoder `delay` packets late, and takes the pauses of that packet."""
+    times = np.sort(times)
+    delay, step = min(delay, len(times) - 1), _usual_step(times)
+    return np.append(times[delay:], times[-1] + step * np.arange(1, delay + 1)) - step * delay
+
+
+def _usual_step(times: NDArray[np.int64]) -> int:
+    return int(np.clip(np.median(np.diff(times)), 1000, 10 * SECOND)) if len(times) > 1 else SECOND // 25
 
 
 def _first_picture(reader: Reader, index: Index, aspect: float, name: str) -> tuple[Geometry, int, int]:

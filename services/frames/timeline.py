@@ -31,6 +31,10 @@ def timed_packets(container: InputContainer, *streams: Stream) -> Iterator[tuple
     """Each packet with its start and end, as far as the file can be read."""
     shift = -(container.start_time or 0)
     restarts = may_restart(container)
+    decode_lengths = container.format.name.startswith("mov")
+    # AVI keeps no presentation times, and those that FFmpeg makes up for these codecs are another packet's.
+    in_avi = streams if container.format.name == "avi" else ()
+    guessed = {each.index for each in in_avi if each.codec_context and each.codec_context.name in ("h264", "hevc")}
     ticks = {stream.index: float(stream.time_base or 0) * SECOND for stream in streams}
     shifts = dict.fromkeys(ticks, shift)
     ends = dict.fromkeys(ticks, 0)
@@ -38,7 +42,7 @@ def timed_packets(container: InputContainer, *streams: Stream) -> Iterator[tuple
     for packet in packets(container, *streams):
         which = packet.stream_index
         tick = ticks[which]
-        stamp = packet.dts if packet.pts is None else packet.pts
+        stamp = packet.dts if packet.pts is None or which in guessed else packet.pts
         if stamp is None:
             start = ends[which]
         else:
@@ -55,6 +59,9 @@ def timed_packets(container: InputContainer, *streams: Stream) -> Iterator[tuple
                 orders[which] = order + shifts[which]
             start = raw + shifts[which]
         length = round((packet.duration or 0) * tick)
+        if decode_lengths and length > SECOND // 4 and packet.pts is not None and packet.dts is not None:
+            # MP4 counts a length from the time of decoding, so a reordered picture can carry another's long hold.
+            length -= round((packet.pts - packet.dts) * tick)
         end = start + length if 0 < length < LONGEST_PACKET else start
         if end > ends[which]:
             ends[which] = end
@@ -63,15 +70,15 @@ def timed_packets(container: InputContainer, *streams: Stream) -> Iterator[tuple
 
 def packets(container: InputContainer, *streams: Stream) -> Iterator[Packet[Any]]:
     """Reads on past damage, and gives up where the demuxer only fails."""
-    failures = 0
+    failures, demuxed = 0, container.demux(*streams)
     while failures < 100:
         try:
-            for packet in container.demux(*streams):
-                if packet.size:
-                    failures = 0
-                    yield packet
-            return
+            packet = next(demuxed)
         except av.FFmpegError:
-            failures += 1
-        except IndexError:  # PyAV's, at the end of a file in which a new stream appeared
+            failures, demuxed = failures + 1, container.demux(*streams)
+            continue
+        except (StopIteration, IndexError):  # the second is PyAV's, at the end of a file in which a stream appeared
             return
+        if packet.size:
+            failures = 0
+            yield packet

@@ -120,6 +120,42 @@ async def test_damage_in_the_middle_is_named_and_the_rest_keeps_its_times(servic
     assert all(read_stamp(frame.jpeg) == pytest.approx(frame.time) for frame in frames)
 
 
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("a.mp3", {"size": None, "sound_codec": "libmp3lame"}),
+        ("a.wav", {"size": None, "sound_codec": "pcm_s16le"}),
+        ("a.aiff", {"size": None, "sound_codec": "pcm_s16be"}),
+        ("a.wmv", {"codec": "wmv2", "sound": None}),
+    ],
+)
+async def test_a_header_that_states_a_length_shows_a_cut(service, tmp_path, name, kind):
+    path = make_video(tmp_path / name, 20, **{"sound": True} | kind)
+    assert not (await service.link(path)).gaps
+    os.truncate(path, path.stat().st_size // 2)
+    (gap,) = (await service.link(path)).gaps
+    assert (gap.start, gap.end) == (pytest.approx(10, abs=1), pytest.approx(20, abs=0.3))
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("a.avi", {"codec": "mpeg4", "options": {"bf": "2"}, "gop": 5}),
+        ("a.ogg", {"codec": "libvpx", "options": {"deadline": "realtime"}, "gop": 5}),
+        ("a.m4a", {"size": None, "sound": True}),
+        ("a.opus", {"size": None, "sound": True, "sound_codec": "libopus"}),
+    ],
+)
+async def test_a_hole_is_named_in_avi_ogg_and_sound(service, tmp_path, name, kind):
+    path = make_video(tmp_path / name, 20, **kind)
+    data = path.read_bytes()
+    fifth = len(data) // 5
+    path.write_bytes(data[: 2 * fifth] + bytes(fifth) + data[3 * fifth :])
+    frames, (gap,) = await sample_all(service, await service.link(path))
+    assert (gap.start, gap.end) == (pytest.approx(7.5, abs=2.5), pytest.approx(13, abs=2))
+    assert all(read_stamp(frame.jpeg) == pytest.approx(frame.time, abs=0.21) for frame in frames)
+
+
 async def test_fragments_past_damage_are_named_as_missing(service, tmp_path, grainy):
     path = remux(grainy, tmp_path / "a.mp4", container_options=FRAGMENTS)
     assert not (await service.link(path)).gaps

@@ -69,6 +69,24 @@ async def test_a_held_picture_fills_every_cell_and_is_marked(service, tmp_path):
     assert [frame.time for frame in frames if not frame.repeat] == [0, 2, 30, 60, 90, 120, 150, 180, 200]
 
 
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("a.mp4", {}),
+        ("silence.ts", {"sound": lambda times: 0 * times}),
+        ("padded.ts", {"container_options": {"muxrate": "400k"}}),
+        ("h264.avi", {}),
+        ("mpeg4.avi", {"codec": "mpeg4"}),
+    ],
+)
+async def test_a_long_hold_is_no_damage_and_moves_no_time(service, tmp_path, name, kind):
+    times = [step / 25 + 50 * (step >= 25) for step in range(50)]
+    media = await service.link(make_video(tmp_path / name, 52, fps=25, times=times, **kind))
+    frames, gaps = await sample_all(service, media)
+    assert (media.duration, gaps) == (pytest.approx(52, abs=0.2), ())
+    assert {read_stamp(frame.jpeg) for frame in frames if 1.5 < frame.time < 49.5} == {0.96}
+
+
 async def test_joined_recordings_run_on_and_may_change_size(service, tmp_path):
     first = make_video(tmp_path / "1.ts", 6, start=100).read_bytes()
     (tmp_path / "a.ts").write_bytes(first + make_video(tmp_path / "2.ts", 6, size=(96, 128)).read_bytes())
@@ -94,6 +112,15 @@ async def test_the_largest_of_several_streams_is_shown(service, tmp_path):
     small, large = make_video(tmp_path / "s.mp4", 2), make_video(tmp_path / "l.mp4", 2, size=(320, 192))
     path = remux(small, tmp_path / "a.ts", [(None, large)])
     assert (await service.link(path)).width == 320
+
+
+async def test_an_unmarked_cover_is_not_the_video(service, tmp_path):
+    def full_range(video):
+        video.pix_fmt = "yuvj420p"
+
+    cover = make_video(tmp_path / "c.mkv", 0, size=(320, 320), codec="mjpeg", prepare=full_range)
+    path = remux(cover, tmp_path / "a.mkv", [(None, make_video(tmp_path / "v.mp4", 2))])
+    assert (await service.link(path)).width == 160
 
 
 DECODERS = Decoders()
