@@ -19,6 +19,7 @@ INVISIBLE = re.compile(
 
 TOUCHING = 0.25
 """Seconds between two cues within which the second may be carrying the first one's line on."""
+LONGEST_CARRY = 60
 USUAL_LENGTH = 2.0
 
 
@@ -44,18 +45,21 @@ def tidy(written: Iterable[Cue]) -> list[Cue]:
 
 
 def _unrolled(cues: Sequence[Cue]) -> Sequence[Cue]:
-    """Rolling captions show each line again above the next. In other files a repeat was really said twice."""
-    carried = [0, *(_carried(before, after) for before, after in pairwise(cues))]
-    fresh = [cue.text.split("\n")[count:] for cue, count in zip(cues, carried, strict=False)]
-    scrolls = any(count and lines for count, lines in zip(carried, fresh, strict=False))
-    if not scrolls or sum(map(bool, carried)) < 0.3 * len(cues):
-        return cues
-    return [Cue(cue.start, cue.end, "\n".join(lines)) for cue, lines in zip(cues, fresh, strict=True) if lines]
+    """Rolling captions show each line, or in live ones each word, again. In other files a repeat was said twice."""
+    for separator, fewest in (("\n", 1), (" ", 3)):
+        parts = [cue.text.split("\n" if separator == "\n" else None) for cue in cues]
+        carried = [0] + [
+            _carried(old, new, fewest) if after.start - before.end <= TOUCHING else 0
+            for (before, old), (after, new) in pairwise(zip(cues, parts, strict=True))
+        ]
+        fresh = [separator.join(new[count:]) for new, count in zip(parts, carried, strict=False)]
+        scrolls = sum(bool(count and text) for count, text in zip(carried, fresh, strict=False))
+        if scrolls >= fewest and sum(map(bool, carried)) >= 0.3 * len(cues):
+            return [Cue(cue.start, cue.end, text) for cue, text in zip(cues, fresh, strict=True) if text]
+    return cues
 
 
-def _carried(before: Cue, after: Cue) -> int:
-    """How many of a cue's first lines were the last lines of the one before."""
-    old, new = before.text.split("\n"), after.text.split("\n")
-    if after.start - before.end > TOUCHING:
-        return 0
-    return next((count for count in range(min(len(old), len(new), 4), 0, -1) if old[-count:] == new[:count]), 0)
+def _carried(old: list[str], new: list[str], fewest: int) -> int:
+    """How many of a cue's first parts ended the one before: all of that one, or at least `fewest`."""
+    counts = range(min(len(old), len(new), LONGEST_CARRY), min(fewest, len(old)) - 1, -1)
+    return next((count for count in counts if old[-count:] == new[:count]), 0)

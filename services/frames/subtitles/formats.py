@@ -1,7 +1,8 @@
 """SRT, WebVTT, SBV and ASS as people save them.
 
-pysubs2 reads the rarer formats. On these it silently loses or garbles cues: SRT times without hours, WebVTT notes
-and identifiers, ASS columns in another order.
+pysubs2 reads the rarer formats. On these, version 1.8 raises no error and gives wrong cues. It merges an SRT cue whose
+times lack hours or milliseconds into the one before, appends WebVTT notes and identifiers to the text, and ignores the
+`Format` line of ASS, so that a file with fewer columns has no text at all.
 """
 
 import re

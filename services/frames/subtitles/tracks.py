@@ -1,5 +1,6 @@
 """The text tracks inside a video. Bitmap tracks hold no text, so they count as none."""
 
+import logging
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,15 +9,18 @@ from pathlib import Path
 from av.container import InputContainer
 from av.stream import Disposition, Stream
 
+from videoevolve.core.errors import InputError
 from videoevolve.core.media import Cue, Transcript
 from videoevolve.core.text import decode_text
 from videoevolve.services.frames.container import open_media, rank, read_only
-from videoevolve.services.frames.languages import language_code
+from videoevolve.services.frames.languages import language_code, preference
 from videoevolve.services.frames.subtitles.captions import closed_captions
 from videoevolve.services.frames.subtitles.cues import USUAL_LENGTH, tidy, without_markup
 from videoevolve.services.frames.subtitles.formats import ass_text
 from videoevolve.services.frames.subtitles.ttml import ttml_cues
 from videoevolve.services.frames.timeline import SECOND, timed_packets
+
+log = logging.getLogger(__name__)
 
 TEXT_CODECS = ("srt", "subrip", "text", "webvtt", "ass", "ssa", "mov_text")
 UNKNOWN = "unknown"
@@ -24,13 +28,26 @@ UNKNOWN = "unknown"
 
 
 def read_track(path: Path, language: str, duration: float) -> Transcript:
-    """The best track that has cues. A forced track holds only a few lines, so speech serves better."""
+    """The best track that has cues, and never one in another language than that asked for.
+
+    Where all are in others, speech is the way to the language, unless the sound is in another too. A forced track
+    holds only a few lines, so it is the last resort.
+    """
     with open_media(path, glance=True) as container:
         tracks = [stream for stream in container.streams if _codec(stream) in (*TEXT_CODECS, UNKNOWN)]
         tracks.sort(key=lambda stream: rank(stream, language), reverse=True)
         whole = [stream for stream in tracks if not stream.disposition & Disposition.forced]
         choices = [(stream.index, stream.language or "") for stream in whole or tracks]
-    for index, label in choices:
+        spoken = [stream.language or "" for stream in container.streams.audio]
+    fitting = [(index, label) for index, label in choices if preference(label, language)]
+    if choices and not fitting:
+        held = ", ".join(dict.fromkeys(language_code(label) for _, label in choices))
+        problem = f"the video has no subtitles in {language!r}, only in {held}"
+        if not any(preference(label, language) for label in spoken):
+            raise InputError(f"{problem}, and no sound in it either")
+        log.warning("%s, so its speech is used", problem)
+        return Transcript()
+    for index, label in fitting:
         with open_media(path) as container:
             if cues := _inside(tidy(_cues(container, container.streams[index])), duration):
                 return Transcript(cues, "subtitle", language_code(label))

@@ -1,4 +1,7 @@
-"""TTML and its older name DFXP. pysubs2 does not read `dur`, frames or ticks, which broadcasters' files use."""
+"""TTML and its older name DFXP.
+
+pysubs2 1.8 fails on `dur`, frames and ticks, which broadcasters' files use, and finds no cue in DFXP's namespace.
+"""
 
 import re
 from collections.abc import Iterator

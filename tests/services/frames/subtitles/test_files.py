@@ -98,6 +98,14 @@ def test_rolling_captions_lose_their_repeats_and_real_repeats_stay():
     assert read(srt(spoken)) == spoken
 
 
+def test_live_captions_that_grow_by_words_lose_their_repeats():
+    shown = ["So", "So we begin", "So we begin with the", "begin with the first law", "the first law of motion"]
+    cues = read(srt([Cue(place, place + 1, text) for place, text in enumerate(shown)]))
+    assert [cue.text for cue in cues] == ["So", "we begin", "with the", "first law", "of motion"]
+    echoes = tuple(Cue(n, n + 1, text) for n, text in enumerate(["I said no", "no way", "way out", "out here"]))
+    assert read(srt(echoes)) == echoes
+
+
 def test_refusals_name_their_cause():
     assert len(read(srt([Cue(1, 2, "in"), Cue(90, 91, "out")]), duration=60)) == 1
     with pytest.raises(InputError, match=r"a\.srt all lie past the video's end: the first starts at 01:30"):

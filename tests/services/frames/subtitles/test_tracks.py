@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from tests.scripted.videos import make_video, remux
+from videoevolve.core.errors import InputError
 from videoevolve.core.media import Cue, Transcript
 
 SHARED = Path(__file__).parents[5] / "shared" / "media"
@@ -24,6 +25,16 @@ async def test_language_picks_among_text_tracks(service, tmp_path, kind):
     media = await service.link(remux(make_video(tmp_path / "v.mp4", 4), tmp_path / "a.mkv", tracks))
     assert await service.subtitles(media.id, "de") == Transcript((Cue(1, 2.5, "Grüße, friend"),), "subtitle", "de")
     assert await service.subtitles(media.id, "") == Transcript((Cue(1, 2.5, "Hello, friend"),), "subtitle", "en")
+
+
+async def test_a_track_in_another_language_never_stands_in(service, tmp_path, caplog):
+    (english := tmp_path / "en.srt").write_text(FILES["srt"].format("Hello"))
+    picture, sound = make_video(tmp_path / "v.mp4", 4), make_video(tmp_path / "s.m4a", 4, size=None, sound=True)
+    media = await service.link(remux(picture, tmp_path / "a.mkv", [("eng", english), ("ger", sound)]))
+    assert await service.subtitles(media.id, "de") == Transcript()
+    assert "only in en, so its speech is used" in caplog.text
+    with pytest.raises(InputError, match="no subtitles in 'fr', only in en, and no sound"):
+        await service.subtitles(media.id, "fr")
 
 
 @pytest.mark.skipif(not SHARED.is_dir(), reason="the real files in ../shared/media are absent")
