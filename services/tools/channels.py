@@ -55,8 +55,8 @@ class Channels:
     async def pool(self, query: str, types: Sequence[NodeType]) -> tuple[Pool, list[tuple[Part, int]]]:
         """The candidates of these types, and where each one is."""
         worded = [kind for kind in types if kind != "keyframe"]
-        pictured: list[NodeType] = [kind for kind in types if kind == "keyframe"]
-        semantic, visual = await both(self._nearest(query, worded), self._nearest(query, pictured))
+        shown: list[NodeType] = [kind for kind in types if kind == "keyframe"]
+        semantic, visual = await both(self._nearest(query, worded), self._nearest(query, shown))
         found = {LEXICAL: self._matching(query, worded), SEMANTIC: semantic, VISUAL: visual}
         numbers = np.unique(np.concatenate([rows for rows, _ in found.values()]))
         scores = np.full((len(numbers), len(found)), np.nan)
@@ -65,16 +65,18 @@ class Channels:
 
         owners = np.searchsorted([part.first for part in self._parts], numbers, "right") - 1
         starts, ends, kinds = np.zeros(len(numbers)), np.zeros(len(numbers)), np.zeros(len(numbers), np.int8)
-        videos, unpictured = owners.copy(), np.zeros(len(numbers), bool)
+        videos, pictured = owners.copy(), np.zeros(len(numbers), bool)
         for owner in np.unique(owners).tolist():
             part, its = self._parts[owner], owners == owner
             rows = numbers[its] - part.first
             starts[its], ends[its], kinds[its] = part.index.starts[rows], part.index.ends[rows], part.index.types[rows]
             videos[its] = under = owner - part.layer
-            unpictured[its] = not (part.version.embedders.image and self._parts[under].index.points[KEYFRAME])
+            pictured[its] = bool(part.version.embedders.image and self._parts[under].index.points[KEYFRAME])
         parts = [self._parts[owner] for owner in owners.tolist()]
         places = [(part, number - part.first) for part, number in zip(parts, numbers.tolist(), strict=True)]
-        return Pool(videos, starts, ends, kinds == KEYFRAME, kinds == TYPES.index("macro"), scores, unpictured), places
+        pictures, overviews = kinds == KEYFRAME, kinds == TYPES.index("macro")
+        seen = pictured & ~pictures & (kinds != TYPES.index("transcript"))
+        return Pool(videos, starts, ends, pictures, overviews, scores, seen), places
 
     def _matching(self, query: str, types: Sequence[NodeType]) -> Found:
         wanted = np.array([kind in types for kind in TYPES])

@@ -17,6 +17,7 @@ Key = tuple[str | None, ...]
 KEPT_DOCUMENTS = 250_000
 KEPT_INDEX_ROWS = 2_000_000
 """A document takes about a kilobyte and a row about a sixth of that; an hour of video has a few thousand."""
+KEPT_VERSIONS = 10_000
 OVERHEAD = 20
 
 
@@ -42,10 +43,21 @@ class Shared(Generic[T]):
 
 
 class Library:
-    def __init__(self, store: Store, documents: int = KEPT_DOCUMENTS) -> None:
+    def __init__(self, store: Store) -> None:
         self._store = store
-        self._layers: Shared[Layer] = Shared(documents)
+        self._layers: Shared[Layer] = Shared(KEPT_DOCUMENTS)
         self._indexes: Shared[LayerIndex] = Shared(KEPT_INDEX_ROWS)
+        self._versions: LRUCache[str, Version] = LRUCache(KEPT_VERSIONS)
+
+    async def known(self, version_id: str) -> Version:
+        """A version as it was, which may have gone since."""
+        if (version := self._versions.get(version_id)) is None:
+            version = self._versions[version_id] = await self._store.get_version(version_id)
+        return version
+
+    async def current(self, version_id: str) -> View:
+        """The store is asked every time, so that nothing of a removed video is served from a cache."""
+        return await self.view(await self._store.get_version(version_id))
 
     async def view(self, version: Version) -> View:
         video_id, delta_id = version.video_id, version.delta_id

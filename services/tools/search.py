@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from videoevolve.core.concurrency import map_bounded
 from videoevolve.core.errors import InputError
 from videoevolve.core.limits import MAX_TOP_K
@@ -16,11 +14,20 @@ from videoevolve.core.retrieval.evidence import (
     MAX_SEARCH_HITS,
     Hit,
     NodeType,
-    Preset,
     ToolCall,
     ToolResult,
 )
-from videoevolve.core.retrieval.ranking import VISUAL, WEIGHTS, Fusion, Pool, best_first, distinct_moments, fuse
+from videoevolve.core.retrieval.ranking import (
+    VISUAL,
+    WEIGHTS,
+    Fusion,
+    Pool,
+    best_first,
+    distinct_moments,
+    fuse,
+    plain_votes,
+    sharp_votes,
+)
 from videoevolve.services.tools import arguments
 from videoevolve.services.tools.channels import Channels, Part
 from videoevolve.services.tools.library import Library
@@ -50,7 +57,7 @@ class Ranked:
         )
         hit = view.hit(document(shown))
         picture = hit.keyframe_id if visual is None else document(backers[VISUAL]).id
-        score = float(self.fusion.scores[row])
+        score = float(self.fusion.votes[row].sum())
         return replace(hit, keyframe_id=picture, score=score, lexical=lexical, semantic=semantic, visual=visual)
 
 
@@ -65,9 +72,11 @@ class Search:
         if preset not in WEIGHTS or (preset == "visual" and "keyframe" not in view.node_types):
             raise InputError(f"this memory cannot be searched with weight_preset {preset!r}; use balanced")
         searched: tuple[NodeType, ...] = (*types, "keyframe") if preset == "visual" else types
-        ranked = await self._rank([view.version], query, searched, preset)
-        order = best_first(ranked.pool, ranked.fusion)
-        pictures = ranked.pool.pictures[order]
+        pool, places = await self._pool([view.version], query, searched)
+        votes = sharp_votes if pool.pictures.any() and not pool.pictures.all() else plain_votes
+        ranked = Ranked(pool, places, fuse(pool, votes(pool, preset)))
+        order = best_first(pool, ranked.fusion)
+        pictures = pool.pictures[order]
         if "keyframe" not in types:
             order = order[~pictures]
         elif len(types) > 1:  # a record that was found stands for the keyframes that it backs
@@ -77,17 +86,20 @@ class Search:
 
     async def moments(self, version_ids: Sequence[str], query: str, top_k: int) -> tuple[Hit, ...]:
         query, count = arguments.query(query), arguments.number("top_k", top_k, top_k, MAX_TOP_K)
-        versions = await map_bounded(self._store.get_version, list(dict.fromkeys(version_ids)), LOADS_AT_ONCE)
-        ranked = await self._rank(versions, query, TYPES, "balanced")
-        hits = []
-        for row in distinct_moments(ranked.pool, ranked.fusion, count, APART_SECONDS):
-            # A moment is shown as the record or the picture that was ranked highest.
-            shown = int(ranked.fusion.backers[row, np.argmin(ranked.fusion.ranks[row])])
-            hits.append(ranked.hit(await self._library.view(ranked.places[row][0].version), row, shown))
+        versions = await map_bounded(self._library.known, dict.fromkeys(version_ids), LOADS_AT_ONCE)
+        pool, places = await self._pool(versions, query, TYPES)
+        ranked = Ranked(pool, places, fuse(pool, sharp_votes(pool, "balanced")))
+        hits, views = [], {}
+        for row in distinct_moments(pool, ranked.fusion, count, APART_SECONDS):
+            if (version_id := places[row][0].version.id) not in views:
+                views[version_id] = await self._library.current(version_id)
+            hits.append(ranked.hit(views[version_id], row, ranked.fusion.leader(row)))
         return tuple(hits)
 
-    async def _rank(self, versions: Sequence[Version], query: str, types: Sequence[NodeType], preset: Preset) -> Ranked:
+    async def _pool(
+        self, versions: Sequence[Version], query: str, types: Sequence[NodeType]
+    ) -> tuple[Pool, Sequence[tuple[Part, int]]]:
         indexes = await map_bounded(self._library.indexes, versions, LOADS_AT_ONCE)
-        channels = Channels(self._store, self._embedding, list(zip(versions, indexes, strict=True)))
-        pool, places = await channels.pool(query, types)
-        return Ranked(pool, places, fuse(pool, WEIGHTS[preset]))
+        return await Channels(self._store, self._embedding, list(zip(versions, indexes, strict=True))).pool(
+            query, types
+        )

@@ -7,23 +7,22 @@ from videoevolve.services.tools import browsing
 from videoevolve.services.tools.library import Library
 from videoevolve.services.tools.pictures import Pictures
 from videoevolve.services.tools.search import Search
-from videoevolve.services.tools.views import View
 
 
 class ToolService:
     def __init__(self, store: Store, embedding: Embedding, frames: Frames, reader: Writer | None) -> None:
-        self._store, self._frames = store, frames
+        self._frames = frames
         self._library = Library(store)
         self._search = Search(store, embedding, self._library)
         self._pictures = Pictures(frames, reader)
 
     async def overview(self, version_id: str) -> Overview:
-        view = await self._view(version_id)
+        view = await self._library.current(version_id)
         can_revisit = bool(view.under.keyframes) and not (await self._frames.holding(view.version.video_id)).problem
         return Overview(view.version, view.base.root, view.supers, view.node_types, view.base.gaps, can_revisit)
 
     async def call(self, version_id: str, call: ToolCall, raw_frames: int) -> ToolResult:
-        view = await self._view(version_id)
+        view = await self._library.current(version_id)
         match call.tool:
             case "get_macro_events":
                 return browsing.get_macro_events(view, call)
@@ -43,7 +42,3 @@ class ToolService:
 
     async def search(self, version_ids: tuple[str, ...], query: str, top_k: int) -> tuple[Hit, ...]:
         return await self._search.moments(version_ids, query, top_k)
-
-    async def _view(self, version_id: str) -> View:
-        """The store is asked every time, so that nothing of a removed video is served from a cache."""
-        return await self._library.view(await self._store.get_version(version_id))

@@ -7,15 +7,19 @@ from numpy.typing import NDArray
 
 from videoevolve.core.retrieval.evidence import Preset
 
-RRF_K = 60
 LEXICAL, SEMANTIC, VISUAL = range(3)
 WEIGHTS: dict[Preset, tuple[float, float, float]] = {
-    "balanced": (1.0, 1.0, 2.0),
+    "balanced": (1.0, 1.0, 1.0),
     "lexical": (3.0, 1.0, 0.5),
     "semantic": (1.0, 3.0, 0.5),
-    "visual": (0.25, 0.5, 3.0),
+    "visual": (0.5, 0.5, 2.0),
 }
-"""Of BM25, text vectors and keyframe vectors. `balanced` gives pictures as much say as words."""
+"""Of BM25, text vectors and keyframe vectors."""
+RRF_K, SHARP_K = 60, 3
+BM25_STANDOUT = 0.25
+"""Makes a BM25 score, which already measures rarity, comparable with `standout`."""
+SEEN_TWICE = 0.5
+"""A description or on-screen text says again what its keyframe shows. Speech does not."""
 
 INSTANT = 1e-3
 """The length of a record that has only a time."""
@@ -35,8 +39,8 @@ class Pool:
     pictures: Flags
     overviews: Flags
     scores: Floats
-    unpictured: Flags
-    """Of a video with no keyframe vectors, which must not lose to the others for that."""
+    seen: Flags
+    """Records of what is seen, in a video whose keyframes have vectors."""
 
     def overlaps(self, rows: Places, others: Places, margin: float = 0.0) -> Flags:
         """Whether each of `rows` is within `margin` seconds of each of `others`."""
@@ -49,29 +53,64 @@ class Pool:
 
 @dataclass(frozen=True, slots=True)
 class Fusion:
-    """For each row and channel, `backers` has the row whose rank it took (its own, or -1 for none)."""
+    """For each row and channel, the vote that it got and the row that earned it: itself, another, or -1."""
 
-    scores: Floats
+    votes: Floats
     backers: Places
-    ranks: Floats
+
+    @property
+    def scores(self) -> Floats:
+        return self.votes.sum(axis=1)
+
+    def leader(self, row: int) -> int:
+        """The picture or the record that did most for a row."""
+        votes = np.where(self.backers[row] >= 0, self.votes[row], -np.inf)
+        by_picture = votes[VISUAL] >= self.votes[row, :VISUAL].sum()
+        return int(self.backers[row, VISUAL if by_picture else votes[:VISUAL].argmax()])
 
 
 def rank(scores: Floats) -> Floats:
-    """1 for the highest, the same for equals, and infinite for NaN."""
+    """1 for the highest, the same for equals, and NaN for NaN."""
     found = ~np.isnan(scores)
-    ranks = np.full(len(scores), np.inf)
+    ranks = np.full(len(scores), np.nan)
     ranks[found] = 1 + np.unique(-scores[found], return_inverse=True)[1]
     return ranks
 
 
-def fuse(pool: Pool, weights: tuple[float, float, float]) -> Fusion:
-    """Σ w / (60 + rank). A record takes the rank of its best keyframe, and a keyframe those of its best records.
+def standout(scores: Floats) -> Floats:
+    """How far each score is above the channel's last, in units of the average such distance."""
+    distinct = np.unique(scores[~np.isnan(scores)])
+    lifts: Floats = (scores - distinct[0]) / (distinct - distinct[0]).mean() if len(distinct) > 1 else scores * 0
+    return lifts
+
+
+def plain_votes(pool: Pool, preset: Preset) -> Floats:
+    """w / (60 + rank), for channels that rank the same records."""
+    votes: Floats = np.array(WEIGHTS[preset]) / (RRF_K + np.apply_along_axis(rank, 0, pool.scores))
+    return votes
+
+
+def sharp_votes(pool: Pool, preset: Preset) -> Floats:
+    """w · standout / (3 + rank), for pictures beside words.
+
+    A query is usually about only one of the two, and the other's ranking is then noise. With equal weights and a
+    constant of 60, that noise would outvote a clear best match.
+    """
+    lexical, semantic, visual = pool.scores.T
+    clarity = np.stack([BM25_STANDOUT * lexical, standout(semantic), standout(visual)], axis=1)
+    votes: Floats = clarity * WEIGHTS[preset] / (SHARP_K + np.apply_along_axis(rank, 0, pool.scores))
+    votes[pool.seen] *= SEEN_TWICE
+    return votes
+
+
+def fuse(pool: Pool, own: Floats) -> Fusion:
+    """A record also takes the vote of its best keyframe, and a keyframe those of its best records.
 
     An overview spans several moments, so it neither gives nor takes.
     """
-    own = np.stack([rank(column) for column in pool.scores.T], axis=1)
-    ranks = own.copy()
-    backers = np.where(np.isfinite(own), np.arange(len(own))[:, None], -1)
+    own = np.nan_to_num(own, nan=-1.0)
+    votes = own.copy()
+    backers = np.repeat(np.arange(len(own))[:, None], own.shape[1], axis=1)
     pictures, records = np.flatnonzero(pool.pictures), np.flatnonzero(~pool.pictures & ~pool.overviews)
     if len(pictures) and len(records):
         together = pool.overlaps(records, pictures)
@@ -80,13 +119,9 @@ def fuse(pool: Pool, weights: tuple[float, float, float]) -> Fusion:
             (LEXICAL, pictures, records, together.T),
             (SEMANTIC, pictures, records, together.T),
         ):
-            offered = np.where(linked, own[givers, channel], np.inf)
-            ranks[takers, channel] = best = offered.min(axis=1)
-            backers[takers, channel] = np.where(np.isfinite(best), givers[offered.argmin(axis=1)], -1)
-    scores = (np.array(weights) / (RRF_K + ranks)).sum(axis=1)
-    if len(pictures):
-        scores[pool.unpictured] *= sum(weights) / (weights[LEXICAL] + weights[SEMANTIC])
-    return Fusion(scores, backers, ranks)
+            offered = np.where(linked, own[givers, channel], -1.0)
+            votes[takers, channel], backers[takers, channel] = offered.max(axis=1), givers[offered.argmax(axis=1)]
+    return Fusion(votes.clip(0), np.where(votes < 0, -1, backers))
 
 
 def best_first(pool: Pool, fusion: Fusion) -> Places:
