@@ -112,9 +112,9 @@ def worth_describing(scenes: Sequence[Scene], edges: Sequence[float], allowance:
         return sum(edges[i + 1] - edges[i] for i in scene.members)
 
     ranked = sorted(scenes, key=lambda scene: (scene.box is not None, scene.variant, -seconds(scene)))
-    long = [scene for scene in ranked[allowance:] if not scene.variant and seconds(scene) >= LONG_SCENE_SECONDS]
+    long = [scene for scene in ranked[allowance:] if not scene.box and seconds(scene) >= LONG_SCENE_SECONDS]
     one_camera = sum(not scene.variant and len(scene.members) > 1 for scene in scenes) <= 1
-    changes = [scene for scene in ranked[allowance:] if scene.variant and one_camera]
+    changes = [scene for scene in ranked[allowance:] if scene.variant and one_camera and scene not in long]
     return ranked[:allowance] + long + changes[:EXTRA_FIXED_CAMERA_CAPTIONS]
 
 

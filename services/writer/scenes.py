@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from videoevolve.core.media import Frame
 from videoevolve.services.writer.ocr import Reading
-from videoevolve.services.writer.pictures import Box, Picture, blobs, decode_picture, difference
+from videoevolve.services.writer.pictures import NOISE, Box, Picture, blobs, decode_picture, difference
 
 THUMB_WIDTH, THUMB_HEIGHT = 192, 108
 SAME_LOOK = 0.42
@@ -23,16 +23,18 @@ SAME_LOOK = 0.42
 # Shares of the picture.
 STILL = 0.02
 SAME_STATE = 0.04
+CALM = 0.08
+SAME_SUBJECT = 0.16
+"""Where little moves from frame to frame, a change this large is another subject before the same background."""
 SMALLEST_THING = 0.002
-BARE = 0.004
-"""Below this share of edges outside its text, a picture is blank or only words, and a model would invent the rest."""
+NO_EDGES, FEW_EDGES = 0.004, 0.015
 
 
 @dataclass(frozen=True, slots=True)
 class Scene:
     """`members` and `shown`, the one to describe, are indices of frames.
 
-    A `variant` is a change from the usual picture of a fixed camera, and has a `box` if it is a small passing thing.
+    A `variant` is a change from the usual picture before one background. A small passing thing also has a `box`.
     """
 
     members: tuple[int, ...]
@@ -54,7 +56,7 @@ def find_scenes(frames: Sequence[Frame], readings: Sequence[Reading]) -> list[Sc
     thumbs, sources = _thumbnails(frames)
     texts = [_text_mask(frame, reading) for frame, reading in zip(frames, readings, strict=True)]
     looks = _look_distances(thumbs)
-    bare = [_detail(thumb, text) < BARE for thumb, text in zip(thumbs, texts, strict=True)]
+    bare = [_is_bare(thumb, text) for thumb, text in zip(thumbs, texts, strict=True)]
 
     def scene(members: list[int], distances: NDArray[Any], fixed: bool, variant: bool = False) -> list[Scene]:
         full = [i for i in members if not bare[i]]
@@ -66,15 +68,18 @@ def find_scenes(frames: Sequence[Frame], readings: Sequence[Reading]) -> list[Sc
 
     scenes = []
     for alike in _clusters(list(range(len(frames))), looks, SAME_LOOK):
-        if len(alike) < 3 or np.mean([changed(i, j) < STILL for i, j in pairwise(alike)]) < 1 / 3:
+        steps = np.array([changed(i, j) for i, j in pairwise(alike)])
+        fixed = len(steps) > 1 and bool((steps < STILL).mean() >= 1 / 3)
+        if not fixed and (len(steps) < 3 or np.median(steps) > CALM):
             scenes += scene(alike, looks, fixed=False)
             continue
         changes = np.zeros_like(looks)
         changes[np.ix_(alike, alike)] = [[changed(i, j) for j in alike] for i in alike]
-        for rank, state in enumerate(sorted(_clusters(alike, changes, SAME_STATE), key=len, reverse=True)):
-            scenes += scene(state, changes, fixed=True, variant=rank > 0) + _passing_things(
-                state, thumbs, texts, frames
-            )
+        states = _clusters(alike, changes, SAME_STATE if fixed else SAME_SUBJECT)
+        restless = _restless([thumbs[i] for i in alike])
+        for rank, state in enumerate(sorted(states, key=len, reverse=True)):
+            scenes += scene(state, changes, fixed, variant=rank > 0)
+            scenes += _passing_things(state, thumbs, texts, restless, frames) if fixed else []
     return sorted(scenes, key=lambda each: each.members[0])
 
 
@@ -102,9 +107,21 @@ def _text_mask(frame: Frame, reading: Reading) -> Picture:
     return mask
 
 
-def _detail(thumb: Picture, text: Picture) -> float:
-    edges = difference(thumb[2:, 2:], thumb[:-2, :-2])
-    return float((edges & ~text[1:-1, 1:-1]).mean())
+def _is_bare(thumb: Picture, text: Picture) -> bool:
+    """Blank, only words, or an empty surface with a few thin marks. A model invents what such a picture lacks."""
+    edges = (difference(thumb[2:, 2:], thumb[:-2, :-2]) & ~text[1:-1, 1:-1]).mean()
+    if not NO_EDGES <= edges < FEW_EDGES:
+        return bool(edges < NO_EDGES)
+    stands_out = np.abs(thumb - np.median(thumb, axis=(0, 1))).max(axis=2) > 2 * NOISE
+    return bool(_solid(stands_out.astype(np.uint8) & ~text).mean() < SMALLEST_THING)
+
+
+def _solid(mask: Picture) -> Picture:
+    """Without specks and thin lines."""
+    import cv2
+
+    solid: Picture = cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+    return solid
 
 
 def _look_distances(thumbs: Sequence[Picture]) -> NDArray[Any]:
@@ -141,22 +158,27 @@ def _clusters(members: list[int], distances: NDArray[Any], limit: float) -> list
     return [np.flatnonzero(row).tolist() for row in shares]
 
 
-def _passing_things(
-    state: list[int], thumbs: Sequence[Picture], texts: Sequence[Picture], frames: Sequence[Frame]
-) -> list[Scene]:
-    """Whatever differs from the state's usual picture, away from text and from parts that never keep still."""
+def _restless(thumbs: Sequence[Picture]) -> Picture:
+    """A mask of the parts that never keep still, such as a speaker, a clock or a tree in the wind."""
     import cv2
 
+    flickers = np.sum([difference(first, second) for first, second in pairwise(thumbs)], axis=0)
+    mask: Picture = cv2.dilate((flickers >= max(4, len(thumbs) / 3)).astype(np.uint8), np.ones((5, 5), np.uint8))
+    return mask
+
+
+def _passing_things(
+    state: list[int], thumbs: Sequence[Picture], texts: Sequence[Picture], restless: Picture, frames: Sequence[Frame]
+) -> list[Scene]:
+    """Whatever differs from the state's usual picture, away from text and from the restless parts."""
     if len(state) < 3:
         return []
     usual = np.median([thumbs[i] for i in state], axis=0).astype(np.uint8)
     masks = [difference(thumbs[i], usual) for i in state]
-    flickers = np.sum([difference(thumbs[i], thumbs[j]) for i, j in pairwise(state)], axis=0)
-    restless = cv2.dilate((flickers >= max(4, len(state) / 3)).astype(np.uint8), np.ones((5, 5), np.uint8))
     text = np.max([texts[i] for i in state], axis=0)
     found: dict[int, tuple[int, Box]] = {}
     for index, mask in zip(state, masks, strict=True):
-        solid = cv2.morphologyEx(mask & ~text, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+        solid = _solid(mask & ~text)
         things = [(n, box) for n, box in blobs(solid) if n >= SMALLEST_THING * mask.size and not box.of(restless).any()]
         if things:
             found[index] = max(things, key=lambda thing: thing[0])

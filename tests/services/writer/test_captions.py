@@ -84,6 +84,24 @@ async def test_a_change_before_a_fixed_camera_is_a_state_change(open_writer):
     assert (change.before, change.after, change.time) == ("a shut door", "an open door", 20)
 
 
+async def test_another_subject_before_the_same_background_is_another_scene(open_writer):
+    def draw(time):
+        left = 20 + time if time < 16 else 180 + time
+        picture = cv2.rectangle(scenery((90, 160, 230)), (left, 30), (left + 90, 150), (220, 30, 30), -1)
+        return cv2.circle(picture, (150 + time % 4 * 8, 165), 14, (255, 255, 255), -1)
+
+    notes = await (await open_writer(painter(), ocr=False)).write_macro("v", window(draw), (), HOUR)
+    assert [(event.start, event.end) for event in notes.events] == [(0, 16), (16, 30)]
+
+
+async def test_an_empty_surface_is_not_described_and_a_thing_on_it_is(open_writer):
+    road = cv2.line(np.full((180, 320, 3), 110, np.uint8), (40, 0), (60, 90), (220, 220, 220), 1)
+    ball = cv2.circle(np.full((180, 320, 3), 110, np.uint8), (160, 90), 16, (255, 0, 0), -1)
+    writer = await open_writer(painter(), ocr=False)
+    assert (await writer.write_macro("v", window(lambda time: road), (), HOUR)).events == ()
+    assert len((await writer.write_macro("v", window(lambda time: ball), (), HOUR)).events) == 1
+
+
 async def test_a_slide_is_read_and_not_captioned_and_a_changed_number_is_seen(open_writer):
     def draw(time):
         slide = lettered(lettered(WHITE, "Quarterly report", 40, 60, 1.4), "Revenue", 40, 180)
