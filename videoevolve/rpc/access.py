@@ -19,8 +19,6 @@ def required_token(settings: Settings) -> str:
     token, host = settings.token, settings.server.host
     if not token and not is_loopback(host):
         raise InputError(f"listening on {host!r} needs a token: set VIDEOEVOLVE_API_KEY or VIDEOEVOLVE_API_KEY_FILE")
-    if not (token.isascii() and token.isprintable()):
-        raise InputError("the token must be one line of ASCII, since it travels in a header")
     return token
 
 
