@@ -47,7 +47,8 @@ async def publish(store: Store, namespace: str, video_id: str, version_id: str) 
     """Make this the run's memory of the video. Users' pointers are in another namespace."""
     shared = await store.get_video(BASES, video_id)
     video = await store.add_video(replace(shared, namespace=namespace, progress=Progress(), published=None))
-    await store.publish(namespace, video_id, Published(version_id), video.published and video.published.version_id)
+    replaces = video.published.version_id if video.published else None
+    await store.publish(namespace, video_id, Published(version_id), replaces)
 
 
 async def current(store: Store, namespace: str, video_id: str) -> str:

@@ -16,7 +16,7 @@ from videoevolve.core.errors import Conflict, InputError, UnknownFormat
 from videoevolve.core.generation import Role, Weights
 from videoevolve.core.ports import Services
 from videoevolve.core.ports.rollouts import Rollout, Task
-from videoevolve.settings import Settings
+from videoevolve.settings import ModelSettings, Settings
 from videoevolve.trainer.config import TrainConfig
 from videoevolve.trainer.crew import Crew
 from videoevolve.trainer.dispatch import Dispatcher, open_dispatcher
@@ -128,7 +128,7 @@ def claimed(folder: Path) -> FileLock:
 def training_settings(config: TrainConfig) -> Settings:
     """Both policies take weight updates, and one that runs in this process starts as the learner does."""
     settings = config.base_settings()
-    models = {}
+    models: dict[str, ModelSettings] = {}
     for role in ROLES:
         model = getattr(settings.models, role)
         name = model.name if model.url else config.initial_model(role)

@@ -1,3 +1,5 @@
+import secrets
+
 import pytest
 
 from tests.scripted.tiny_models import tiny_model
@@ -7,3 +9,11 @@ from tests.scripted.tiny_models import tiny_model
 def models(tmp_path_factory):
     made = {}
     return lambda kind: made.get(kind) or made.setdefault(kind, tiny_model(tmp_path_factory.mktemp(kind), kind))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ray_token():
+    """Ray reads its token once in a process, so every test has the same."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(32))
+        yield

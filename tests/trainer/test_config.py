@@ -55,7 +55,9 @@ def test_the_papers_values():
 
 
 def test_cold_start_ablations_begin_from_their_own_checkpoints():
-    starts = [shipped(name).initial_model("retrieval") for name in ("paper", "no-stage-1", "no-stage-2", "no-coldstart")]
+    starts = [
+        shipped(name).initial_model("retrieval") for name in ("paper", "no-stage-1", "no-stage-2", "no-coldstart")
+    ]
     assert [Path(start).name for start in starts] == ["longvt+llava", "llava", "longvt", "Qwen3-VL-8B-Instruct"]
 
 

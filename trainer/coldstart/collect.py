@@ -1,6 +1,7 @@
 """Teacher trajectories for one stage, each saved as it ends so that collection resumes."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -11,6 +12,7 @@ from videoevolve.core.codec import content_id
 from videoevolve.core.concurrency import map_bounded
 from videoevolve.core.construction.augment import augment
 from videoevolve.core.construction.indexing import index_memory
+from videoevolve.core.errors import ContextOverflow, TooLarge
 from videoevolve.core.generation import Message, ModelCard
 from videoevolve.core.memory.versions import Memory, load_memory
 from videoevolve.core.ports import Services
@@ -75,12 +77,23 @@ class Collection:
         name = content_id(version_id, question, task.answers, options, self._card)
         path = self._folder / f"{name}.json"
         if not path.exists():
-            episode = await self._teacher(self._services, version_id, question, options, self._card)
+            try:
+                episode = await self._teacher(self._services, version_id, question, options, self._card)
+            except (ContextOverflow, TooLarge):  # no retry would mend these, and one question must not stop the rest
+                return Verdict(name, "", question.text, (), "too long for the teacher")
             # Each decision repeats the history, pictures and all, so a message is stored once.
             places: dict[Message, int] = {}
             said = [(*one.messages, Message.of("assistant", one.reply.text)) for one in episode.decisions]
-            chats = [[places.setdefault(message, len(places)) for message in chat] for chat in said]
+            chats = [[places.setdefault(_compact(message), len(places)) for message in chat] for chat in said]
             self._folder.mkdir(parents=True, exist_ok=True)
             path.with_suffix(".msgpack").write_bytes(msgspec.msgpack.encode((list(places), chats)))
             write_json(path, judge(name, task, episode))
         return read_json(path, Verdict)
+
+
+def _compact(message: Message) -> Message:
+    """A served teacher spaces its JSON as it likes, and the student's grammar allows no such space."""
+    if message.role == "assistant":
+        with suppress(msgspec.DecodeError):
+            return Message.of("assistant", msgspec.json.format(message.parts[0].text, indent=-1))
+    return message

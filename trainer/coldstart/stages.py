@@ -67,7 +67,7 @@ async def _run_stage(
     folder: Path,
     tracker: Tracker,
 ) -> None:
-    settings = _teaching_settings(config)
+    settings = _teaching_settings(config, stage)
     student = open_engine(ModelSettings(name=config.untrained_model("retrieval")))
     card = await student.describe()
     card = replace(card, context=min(card.context, stage.context))
@@ -88,7 +88,7 @@ async def _run_stage(
     await imitate(config, stage, model, samples, lambda at: collection.chats(at[0])[at[1]], folder, tracker)
 
 
-def _teaching_settings(config: TrainConfig) -> Settings:
+def _teaching_settings(config: TrainConfig, stage: Stage) -> Settings:
     """The teacher takes the retrieval policy's place, called from this process."""
     settings = config.base_settings()
     if not (teacher := config.coldstart.teacher):
@@ -97,6 +97,8 @@ def _teaching_settings(config: TrainConfig) -> Settings:
         teacher = settings.models.writer
     elif teacher.url == settings.model_url and not teacher.api_key:
         teacher = teacher.model_copy(update={"api_key": settings.model_api_key})
+    # The agent loop plans for its model's context, and the student's must hold what the teacher's did.
+    teacher = teacher.model_copy(update={"context": min(teacher.context or stage.context, stage.context)})
     models = settings.models.model_copy(update={"retrieval": teacher})
     return settings.model_copy(
         update={"models": models, "services": settings.services.model_copy(update={"policy": ""})}

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 import torch
@@ -111,13 +112,8 @@ class Learner:
         return policy_loss(inputs, self.spec.clip, self.spec.kl_coefficient)
 
     def _reference_logprobs(self, batch: Batch) -> Tensor:
-        logprobs: Tensor
-        with torch.no_grad():
-            if self.reference:
-                logprobs = self.reference(batch)
-            else:
-                with without_lora(self.network):
-                    logprobs = self.network(batch)
+        with torch.no_grad(), nullcontext() if self.reference else without_lora(self.network):
+            logprobs: Tensor = (self.reference or self.network)(batch)
         return logprobs
 
     def _place(self, network: Network) -> Network:

@@ -62,15 +62,15 @@ def add_lora(model: Any, rank: int) -> Any:
 
 @contextmanager
 def without_lora(model: nn.Module) -> Iterator[None]:
-    """Peft's own switch flips `requires_grad`, which FSDP reads only once."""
+    """Peft's public switch also flips `requires_grad`, which FSDP reads only once."""
     layers = _lora_layers(model)
     for layer in layers:
-        layer.set_scale("default", 0.0)
+        layer._disable_adapters = True
     try:
         yield
     finally:
         for layer in layers:
-            layer.set_scale("default", 1.0)
+            layer._disable_adapters = False
 
 
 def _lora_layers(model: nn.Module) -> list[Any]:

@@ -27,13 +27,13 @@ class Size:
     """Counts of videos, the models' shape, and how long each part trains."""
 
     lessons: int = 120
-    train: int = 128
-    probe: int = 32
+    train: int = 200
+    probe: int = 40
     test: int = 100
     width: int = 256
-    layers: int = 4
-    walks: int = 6
-    epochs: int = 6
+    layers: int = 3
+    walks: int = 10
+    epochs: int = 4
     cycles: int = 4
 
 
@@ -65,12 +65,18 @@ def world_config(size: Size, seed: int, out: Path, cache: Path, ray: bool = Fals
                 "out": models,
                 "stages": [
                     stage | {"name": "base", "questions": world / "lessons.jsonl"},
-                    stage | {"name": "delta", "questions": world / "lessons.jsonl", "strategies": ["uniform"], "frame_budget": 64},
+                    stage
+                    | {
+                        "name": "delta",
+                        "questions": world / "lessons.jsonl",
+                        "strategies": ["uniform"],
+                        "frame_budget": 64,
+                    },
                 ],
             },
             "controller": {
                 "model": str(models / "controller"),
-                "learning_rate": 2e-4,
+                "learning_rate": 1.5e-4,
                 "group_size": 8,
                 "groups_per_step": 2,
             },
@@ -91,13 +97,13 @@ def world_config(size: Size, seed: int, out: Path, cache: Path, ray: bool = Fals
                 "sampling": {"mode": "exact"},
                 "writer": {"style": "text", "speech_model": "", "tokenizer": str(world / "signs")},
                 "embedding": {"image_model": ""},
-                "augment": {"frame_budget": 16, "token_budget": 64, "terse": True},
+                "augment": {"frame_budget": 8, "token_budget": 64, "terse": True},
                 "retrieval": {
                     "policy": "agent",
                     "terse": True,
-                    "terse_hits": 2,
+                    "terse_hits": 4,
                     "tools": ["search_nodes", "view_video"],
-                    "slots": 3,
+                    "slots": 4,
                     "frames_per_question": 16,
                 },
             },

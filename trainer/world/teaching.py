@@ -16,7 +16,7 @@ from videoevolve.core.retrieval.options import RetrievalOptions
 from videoevolve.core.retrieval.teaching import demonstrate
 from videoevolve.core.rewards import LETTERS
 from videoevolve.trainer.coldstart.filters import Chat
-from videoevolve.trainer.world.videos import EXIT, FACTS
+from videoevolve.trainer.world.videos import CUE, EXIT, FACTS
 
 CARD = ModelCard("world", context=4096, max_output=64, sees_images=False, image_tokens=0)
 STOP_RATE = 0.03
@@ -25,22 +25,23 @@ STOP_RATE = 0.03
 async def rule_teacher(
     services: Services, version_id: str, question: Question, options: RetrievalOptions, card: ModelCard
 ) -> Episode:
-    """Searches for the subject; failing that, watches the whole Macro that names it; failing that, guesses."""
+    """Searches for the subject; failing that, finds the cue and watches its whole Macro; failing that, guesses."""
     subject = next(name for name in (EXIT, *FACTS) if name.lower() in question.text)
 
     def choose(inquiry: Inquiry, menu: Menu) -> Action:
         if not inquiry.steps:
             return ToolCall("search_nodes", query=subject)
-        named = [(name, hit) for name, hit in zip(inquiry.ledger.ids, inquiry.ledger.hits, strict=True)]
-        named = [(name, hit) for name, hit in named if subject in hit.text]
-        for name, hit in named:
-            if subject == EXIT:
+        for name, hit in zip(inquiry.ledger.ids, inquiry.ledger.hits, strict=True):
+            if subject == EXIT and EXIT in hit.text:
                 return Final(option=LETTERS[int(hit.start // MACRO_SECONDS)], citations=(name,))
             for letter, option in zip(LETTERS, question.options, strict=False):
                 if f"{subject} {option.upper()}" in hit.text:
                     return Final(option=letter, citations=(name,))
-        if named and len(inquiry.steps) == 1 and "view_video" in menu.tools:
-            start = named[0][1].start // MACRO_SECONDS * MACRO_SECONDS
+        if "view_video" in menu.tools and len(inquiry.steps) == 1:
+            return ToolCall("search_nodes", query=CUE)
+        if "view_video" in menu.tools and len(inquiry.steps) == 2:
+            cue = next(hit for hit in inquiry.ledger.hits if CUE in hit.text)
+            start = cue.start // MACRO_SECONDS * MACRO_SECONDS
             return ToolCall("view_video", start_sec=start, end_sec=start + MACRO_SECONDS, frames=16)
         guess = Random(f"{version_id} {subject}").choice(LETTERS[: len(question.options)])
         return Final(option=guess, citations=inquiry.ledger.ids[:1])
@@ -81,12 +82,12 @@ async def format_and_copying(services: Services, base: Base, options: AugmentOpt
 
 
 def _copying(prompt: str, random: Random) -> Chat:
-    """From a listing, the id of the line that holds a word, any being as likely; from one Macro, its words."""
+    """From a listing, the id beside each of some words, any being as likely; from one Macro's details, its words."""
     lines = [line.split()[:3] for line in prompt.splitlines() if line[0] == "m" and line[1].isdigit()]
-    words = [word for line in lines for word in line[1:]]
+    owners = {word: line[0] for line in lines for word in line[1:]}
     if len(lines) > 1:
-        word = random.choice([word for word in words if words.count(word) == 1])
-        request, reply = f"find {word}", next(line[0] for line in lines if word in line)
+        first, *more = random.choices(list(owners), k=8)
+        request, reply = f"find {first}", " ".join([owners[first], *(word + owners[word] for word in more)])
     else:
-        request, reply = "copy", " ".join(reversed(words))
+        request, reply = "copy", " ".join(reversed(owners))
     return Message.of("user", f"{prompt}\n{request}"), Message.of("assistant", reply)

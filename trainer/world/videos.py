@@ -1,7 +1,7 @@
 """The world's videos and questions.
 
-Each Macro shows one sign. Some signs state a fact (`CITY ROME`). Others are cues (`DOOR STAR`): the fact then
-flashes up once in that Macro, between two Base samples, somewhere in the third that the cue's mark stands for.
+Each Macro shows one sign. Two state a fact (`CITY ROME`), two say nothing, and one is a cue (`WATCH STAR`). Two more
+facts flash up in the cue's Macro, each once and between two Base samples, in the third that the cue's mark stands for.
 """
 
 import json
@@ -31,11 +31,14 @@ FACTS = {
 }
 EXIT = "EXIT"
 """The subject of the question that asks when its sign is shown, not what it says."""
-MARKS = ("STAR", "MOON", "SUN")
+CUE, MARKS = "WATCH", ("STAR", "MOON", "SUN")
 MAY_FLASH = ("DOOR", "PET", "FRUIT", "METAL")
 MAY_STAND = ("FRUIT", "METAL", "CITY", EXIT)
 FILLERS = ("HALL EMPTY", "ROAD CLEAR", "SHOP OPEN")
-SIGNS = (*(f"{subject} {word}" for subject, values in FACTS.items() for word in values + MARKS), "EXIT HERE", *FILLERS)
+SIGNS = (
+    *(f"{subject} {word}" for subject, words in {**FACTS, CUE: MARKS, EXIT: ("HERE",)}.items() for word in words),
+    *FILLERS,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,13 +57,12 @@ class Scene:
 def draw_scene(random: Random) -> Scene:
     flashed = random.sample(MAY_FLASH, 2)
     standing = random.sample([subject for subject in MAY_STAND if subject not in flashed], 2)
-    signs, flashes = [random.choice(FILLERS)] * MACROS, []
-    for subject, macro in zip(flashed + standing, random.sample(range(MACROS), 4), strict=True):
-        signs[macro] = f"{subject} {random.choice(FACTS.get(subject, ('HERE',)))}"
-        if subject in flashed:
-            third = random.randrange(3)
-            flashes.append((int(macro * MACRO_SECONDS) + 10 * third + 2 * random.randrange(5), signs[macro]))
-            signs[macro] = f"{subject} {MARKS[third]}"
+    facts = [f"{subject} {random.choice(FACTS.get(subject, ('HERE',)))}" for subject in flashed + standing]
+    third = random.randrange(3)
+    cue = f"{CUE} {MARKS[third]}"
+    signs = random.sample([cue, *facts[2:], *random.sample(FILLERS, 2)], MACROS)
+    start = int(signs.index(cue) * MACRO_SECONDS) + 10 * third
+    flashes = zip(random.sample(range(start, start + 10, 2), 2), facts[:2], strict=True)
     return Scene(tuple(signs), tuple(flashes), tuple(sorted(flashed + standing)))
 
 

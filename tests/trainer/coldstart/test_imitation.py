@@ -12,7 +12,12 @@ from videoevolve.trainer.progress import Tracker
 from videoevolve.trainer.world.evolve import SIZES, world_config
 
 CHATS = [
-    (Message.of("user", "Which?"), Message.of("assistant", "A"), Message.of("user", "And?"), Message.of("assistant", said))
+    (
+        Message.of("user", "Which?"),
+        Message.of("assistant", "A"),
+        Message.of("user", "And?"),
+        Message.of("assistant", said),
+    )
     for said in ("The red door opens.", "B", "search")
 ]
 

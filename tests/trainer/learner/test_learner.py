@@ -100,9 +100,9 @@ async def test_a_restored_learner_takes_the_same_next_step(models, tmp_path, spe
         second.restore(tmp_path / "other")
 
 
-@pytest.mark.skipif("TEST_VLLM_URL" not in os.environ, reason="TEST_VLLM_URL names no fp32 vLLM server")
+@pytest.mark.skipif("VLLM_TEST_URL" not in os.environ, reason="VLLM_TEST_URL names no fp32 vLLM server")
 async def test_vllm_gives_the_learners_logprobs():
-    rows = rows_of(await sampled(SMOLVLM, (True, False), url=os.environ["TEST_VLLM_URL"], vllm=True))
+    rows = rows_of(await sampled(SMOLVLM, (True, False), url=os.environ["VLLM_TEST_URL"], vllm=True))
     assert logprobs(learner(SMOLVLM, lora_rank=4), rows) == pytest.approx(sampler_logprobs(rows), abs=1e-3)
 
 

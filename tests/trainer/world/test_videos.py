@@ -6,9 +6,7 @@ SCENES = [draw_scene(Random(seed)) for seed in range(300)]
 
 
 def predicted(scene):
-    return [
-        scene.signs[time // 30] == f"{text.split()[0]} {MARKS[time % 30 // 10]}" for time, text in scene.flashes
-    ]
+    return [scene.signs[time // 30] == f"WATCH {MARKS[time % 30 // 10]}" for time, _ in scene.flashes]
 
 
 def test_half_the_answers_show_only_between_base_samples():

@@ -1,0 +1,107 @@
+"""One scored construction group of eight, against the paper's procedure as written.
+
+Both run in the synthetic world with real OCR, a real embedder and small language models, and both start each group
+with nothing cached. The procedure as written keeps nothing between observations, indexes each candidate whole, and
+plays one episode at a time. The reference is scored once in either.
+"""
+
+import asyncio
+import time
+from dataclasses import replace
+from uuid import uuid4
+
+from benchmarks.harness import Row, inputs_folder, ratios
+from videoevolve.core.construction.augment import augment
+from videoevolve.core.construction.indexing import index_memory
+from videoevolve.core.generation import Decoding
+from videoevolve.core.memory.versions import Memory, load_memory
+from videoevolve.core.ports.rollouts import Rollout
+from videoevolve.core.retrieval.episode import answer_question
+from videoevolve.core.rewards import construction_reward
+from videoevolve.services.rollouts.service import RolloutService
+from videoevolve.trainer.bases import build_bases
+from videoevolve.trainer.coldstart.stages import cold_start
+from videoevolve.trainer.pools import read_videos
+from videoevolve.trainer.progress import Tracker
+from videoevolve.trainer.run import training_settings
+from videoevolve.trainer.world.evolve import Size, pretrain, world_config, write_world
+from videoevolve.trainer.world.teaching import rule_teacher
+from videoevolve.wiring import Wiring, wire
+
+SIZE = Size(lessons=24, train=5, probe=1, test=1, width=128, layers=2, walks=2, epochs=12)
+
+
+def forget(wiring: Wiring) -> None:
+    """Reaches into the services, since the product has no switch for turning its caches off."""
+    wiring.writer._reader._recent.clear()
+    wiring.embedding._recent.clear()
+
+
+class Forgetful:
+    def __init__(self, wiring: Wiring) -> None:
+        self._wiring = wiring
+
+    def __getattr__(self, name: str):
+        if name == "observe":
+            forget(self._wiring)
+        return getattr(self._wiring.writer, name)
+
+
+async def as_written(wiring: Wiring, job: Rollout) -> list[float]:
+    services = replace(wiring.services, writer=Forgetful(wiring))
+    base = (await load_memory(services.store, await services.store.get_version(job.version_id))).base
+
+    async def score(version_id: str) -> list[bool]:
+        right = []
+        for task in job.tasks:
+            question = replace(task.question, memory_only=True)
+            episode = await answer_question(services, version_id, question, job.retrieval, Decoding(0, job.scorer_seed))
+            right.append(episode.answer.option in task.answers)
+        return right
+
+    reference, rewards = await score(job.version_id), []
+    for seed in job.seeds:
+        built = await augment(services, base, job.augment, Decoding(job.temperature, seed, True), corrections=False)
+        forget(wiring)
+        apart = replace(base, id=uuid4().hex, key=uuid4().hex)  # shares no vectors
+        delta = replace(built.delta, id=uuid4().hex, base_id=apart.id)
+        version = await index_memory(services, Memory(apart, delta), ttl=60)
+        rewards.append(construction_reward(await score(version.id), reference, built.valid))
+    return rewards
+
+
+async def ours(wiring: Wiring, job: Rollout) -> list[float]:
+    service = RolloutService(wiring.services)
+    await service.submit(job)
+    rewards = {one.seed: one.reward async for one in service.results(job.id, 0)}
+    return [rewards[seed] for seed in job.seeds]
+
+
+async def compare() -> list[Row]:
+    config = world_config(SIZE, 0, inputs_folder() / "construction", inputs_folder())
+    write_world(SIZE, config)
+    await pretrain(SIZE, config, Tracker())
+    await cold_start(config, Tracker(), rule_teacher)
+    seconds: dict[object, list[float]] = {ours: [], as_written: []}
+    rewards: dict[object, list[float]] = {ours: [], as_written: []}
+    async with wire(training_settings(config)) as wiring:
+        await wiring.store.collect()  # earlier runs' candidates
+        options = {
+            "retrieval": wiring.settings.retrieval,
+            "augment": replace(wiring.settings.augment, strategy="learned"),
+        }
+        for video in await build_bases(wiring, read_videos(config.data), False, Tracker()):
+            job = Rollout("job", "construction", video.base_version, video.tasks, tuple(range(8)), 1.0, **options)
+            for procedure in (ours, as_written):
+                forget(wiring)
+                started = time.perf_counter()
+                rewards[procedure] += await procedure(wiring, replace(job, scorer_temperature=0.0))
+                seconds[procedure].append(time.perf_counter() - started)
+    same = sum(mine == theirs for mine, theirs in zip(rewards[ours], rewards[as_written], strict=True))
+    note = f"{same} of {len(rewards[ours])} rewards equal, {sum(map(bool, rewards[ours]))} of them not zero"
+    # The first group loads the models.
+    return [Row("One construction group", ratios(seconds[as_written], seconds[ours])[1:], at_least=3, note=note)]
+
+
+def measure() -> list[Row]:
+    return asyncio.run(compare())

@@ -1,0 +1,120 @@
+"""A learner step on two 6-decision trajectories, against a pass for each decision and against TRL.
+
+The model is Qwen3-VL-8B's language model at a sixteenth of its width and vocabulary, with LoRA and checkpointing.
+TRL gets each trajectory as one sequence with its tool results masked, which is its best case; it replays no grammar.
+"""
+
+import tempfile
+from collections.abc import Callable
+from itertools import accumulate
+from pathlib import Path
+
+import torch
+
+from benchmarks.harness import Row, ratios, side_by_side
+from benchmarks.learner_gpu import TEMPERATURE, ours, per_decision, retrieval_group, rows_of, write_model
+from videoevolve.core.ports.rollouts import Trajectory
+from videoevolve.trainer.learner.learner import Learner
+from videoevolve.trainer.learner.spec import LearnerSpec
+
+SHRINK, TOKENS, RANK = 16, 512, 4
+
+
+def trl_step(folder: str, group: list[Trajectory]) -> Callable[[], None]:
+    """What `GRPOTrainer` does between generation and its optimiser: the reference pass, the loss and backward."""
+    from datasets import Dataset
+    from peft import LoraConfig
+    from trl import GRPOConfig, GRPOTrainer
+
+    arguments = GRPOConfig(
+        folder,
+        use_cpu=True,
+        bf16=False,
+        beta=0.02,
+        temperature=TEMPERATURE,
+        loss_type="grpo",
+        num_generations=len(group),
+        per_device_train_batch_size=1,
+        gradient_accumulation_steps=len(group),
+        model_init_kwargs={"dtype": "float32"},
+        report_to="none",
+    )
+    trainer = GRPOTrainer(
+        folder,
+        lambda completions, **_: [0.0] * len(completions),
+        arguments,
+        Dataset.from_list([{"prompt": "unused"}]),
+        peft_config=LoraConfig(r=RANK, lora_alpha=2 * RANK, target_modules="all-linear"),
+    )
+    trainer.current_gradient_accumulation_steps = len(group)
+    model = trainer.model.train()
+    model.gradient_checkpointing_enable({"use_reentrant": False})
+
+    def step() -> None:
+        for row in rows_of(group, merge=True):
+            ids, start = torch.tensor([row.ids]), row.targets[0].start
+            seen, sampled = torch.ones_like(ids), torch.zeros_like(ids)
+            for target in row.targets:
+                sampled[:, target.start : target.start + len(target.ids)] = 1
+            with torch.no_grad(), model.disable_adapter():
+                reference = trainer._get_per_token_logps_and_entropies(model, ids, seen, len(row.ids) - start)[0]
+            inputs = {
+                "prompt_ids": ids[:, :start],
+                "prompt_mask": seen[:, :start],
+                "completion_ids": ids[:, start:],
+                "completion_mask": seen[:, start:],
+                "tool_mask": sampled[:, start:],
+                "advantages": torch.tensor([row.advantage]),
+                "ref_per_token_logps": reference,
+            }
+            trainer.compute_loss(model, inputs).backward()
+
+    return step
+
+
+def peak_bytes(work: Callable[[], None]) -> int:
+    """The most that torch's allocator held beyond what it held before."""
+    with torch.profiler.profile(profile_memory=True) as profile:
+        work()
+    events = [event for event in profile.profiler.kineto_results.events() if event.name() == "[memory]"]
+    return max(accumulate(event.nbytes() for event in sorted(events, key=lambda event: event.start_ns())))
+
+
+def measure() -> list[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        write_model(Path(folder), SHRINK, vision=False)
+        learner = Learner(LearnerSpec(folder, lora_rank=RANK, device="cpu"))
+        group = retrieval_group(learner, TOKENS)[:2]
+        trl = trl_step(folder, group)
+    gradients = {}
+
+    def recorded(step: Callable[[Learner, list[Trajectory]], None]) -> Callable[[], None]:
+        def run() -> None:
+            learner.optimizer.zero_grad()
+            step(learner, group)
+            gradients[step] = torch.cat([parameter.grad.flatten() for parameter in learner.trained.values()])
+
+        return run
+
+    seconds = side_by_side({"ours": recorded(ours), "plain": recorded(per_decision), "trl": trl})
+    rate = f"{len(group) * TOKENS / min(seconds['ours']):.0f} tokens/s"
+    error = float((gradients[ours] - gradients[per_decision]).norm() / gradients[per_decision].norm())
+    del group[1:]  # trajectories take turns, so one shows the peak
+    mine, plain = peak_bytes(recorded(ours)), peak_bytes(recorded(per_decision))
+    return [
+        Row(
+            "Learner step, against a pass for each decision",
+            ratios(seconds["plain"], seconds["ours"]),
+            "x",
+            3,
+            note=rate,
+        ),
+        Row("Learner step, against TRL's GRPO step", ratios(seconds["trl"], seconds["ours"]), "x", 1.5),
+        Row("Learner gradients, relative difference from the first", [error], "", at_most=1e-3),
+        Row(
+            "Learner peak memory beyond the weights, share of the first's",
+            [mine / plain],
+            at_most=0.5,
+            note=f"{mine / 2**20:.0f} and {plain / 2**20:.0f} MiB",
+        ),
+    ]

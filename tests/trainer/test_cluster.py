@@ -1,0 +1,63 @@
+import asyncio
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
+
+from videoevolve.core.errors import TechnicalError
+from videoevolve.trainer.cluster import run_as_job
+
+
+def jobs_server(status, submitted):
+    """The routes of Ray's Jobs API that its client calls."""
+
+    async def version(_):
+        return web.json_response({"version": "4", "ray_version": "2.61.0", "ray_commit": ""})
+
+    async def submit(request):
+        submitted.append((await request.json())["entrypoint"])
+        return web.json_response({"job_id": "one", "submission_id": "one"})
+
+    async def tail(request):
+        await (socket := web.WebSocketResponse()).prepare(request)
+        await socket.send_str("cycle 0\n")
+        await socket.close()
+        return socket
+
+    async def details(_):
+        return web.json_response({"type": "SUBMISSION", "status": status, "entrypoint": submitted[0]})
+
+    app = web.Application()
+    app.add_routes([web.get("/api/version", version), web.post("/api/jobs/", submit)])
+    app.add_routes([web.get("/api/jobs/one/logs/tail", tail), web.get("/api/jobs/one", details)])
+    return TestServer(app, host="127.0.0.1")
+
+
+async def submit_to(server, config):
+    url = f"http://127.0.0.1:{server.port}"
+    await asyncio.to_thread(asyncio.run, run_as_job(url, "train", config))  # Ray's client blocks
+
+
+async def test_a_job_runs_the_same_command_with_its_path_as_one_word(capsys):
+    submitted, config = [], Path("/runs/it's; $(mine).toml")
+    async with jobs_server("SUCCEEDED", submitted) as server:
+        await submit_to(server, config)
+    assert shlex.split(submitted[0]) == ["cd", os.getcwd(), "&&", "videoevolve", "train", str(config), "--ray", "auto"]
+    assert "cycle 0" in capsys.readouterr().err
+
+
+async def test_a_failed_job_is_an_error():
+    async with jobs_server("FAILED", []) as server:
+        with pytest.raises(TechnicalError, match="ended as FAILED"):
+            await submit_to(server, Path("config.toml"))
+
+
+def test_loading_the_trainer_leaves_ray_unimported():
+    """Ray decides which address to bind when it is imported, so `ray_session` must come first."""
+    code = "import sys, videoevolve.trainer.world.__main__; sys.exit('ray' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
