@@ -132,6 +132,9 @@ class Agent:
 
     def _examined(self) -> float | None:
         inquiry = self._inquiry
-        if not read_wording(inquiry.question, inquiry.overview.root.duration).whole:
+        wording = read_wording(inquiry.question, inquiry.overview.root.duration)
+        if not wording.whole:
             return None
+        if wording.form == "summary" and not self._terse:  # the outline reaches from end to end
+            return inquiry.overview.version.coverage
         return share_covered(((hit.start, hit.end) for hit in inquiry.ledger.hits), inquiry.overview.root.duration)

@@ -19,13 +19,18 @@ SUMMARY = _any(
 TIMES = _any(r"how (?:many times|often)|number of times|how many (?:separate |different )?(?:scenes|instances)")
 COUNT = _any(r"how many|^count")
 WHEN = _any(
-    r"^when (?:is|are|was|were|do|does|did|can|will)|(?:what|which) (?:time|point|moment|timestamp)(?! is it)",
+    r"^when (?:is|are|was|were|do|does|did|can)|(?:what|which) (?:time|point|moment|timestamp)(?! is it)",
     rf"where in (?:the|this) {VIDEO}|^(?:find|locate|show me|jump to|take me to)",
 )
+PARTICULAR = _any(r"^(?:who|whose|why|where)")
+IDENTITY = _any(r"^(?:who|what|where|when)(?:'s| is| was| are| were| will) the")
+"""Asks after one named thing, so every word of the name matters."""
 YES_NO = _any(r"^(?:is|are|was|were|do|does|did|has|have|can(?! you (?:tell|say|desc)))(?!.*\b(?:or|what|which)\b)")
 
+TITLE = _any(rf"title|name of (?:the|this) {VIDEO}|{VIDEO} (?:is )?(?:called|named)")
 WRITTEN = _any(
     r"written|writing|printed|typed|spel[lt]\w*|lettering|text|titles?|headings?|headline|label\w*|credit\w*",
+    TITLE.pattern,
     r"url|web address|slides?|signs?|banner|logo|screen (?:says?|reads?)",
     r"(?:words?|numbers?|names?|code|message|date|year|price|letters?|web ?site|address)\b.*\b"
     r"(?:shown?|shows|displayed|appears?|flash\w*|screen|visible)",
@@ -37,7 +42,7 @@ SAID = _any(
 LOOKS = _any(
     r"colou?r\w*|wear\w*|dressed|hold\w*|carr(?:y|ies|ying)|doing|looks? like|shape|visible|seen?|shown|appears?",
     r"background|weather|sit(?:s|ting)?|stand(?:s|ing)?|rid(?:es?|ing)|animals?|creature|vehicles?|furniture|room",
-    r"hair|setting|take place|filmed",
+    r"hair|setting|takes? place|filmed|made of",
 )
 
 OTHERS = (
@@ -45,21 +50,23 @@ OTHERS = (
     r"(?:others?|rest|remaining|else|alternatives)(?: (?:two|three))?"
 )
 FIRST = _any(
-    r"first|earliest|soonest|sooner|earlier|initially|leads? off|kicks? off",
+    r"first|earliest|soonest|sooner|earlier|initially|leads? off|kicks? off|opens (?:this|these)",
     rf"(?:before|ahead of|prior to|precedes?) {OTHERS}|(?:close|neare)(?:st|r) (?:to )?the (?:start|beginning)",
 )
 LAST = _any(
-    r"last|latest|later|final|finally|(?:furthest|farthest) (?:in|into|along)",
+    r"last|latest|later|final(?! cut)|finally|(?:furthest|farthest) (?:in|into|along)",
     rf"(?:after|follows?) {OTHERS}|(?:close|neare)(?:st|r) (?:to )?the end",
 )
 NEGATION = _any(r"not|never|nowhere|absent|missing|except|omitted|excluded|cannot|incorrect|false|\w+n['’]t|left out")
+OTHERS_NEGATED = _any(rf"(?:two|three|others|rest|all but one)\b[^.?;]*?{NEGATION.pattern}")
+"""Says that the wrong options are absent, so it asks for the one that is present."""
 
 MOVES_TO = r"(?:cut|switch|move|turn|go|change|transition|shift)(?:e?s)? (?:on )?to(?= what| which| from|\W*$)"
 RELATION = _any(
-    r"(?P<before>before(?:hand)?|prior to|preced(?:es?|ing)|previous(?:ly)?|ahead of|lead(?:s|ing)? (?:up |in)?to"
-    r"|(?:followed|succeeded|replaced) by|gives? way to)",
-    r"(?P<after>after(?:wards?)?|(?<!the )(?<!these )following|follows?|succeed(?:s|ing)?|subsequent(?:ly| to)?|once"
-    rf"|next(?! to\b)|then|preceded by|replaces?|takes? over from|on the heels of|{MOVES_TO})",
+    r"(?P<before>before(?:hand)?|prior to|preced(?:es?|ing)|predecessor|previous(?:ly)?|ahead of"
+    r"|lead(?:s|ing)? (?:up |in)?to|(?:followed|succeeded|replaced) by|gives? way to)",
+    r"(?P<after>after(?:wards?)?|(?<!the )(?<!these )following|follows?|succe(?:eds?|eding|ssor)|once"
+    rf"|subsequent(?:ly| to)?|next(?! to\b)|then|preceded by|replaces?|takes? over from|on the heels of|{MOVES_TO})",
     r"(?P<during>when|while|during|as soon as)",
 )
 ADVERB = _any(rf"next|then|afterwards?|beforehand|previous\w*|subsequent\w*|\w+ing|\w+ (?:that|this|it)|{MOVES_TO}")
@@ -70,8 +77,15 @@ ASKING = re.compile(
     re.IGNORECASE,
 )
 """Where the clause that asks begins."""
+PRESENCE = _any(r"there|any\w*|ever|appears?|shown?|seen?|visible|mention\w*|talk about|discuss\w*|in the " + VIDEO)
+"""In a yes-or-no question, asks only whether something is in the video."""
+ATTRIBUTE = _any(r"colou?r\w*|shape|wear\w*|dressed|hold\w*|carry\w*|looks? like|made of|weather|setting|filmed")
+"""What a question asks of a thing, as against the thing."""
+PASSING = _any(r"enter\w*|pass\w*|comes?|came|go|went|walk\w*|driv\w+|cross\w*|arriv\w+|appear\w*|total|altogether")
+LABELLED = _any(r"number|code|name|password|price|date|word|id|plate|score|temperature|how much")
+"""Asks for what a label may hold."""
 UNSEEABLE = _any(
-    r"why|names?|named|called|who (?:is|are|was|were)(?! \w+ing)|whose|how (?:much|old|long|heavy|fast|far|tall)",
+    r"why|when|names?|named|called|who (?:is|are|was|were)(?! \w+ing)|whose|how (?:much|old|long|heavy|fast|far|tall)",
     r"year|date|age|born|price|costs?|brand|make|model|company|country|city|capital|nationality|job|salary|owns?|owner",
     r"director|directed|composer|composed|author|wrote|music|song|sound|score|won|wins?|means?|meaning|thinks?|password",
 )

@@ -31,7 +31,7 @@ all hold at one moment; look at pictures when the words are vague or the questio
 Reply with one JSON object and nothing else: {"reason": "one or two sentences", "action": {"name": ..., arguments}}. \
 Arguments marked ? may be null. Times are seconds from the start of the video. doc_ids are evidence ids or Macro ids.
 """
-SOURCES = {"speech": " (recognised speech)", "subtitle": " (subtitle)"}
+SOURCES = {"speech": " (recognised speech)", "subtitle": " (subtitle)", "screen_text": " (text on screen)"}
 
 
 def instructions(tools: dict[Tool, ToolSpec], multiple_choice: bool) -> str:
@@ -79,7 +79,8 @@ def evidence_line(name: str, hit: Hit, known: bool, terse: bool) -> str:
     """`known` words were shown before and are not repeated."""
     if terse:
         return f"{name} {math.floor(hit.start)} {math.ceil(hit.end)} {_one_line(hit.text)}".rstrip()
-    head = f"{name} {hit.type}{SOURCES.get(hit.source, '')} {_span(hit.start, hit.end)} {hit.macro_id}".rstrip()
+    source = "" if hit.type == "ocr" else SOURCES.get(hit.source, "")
+    head = f"{name} {hit.type}{source} {_span(hit.start, hit.end)} {hit.macro_id}".rstrip()
     if not hit.text:
         return head
     return f"{head}: as before" if known else f"{head}: {quoted(hit.text)}"

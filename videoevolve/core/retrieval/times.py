@@ -15,7 +15,7 @@ UNIT = r"(?:hours?|hrs?|h|minutes?|mins?|m|seconds?|secs?|s|['′](?=\s?\d)|[\"�
 AMOUNT = rf"(?:{NUMBER}|\b(?:half )?an?(?= ))(?: and a half)?[ -]?{UNIT}(?: and a half)?"
 LENGTH = rf"{AMOUNT}(?:,? ?(?:and )?{AMOUNT}){{0,2}}(?: ?[0-5]\d\b(?![:.]\d))?"
 CLOCK = r"(?<![\d:])\d{1,4}(?::[0-5]\d){1,2}(?:\.\d+)?(?![\d:]|\s?[ap]\.?m\b)"
-COUNTED = rf"(?:minute|second|hour) {NUMBER}(?:,? (?:and )?(?:minute|second) {NUMBER})?"
+COUNTED = rf"(?:minute|second|hour) {NUMBER}(?:,? (?:and )?(?:(?:minute|second) {NUMBER}|{NUMBER} seconds?))?"
 TIME = rf"(?:{CLOCK}|{COUNTED}|{LENGTH})"
 VIDEO = r"(?:video|clip|film|movie|recording|footage|reel|trailer|lecture|talk|animation|episode|meeting)"
 OF_VIDEO = rf"(?: of (?:the|this) {VIDEO}|\b(?! of\b))"
@@ -101,10 +101,7 @@ def _seconds(text: str) -> float:
     if ":" in text:
         return sum(float(part) * 60.0**place for place, part in enumerate(reversed(text.split(":"))))
     sizes = {"h": 3600, "m": 60, "'": 60, "′": 60}
-    if text.startswith(("minute", "second", "hour")):
-        return sum(
-            sizes.get(unit[0], 1) * number(n) for unit, n in re.findall(rf"(minute|second|hour) ({NUMBER})", text)
-        )
+    text = re.sub(rf"\b(minute|second|hour) ({NUMBER})", r"\2 \1", text) if re.match(COUNTED, text) else text
     total, size = 0.0, 60.0
     for n, article, half, unit, late_half in re.findall(
         rf"(?:({NUMBER})|\b((?:half )?an?)(?= ))( and a half)?[ -]?({UNIT})?( and a half)?", text

@@ -1,6 +1,7 @@
 """English words that any question may hold and that say nothing of what is in the video."""
 
 import re
+from collections.abc import Set
 
 GRAMMAR = """
 a about above according actually again all along also am among an and another any anybody anyone anything anywhere are
@@ -14,17 +15,18 @@ upon us very was we were what whatever when where whether which while who whom w
 you your
 """
 FRAMING = """
-action activity after afterward alternative answer appear appearance appearing before begin beginning below bit
-candidate caption choice choose chronological chronologically clip come coming compilation conclude contain content
-correct cut depict depicted depicting describe described describing description direct directly earlier earliest
-encounter end ended ending entry event exist feature featured featuring film final finish finished first fit follow
-followed following footage found four frame genuinely glimpse going happen happened happening identify image
-immediately include included including instant item jump last later latest look mark match matching moment montage
-movie name next notice observe observed occur occurred occurring option order part pause paused pick picture place
-play playback played playing point portion portray portrayed possible precede preceded present presented prior reach
-reached real recording reel scene screen second section see seen segment select sequence shortly shot show showed
-showing shown situation skip somewhere sooner soonest spot spotted start started statement straight stretch subsequent
-summary take taking time timeline timestamp true turn video view viewer visible watch watching
+accurate accurately across action activity after afterward alternative answer appear appearance appearing before begin
+beginning below bit candidate caption choice choose chronological chronologically clip come coming compilation
+conclude contain content correct cut depict depicted depicting describe described describing description direct
+directly earlier earliest encounter end ended ending entry event exist feature featured featuring film final find
+finish finished first fit follow followed following footage found four frame genuinely glimpse going happen happened
+happening identify image immediately include included including instant item jump last later latest locate look
+looking mark match matching moment montage movie name next notice observe observed occur occurred occurring option
+order part pause paused pick picture place play playback played playing point portion portray portrayed possible
+precede preceded present presented prior reach reached real recording reel scene screen screenshot second section see
+seen segment select sequence shortly shot show showed showing shown situation skip somewhere sooner soonest sorted
+spot spotted stage start started statement straight stretch subsequent summary take taken taking time timeline
+timestamp true turn underway video view viewer visible watch watching
 """
 TELLING = """
 audio call claim comment discuss discussed display displayed explain explained hear heard lecturer mention mentioned
@@ -62,12 +64,21 @@ def subject_words(text: str) -> list[str]:
     return [word for word in words(text) if word.removesuffix("'s") not in FRAME]
 
 
+def is_english(question: str) -> bool:
+    """Other languages share a short word or two with English grammar, and none of its longer ones."""
+    return any(len(word) > 2 and word in FRAME - {"was", "will", "her", "man", "video"} for word in words(question))
+
+
 def trim(text: str) -> str:
     """From the first word about the video to the last: "the part where a dog barks ends" is "dog barks"."""
     kept = [found for found in WORD.finditer(text) if subject_words(found[0])]
-    return text[kept[0].start() : kept[-1].end()] if kept else ""
+    if not kept:
+        return ""
+    # A scene may well be of somebody who is talking or playing.
+    doing = re.match(r"(?: is| are)? (?:talk|speak|play|watch|writ|read)ing\b", text[kept[-1].end() :])
+    return text[kept[0].start() : kept[-1].end()] + (doing[0] if doing else "")
 
 
-def overlap(wanted: set[str], text: str) -> float:
+def overlap(wanted: Set[str], text: str) -> float:
     """The share of these stems that the text holds."""
     return len(wanted & stems(text)) / len(wanted) if wanted else 0.0

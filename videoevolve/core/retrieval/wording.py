@@ -7,8 +7,8 @@ from typing import Literal
 from videoevolve.core.media import Span
 from videoevolve.core.retrieval import idioms
 from videoevolve.core.retrieval.answers import Question
-from videoevolve.core.retrieval.times import find_span
-from videoevolve.core.retrieval.vocabulary import subject_words, trim
+from videoevolve.core.retrieval.times import VIDEO, find_span
+from videoevolve.core.retrieval.vocabulary import STOP, subject_words, trim, words
 
 Form = Literal["summary", "times", "count", "when", "yes_no", "open"]
 Channel = Literal["said", "written", "any"]
@@ -65,6 +65,8 @@ def read_wording(question: Question, duration: float) -> Wording:
     asked = asked.strip(" ,")
     channel: Channel = "written" if idioms.WRITTEN.search(asked) else "said" if idioms.SAID.search(asked) else "any"
     topic = phrase(" ".join(_blank(asked, idioms.FIRST, idioms.LAST, idioms.NEGATION, idioms.TIMES).split()))
+    if not topic and idioms.PARTICULAR.match(asked) and not (span or relation or question.options):
+        topic = " ".join(word for word in words(asked) if word not in STOP and not re.fullmatch(VIDEO, word))
     ranks = {found.start(): name for name, idiom in EXTREMES.items() if (found := idiom.search(asked))}
     narrowed = topic or span or relation or ranks or question.options or channel == "written"
     return Wording(
@@ -75,7 +77,7 @@ def read_wording(question: Question, duration: float) -> Wording:
         anchor=phrase(anchor),
         topic=topic,
         extreme=ranks[min(ranks)] if ranks else None,
-        negated=bool(idioms.NEGATION.search(asked)),
+        negated=bool(idioms.NEGATION.search(_blank(asked, idioms.OTHERS_NEGATED) if question.options else asked)),
         pictured=channel == "any" and bool(idioms.LOOKS.search(asked)),
     )
 
@@ -87,6 +89,8 @@ def _relation(text: str, timed: bool) -> tuple[Relation | None, str, str]:
         relation: Relation = "before" if found["before"] else "after" if found["after"] else "during"
         head, tail = text[: found.start()], text[found.end() :]
         if idioms.WHEN.match(text[found.start() :]) and not subject_words(head):
+            continue
+        if timed and (found["during"] or found[0].casefold() == "once"):  # "when the clock reads 1:30"
             continue
         asking = None if idioms.ASKING.search(head) else idioms.ASKING.search(tail)
         clause, rest = (tail[: asking.start()], tail[asking.start() :]) if asking else (tail, "")

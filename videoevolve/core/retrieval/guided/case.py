@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from videoevolve.core.errors import InputError
 from videoevolve.core.media import Frame, Span
 from videoevolve.core.retrieval.evidence import (
+    MAX_DOC_IDS,
     MAX_QUERY_CHARS,
     MAX_RECORDS,
     MAX_SEARCH_HITS,
@@ -54,10 +55,10 @@ class Case:
     def has(self, kind: NodeType) -> bool:
         return kind in self._types
 
-    async def search(self, phrase: str, channel: Channel = "any", slots: int = 2) -> list[Match]:
+    async def search(self, phrase: str, channel: Channel = "any", slots: int = 2, pictures: bool = True) -> list[Match]:
         """Best first. With two slots pictures get their own search, which places a scene to the frame."""
         worded = tuple(kind for kind in TYPES[channel] if self.has(kind))
-        pictured: tuple[NodeType, ...] = ("keyframe",) if channel == "any" and self.has("keyframe") else ()
+        pictured: tuple[NodeType, ...] = ("keyframe",) if pictures and channel == "any" and self.has("keyframe") else ()
         hits: list[Hit] = []
         for types in filter(None, (pictured, worded) if slots > 1 else (pictured + worded,)):
             call = ToolCall("search_nodes", query=phrase[:MAX_QUERY_CHARS], node_types=types, top_k=MAX_SEARCH_HITS)
@@ -81,14 +82,18 @@ class Case:
 
     async def stored(self, span: Span, count: int) -> list[Picture]:
         """Keyframes from across a span."""
-        macro = await self.call(ToolCall("get_keyframes", start_sec=span.start, end_sec=span.end, max_images=count))
-        return _pictures(macro)
+        call = ToolCall("get_keyframes", start_sec=span.start, end_sec=span.end, max_images=count)
+        return _pictures(await self.call(call))
 
-    async def picture_of(self, hit: Hit) -> Picture | None:
-        if not hit.keyframe_id:
-            return None
-        result = await self.call(ToolCall("get_keyframes", doc_ids=(hit.keyframe_id,), max_images=1))
-        return next(iter(_pictures(result)), None)
+    async def pictures_of(self, hits: Sequence[Hit]) -> dict[str, Picture]:
+        """The stored picture of each of the first hits that has one, by the hit's id."""
+        names = {hit.id: hit.keyframe_id for hit in hits[:MAX_DOC_IDS] if hit.keyframe_id}
+        if not names:
+            return {}
+        wanted = tuple(dict.fromkeys(names.values()))
+        result = await self.call(ToolCall("get_keyframes", doc_ids=wanted, max_images=len(wanted)))
+        pictures = {picture[0].id: picture for picture in _pictures(result)}
+        return {name: pictures[keyframe] for name, keyframe in names.items() if keyframe in pictures}
 
     async def watch(self, span: Span, count: int) -> list[Picture]:
         """New frames from across a span."""

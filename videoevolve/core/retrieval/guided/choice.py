@@ -3,16 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from statistics import median
 
 import numpy as np
 
 from videoevolve.core.retrieval.guided.case import Case, Verdict
-from videoevolve.core.retrieval.guided.local_choice import choose_at, choose_on_topic, read_options
+from videoevolve.core.retrieval.guided.local_choice import choose_at, choose_on_topic, describe_scenes, read_options
 from videoevolve.core.retrieval.guided.matching import UNSEEN, Match, Moment, log_shares, middle, moments, weigh
 from videoevolve.core.retrieval.guided.places import NEAR, inside, named_span, searched
 from videoevolve.core.retrieval.guided.sequence import choose_order, orders
-from videoevolve.core.retrieval.vocabulary import stems
 
 SHARPNESS = 1.5
 CANDIDATES = 6
@@ -29,7 +27,7 @@ async def choose(case: Case) -> Verdict:
     if span and span.end - span.start <= NEAR and not (ranked or wording.negated):
         return await choose_at(case, span)
     follows = bool(wording.anchor) and wording.relation != "during"
-    scenes = median(len(stems(option)) for option in case.question.options) >= 2
+    scenes = describe_scenes(case.question.options)
     stand_alone = wording.channel == "any" and (scenes or not (wording.topic or wording.relation == "during"))
     if not (stand_alone or ranked or wording.negated):
         return await choose_on_topic(case, span)

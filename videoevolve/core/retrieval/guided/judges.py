@@ -10,7 +10,7 @@ from videoevolve.core.ports import Embedding, Policy
 from videoevolve.core.retrieval.inquiry import Inquiry
 from videoevolve.core.rewards import LETTERS, lettered
 
-ANSWER_TOKENS = 32
+ANSWER_TOKENS = 40
 
 
 class Judges:
@@ -42,13 +42,6 @@ class Judges:
         asked = f"Question: {question}\nChoices:\n{lettered(options)}\nAnswer with the letter."
         letters = tuple(f" {letter}" for letter in LETTERS[: len(options)])
         return await self._policy.score("retrieval", _turn(evidence, asked), "Answer:", letters)
-
-    async def affirm(self, evidence: Part, question: str) -> float:
-        """The log-odds of yes."""
-        yes, no = await self._policy.score(
-            "retrieval", _turn(evidence, f"{question}\nAnswer yes or no."), "", (" Yes", " No")
-        )
-        return yes - no
 
     async def say(self, evidence: Part, request: str) -> str:
         """Empty where the model ran on."""

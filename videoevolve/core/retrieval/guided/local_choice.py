@@ -1,12 +1,14 @@
 """Multiple choice that turns on one place: a time that the question names, or wherever its topic is."""
 
 from collections.abc import Sequence
+from statistics import median
 
 import numpy as np
 from numpy.typing import NDArray
 
 from videoevolve.core.generation import Part
 from videoevolve.core.media import Span
+from videoevolve.core.retrieval import idioms
 from videoevolve.core.retrieval.evidence import Hit
 from videoevolve.core.retrieval.guided.case import Case, Picture, Verdict
 from videoevolve.core.retrieval.guided.matching import (
@@ -25,6 +27,11 @@ from videoevolve.core.retrieval.vocabulary import overlap, stems, words
 Scores = NDArray[np.float64]
 REACH = 3.0
 """Seconds either side of a named instant whose pictures count, the nearer the more."""
+
+
+def describe_scenes(options: Sequence[str]) -> bool:
+    """Whether the options mean something apart from the question."""
+    return median(len(stems(option)) for option in options) >= 2
 
 
 async def choose_at(case: Case, span: Span) -> Verdict:
@@ -64,7 +71,7 @@ async def choose_on_topic(case: Case, span: Span | None) -> Verdict:
     worded += [match for match in named if not is_seen(match.hit) and max(_spelled(case, [match.hit])) > 0.5]
     scores, hits = await read_options(case, worded, floor=-np.inf)
     seen = next((match for match in matches if is_seen(match.hit)), None)
-    if seen and (wording.pictured or not hits) and (picture := await case.picture_of(seen.hit)):
+    if seen and (wording.pictured or not hits) and (picture := (await case.pictures_of([seen.hit])).get(seen.hit.id)):
         if not hits and (fleeting := await _fleeting(case, span or case.everything, matches, seen.strength)):
             return fleeting
         scores = 0.3 * scores + await _by_pictures(case, [picture], Span(picture[0].start, picture[0].start))
@@ -151,8 +158,9 @@ async def _by_pictures(case: Case, pictures: Sequence[Picture], span: Span) -> S
     scores = np.zeros(len(options))
     if cosines.size:
         weights = [np.exp(-distance(hit, span) / 1.5) for hit, _ in pictures]
-        scores += [picture_strength(cosine) for cosine in np.average(cosines, axis=1, weights=weights)]
-    if (wording.topic or not cosines.size) and await case.judges.sees():
-        asked = case.question.text if wording.topic else "What is shown in the picture?"
+        scores += [*map(picture_strength, phrases, np.average(cosines, axis=1, weights=weights))]
+    detailed = wording.topic and (not describe_scenes(options) or idioms.ATTRIBUTE.search(wording.topic))
+    if (detailed or not cosines.size) and await case.judges.sees():
+        asked = case.question.text if detailed else "What is shown in the picture?"
         scores += await case.judges.pick(Part(jpeg=pictures[0][1].jpeg), asked, options)
     return scores

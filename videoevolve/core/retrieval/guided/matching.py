@@ -13,6 +13,7 @@ from videoevolve.core.retrieval.vocabulary import overlap, stems
 UNSEEN = -4.0
 """The strength of what no hit shows."""
 PICTURE_SHARE = 0.8
+LENGTH_TOLL = 0.005
 SAME_MOMENT = 4.5
 """Seconds. Matches this close are one moment, so a single missed sample does not split it."""
 
@@ -45,12 +46,23 @@ def is_seen(hit: Hit) -> bool:
     return hit.source == "description" or hit.type in ("keyframe", "frame")
 
 
+def is_speck(hit: Hit) -> bool:
+    """OCR reads a letter or two in many a texture."""
+    return hit.type == "ocr" and sum(map(str.isalnum, hit.text)) < 4
+
+
+def is_change(hit: Hit) -> bool:
+    """A change of state, which names what went before it too."""
+    return hit.type == "event" and hit.layer == "base" and hit.start == hit.end
+
+
 def middle(hit: Hit) -> float:
     return (hit.start + hit.end) / 2
 
 
-def picture_strength(cosine: float) -> float:
-    return (cosine - 0.10) / 0.015
+def picture_strength(phrase: str, cosine: float) -> float:
+    """Longer phrases score higher on any picture, so more is asked of them."""
+    return (cosine - 0.088 - LENGTH_TOLL * min(max(len(stems(phrase)) - 1, 0), 3)) / 0.015
 
 
 def word_strength(wanted: set[str], text: str, cosine: float) -> float:
@@ -59,9 +71,10 @@ def word_strength(wanted: set[str], text: str, cosine: float) -> float:
 
 
 def weigh(phrase: str, hits: Sequence[Hit]) -> list[Match]:
-    """Best first. A picture outweighs its caption, which a small model wrote, unless that has the very words."""
+    """Best first. A picture outweighs its caption, in which a small model may have made things up."""
     wanted = stems(phrase)
-    worded = {hit.id: max(UNSEEN, word_strength(wanted, hit.text, hit.semantic or 0.0)) for hit in hits}
+    hits = [hit for hit in hits if not is_speck(hit) or overlap(wanted, hit.text)]
+    worded = {hit.id: word_strength(wanted, hit.text, hit.semantic or 0.0) for hit in hits}
     captions = [hit for hit in hits if hit.type == "event" and is_seen(hit)]
     weakest = min((hit.visual for hit in hits if hit.visual is not None), default=None)
     matches = []
@@ -70,9 +83,12 @@ def weigh(phrase: str, hits: Sequence[Hit]) -> list[Match]:
         if hit.type == "keyframe":
             over = (worded[caption.id] for caption in captions if caption.start <= hit.start < caption.end)
             strength = max(over, default=strength)
-        if weakest is not None and is_seen(hit):
-            picture = picture_strength(weakest if hit.visual is None else hit.visual)
-            strength = max(PICTURE_SHARE * picture + (1 - PICTURE_SHARE) * strength, strength - 3)
+        elif is_change(hit):
+            strength -= 1
+        # What a Delta saw between two keyframes is in neither of them.
+        if weakest is not None and is_seen(hit) and hit.layer == "base":
+            picture = picture_strength(phrase, weakest if hit.visual is None else hit.visual)
+            strength = PICTURE_SHARE * picture + (1 - PICTURE_SHARE) * max(-2.0, strength)
         matches.append(Match(hit, max(UNSEEN, strength)))
     return sorted(matches, key=lambda match: -match.strength)
 

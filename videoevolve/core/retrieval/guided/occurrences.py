@@ -1,14 +1,19 @@
 """When something happens, how often, and whether at all."""
 
+from dataclasses import replace
+
 from videoevolve.core.clock import time_range
-from videoevolve.core.generation import Part
 from videoevolve.core.media import Span
+from videoevolve.core.retrieval import idioms
 from videoevolve.core.retrieval.guided.case import Case, Verdict
 from videoevolve.core.retrieval.guided.matching import Match, is_seen, moments
 from videoevolve.core.retrieval.guided.places import FOUND, inside, nearest, searched, showings
 from videoevolve.core.retrieval.guided.quoting import quote
+from videoevolve.core.retrieval.guided.reading import bearing_on
 from videoevolve.core.retrieval.guided.revisit import unrecorded_text
 from videoevolve.core.retrieval.vocabulary import overlap, stems
+
+SURE = 0.5
 
 
 async def answer_when(case: Case, span: Span | None) -> Verdict:
@@ -35,25 +40,34 @@ async def answer_times(case: Case, span: Span | None) -> Verdict:
 
 
 async def answer_whether(case: Case, span: Span | None) -> Verdict:
+    """A small model says yes to anything, so only the match decides; and words are quoted, since they may deny it."""
+    presence = idioms.PRESENCE.search(case.question.text)
     matches = await _matches(case, span)
     if not matches or matches[0].strength < FOUND:
-        text = f"No sign of it: nothing was found that fits “{case.wording.topic}”."
-        return Verdict(text, nearest(matches), abstained=True, examined=searched(case, span))
+        text = f"{'No sign of it: n' if presence else 'N'}othing was found that fits “{case.wording.topic}”."
+        return Verdict(text, nearest(matches), abstained=not presence, examined=searched(case, span))
     best = moments(matches)[0]
     when = time_range(best.start, best.end)
     if not is_seen(best.hit):
-        return Verdict(f"At {when}: {quote(best.hit)}", [best.hit])
-    if await case.judges.sees() and (picture := await case.picture_of(best.hit)):
-        odds = await case.judges.affirm(Part(jpeg=picture[1].jpeg), case.question.text)
-        return Verdict(
-            f"Yes, at {when}." if odds > 0 else f"No, judging by the closest match, at {when}.", [picture[0]]
-        )
+        affirmed = presence and case.wording.channel != "any"
+        return Verdict(f"{'Yes, at' if affirmed else 'At'} {when}: {quote(best.hit)}", [best.hit])
+    if presence:
+        return Verdict(f"{'Yes' if best.strength >= SURE else 'Possibly'}, at {when}.", [best.hit])
     return Verdict(f"The closest match is at {when}: {quote(best.hit)}.", [best.hit])
 
 
 async def _matches(case: Case, span: Span | None) -> list[Match]:
     wording = case.wording
     matches = inside(await case.search(wording.topic or case.question.text, wording.channel), span)
+    bearing = await bearing_on(case, [match.hit for match in matches if not is_seen(match.hit)])
+    # Words that are only about the same things do not show that it happens; words that name it do.
+    matches = [
+        replace(match, strength=max(match.strength, FOUND) if match.hit in bearing else min(match.strength, FOUND - 1))
+        if not (is_seen(match.hit) or overlap(stems(wording.topic), match.hit.text) == 1)
+        else match
+        for match in matches
+    ]
+    matches.sort(key=lambda match: -match.strength)
     if wording.channel == "written" and not (matches and matches[0].strength >= FOUND):
         fresh = await unrecorded_text(case, span or case.everything)
         return [Match(hit, 2.0) for hit in fresh if overlap(stems(wording.topic), hit.text) >= 0.5] + matches

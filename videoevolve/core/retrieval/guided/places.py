@@ -13,6 +13,7 @@ BESIDE = 10.0
 """Seconds that "right after" and "just before" reach."""
 FOUND = 0.0
 """The strength from which a phrase counts as being in the video."""
+CLEAR = 2.5
 
 
 def named_span(case: Case) -> Span | None:
@@ -40,10 +41,10 @@ def inside(matches: Sequence[Match], span: Span | None) -> list[Match]:
     return [match for match in matches if not span or (match.hit.end >= span.start and match.hit.start <= span.end)]
 
 
-def showings(matches: Sequence[Match]) -> list[Moment]:
-    """Every moment that fits nearly as well as the best, in time order."""
+def showings(matches: Sequence[Match], floor: float = FOUND) -> list[Moment]:
+    """Every moment that fits clearly, or nearly as well as the best, in time order."""
     found = moments(matches)
-    kept = [moment for moment in found if moment.strength >= max(FOUND, found[0].strength - 1.5)]
+    kept = [moment for moment in found if moment.strength >= max(floor, min(CLEAR, found[0].strength - 1.5))]
     return sorted(kept, key=lambda moment: moment.start)
 
 

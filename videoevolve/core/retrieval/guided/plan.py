@@ -2,17 +2,21 @@
 
 from videoevolve.core.clock import timestamp
 from videoevolve.core.ports import Services
+from videoevolve.core.retrieval import idioms
 from videoevolve.core.retrieval.actions import MAX_CITATIONS, Final
 from videoevolve.core.retrieval.answers import Episode
 from videoevolve.core.retrieval.guided.case import Case, Verdict
 from videoevolve.core.retrieval.guided.choice import choose
 from videoevolve.core.retrieval.guided.facts import answer_fact
 from videoevolve.core.retrieval.guided.judges import Judges
+from videoevolve.core.retrieval.guided.matching import is_said
 from videoevolve.core.retrieval.guided.occurrences import answer_times, answer_when, answer_whether
 from videoevolve.core.retrieval.guided.places import anchored_span, named_span, nearest
+from videoevolve.core.retrieval.guided.quoting import quote
 from videoevolve.core.retrieval.guided.screen import answer_written
 from videoevolve.core.retrieval.guided.summary import summarise
 from videoevolve.core.retrieval.inquiry import Inquiry
+from videoevolve.core.retrieval.vocabulary import overlap, stems
 from videoevolve.core.rewards import LETTERS
 
 
@@ -34,7 +38,15 @@ async def _verdict(case: Case) -> Verdict:
         span, matches = await anchored_span(case)
         if not span and not (wording.topic and wording.relation == "during"):
             return Verdict(f"No moment was found that fits “{wording.anchor}”.", nearest(matches), abstained=True)
-    if wording.form == "summary" or not (wording.topic or wording.channel == "written"):
+        # "What happens when water boils?" is answered by the sentence that says so.
+        wanted = stems(wording.anchor)
+        told = [match.hit for match in matches if is_said(match.hit) and overlap(wanted, match.hit.text) == 1]
+        if told and wording.relation == "during" and not (wording.topic or wording.pictured):
+            return Verdict(quote(told[0]), told[:1])
+        if span and wording.relation == "during" and wording.topic and not wording.pictured and is_said(matches[0].hit):
+            span = None  # the clause is one of the speaker's, and places nothing in time
+    particular = wording.topic or wording.channel == "written" or idioms.ATTRIBUTE.search(case.question.text)
+    if wording.form == "summary" or not particular:
         return await summarise(case, span)
     if wording.form == "when":
         return await answer_when(case, span)

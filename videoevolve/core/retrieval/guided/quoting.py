@@ -1,15 +1,18 @@
 """Evidence as words, for a reader model and for people."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Sequence, Set
 
 from videoevolve.core.clock import timestamp
 from videoevolve.core.generation import Part
 from videoevolve.core.retrieval.evidence import Hit
 from videoevolve.core.retrieval.guided.matching import is_said, is_written
-from videoevolve.core.retrieval.vocabulary import words
+from videoevolve.core.retrieval.vocabulary import stems, words
 
 READER_CHARS = 1200
 """A small model reads a few short records well, and many badly."""
+PIECE_END = re.compile(r"(?<=[.!?])\s+|\n")
+AFTERTHOUGHT = re.compile(r", (?:possibly|suggesting|creating|highlighting|surrounded by|with|which)\b")
 
 
 def flat(hit: Hit) -> str:
@@ -35,10 +38,21 @@ def excerpt(hits: Sequence[Hit]) -> tuple[Part, list[Hit]]:
     return Part("\n".join(f"On screen: {flat(hit)}" if is_written(hit) else flat(hit) for hit in kept)), kept
 
 
-def quote(hit: Hit) -> str:
-    """Words from the video go in quotation marks; a model's description does not."""
-    return f"“{flat(hit)}”" if is_said(hit) or is_written(hit) else flat(hit).rstrip(".")
+def quote(hit: Hit, wanted: Set[str] = frozenset()) -> str:
+    """Words from the video go in quotation marks, cut to the sentence or line with the most wanted stems.
+
+    A description goes without them, and without its later clauses, where a small model's inventions mostly are.
+    """
+    if not (is_said(hit) or is_written(hit)):
+        return AFTERTHOUGHT.split(flat(hit))[0].rstrip(".")
+    pieces = PIECE_END.split(hit.text.strip())
+    counts = [len(wanted & stems(piece)) for piece in pieces]
+    if max(counts):
+        best = counts.index(max(counts))
+        # A line that only repeats the question is the heading of the answer.
+        pieces = pieces[best : best + 1 + (len(stems(pieces[best]) - wanted) < 1 + is_said(hit))]
+    return f"“{' '.join(' '.join(pieces).split())}”"
 
 
-def listing(hits: Iterable[Hit]) -> str:
-    return "; ".join(f"{quote(hit)} ({timestamp(hit.start)})" for hit in hits)
+def listing(hits: Iterable[Hit], wanted: Set[str] = frozenset()) -> str:
+    return "; ".join(f"{quote(hit, wanted)} ({timestamp(hit.start)})" for hit in hits)

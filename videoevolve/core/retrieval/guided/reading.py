@@ -3,58 +3,83 @@
 import re
 from collections.abc import Sequence
 
+from videoevolve.core.retrieval import idioms
 from videoevolve.core.retrieval.evidence import Hit
 from videoevolve.core.retrieval.guided.case import Case, Verdict
-from videoevolve.core.retrieval.guided.quoting import distinct, excerpt, quote
+from videoevolve.core.retrieval.guided.matching import is_said
+from videoevolve.core.retrieval.guided.quoting import distinct, excerpt, listing, quote
 from videoevolve.core.retrieval.guided.shapes import shape_asked
-from videoevolve.core.retrieval.vocabulary import STOP, overlap, stem, stems, subject_words, words
+from videoevolve.core.retrieval.vocabulary import STOP, is_english, overlap, stem, stems, subject_words, words
 
 CANDIDATES = 8
-SYNONYM = 0.6
+SYNONYM = 0.78
 """The cosine from which one word stands for another."""
-PARAPHRASE = 0.62
-"""The cosine from which a passage is about the question, whatever its words."""
-COVERED = 0.55
-"""The share of the question's subject that a passage must name."""
+PARAPHRASE = 0.5
+"""The cosine from which a passage bears on a question that is not in English."""
 
 
-async def answer_from_words(case: Case, hits: Sequence[Hit]) -> Verdict | None:
+async def answer_from_words(case: Case, hits: Sequence[Hit], literal: bool = False) -> Verdict | None:
     """From the best of these hits that bear on the question; None if none does."""
-    question = case.question.text
-    bearing = await bearing_on(case, distinct(hits)[:CANDIDATES])
+    question, wanted = case.question.text, stems(case.wording.topic)
+    bearing = await bearing_on(case, hits, literal)
     if shape := shape_asked(question):
         bearing = [hit for hit in bearing if re.search(shape, hit.text, re.IGNORECASE)]
     if not bearing:
         return None
-    if re.search(r"\babout\b", question) and case.wording.channel == "said":
-        return Verdict(" ".join(map(quote, bearing[:2])), bearing[:2])
+    if not is_english(question) or (re.search(r"\babout\b", question) and case.wording.channel == "said"):
+        told = sorted(bearing[:2], key=lambda hit: hit.start)
+        return Verdict(listing(told), told)
     text, read = excerpt(bearing[:3])
     said = await case.judges.say(text, f"Question: {question}\nGive a very brief answer.")
     news = stems(said) - stems(question)
     source = max(bearing[: len(read)], key=lambda hit: overlap(news, hit.text), default=bearing[0])
     if overlap(news, source.text) < 0.8 or not re.search(shape, said, re.IGNORECASE):
         return Verdict(quote(bearing[0]), bearing[:1])
-    if overlap(stems(source.text), said) > 0.7:
-        return Verdict(quote(source), [source])
-    return Verdict(f"{said.rstrip('.')}: {quote(source)}", [source])
+    quoted = quote(source, news | wanted)
+    return Verdict(quoted if overlap(stems(quoted), said) > 0.6 else f"{said.rstrip('.')} — {quoted}", [source])
 
 
-async def bearing_on(case: Case, hits: Sequence[Hit]) -> list[Hit]:
-    """Those that name most of the question's subject, in its words or like ones, best first."""
-    asked = list(dict.fromkeys(subject_words(case.wording.topic)))
-    if not (asked and hits):
+async def bearing_on(case: Case, hits: Sequence[Hit], literal: bool = False) -> list[Hit]:
+    """Those that name the question's subject, in its words or (unless `literal`) like ones, best first.
+
+    A word that the video never has is most often the very thing asked for, so it is rarely forgiven.
+    """
+    question, best = case.question.text, distinct(hits)[:CANDIDATES]
+    if not is_english(question):
+        return [hit for hit in best if (hit.semantic or 0) >= PARAPHRASE or overlap(stems(question), hit.text) > 0.5]
+    asked = _asked(case)
+    if not (asked and best):
         return []
-    held = [sorted(set(words(hit.text)) - STOP) for hit in hits]
-    every = sorted({word for each in held for word in each})
-    cosines = await case.judges.meanings(asked, every) if every else None
+    anywhere = {root for hit in hits for root in stems(hit.text)}
+    forgiven = 0 if literal or idioms.IDENTITY.match(question) else 1
     scored = []
-    for hit, own in zip(hits, held, strict=True):
-        roots, columns = set(map(stem, own)), [every.index(word) for word in own]
-        named = [
-            stem(word) in roots or (cosines is not None and cosines[row, columns].max(initial=0) >= SYNONYM)
-            for row, word in enumerate(asked)
-        ]
-        share, meaning = sum(named) / len(asked), hit.semantic or 0.0
-        if share >= COVERED or meaning >= PARAPHRASE:
-            scored.append((share + meaning, hit))
+    for hit, named in zip(best, await _named(case, asked, best, literal), strict=True):
+        missing = [word for word in asked if word not in named]
+        never = sum(stem(word) not in anywhere for word in missing)
+        enough = len(named) > len(missing) or (len(named) == len(missing) and not never)
+        if enough and never <= forgiven and stems(hit.text) - stems(question):
+            scored.append((len(named) / len(asked) + (hit.semantic or 0), hit))
     return [hit for _, hit in sorted(scored, key=lambda pair: -pair[0])]
+
+
+def _asked(case: Case) -> list[str]:
+    """The words that a passage should have. In "how heavy", that is not "heavy"."""
+    question, topic = case.question.text, case.wording.topic
+    measures = re.findall(r"\bhow (\w+)", question.casefold())
+    attributes = [words(found)[0] for found in idioms.ATTRIBUTE.findall(question)]
+    return [
+        word for word in dict.fromkeys([*(subject_words(topic) or words(topic)), *attributes]) if word not in measures
+    ]
+
+
+async def _named(case: Case, asked: Sequence[str], hits: Sequence[Hit], literal: bool) -> list[set[str]]:
+    """For each hit, the asked words that it has. Scraps of OCR are a little like anything, so get no synonyms."""
+    spoken = [set(words(hit.text)) - STOP if is_said(hit) and not literal else set() for hit in hits]
+    synonyms: dict[str, set[str]] = {word: set() for word in asked}
+    if every := sorted(set().union(*spoken)):
+        for word, cosines in zip(asked, await case.judges.meanings(asked, every), strict=True):
+            synonyms[word] = {other for other, cosine in zip(every, cosines, strict=True) if cosine >= SYNONYM}
+    return [
+        {word for word in asked if stem(word) in map(stem, words(hit.text)) or synonyms[word] & own}
+        for hit, own in zip(hits, spoken, strict=True)
+    ]

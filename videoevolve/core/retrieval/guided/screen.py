@@ -2,24 +2,27 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from videoevolve.core.media import Span
+from videoevolve.core.retrieval import idioms
 from videoevolve.core.retrieval.evidence import Hit
 from videoevolve.core.retrieval.guided.case import Case, Verdict
-from videoevolve.core.retrieval.guided.matching import is_written, moments
+from videoevolve.core.retrieval.guided.matching import is_speck, is_written, moments
 from videoevolve.core.retrieval.guided.places import FOUND, NEAR, distance, inside, nearest
-from videoevolve.core.retrieval.guided.quoting import distinct, flat, listing
+from videoevolve.core.retrieval.guided.quoting import distinct, listing
 from videoevolve.core.retrieval.guided.revisit import unrecorded_text
 from videoevolve.core.retrieval.guided.shapes import shape_asked
 from videoevolve.core.retrieval.guided.summary import survey, typical
 from videoevolve.core.retrieval.vocabulary import CARRIERS, overlap, stems, subject_words
 
 LISTED = 6
+LONG_CHARS = 80
 
 
 async def answer_written(case: Case, span: Span | None) -> Verdict:
     wording = case.wording
-    wanted = stems(" ".join(subject_words(wording.topic))) - CARRIERS
+    wanted = stems(" ".join(subject_words(wording.topic))) - CARRIERS - stems("called")
     scope = case.widen(span, 1.5) if span and span.start == span.end else span or case.everything
     leads = inside(await case.search(wording.topic), span) if wanted else []
     if wanted and scope.end - scope.start > NEAR:
@@ -27,15 +30,19 @@ async def answer_written(case: Case, span: Span | None) -> Verdict:
         records, examined = [match.hit for match in found], None
     else:
         records, examined = await survey(case, scope, spare=5)
-    texts = [hit for hit in records if is_written(hit)]
+    texts = [hit for hit in records if is_written(hit) and (span or not is_speck(hit))]
     if span:
         texts.sort(key=lambda hit: distance(hit, span))
     if verdict := _pointed(case, texts, wanted):
         return verdict
+    if idioms.TITLE.search(case.question.text) and not wanted and (title := _title(texts, span)):
+        return Verdict(listing(title), title)
     if span and span.start == span.end:
         texts = [hit for hit in texts if distance(hit, span) <= 1]
 
     fresh = await unrecorded_text(case, scope, leads) if wording.topic or not texts else []
+    # Amid much other text, new words are a menu opening or a line scrolling in.
+    fresh = fresh if len(fresh) <= 3 or not texts else [hit for hit in fresh if overlap(wanted, hit.text)]
     if verdict := _pointed(case, fresh, wanted):
         return verdict
     if wanted and not span:
@@ -53,12 +60,19 @@ def _pointed(case: Case, texts: Sequence[Hit], wanted: set[str]) -> Verdict | No
     """The text that has the shape asked for (an address, a year), or the question's own words."""
     ranked = sorted(distinct(texts), key=lambda hit: -overlap(wanted, hit.text))
     if shape := shape_asked(case.question.text):
-        fits = [(hit, found[0]) for hit in ranked if (found := re.search(shape, flat(hit), re.IGNORECASE))]
-        best = [hit for hit, _ in fits if overlap(wanted, hit.text) == overlap(wanted, fits[0][0].text)][:3]
-        return Verdict(listing(best), best) if best else None
+        fits = [hit for hit in ranked if re.search(shape, hit.text, re.IGNORECASE)]
+        best = [hit for hit in fits if overlap(wanted, hit.text) == overlap(wanted, fits[0].text)][:3]
+        lines = [replace(hit, text=" ".join(re.findall(rf"^.*(?:{shape}).*$", hit.text, re.I | re.M))) for hit in best]
+        return Verdict(listing(lines), best) if best else None
     if ranked and overlap(wanted, ranked[0].text) >= 0.5:
-        return Verdict(listing(ranked[:1]), ranked[:1])
+        return Verdict(listing(ranked[:1], wanted if len(ranked[0].text) > LONG_CHARS else set()), ranked[:1])
     return None
+
+
+def _title(texts: Sequence[Hit], span: Span | None) -> list[Hit]:
+    """A title is the first short text that stays for a while, or whatever is there at a named time."""
+    short = [hit for hit in texts if len(hit.text) <= LONG_CHARS and not is_speck(hit)]
+    return [hit for hit in short if hit.end - hit.start >= 3][:1] or (short[:2] if span else [])
 
 
 async def _chosen(case: Case, texts: Sequence[Hit], fresh: Sequence[Hit], span: Span | None) -> list[Hit]:

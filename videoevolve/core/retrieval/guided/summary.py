@@ -1,7 +1,10 @@
 """What a video, or a part of it, is about: its most typical records from each stretch, in their own words."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,12 +13,24 @@ from videoevolve.core.generation import Part
 from videoevolve.core.media import Span
 from videoevolve.core.retrieval.evidence import Hit
 from videoevolve.core.retrieval.guided.case import Case, Verdict
-from videoevolve.core.retrieval.guided.matching import is_said, is_seen, is_written, middle
-from videoevolve.core.retrieval.guided.places import NEAR
-from videoevolve.core.retrieval.guided.quoting import distinct, listing
+from videoevolve.core.retrieval.guided.matching import (
+    is_change,
+    is_said,
+    is_seen,
+    is_speck,
+    is_written,
+    middle,
+    picture_strength,
+)
+from videoevolve.core.retrieval.guided.places import FOUND, NEAR
+from videoevolve.core.retrieval.guided.quoting import distinct, listing, quote
+from videoevolve.core.retrieval.vocabulary import subject_words, words
 
 PART_SECONDS = 600.0
 MOST_PARTS = 6
+HEADING_CHARS = 80
+CHARS_A_SECOND = 5
+"""With more speech than this, the words carry the video."""
 KINDS = (is_said, is_seen, is_written)
 
 
@@ -34,10 +49,52 @@ async def summarise(case: Case, span: Span | None) -> Verdict:
     records, examined = await survey(case, span)
     if span.end - span.start <= NEAR and span != case.everything:
         return await _describe(case, span, records)
-    said = await typical(case, [hit for hit in records if is_said(hit)], 4)
-    seen = await typical(case, [hit for hit in records if is_seen(hit)], 2 if len(said) > 2 else 5)
-    written = await typical(case, [hit for hit in records if is_written(hit)], 2 if said or seen else 5)
-    return _report(case, span, said, seen, written, examined * case.coverage)
+    said = await typical(case, [*filter(is_said, records)], 3)
+    talks = sum(len(hit.text) for hit in records if is_said(hit)) > CHARS_A_SECOND * examined * case.duration
+    seen = await _faithful(case, await typical(case, _scenes(records), 2 if talks else 6))
+    short = [hit for hit in records if is_written(hit) and not is_speck(hit) and len(hit.text) <= HEADING_CHARS]
+    written = await typical(case, short, 2 if said or seen else 5)
+    verdict = _report(case, span, said, seen, written, examined * case.coverage)
+    if terms := _recurring([hit.text for hit in distinct(records) if (is_said if talks else is_written)(hit)]):
+        return replace(verdict, text=f"Recurring subjects: {', '.join(terms)}.\n{verdict.text}")
+    return verdict
+
+
+def _scenes(records: Sequence[Hit]) -> list[Hit]:
+    seen = [*filter(is_seen, records)]
+    return [hit for hit in seen if not is_change(hit)] or seen
+
+
+async def _faithful(case: Case, captions: list[Hit]) -> list[Hit]:
+    """Less those that fit their own picture worse than a fellow caption does, or hardly at all."""
+    if len(captions) < 2 or not case.has("keyframe"):
+        return captions
+    pictures = await case.pictures_of(captions)
+    pictured = [hit for hit in captions if hit.id in pictures]
+    cosines = await case.judges.likenesses([*map(quote, pictured)], [pictures[hit.id][1] for hit in pictured])
+    false = {
+        hit.id
+        for place, hit in enumerate(pictured)
+        if picture_strength(hit.text, cosines[place, place]) < FOUND
+        or cosines[place, place] < cosines[:, place].max() - 0.02
+    }
+    return [hit for hit in captions if hit.id not in false] or captions[:1]
+
+
+def _recurring(texts: Sequence[str]) -> list[str]:
+    """The words and pairs of words that most passages share."""
+    counts: Counter[tuple[str, ...]] = Counter()
+    for text in texts:
+        run = [word if len(word) > 3 and "'" not in word and subject_words(word) else "" for word in words(text)]
+        counts.update(
+            dict.fromkeys([*((word,) for word in run if word), *(pair for pair in pairwise(run) if all(pair))], 1)
+        )
+    terms: list[tuple[str, ...]] = []
+    for term in sorted(counts, key=lambda term: -counts[term] * (len(" ".join(term)) + 4 * len(term))):
+        if counts[term] >= 4 - len(term) and len(terms) < 4 and not any(set(term) <= set(other) for other in terms):
+            joined = next(((*term, *other[1:]) for other in terms if other[0] == term[-1]), term)
+            terms = [other for other in terms if not set(other) <= set(joined)] + [joined]
+    return [" ".join(term) for term in terms] if len(terms) > 1 else []
 
 
 async def survey(case: Case, span: Span, spare: int = 0) -> tuple[list[Hit], float]:
@@ -75,6 +132,7 @@ async def _first_from(case: Case, time: float, forwards: bool) -> Verdict:
 async def _describe(case: Case, span: Span, records: Sequence[Hit]) -> Verdict:
     if case.wording.channel == "said" and not records:
         records, _ = await case.read(case.widen(span, 3.0), "said")
+    records = [hit for hit in records if not is_change(hit)]
     lasting = sorted(records, key=lambda hit: max(hit.start, span.start) - min(hit.end, span.end))
     said, seen, written = (distinct(filter(kind, lasting)) for kind in KINDS)
     verdict = _report(case, span, said[:5], seen[:2], written[:2], None)
@@ -82,7 +140,7 @@ async def _describe(case: Case, span: Span, records: Sequence[Hit]) -> Verdict:
         pictures = await case.stored(case.widen(span, 1.0), 1)
         for hit, frame in pictures:
             if caption := await case.judges.say(Part(jpeg=frame.jpeg), "Describe this image in one short sentence."):
-                rest = "" if verdict.abstained else f" {verdict.text}"
+                rest = "" if verdict.abstained else f"\n{verdict.text}"
                 return Verdict(
                     f"Seen: {caption.rstrip('.')} ({time_range(hit.start, hit.end)}).{rest}", [hit, *verdict.hits]
                 )
@@ -95,9 +153,13 @@ async def typical(case: Case, hits: Sequence[Hit], count: int) -> list[Hit]:
     if len(unique) <= 1:
         return unique
     vectors = await case.judges.vectors([hit.text for hit in unique])
-    seconds = np.array([sum(1 + hit.end - hit.start for hit in hits if hit.text == each.text) for each in unique])
+    shown: Counter[str] = Counter()
+    for hit in hits:
+        shown[hit.text] += 1 + round(hit.end - hit.start)
+    seconds = np.array([shown[hit.text] for hit in unique])
     centre = seconds @ vectors
     central = vectors @ centre / np.linalg.norm(centre) + 0.1 * np.log(seconds)
+    central[0] += 0.3 * is_said(unique[0])  # speakers open with their subject
     chosen: list[int] = []
     for run in np.array_split(np.arange(len(unique)), min(count, len(unique))):
         repeated = (vectors[run] @ vectors[chosen].T).max(axis=1, initial=0.0)
@@ -110,10 +172,10 @@ async def typical(case: Case, hits: Sequence[Hit], count: int) -> list[Hit]:
 def _report(
     case: Case, span: Span, said: Sequence[Hit], seen: Sequence[Hit], written: Sequence[Hit], examined: float | None
 ) -> Verdict:
-    groups = {"Seen": seen, "Said": said, "On screen": written}
+    groups = {"Said": said, "Seen": seen, "On screen": written}
     ordered = {name: sorted(hits, key=lambda hit: hit.start) for name, hits in groups.items() if hits}
     if not ordered:
         nothing = "No speech is recorded" if case.wording.channel == "said" else "The memory holds nothing"
         return Verdict(f"{nothing} at {time_range(span.start, span.end)}.", abstained=True, examined=examined)
-    text = " ".join(f"{name}: {listing(hits)}." for name, hits in ordered.items())
+    text = "\n".join(f"{name}: {listing(hits)}." for name, hits in ordered.items())
     return Verdict(text, [hit for hits in ordered.values() for hit in hits], examined=examined)
