@@ -56,8 +56,11 @@ class Channels:
         """The candidates of these types, and where each one is."""
         worded = [kind for kind in types if kind != "keyframe"]
         shown: list[NodeType] = [kind for kind in types if kind == "keyframe"]
-        semantic, visual = await both(self._nearest(query, worded), self._nearest(query, shown))
-        found = {LEXICAL: self._matching(query, worded), SEMANTIC: semantic, VISUAL: visual}
+        # Keywords start last, so that they are scored while the store works on the other two.
+        semantic, (visual, lexical) = await both(
+            self._nearest(query, worded), both(self._nearest(query, shown), self._matching(query, worded))
+        )
+        found = {LEXICAL: lexical, SEMANTIC: semantic, VISUAL: visual}
         numbers = np.unique(np.concatenate([rows for rows, _ in found.values()]))
         scores = np.full((len(numbers), len(found)), np.nan)
         for channel, (rows, values) in found.items():
@@ -78,7 +81,7 @@ class Channels:
         seen = pictured & ~pictures & (kinds != TYPES.index("transcript"))
         return Pool(videos, starts, ends, pictures, overviews, scores, seen), places
 
-    def _matching(self, query: str, types: Sequence[NodeType]) -> Found:
+    async def _matching(self, query: str, types: Sequence[NodeType]) -> Found:
         wanted = np.array([kind in types for kind in TYPES])
         found = []
         layers = [(part.index.postings, part.hidden) for part in self._parts]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from videoevolve.core.concurrency import map_bounded
 from videoevolve.core.errors import InputError
@@ -31,11 +32,12 @@ from videoevolve.core.retrieval.ranking import (
 from videoevolve.services.tools import arguments
 from videoevolve.services.tools.channels import Channels, Part
 from videoevolve.services.tools.library import Library
-from videoevolve.services.tools.views import TYPES, View
+from videoevolve.services.tools.views import TYPES, Echoes, View
 
 APART_SECONDS = 5.0
 """Hits closer than this are one moment."""
 LOADS_AT_ONCE = 8
+UNDESCRIBED = "Found by its picture."
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,19 +46,18 @@ class Ranked:
     places: Sequence[tuple[Part, int]]
     fusion: Fusion
 
+    def document(self, view: View, row: int) -> Document:
+        part, number = self.places[row]
+        return view.layers[part.layer].documents[number]
+
     def hit(self, view: View, row: int, shown: int) -> Hit:
         """The document at `shown`, with the scores of `row`."""
-
-        def document(at: int) -> Document:
-            part, number = self.places[at]
-            return view.layers[part.layer].documents[number]
-
         backers = self.fusion.backers[row].tolist()
         lexical, semantic, visual = (
             None if backer < 0 else float(self.pool.scores[backer, channel]) for channel, backer in enumerate(backers)
         )
-        hit = view.hit(document(shown))
-        picture = hit.keyframe_id if visual is None else document(backers[VISUAL]).id
+        hit = view.hit(self.document(view, shown))
+        picture = hit.keyframe_id if visual is None else self.document(view, backers[VISUAL]).id
         score = float(self.fusion.votes[row].sum())
         return replace(hit, keyframe_id=picture, score=score, lexical=lexical, semantic=semantic, visual=visual)
 
@@ -81,7 +82,9 @@ class Search:
             order = order[~pictures]
         elif len(types) > 1:  # a record that was found stands for the keyframes that it backs
             order = order[~pictures | (ranked.fusion.backers[order, :VISUAL] < 0).all(axis=1)]
-        hits = tuple(ranked.hit(view, row, row) for row in order[:count].tolist())
+        echoes = Echoes(call.node_types)
+        rows = (row for row in order.tolist() if echoes.is_news(ranked.document(view, row)))
+        hits = tuple(ranked.hit(view, row, row) for row in islice(rows, count))
         return ToolResult(hits, note="" if hits else "This memory has nothing of those types.")
 
     async def moments(self, version_ids: Sequence[str], query: str, top_k: int) -> tuple[Hit, ...]:
@@ -93,7 +96,8 @@ class Search:
         for row in distinct_moments(pool, ranked.fusion, count, APART_SECONDS):
             if (version_id := places[row][0].version.id) not in views:
                 views[version_id] = await self._library.current(version_id)
-            hits.append(ranked.hit(views[version_id], row, ranked.fusion.leader(row)))
+            hit = ranked.hit(views[version_id], row, ranked.fusion.leader(row))
+            hits.append(replace(hit, text=hit.text or UNDESCRIBED))
         return tuple(hits)
 
     async def _pool(

@@ -19,6 +19,7 @@ from videoevolve.core.memory.records import Base, Keyframe, Super
 from videoevolve.core.memory.versions import Memory, Version
 from videoevolve.core.retrieval.evidence import HIT_CHARS, Hit, NodeType
 from videoevolve.core.retrieval.ranking import INSTANT
+from videoevolve.services.tools.keywords import terms
 
 TYPES: tuple[NodeType, ...] = ("macro", "event", "entity", "ocr", "transcript", "caption", "keyframe")
 
@@ -58,6 +59,23 @@ class BaseLayer(Layer):
 def delta_layer(base: Base, delta: Delta) -> Layer:
     memory = Memory(base, delta)
     return Layer(delta_documents(memory), digested_supers(memory))
+
+
+class Echoes:
+    """Finds, in a list being made, the Entities that only repeat words of an Event already listed for their Macro."""
+
+    def __init__(self, asked_for: Sequence[NodeType]) -> None:
+        self._wanted = "entity" in asked_for
+        self._said: dict[str, list[set[int]]] = {}
+
+    def is_news(self, document: Document) -> bool:
+        if self._wanted or document.type not in ("event", "entity"):
+            return True
+        said, words = self._said.setdefault(document.macro_id, []), set(terms(document.text))
+        if document.type == "event":
+            said.append(words)
+            return True
+        return not any(words <= earlier for earlier in said)
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,11 +130,9 @@ class View:
         return min(near, key=lambda keyframe: abs(keyframe.time - middle)).id if near else None
 
     def caption(self, time: float) -> Document | None:
-        """The shortest record of what is seen at this time, or else the Macro's overview."""
-        found = [each for each in self.during(time, time, ("event", "ocr", "macro")) if each.text]
-        return min(
-            found, key=lambda each: (each.type == "macro", each.type == "ocr", each.end - each.start), default=None
-        )
+        """The shortest record of what is seen at this time. An overview would describe other scenes too."""
+        found = [each for each in self.during(time, time, ("event", "ocr")) if each.text]
+        return min(found, key=lambda each: (each.type == "ocr", each.end - each.start), default=None)
 
     def hit(self, document: Document, text: str | None = None) -> Hit:
         """With `text` in place of the document's own. A keyframe has none, so it borrows its caption's."""

@@ -21,6 +21,16 @@ async def test_search_nodes_honours_types_and_top_k(bench, version):
     assert [(hit.id, hit.score) for hit in twins.hits] == [(name, twins.hits[0].score) for name in ("m1::e0", "m2::e0")]
 
 
+async def test_an_entity_that_repeats_a_listed_event_is_left_out_unless_asked_for(bench):
+    base = await bench.written(events=[(0, 9, "A boxer wins the match.")], entities=[(0, "boxer"), (0, "referee")])
+    version = await bench.index(base)
+
+    for call in ({"query": "a boxer wins the match"}, {"start_sec": 0, "end_sec": 20}):
+        tool = "search_nodes" if "query" in call else "search_by_time"
+        assert set(await bench.ids(version, tool, **call)) == {"m0", "m0::e0", "m0::n1"}
+        assert "m0::n0" in await bench.ids(version, tool, node_types=("event", "entity"), **call)
+
+
 async def test_a_picture_decides_between_equal_records(bench, version):
     for colour, record in (("blue", "m1::e0"), ("cyan", "m2::e0")):
         best = (await bench.call(version, "search_nodes", query=f"{colour} dog sleeps")).hits[0]
@@ -34,6 +44,7 @@ async def test_a_moment_that_no_record_describes_is_found_by_its_picture(bench, 
     )
 
     assert (moment.type, moment.start, moment.keyframe_id) == ("keyframe", 76, moment.id)
+    assert (moment.text, result.hits[0].text) == ("Found by its picture.", "")
     assert (result.hits[0].id, result.hits[0].visual) == (moment.id, pytest.approx(1))
 
 

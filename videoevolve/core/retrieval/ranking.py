@@ -60,7 +60,8 @@ class Fusion:
 
     @property
     def scores(self) -> Floats:
-        return self.votes.sum(axis=1)
+        total: Floats = self.votes.sum(axis=1)
+        return total
 
     def leader(self, row: int) -> int:
         """The picture or the record that did most for a row."""
