@@ -44,6 +44,7 @@ class Inspector:
         self._length_prefixed = len(header) > place and header[0] == 1 and header[place] & 3 == 3
         self._never_zero = codec.name in NEVER_ZERO
         self._has_table = demuxer(container) in ("mov", "avi")
+        self._paged = demuxer(container) == "ogg"
         self._ranges: list[list[int]] = []
         self._smeared = False
         self._suspect = self._trusted = 0
@@ -88,7 +89,7 @@ class Inspector:
         if (position := packet.pos) is None:
             self._suspect -= 1
         elif position != self._position:
-            expected = 1.1 * self._accounted + 1000 + WRAPPING * pause / SECOND
+            expected = 1.1 * self._accounted + 1000 + WRAPPING * max(0, pause) / SECOND
             stray = self._position is not None and position - self._position > expected
             self._position, self._accounted = position, 0
             self._suspect, self._moves, self._strays = self._suspect - 1, self._moves + 1, self._strays + stray
@@ -96,7 +97,7 @@ class Inspector:
         if packet.is_corrupt or (stray and not padded):
             if self._reached - self._trusted > 2 * SECOND:
                 self._trusted = self._reached
-            self._suspect = 3
+            self._suspect = 3 if packet.is_corrupt or self._paged else max(1, self._suspect)
         return self._suspect > 0 and self._step > 0 and pause > max(SECOND // 2, 1.5 * self._step)
 
     def _spoil(self, start: int, end: int) -> None:

@@ -1,5 +1,6 @@
 """Where each picture of a video lies, when it is shown, and where decoding must start to reach it."""
 
+import mmap
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ class Index:
 
     packets: NDArray[Any]
     shown: NDArray[Any]
+    maps: tuple[mmap.mmap, ...] = ()
 
     @classmethod
     def of(cls, packets: NDArray[Any]) -> "Index":
@@ -40,7 +42,12 @@ class Index:
     def load(cls, folder: Path) -> "Index":
         """Mapped, not read, so that a look at a long video costs what one at a short video does."""
         packets, shown = (np.load(folder / f"{name}.npy", mmap_mode="r") for name in ("packets", "shown"))
-        return cls(np.asarray(packets), np.asarray(shown))
+        return cls(np.asarray(packets), np.asarray(shown), (packets.base, shown.base))
+
+    def release(self) -> None:
+        """Give back the pages that were read, or a pass over the video would end up holding them all."""
+        for each in self.maps if hasattr(mmap, "MADV_DONTNEED") else ():
+            each.madvise(mmap.MADV_DONTNEED)
 
     def first_from(self, time: int) -> int:
         """The row of `shown` with the first picture at or after this time; its length if there is none."""

@@ -46,6 +46,7 @@ def windows(decoders: Decoders, source: Source, sampling: Sampling, spans: Seque
         if looks:
             frames = [replace(frame, repeat=mark) for frame, mark in zip(frames, mark_repeats(looks), strict=True)]
         clipped = (Gap(max(gap.start, span.start), min(gap.end, span.end), gap.reason) for gap in gaps)
+        source.index.release()
         yield Window(span.start, span.end, tuple(frames), join_gaps(gap for gap in clipped if gap.start < gap.end))
 
 

@@ -9,6 +9,7 @@ from av.audio.resampler import AudioResampler
 
 from videoevolve.core.media import SAMPLE_RATE, Sound
 from videoevolve.services.frames.container import open_media, picture_stream, read_only, sound_stream
+from videoevolve.services.frames.tables import PICTURE
 from videoevolve.services.frames.timeline import SECOND, may_restart, timed_packets
 
 LONGEST, SHORTEST = 30 * SAMPLE_RATE, 20 * SAMPLE_RATE
@@ -52,7 +53,7 @@ def _quietest(pcm: bytes) -> int:
 
 def _samples(path: Path, start: float, language: str) -> Iterator[tuple[int, bytes]]:
     """Converted samples, each run with the position of its first. Damaged packets are left out."""
-    with open_media(path) as container:
+    with open_media(path, unread=(PICTURE,)) as container:
         audio = sound_stream(container, language)
         if not audio:
             return

@@ -18,6 +18,7 @@ from videoevolve.services.frames.subtitles.captions import closed_captions
 from videoevolve.services.frames.subtitles.cues import USUAL_LENGTH, tidy, without_markup
 from videoevolve.services.frames.subtitles.formats import ass_text
 from videoevolve.services.frames.subtitles.ttml import ttml_cues
+from videoevolve.services.frames.tables import PICTURE, SOUND
 from videoevolve.services.frames.timeline import SECOND, timed_packets
 
 log = logging.getLogger(__name__)
@@ -33,7 +34,7 @@ def read_track(path: Path, language: str, duration: float) -> Transcript:
     Where all are in others, speech is the way to the language, unless the sound is in another too. A forced track
     holds only a few lines, so it is the last resort.
     """
-    with open_media(path, glance=True) as container:
+    with open_media(path, glance=True, unread=(PICTURE, SOUND)) as container:
         tracks = [stream for stream in container.streams if _codec(stream) in (*TEXT_CODECS, UNKNOWN)]
         tracks.sort(key=lambda stream: rank(stream, language), reverse=True)
         whole = [stream for stream in tracks if not stream.disposition & Disposition.forced]
@@ -48,7 +49,7 @@ def read_track(path: Path, language: str, duration: float) -> Transcript:
         log.warning("%s, so its speech is used", problem)
         return Transcript()
     for index, label in fitting:
-        with open_media(path) as container:
+        with open_media(path, unread=(PICTURE, SOUND)) as container:
             if cues := _inside(tidy(_cues(container, container.streams[index])), duration):
                 return Transcript(cues, "subtitle", language_code(label))
     cues = _inside(tidy(closed_captions(path)), duration)
