@@ -119,7 +119,7 @@ async def test_prompts_only_grow_and_carry_the_previous_tokens(ask):
 
 async def test_raw_frames_stop_at_the_budget_and_stored_ones_are_free(watch):
     views = [act("view_video", start_sec=at, end_sec=at + 20, frames=n) for at, n in enumerate((16, 16, 16, 10, 7, 6))]
-    engine = playing(*views, act("get_keyframes", doc_ids=["ev_1", "m0"], max_images=2), ANSWER)
+    engine = playing(*views, act("get_keyframes", doc_ids=["m0"], max_images=2), ANSWER)
     answer = (await watch(engine)).answer
     assert offered(engine.prompts[4])["view_video"]["frames"]["maximum"] == 6
     assert "view_video" not in offered(engine.prompts[6])

@@ -17,5 +17,5 @@ async def test_a_guided_episode_becomes_valid_agent_decisions(tmp_path):
             episode = await demonstrate(services, version, question, options, CARD, replaying(guided))
             assert [decision.valid for decision in episode.decisions] == [True] * (len(guided.steps) + 1)
             assert (episode.answer.option, episode.answer.policy) == ("B", "agent")
-            assert [each.doc_id for each in episode.answer.citations] == ["m0::e0"]
+            assert [each.text for each in episode.answer.citations] == ["A dog catches a ball"]
     assert not engine.prompts

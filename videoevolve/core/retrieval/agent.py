@@ -34,7 +34,8 @@ class Agent:
         self._seeds = random.Random(decoding.seed)
 
     async def run(self) -> Episode:
-        inquiry, decisions = self._inquiry, []
+        inquiry = self._inquiry
+        decisions: list[Decision] = []
         self._open()
         while True:
             menu = self._menu()
@@ -113,14 +114,16 @@ class Agent:
         for hit in hits:
             known = inquiry.ledger.holds(hit)
             picture = [Part(jpeg=jpegs[hit.id])] if hit.id in jpegs else []
-            cost = talk.cost([Part(prompts.evidence_line("ev_000", hit, known, self._terse)), *picture])
+            # Beside the picture itself, the Writer's description of it can only mislead.
+            worded = replace(hit, text="") if picture and hit.source == "description" else hit
+            cost = talk.cost([Part(prompts.evidence_line("ev_000", worded, known, self._terse)), *picture])
             if cost > room:
                 if shown or picture:
                     break
-                hit = replace(hit, text=hit.text[: max(0, room - 32) * len(hit.text) // cost] + "…")
+                hit = worded = replace(hit, text=hit.text[: max(0, room - 32) * len(hit.text) // cost] + "…")
             room -= cost
             shown.append(hit)
-            parts += [Part(prompts.evidence_line(inquiry.ledger.enter(hit), hit, known, self._terse)), *picture]
+            parts += [Part(prompts.evidence_line(inquiry.ledger.enter(hit), worded, known, self._terse)), *picture]
         inquiry.record(call, shown)
         if not hits:
             parts.append(Part("nothing" if self._terse else "Nothing found."))

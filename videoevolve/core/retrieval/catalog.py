@@ -56,8 +56,9 @@ def tool_specs(
         ),
         "search_nodes": ToolSpec(
             "Search the whole memory by keywords and meaning. Describe one scene, phrase or fact in each query. The "
-            "best matches always come back, even if nothing fits. weight_preset: lexical for names and exact words, "
-            "semantic for paraphrases" + (", visual for how a scene looks." if "visual" in presets else "."),
+            "best matches always come back, even if nothing fits. weight_preset: balanced by default, lexical for "
+            "names and exact words, semantic for paraphrases"
+            + (", visual for how a scene looks." if "visual" in presets else "."),
             {"query": text},
             {
                 "node_types": types,
@@ -69,9 +70,9 @@ def tool_specs(
             "Read, in time order, what the memory holds from start_sec to a later end_sec.", span, {"node_types": types}
         ),
         "get_keyframes": ToolSpec(
-            "Look at the stored pictures (about one every 2 seconds) of the given documents or Macros, optionally "
-            "only those from start_sec to end_sec (give both or neither). They are not charged as raw frames.",
-            {"doc_ids": ids, "max_images": _count(min(pictures, evidence.MAX_IMAGES))},
+            "Look at the stored pictures (about one every 2 seconds) of the given documents or Macros, or from "
+            "start_sec to end_sec (give both or neither; doc_ids may then be empty). They cost no raw frames.",
+            {"doc_ids": ids | {"minItems": 0}, "max_images": _count(min(pictures, evidence.MAX_IMAGES))},
             span,
         ),
         "read_document": ToolSpec(

@@ -19,7 +19,8 @@ SUMMARY = _any(
 TIMES = _any(r"how (?:many times|often)|number of times|how many (?:separate |different )?(?:scenes|instances)")
 COUNT = _any(r"how many|^count")
 WHEN = _any(
-    r"^when (?:is|are|was|were|do|does|did|can)|(?:what|which) (?:time|point|moment|timestamp)(?! is it)",
+    r"^when (?:is|are|was|were|do|does|did|can)",
+    r"(?:what|which) (?:time|point|moment|timestamp)(?! is (?:it|shown|displayed|on))",
     rf"where in (?:the|this) {VIDEO}|^(?:find|locate|show me|jump to|take me to)",
 )
 PARTICULAR = _any(r"^(?:who|whose|why|where)")
@@ -31,14 +32,18 @@ TITLE = _any(rf"title|name of (?:the|this) {VIDEO}|{VIDEO} (?:is )?(?:called|nam
 WRITTEN = _any(
     r"written|writing|printed|typed|spel[lt]\w*|lettering|text|titles?|headings?|headline|label\w*|credit\w*",
     TITLE.pattern,
-    r"url|web address|slides?|signs?|banner|logo|screen (?:says?|reads?)",
+    r"url|web address|slides?|signs?|banner|logo|screen (?:says?|reads?)|time is (?:shown|displayed|on)",
     r"(?:words?|numbers?|names?|code|message|date|year|price|letters?|web ?site|address)\b.*\b"
     r"(?:shown?|shows|displayed|appears?|flash\w*|screen|visible)",
 )
 SAID = _any(
-    r"says?|said|saying|speaks?|spoken|speaker|speech|narrat\w+|mention\w*|talk\w* about|tells|told|explain\w*",
+    r"says?|said|saying|speak\w*|spoken|speech|narrat\w+|mention\w*|talk\w* about|tells|told|explain\w*",
     r"discuss\w*|according to|hear[sd]?|asks?|claims?|repl(?:y|ies)|dialogue",
 )
+SPEAKER = re.compile(
+    r"\b(?:does|did|do) (?:[\w'-]+ ){1,4}?(?=(?:say|ask|tell|mention|explain|claim|reply|talk)\b)", re.I
+)
+"""Who speaks. A transcript does not say, so it is no part of what to look for."""
 LOOKS = _any(
     r"colou?r\w*|wear\w*|dressed|hold\w*|carr(?:y|ies|ying)|doing|looks? like|shape|visible|seen?|shown|appears?",
     r"background|weather|sit(?:s|ting)?|stand(?:s|ing)?|rid(?:es?|ing)|animals?|creature|vehicles?|furniture|room",
@@ -50,15 +55,17 @@ OTHERS = (
     r"(?:others?|rest|remaining|else|alternatives)(?: (?:two|three))?"
 )
 FIRST = _any(
-    r"first|earliest|soonest|sooner|earlier|initially|leads? off|kicks? off|opens (?:this|these)",
+    r"first|earliest|soonest|sooner|earlier|initially|leads?(?: off|\W*$)|kicks? off|opens (?:this|these)",
+    r"(?:smallest|lowest) time\w*",
     rf"(?:before|ahead of|prior to|precedes?) {OTHERS}|(?:close|neare)(?:st|r) (?:to )?the (?:start|beginning)",
 )
 LAST = _any(
     r"last|latest|later|final(?! cut)|finally|(?:furthest|farthest) (?:in|into|along)",
+    r"(?:largest|highest) time\w*",
     rf"(?:after|follows?) {OTHERS}|(?:close|neare)(?:st|r) (?:to )?the end",
 )
 NEGATION = _any(r"not|never|nowhere|absent|missing|except|omitted|excluded|cannot|incorrect|false|\w+n['’]t|left out")
-OTHERS_NEGATED = _any(rf"(?:two|three|others|rest|all but one)\b[^.?;]*?{NEGATION.pattern}")
+OTHERS_NEGATED = _any(rf"(?:two|three|others|rest|all but one)\b[^.?;]*?{NEGATION.pattern}|not [^.?;]*\bbut")
 """Says that the wrong options are absent, so it asks for the one that is present."""
 
 MOVES_TO = r"(?:cut|switch|move|turn|go|change|transition|shift)(?:e?s)? (?:on )?to(?= what| which| from|\W*$)"

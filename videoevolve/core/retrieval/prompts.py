@@ -10,13 +10,16 @@ from videoevolve.core.retrieval.actions import Menu
 from videoevolve.core.retrieval.answers import Question
 from videoevolve.core.retrieval.catalog import ToolSpec
 from videoevolve.core.retrieval.evidence import Hit, Overview, Tool
+from videoevolve.core.retrieval.wording import read_wording
 from videoevolve.core.tokens import estimate_tokens
 
 INSTRUCTIONS = """\
 You answer a question about one video by consulting a memory of it. The memory was written before the question was \
-known, by a model that can miss or mistake things. The video is cut into 30-second Macros, and runs of Macros form \
-Supers. Each result line reads: evidence id, kind, time in seconds, Macro id, then its words in quotes. Kinds: \
-transcript is what is said, ocr is text on screen, and the others describe what is seen.
+known, by a model that can miss or mistake things. The video is cut into 30-second Macros (m0 is 0-30s, m1 is \
+30-60s), and runs of them form Supers. Each result line reads: evidence id, kind, time in seconds, Macro id, then its \
+words in quotes. Kinds: transcript is what is said; ocr is text on screen; a keyframe is a stored picture, found by \
+its looks and listed with the words of a record near it; a caption has no words, and names six seconds of stored \
+pictures; the others describe what is seen.
 
 How to work:
 - Decide which fact you still lack, and take the one action most likely to supply it. Answer as soon as you can.
@@ -65,8 +68,15 @@ def opening(overview: Overview, question: Question, room: int) -> str:
     if gaps := overview.gaps:
         spans = ", ".join(_span(gap.start, gap.end) for gap in gaps[:10])
         lines.append(f"The memory has no record of {spans}{' and more' if gaps[10:] else ''}.")
-    lines += ["Outline by Supers:", _outline(overview.supers, room), "", f"Question: {quoted(question.text)}"]
+    lines += [
+        "Outline by Supers, which mentions only some of their scenes:",
+        _outline(overview.supers, room),
+        "",
+        f"Question: {quoted(question.text)}",
+    ]
     lines += [f"{letter}. {quoted(text)}" for letter, text in zip(ascii_uppercase, question.options, strict=False)]
+    if span := read_wording(question, root.duration).span:
+        lines.append(f"The question seems to point to {_span(span.start, span.end)}.")
     return "\n".join(lines)
 
 
@@ -94,7 +104,9 @@ def status(menu: Menu, slots: int, frames: int) -> str:
     citable = "nothing yet" if not last else "ev_1" if last == 1 else f"ev_1 to ev_{last}"
     if not menu.tools:
         return f"Final decision, with no more tools: answer, or abstain. You may cite {citable}."
-    revisit = f"Raw frames left: {frames}." if "view_video" in menu.tools else "view_video is not available."
+    revisit = "view_video is not available."
+    if view := menu.tools.get("view_video"):
+        revisit = f"Raw frames left: {frames}, at most {view.required['frames']['maximum']} a call."
     return f"Steps left: {slots}. {revisit} You may cite {citable}."
 
 
@@ -115,14 +127,17 @@ def _one_line(text: str) -> str:
     return " ".join(text.split())
 
 
+def _gist(part: Super) -> str:
+    return part.description if part.label.rstrip("….") in part.description else f"{part.label}. {part.description}"
+
+
 def _outline(supers: tuple[Super, ...], room: int) -> str:
     """Descriptions shrink first; then neighbouring Supers share a line, so that the whole range is always there."""
     for width in (1200, 400, 160, 60):
         if len(supers) * 10 > room:
             break
         outline = "\n".join(
-            f"{part.id} {_span(part.start, part.end)}: {quoted(f'{part.label}. {part.description}'[:width])}"
-            for part in supers
+            f"{part.id} {_span(part.start, part.end)}: {quoted(_gist(part)[:width])}" for part in supers
         )
         if estimate_tokens(outline) <= room:
             return outline

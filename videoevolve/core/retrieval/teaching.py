@@ -41,7 +41,9 @@ def replaying(answer: Answer) -> Teacher:
         while calls:
             if (call := calls.pop(0)).tool in menu.tools:
                 return call
-        seen = [name for citation in answer.citations if (name := inquiry.ledger.name_of(citation.doc_id))]
+        ledger, texts = inquiry.ledger, {citation.text for citation in answer.citations}
+        seen = [name for citation in answer.citations if (name := ledger.name_of(citation.doc_id))]
+        seen = seen or [name for name, hit in zip(ledger.ids, ledger.hits, strict=True) if hit.text in texts]
         return Final(answer.answer, answer.option, tuple(seen[: 2 if menu.terse else MAX_CITATIONS]), answer.abstained)
 
     return teacher

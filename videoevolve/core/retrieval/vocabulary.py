@@ -29,9 +29,9 @@ spot spotted stage start started statement straight stretch subsequent summary t
 timestamp true turn underway video view viewer visible watch watching
 """
 TELLING = """
-audio call claim comment discuss discussed display displayed explain explained hear heard lecturer mention mentioned
-narration narrator onscreen printed read said say saying speak speaker speech spoken state stated subtitle talk talked
-talking text told voice word write writing written
+ask audio call claim comment discuss discussed display displayed explain explained hear heard lecturer mention
+mentioned narration narrator onscreen printed read said say saying speak speaker speaking speech spoken state stated
+subtitle talk talked talking text told voice word write writing written
 """
 WORD = re.compile(r"\w+(?:'\w+)?")
 

@@ -64,7 +64,8 @@ def read_wording(question: Question, duration: float) -> Wording:
     relation, anchor, asked = _relation(text, span is not None)
     asked = asked.strip(" ,")
     channel: Channel = "written" if idioms.WRITTEN.search(asked) else "said" if idioms.SAID.search(asked) else "any"
-    topic = phrase(" ".join(_blank(asked, idioms.FIRST, idioms.LAST, idioms.NEGATION, idioms.TIMES).split()))
+    about = _blank(asked, idioms.SPEAKER) if channel == "said" else asked
+    topic = phrase(" ".join(_blank(about, idioms.FIRST, idioms.LAST, idioms.NEGATION, idioms.TIMES).split()))
     if not topic and idioms.PARTICULAR.match(asked) and not (span or relation or question.options):
         topic = " ".join(word for word in words(asked) if word not in STOP and not re.fullmatch(VIDEO, word))
     ranks = {found.start(): name for name, idiom in EXTREMES.items() if (found := idiom.search(asked))}

@@ -15,7 +15,7 @@ from videoevolve.core.retrieval.guided.case import Case, Picture, Verdict
 from videoevolve.core.retrieval.guided.matching import Match, is_seen, middle, moments
 from videoevolve.core.retrieval.guided.places import BESIDE, inside, searched, showings
 from videoevolve.core.retrieval.times import NUMBER, find_span, number
-from videoevolve.core.retrieval.vocabulary import subject_words, trim
+from videoevolve.core.retrieval.vocabulary import overlap, stems, subject_words, trim
 
 UNSURE = -0.9
 """The strength from which a picture is worth asking about. A question presumes its subject, so this is lenient."""
@@ -27,14 +27,16 @@ async def answer_from_picture(case: Case, span: Span | None) -> Verdict | None:
     if idioms.UNSEEABLE.search(question) or not await case.judges.sees():
         return None
     subject = trim(idioms.ATTRIBUTE.sub(" ", wording.topic))
-    if not subject or (span and span.end - span.start <= BESIDE):
-        pictures = await case.stored(case.widen(span or case.everything, 1.0), 1)
-    elif not (matches := await _sightings(case, subject, span)):
+    brief = span and span.end - span.start <= BESIDE
+    matches = await _sightings(case, subject, None if brief else span) if subject else []
+    if subject and not matches:
         return None
+    if brief or not subject:
+        pictures = await case.stored(case.widen(span or case.everything, 1.0), 1)
     elif wording.form == "count" and idioms.PASSING.search(question):
         return await _count_passing(case, matches, span)
     elif wording.extreme:
-        found = showings(matches, UNSURE)
+        found = showings(matches, min(UNSURE, matches[0].strength))
         pictures = [*(await case.pictures_of([found[0 if wording.extreme == "first" else -1].hit])).values()]
     else:
         pictures = [*(await case.pictures_of(_views(matches))).values()]
@@ -54,13 +56,16 @@ async def _sightings(case: Case, subject: str, span: Span | None) -> list[Match]
     if case.wording.form == "count":
         phrase = re.sub(r"\bpeople\b", "person", _counted(phrase))
     matches = [match for match in inside(await case.search(phrase), span) if is_seen(match.hit)]
-    return matches if matches and matches[0].strength >= UNSURE else []
+    captioned = any(match.strength >= UNSURE - 0.5 and overlap(stems(phrase), match.hit.text) == 1 for match in matches)
+    return matches if captioned or (matches and matches[0].strength >= UNSURE) else []
 
 
 def _views(matches: Sequence[Match]) -> list[Hit]:
     """The best match; and where that is not clear, the first and the last that are nearly as good."""
     best = matches[0]
-    rivals = [match.hit for match in matches if match.strength >= max(UNSURE - 0.2, best.strength - 1.5)]
+    rivals = [
+        match.hit for match in matches if match.strength >= max(min(UNSURE, best.strength) - 0.2, best.strength - 1.5)
+    ]
     views = [best.hit, min(rivals, key=middle), max(rivals, key=middle)]
     return [*dict.fromkeys(views)] if best.strength < 1 else views[:1]
 

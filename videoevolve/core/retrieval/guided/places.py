@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from videoevolve.core.media import Span
+from videoevolve.core.retrieval import idioms
 from videoevolve.core.retrieval.evidence import Hit
 from videoevolve.core.retrieval.guided.case import Case
-from videoevolve.core.retrieval.guided.matching import Match, Moment, moments
+from videoevolve.core.retrieval.guided.matching import Match, Moment, is_speck, is_written, moments
 
 NEAR = 32.0
 """Seconds. A span up to this long is read whole rather than searched."""
@@ -14,6 +15,7 @@ BESIDE = 10.0
 FOUND = 0.0
 """The strength from which a phrase counts as being in the video."""
 CLEAR = 2.5
+HEADING_CHARS = 80
 
 
 def named_span(case: Case) -> Span | None:
@@ -28,13 +30,22 @@ def named_span(case: Case) -> Span | None:
 
 async def anchored_span(case: Case) -> tuple[Span | None, list[Match]]:
     """The span that stands in the question's relation to its anchor, if that is found, and the anchor's matches."""
-    matches = await case.search(case.wording.anchor)
+    if idioms.TITLE.fullmatch(case.wording.anchor):
+        matches = [Match(hit, CLEAR) for hit in title_among((await case.read(case.everything, "written"))[0])]
+    else:
+        matches = await case.search(case.wording.anchor)
     if not matches or matches[0].strength < FOUND:
         return None, matches
     moment = moments(matches)[0]
     if case.wording.relation == "during":
         return case.widen(Span(moment.start, moment.end), 1.0), matches
     return _beside(case, moment.start, moment.end), matches
+
+
+def title_among(hits: Sequence[Hit]) -> list[Hit]:
+    """The first short text that stays on screen for a while."""
+    short = [hit for hit in hits if is_written(hit) and len(hit.text) <= HEADING_CHARS and not is_speck(hit)]
+    return [hit for hit in short if hit.end - hit.start >= 3][:1]
 
 
 def inside(matches: Sequence[Match], span: Span | None) -> list[Match]:

@@ -14,6 +14,8 @@ from videoevolve.core.retrieval.vocabulary import STOP, is_english, overlap, ste
 CANDIDATES = 8
 SYNONYM = 0.78
 """The cosine from which one word stands for another."""
+SPEECH_LEAD = 0.3
+"""A short text on screen is nearer in meaning to a short question than the sentence that answers it."""
 PARAPHRASE = 0.5
 """The cosine from which a passage bears on a question that is not in English."""
 
@@ -58,7 +60,7 @@ async def bearing_on(case: Case, hits: Sequence[Hit], literal: bool = False) -> 
         never = sum(stem(word) not in anywhere for word in missing)
         enough = len(named) > len(missing) or (len(named) == len(missing) and not never)
         if enough and never <= forgiven and stems(hit.text) - stems(question):
-            scored.append((len(named) / len(asked) + (hit.semantic or 0), hit))
+            scored.append((len(named) / len(asked) + (hit.semantic or 0) + SPEECH_LEAD * is_said(hit), hit))
     return [hit for _, hit in sorted(scored, key=lambda pair: -pair[0])]
 
 
@@ -78,7 +80,8 @@ async def _named(case: Case, asked: Sequence[str], hits: Sequence[Hit], literal:
     synonyms: dict[str, set[str]] = {word: set() for word in asked}
     if every := sorted(set().union(*spoken)):
         for word, cosines in zip(asked, await case.judges.meanings(asked, every), strict=True):
-            synonyms[word] = {other for other, cosine in zip(every, cosines, strict=True) if cosine >= SYNONYM}
+            if len(word) > 3:  # an abbreviation that the embedder does not know is near every vague word
+                synonyms[word] = {other for other, cosine in zip(every, cosines, strict=True) if cosine >= SYNONYM}
     return [
         {word for word in asked if stem(word) in map(stem, words(hit.text)) or synonyms[word] & own}
         for hit, own in zip(hits, spoken, strict=True)

@@ -9,7 +9,7 @@ from videoevolve.core.retrieval import idioms
 from videoevolve.core.retrieval.evidence import Hit
 from videoevolve.core.retrieval.guided.case import Case, Verdict
 from videoevolve.core.retrieval.guided.matching import is_speck, is_written, moments
-from videoevolve.core.retrieval.guided.places import FOUND, NEAR, distance, inside, nearest
+from videoevolve.core.retrieval.guided.places import FOUND, HEADING_CHARS, NEAR, distance, inside, nearest, title_among
 from videoevolve.core.retrieval.guided.quoting import distinct, listing
 from videoevolve.core.retrieval.guided.revisit import unrecorded_text
 from videoevolve.core.retrieval.guided.shapes import shape_asked
@@ -17,7 +17,6 @@ from videoevolve.core.retrieval.guided.summary import survey, typical
 from videoevolve.core.retrieval.vocabulary import CARRIERS, overlap, stems, subject_words
 
 LISTED = 6
-LONG_CHARS = 80
 
 
 async def answer_written(case: Case, span: Span | None) -> Verdict:
@@ -35,7 +34,11 @@ async def answer_written(case: Case, span: Span | None) -> Verdict:
         texts.sort(key=lambda hit: distance(hit, span))
     if verdict := _pointed(case, texts, wanted):
         return verdict
-    if idioms.TITLE.search(case.question.text) and not wanted and (title := _title(texts, span)):
+    if (
+        idioms.TITLE.search(case.question.text)
+        and not wanted
+        and (title := title_among(texts) or (texts[:2] if span else []))
+    ):
         return Verdict(listing(title), title)
     if span and span.start == span.end:
         texts = [hit for hit in texts if distance(hit, span) <= 1]
@@ -65,14 +68,8 @@ def _pointed(case: Case, texts: Sequence[Hit], wanted: set[str]) -> Verdict | No
         lines = [replace(hit, text=" ".join(re.findall(rf"^.*(?:{shape}).*$", hit.text, re.I | re.M))) for hit in best]
         return Verdict(listing(lines), best) if best else None
     if ranked and overlap(wanted, ranked[0].text) >= 0.5:
-        return Verdict(listing(ranked[:1], wanted if len(ranked[0].text) > LONG_CHARS else set()), ranked[:1])
+        return Verdict(listing(ranked[:1], wanted if len(ranked[0].text) > HEADING_CHARS else set()), ranked[:1])
     return None
-
-
-def _title(texts: Sequence[Hit], span: Span | None) -> list[Hit]:
-    """A title is the first short text that stays for a while, or whatever is there at a named time."""
-    short = [hit for hit in texts if len(hit.text) <= LONG_CHARS and not is_speck(hit)]
-    return [hit for hit in short if hit.end - hit.start >= 3][:1] or (short[:2] if span else [])
 
 
 async def _chosen(case: Case, texts: Sequence[Hit], fresh: Sequence[Hit], span: Span | None) -> list[Hit]:

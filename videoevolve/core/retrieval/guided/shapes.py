@@ -10,6 +10,7 @@ SHAPES = {
     r"\b(?:url|web ?site|web address|domain)\b(?=.*\b(?:shown?|appears?|displayed|written|screen|given)\b)"
     r"|\b(?:what|which)(?: is the|'s the)? (?:url|web ?site|web address|domain)\b": r"\w\.(?:[a-z]{2,})\b",
     r"\bhow long (?:does|did|will|would) (?:it|that) take\b": r"\b(?:second|minute|hour|day|week|month|year)s?\b",
+    r"\bwhat time\b": r"\d[:.]\d\d",
     r"\b(?:what|which) year\b": r"\b(?:1\d|20)\d\d\b",
     r"\bhow (?:many|much|old|heavy|tall|high|far|fast|big)\b": QUANTITY,
     r"\b(?:what|which)\b.*\b(?:number|price|percentage|age)\b": QUANTITY,

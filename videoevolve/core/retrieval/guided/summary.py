@@ -22,13 +22,12 @@ from videoevolve.core.retrieval.guided.matching import (
     middle,
     picture_strength,
 )
-from videoevolve.core.retrieval.guided.places import FOUND, NEAR
+from videoevolve.core.retrieval.guided.places import FOUND, HEADING_CHARS, NEAR
 from videoevolve.core.retrieval.guided.quoting import distinct, listing, quote
 from videoevolve.core.retrieval.vocabulary import subject_words, words
 
 PART_SECONDS = 600.0
 MOST_PARTS = 6
-HEADING_CHARS = 80
 CHARS_A_SECOND = 5
 """With more speech than this, the words carry the video."""
 KINDS = (is_said, is_seen, is_written)
@@ -126,7 +125,8 @@ async def _first_from(case: Case, time: float, forwards: bool) -> Verdict:
             break
         reach *= 4
     edge = sorted(records, key=lambda hit: hit.start if forwards else -hit.end)[:1]
-    return _report(case, span, *([*filter(kind, edge)] for kind in KINDS), examined=None)
+    said, seen, written = ([*filter(kind, edge)] for kind in KINDS)
+    return _report(case, span, said, seen, written, None)
 
 
 async def _describe(case: Case, span: Span, records: Sequence[Hit]) -> Verdict:
