@@ -47,6 +47,10 @@ class Removal(VectorIndex):
     def collect(self) -> None:
         self._collect()
 
+    @blocking
+    def collect_versions(self, video_id: str) -> None:
+        self.records.transact(partial(self._expire, video_id, True))
+
     def _collect(self) -> None:
         working = {ticket.video_id for ticket in self.read_all(JOBS, Ticket).values()}
         for video_id in self.records.rows(VIDEOS):
@@ -79,7 +83,7 @@ class Removal(VectorIndex):
             self.add(change, CACHE_BYTES, -sum(age.size for age in self.read_all(tables.cache_ages, Age).values()))
             self.add(change, UNSCRUBBED, 1)
 
-    def _expire(self, video_id: str, has_job: bool, change: Change) -> None:
+    def _expire(self, video_id: str, building: bool, change: Change) -> None:
         tables, now = Tables(video_id), self.clock()
         videos = [video for name in self.namespaces(video_id) if (video := self.read(entries(name), video_id, Video))]
         named = {version_id for video in videos for version_id in pinned(video)}
@@ -97,7 +101,7 @@ class Removal(VectorIndex):
                     change.rows[table, name] = None
 
         # A build that is running, stopped or failed has parts and points that no version names yet.
-        if has_job or any(video.progress.status != "ready" for video in videos):
+        if building or any(video.progress.status != "ready" for video in videos):
             return
         needed = {
             (name, embedder)

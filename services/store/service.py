@@ -11,6 +11,11 @@ from videoevolve.services.store.removal import Removal
 class StoreService(Catalog, Memories, Cache, Jobs, Removal):
     """Records on SQLite or Redis, and vectors on Qdrant Edge or a Qdrant server. Every call can be repeated."""
 
+    async def publish_draft(self, namespace: str, video_id: str, version_id: str) -> None:
+        """Each draft holds a whole Base, so a long build cannot leave the expired ones for its end."""
+        await super().publish_draft(namespace, video_id, version_id)
+        await self.collect_versions(video_id)
+
     @blocking
     def problems(self) -> tuple[str, ...]:
         return self.records.problems() + self.points.problems()

@@ -139,3 +139,17 @@ async def test_releasing_a_namespace_spares_the_library(store, put, video, clock
     assert await store.video_ids() == (video.id,)
     assert [await alive(store, version) for version in (served, trial, alone)] == [True, False, False]
     assert (await put.keys(shelf), await put.keys(alone_shelf)) == (["a"], [])
+
+
+async def test_a_long_build_does_not_pile_up_drafts(store, put, video, clock):
+    drafts = []
+    for words in ("first", "second", "third"):
+        clock.now += DAY
+        drafts.append(draft := await put.version(video, words=words, ttl=60))
+        await store.put_part(video.id, draft.base_key, words, b"part")
+        await store.publish_draft(LIBRARY, video.id, draft.id)
+
+    assert [await alive(store, each) for each in drafts] == [False, True, True]
+    with pytest.raises(VersionGone):
+        await store.get_base(video.id, drafts[0].base_id)
+    assert len(await store.get_parts(video.id, draft.base_key)) == 3
