@@ -44,9 +44,14 @@ def structs(make: Any, shelf: Shelf, points: Sequence[Point]) -> list[Any]:
 def selection(models: ModuleType, shelves: Sequence[Shelf], kinds: Sequence[str] = ()) -> Any:
     """A filter from either library's `models`, whose classes have the same names."""
     wanted = {TENANT: [tenant(shelf) for shelf in shelves], KIND: list(kinds)}
+
+    def match(values: list[str]) -> Any:
+        """Qdrant scans one value's points faster than those of a list of one."""
+        return models.MatchValue(value=values[0]) if len(values) == 1 else models.MatchAny(any=values)
+
     return models.Filter(
         must=[
-            models.FieldCondition(key=field, match=models.MatchAny(any=values))
+            models.FieldCondition(key=field, match=match(values))
             for field, values in wanted.items()
             if values or field == TENANT
         ]
