@@ -15,18 +15,33 @@ UNSPACED = r"\p{scx=Han}\p{scx=Hira}\p{scx=Kana}\p{Hangul}\p{Thai}\p{Lao}\p{Khme
 WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*")
 RUNS = regex.compile(rf"([{UNSPACED}]+)|([^{UNSPACED}]+)")
 HAN, MARKS = regex.compile(r"\p{Han}"), regex.compile(r"(?<=[\p{Latin}\p{Greek}\p{Hebrew}])\p{M}+")
+# Soft hyphens, stress marks, and Arabic's optional vowels and stretching are dropped; its digits become ASCII.
+FOLDED = dict.fromkeys([0xAD, 0x301, 0x640, *range(0x64B, 0x653), 0x670]) | {
+    zero + digit: str(digit) for zero in (0x660, 0x6F0) for digit in range(10)
+}
+ARTICLE = regex.compile(r"^(?:ال(?=..)|[وف]?(?:[بك]?ال|لل)(?=...))")
+"""Arabic's stemmer misses it after a conjunction, and stems some words differently with it and without."""
 STEMMERS = {"CYRILLIC": "russian", "ARABIC": "arabic", "LATIN": "english"}
 STOP_WORDS = frozenset(
     """a about an and are as at be been being but by did do does for from had has have he her his how i if in into is
     it its of on or s she so some that the their them then there these they this those to was we were what when where
     which while who why with you""".split()  # noqa: SIM905
 )
+GERMAN_WORDS = frozenset(
+    """aber auch auf aus bei das dass dem der des ein eine einem einen einer es für haben ich im ist mit nach nicht
+    noch oder sich sie sind über und vom von werden wie wir wird zu zum zur""".split()  # noqa: SIM905
+)
+"""A text that has one also gets German stems. On English they would join `corner` with `corn`."""
 
 
-def terms(text: str, keep_stop_words: bool = True) -> list[int]:
+def terms(text: str, keep_stop_words: bool = True, may_be_german: bool = False) -> list[int]:
     """Hashes of stems, and of pairs of characters in scripts that do not space their words."""
-    words = WORD.findall(unicodedata.normalize("NFKC", text).casefold())
-    return [term for word in words if keep_stop_words or word not in STOP_WORDS for term in _word_terms(word)]
+    words = WORD.findall(unicodedata.normalize("NFKC", text).casefold().translate(FOLDED))
+    words = [word for word in words if keep_stop_words or word not in STOP_WORDS]
+    found = [term for word in words for term in _word_terms(word)]
+    if may_be_german or not GERMAN_WORDS.isdisjoint(words):
+        found += map(_german_term, words)
+    return found
 
 
 class Postings:
@@ -58,13 +73,14 @@ def bm25(query: str, layers: Sequence[tuple[Postings, NDArray[np.intp]]]) -> lis
     documents = sum(layer.documents - np.count_nonzero(layer.lengths[hidden]) for layer, hidden in layers)
     words = sum(layer.words - int(layer.lengths[hidden].sum()) for layer, hidden in layers)
     scores = [np.zeros(len(layer.lengths)) for layer, _ in layers]
-    for term in dict.fromkeys(terms(query, keep_stop_words=False) or terms(query)):
+    for term in dict.fromkeys(terms(query, keep_stop_words=False, may_be_german=True) or terms(query)):
         matches = []
         for layer, hidden in layers:
             rows, counts = layer.find(term)
             shown = ~np.isin(rows, hidden, kind="table") if len(hidden) and len(rows) else slice(None)
             matches.append((rows[shown], counts[shown]))
-        holders = sum(len(rows) for rows, _ in matches)
+        if not (holders := sum(len(rows) for rows, _ in matches)):
+            continue
         rarity = np.log1p((documents - holders + 0.5) / (holders + 0.5))
         for (layer, _), (rows, counts), total in zip(layers, matches, scores, strict=True):
             if len(rows):
@@ -83,8 +99,13 @@ def _word_terms(word: str) -> tuple[int, ...]:
         else:
             plain = unicodedata.normalize("NFC", MARKS.sub("", unicodedata.normalize("NFD", spaced)))
             language = STEMMERS.get(unicodedata.name(plain[0], "").partition(" ")[0])
-            found.append(_stemmer(language).stemWord(plain) if language else plain)
+            found.append(_stemmer(language).stemWord(ARTICLE.sub("", plain)) if language else plain)
     return tuple(map(hash, found))
+
+
+@lru_cache(maxsize=100_000)
+def _german_term(word: str) -> int:
+    return hash(("german", _stemmer("german").stemWord(word)))
 
 
 @cache

@@ -41,6 +41,32 @@ def test_a_word_is_found_in_its_other_forms(query, row):
     assert np.flatnonzero(scores).tolist() == [row]
 
 
+@pytest.mark.parametrize(
+    ("query", "text"),
+    [
+        ("Haus", "Die Häuser sind alt."),
+        ("Kind", "Er spielt mit den Kindern."),
+        ("Zeitungen", "Das stand in der Zeitung."),
+        ("Mueller", "Das ist Frau Müller."),
+        ("Wasserstoff", "Wasser\u00adstoff"),
+        ("замок", "за\u0301мок"),
+        ("كتاب", "والكتاب"),
+        ("قطة", "القطة"),
+        ("الفندق", "فندق"),
+        ("وزير", "الْوَزِير"),
+        ("2024", "٢٠٢٤"),
+    ],
+)
+def test_endings_articles_and_marks_do_not_hide_a_word(query, text):
+    [scores] = bm25(query, [(Postings([text, "Das ist etwas anderes."]), NONE)])
+    assert np.flatnonzero(scores).tolist() == [0]
+
+
+def test_german_endings_are_not_cut_from_english():
+    [scores] = bm25("corner", [(Postings(["A field of corn."]), NONE)])
+    assert not scores.any()
+
+
 def test_scores_are_bm25():
     [scores] = bm25("dog", [(Postings(["dog dog cat", "cat", "", "bird bird"]), NONE)])
     rarity, length = math.log(1 + 2.5 / 1.5), 3 / 2
