@@ -7,7 +7,7 @@ from tests.scripted.memories import base_of, delta_of, video_of
 from videoevolve.core.media import Cue
 from videoevolve.core.memory.digests import digest, digested_supers
 from videoevolve.core.memory.documents import documents, keyframe_documents
-from videoevolve.core.memory.records import Entity, Event, Keyframe, Notes, StateChange
+from videoevolve.core.memory.records import Entity, Event, Keyframe, Notes, OCRText, StateChange
 from videoevolve.core.memory.versions import Memory
 
 VIDEO = video_of(duration=60)
@@ -36,6 +36,17 @@ def test_search_text_is_apart_from_the_payload():
         "m0::change0": ("door changes from shut to open", 7, 7),
     }
     assert (found["m0::x"].payload, found["m0::x"].super_id, found["caption::c4"].macro_id) == (event, "s0", "m0")
+
+
+def test_text_on_screen_is_kept_as_it_was_written():
+    texts = (
+        OCRText("t0", "-5°", 1, 2, description="A display with a 5"),
+        OCRText("t1", "GO", 1, 2, description="GO sign"),
+    )
+    base = base_of(VIDEO)
+    found = by_id(replace(base, macros=(replace(base.macros[0], notes=Notes(texts=texts)),)))
+
+    assert (found["m0::t0"].text, found["m0::t1"].text) == ("-5°; A display with a 5", "GO sign")
 
 
 def test_cues_join_into_passages_that_end_at_pauses():

@@ -140,7 +140,9 @@ def _macro_documents(macro: Macro, super_id: str) -> Iterator[Document]:
             entity.id, "entity", start, end, _joined(entity.name, entity.description, *entity.attributes), entity
         )
     for read in notes.texts:
-        yield local(read.id, "ocr", read.start, read.end, _joined(read.text, read.description), read)
+        # A description with the same words does not stand for the text: `C++` is not "the letter C".
+        shown, text = read.text.strip(), _joined(read.text, read.description)
+        yield local(read.id, "ocr", read.start, read.end, text if shown in text else f"{shown}; {text}", read)
     for unit in macro.caption_units:
         yield Document(
             f"caption::{unit.id}", "caption", "description", unit.start, unit.end, "", unit, macro.id, super_id
