@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from videoevolve.core.errors import BadReply, ModelRejected, Unavailable
-from videoevolve.core.generation import Message, ModelCard, Part, Prompt, Reply
+from videoevolve.core.generation import Constraint, Message, ModelCard, Part, Prompt, Reply
 from videoevolve.core.ports import Engine
 from videoevolve.services.writer.cache import Cache
 
@@ -45,9 +45,12 @@ class WriterModel:
         return await self._cache.get(video_id, ((await self.card()).model, prompt), str, compute)
 
     async def fill(
-        self, video_id: str, prompt: Prompt, parse: Callable[[str], T], *, may_repair: bool = True
+        self, video_id: str, prompt: Prompt, parse: Callable[[str], T], tighter: Constraint, *, may_repair: bool = True
     ) -> tuple[T, int]:
-        """What `parse` makes of the reply, and how many times the prompt was delivered. It raises ValueError."""
+        """What `parse` makes of the reply, and how many times the prompt was delivered. It raises ValueError.
+
+        The repair of a reply that was cut off runs under the `tighter` constraint.
+        """
 
         def problem_with(reply: Reply) -> str:
             if reply.cut_off:
@@ -61,7 +64,8 @@ class WriterModel:
         async def compute() -> _Usable:
             reply, deliveries = await self._sample(prompt), 1
             if (problem := problem_with(reply)) and may_repair:
-                reply, deliveries = await self._sample(_with_note(prompt, REPAIR.format(problem=problem))), 2
+                again = replace(prompt, constraint=tighter) if reply.cut_off else prompt
+                reply, deliveries = await self._sample(_with_note(again, REPAIR.format(problem=problem))), 2
                 problem = problem_with(reply)
             if problem:
                 cause = "was cut off at its length limit" if reply.cut_off else f"was malformed ({problem})"

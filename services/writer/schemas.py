@@ -1,10 +1,10 @@
 """The shapes of the Writer's structured replies (A.1.1, A.1.2).
 
-Types and keys are checked here. The length bounds are there to make a constrained decoder close its strings and
-lists; not every server applies them, so a reply is not refused for passing one.
+Not every server applies a schema, so it asks for more than a reply is refused for: every key, known kinds, lengths.
 """
 
 import json
+import re
 from functools import cache
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -21,109 +21,138 @@ FEW = Meta(extra_json_schema={"maxItems": 4})
 SEVERAL = Meta(extra_json_schema={"maxItems": 8})
 MANY = Meta(extra_json_schema={"maxItems": 40})
 
+RELATIONS = ["CAUSES", "LEADS_TO", "CONTINUES", "CONTRASTS_WITH"]
+Relation = Annotated[str, Meta(extra_json_schema={"enum": RELATIONS})]
+EntityKind = Annotated[
+    str, Meta(extra_json_schema={"enum": ["person", "animal", "object", "place", "organisation", "other"]})
+]
+EventKind = Annotated[str, Meta(extra_json_schema={"enum": ["action", "speech", "scene", "other"]})]
+TextKind = Annotated[str, Meta(extra_json_schema={"enum": ["title", "slide", "caption", "sign", "interface", "other"]})]
+
+NO_TIME = -1.0
+TIME_KEYS = {"start", "end", "time", "first_seen"}
+SPELLED_TIME = re.compile(r"((?:\d{1,4}:){0,2}\d{1,6}(?:\.\d+)?) ?s?")
+
 
 class Shape(msgspec.Struct, forbid_unknown_fields=True):
-    pass
+    """A whole reply. An unknown key here may be a misnamed list, whose records would be lost unseen."""
 
 
 S = TypeVar("S", bound=Shape)
 
 
-class EntityReply(Shape):
+class EntityReply(msgspec.Struct):
     name: Word
-    type: Literal["person", "animal", "object", "place", "organisation", "other"]
-    attributes: Annotated[list[Word], FEW]
+    type: EntityKind = "other"
+    attributes: Annotated[tuple[Word, ...], FEW] = ()
+    description: Sentence = ""
+    first_seen: float = NO_TIME
+
+
+class EventReply(msgspec.Struct):
     description: Sentence
-    first_seen: float
+    type: EventKind = "other"
+    start: float = NO_TIME
+    end: float = NO_TIME
+    subject: Word = ""
+    action: Word = ""
+    object: Word = ""
+    participants: Annotated[tuple[Word, ...], FEW] = ()
 
 
-class EventReply(Shape):
-    description: Sentence
-    type: Literal["action", "speech", "scene", "other"]
-    start: float
-    end: float
-    subject: Word
-    action: Word
-    object: Word
-    participants: Annotated[list[Word], FEW]
-
-
-class TextReply(Shape):
+class TextReply(msgspec.Struct):
     text: Sentence
-    type: Literal["title", "slide", "caption", "sign", "interface", "other"]
-    description: Phrase
-    start: float
-    end: float
+    type: TextKind = "other"
+    description: Phrase = ""
+    start: float = NO_TIME
+    end: float = NO_TIME
 
 
-class ChangeReply(Shape):
+class ChangeReply(msgspec.Struct):
     entity: Word
     before: Phrase
     after: Phrase
-    time: float
+    time: float = NO_TIME
 
 
 class MacroReply(Shape):
     summary: Paragraph
     label: Phrase
-    narrative: Paragraph
-    entities: Annotated[list[EntityReply], SEVERAL]
-    events: Annotated[list[EventReply], SEVERAL]
-    screen_texts: Annotated[list[TextReply], SEVERAL]
-    state_changes: Annotated[list[ChangeReply], FEW]
+    narrative: Paragraph = ""
+    entities: Annotated[tuple[EntityReply, ...], SEVERAL] = ()
+    events: Annotated[tuple[EventReply, ...], SEVERAL] = ()
+    screen_texts: Annotated[tuple[TextReply, ...], SEVERAL] = ()
+    state_changes: Annotated[tuple[ChangeReply, ...], FEW] = ()
 
 
-class GroupReply(Shape):
+class GroupReply(msgspec.Struct):
     id: Word
-    macro_ids: Annotated[list[Word], MANY]
-    label: Phrase
-    description: Sentence
-    entities: Annotated[list[Word], FEW]
+    macro_ids: Annotated[tuple[Word, ...], MANY]
+    label: Phrase = ""
+    description: Sentence = ""
+    entities: Annotated[tuple[Word, ...], FEW] = ()
 
 
-class RelationReply(Shape):
+class RelationReply(msgspec.Struct):
     source: Word
-    type: Literal["CAUSES", "LEADS_TO", "CONTINUES", "CONTRASTS_WITH"]
+    type: Relation
     target: Word
 
 
 class GroupingReply(Shape):
-    groups: Annotated[list[GroupReply], MANY]
-    relations: Annotated[list[RelationReply], SEVERAL]
+    groups: Annotated[tuple[GroupReply, ...], MANY]
+    relations: Annotated[tuple[RelationReply, ...], SEVERAL] = ()
 
 
-class ClaimReply(Shape):
+class ClaimReply(msgspec.Struct, kw_only=True):
     description: Sentence
-    frame_ids: Annotated[list[Word], SEVERAL]
-    subtitle_ids: Annotated[list[Word], FEW]
+    frame_ids: Annotated[tuple[Word, ...], SEVERAL] = ()
+    subtitle_ids: Annotated[tuple[Word, ...], FEW] = ()
     start: float
     end: float
-    screen_text: bool
+    screen_text: bool = False
     relation: Literal["additional", "conflict"]
 
 
 class ClaimsReply(Shape):
-    records: Annotated[list[ClaimReply], SEVERAL]
+    records: Annotated[tuple[ClaimReply, ...], SEVERAL]
 
 
 @cache
-def constraint(shape: type[Shape]) -> Constraint:
-    """With no references, which some servers cannot follow."""
-    (root,), parts = msgspec.json.schema_components([shape], ref_template="{name}")
+def constraint(shape: type[Shape], bounded: bool = False) -> Constraint:
+    """With no references, which some servers cannot follow.
 
-    def inline(node: Any) -> Any:
-        if not isinstance(node, dict):
-            return node
-        if "$ref" in node:
-            return {key: inline(value) for key, value in parts[node["$ref"]].items() if key != "title"}
-        return {key: inline(value) for key, value in node.items()} | ({"type": "string"} if "enum" in node else {})
+    Only `bounded` strings are sure to close, but they are slow to enforce, take no escapes and may end mid-word.
+    """
+    (root,), parts = msgspec.json.schema_components([shape], ref_template="{name}")
+    dropped = {"title", "description", "default"} | (set() if bounded else {"maxLength"})
+
+    def inline(node: dict[str, Any]) -> dict[str, Any]:
+        node = {key: value for key, value in parts.get(node.get("$ref", ""), node).items() if key not in dropped}
+        if "items" in node:
+            return node | {"items": inline(node["items"])}
+        if "properties" in node:
+            fields = {name: inline(field) for name, field in node["properties"].items()}
+            return node | {"properties": fields, "required": list(fields), "additionalProperties": False}
+        return node | ({"type": "string"} if "enum" in node else {})
 
     return Constraint(schema=json.dumps(inline(root), separators=(",", ":")))
 
 
 def decode(text: str, shape: type[S]) -> S:
-    """Raises ValueError. A server that does not enforce the schema may put a code fence around the object."""
+    """Raises ValueError."""
     try:
-        return msgspec.json.decode(text.strip().removeprefix("```json").strip("`"), type=shape)
+        return msgspec.convert(_tidied(msgspec.json.decode(text)), shape)
     except (msgspec.DecodeError, RecursionError) as error:
         raise ValueError(str(error)) from None
+
+
+def _tidied(value: Any, key: str = "") -> Any:
+    """A null is a key left out, and a time may be spelled `"62 s"` or `"1:02"`."""
+    if isinstance(value, dict):
+        return {name: _tidied(item, name) for name, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return [_tidied(item) for item in value]
+    if key in TIME_KEYS and isinstance(value, str) and (time := SPELLED_TIME.fullmatch(value)):
+        return sum(float(part) * 60**place for place, part in enumerate(reversed(time[1].split(":"))))
+    return value

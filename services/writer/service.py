@@ -17,7 +17,7 @@ from videoevolve.services.writer.cache import Cache
 from videoevolve.services.writer.captions import CaptionWriter
 from videoevolve.services.writer.model import WriterModel
 from videoevolve.services.writer.ocr import Reader
-from videoevolve.services.writer.records import RecordWriter
+from videoevolve.services.writer.records import RecordWriter, allowance
 from videoevolve.services.writer.screen_text import page
 from videoevolve.services.writer.speech import Listener
 from videoevolve.services.writer.text import TextWriter
@@ -56,7 +56,7 @@ class WriterService:
             return WriterCard(f"text#{REVISION}", speech, settings.tokenizer, LOCAL_MACROS_IN_FLIGHT, CODE_CONTEXT)
         card = await self._model.card()
         if settings.style == "records":
-            shape = content_id(REVISION, settings.ocr, prompts.MACRO, prompts.GROUP)
+            shape = content_id(REVISION, settings.ocr, prompts.MACRO, prompts.GROUP, allowance(card, prompts.MACRO))
             in_flight, context = card.concurrency + SPARE_MACROS_IN_FLIGHT, card.context
         else:
             shape = content_id(REVISION, settings.ocr, prompts.CAPTION, settings.captions_per_macro)

@@ -80,6 +80,31 @@ async def test_one_call_gives_a_macros_records(served, server, wiring):
     assert "yes" not in repr(notes)
 
 
+async def test_a_server_that_ignores_the_schema_is_understood(served, server):
+    men = [{"name": "man", "type": "human", "attributes": [colour], "first_seen": None} for colour in ("red", "blue")]
+    events = [
+        {"description": "He waves.", "start": "1:02", "end": "65.5 s", "object": None, "confidence": 0.9},
+        {"description": "He goes on talking.", "start": 56, "end": 63, "participants": ["Man"]},
+        {"description": "He stands."},
+    ]
+    server.reply = lambda body: json.dumps({"summary": "Two men.", "label": "Men", "entities": men, "events": events})
+    notes = await (await served()).write_macro("v", WINDOW, (), 3600.0)
+    assert [(e.start, e.end, e.time_basis) for e in notes.events] == [
+        (62, 65.5, "observed"),
+        (60, 63, "observed"),
+        (60, 90, "macro"),
+    ]
+    assert [(e.attributes, e.time) for e in notes.entities] == [(("red",), None), (("blue",), None)]
+    (body,) = writing(server)
+    assert schema_of(body)["required"] == list(MACRO) and "null" not in json.dumps(schema_of(body))
+
+
+async def test_strings_are_bounded_only_once_a_reply_has_run_on(served, server):
+    server.reply = in_turn({"content": '{"summary": "and and', "finish_reason": "length"}, json.dumps(MACRO))
+    assert (await (await served()).write_macro("v", WINDOW, (), 3600.0)).label == "Soup"
+    assert ["maxLength" in json.dumps(schema_of(body)) for body in writing(server)] == [False, True]
+
+
 async def test_ocr_is_merged_with_what_the_model_read(served):
     signs = window(lambda time: card("GATE 12" if time >= 70 else ""), 60, 90)
     notes = await (await served(ocr=True)).write_macro("v", signs, (), 3600.0)
@@ -116,6 +141,8 @@ async def test_a_server_that_fails_on_one_macro_is_told_from_one_that_is_down(se
     for down in (False, True):
         with pytest.raises(Unavailable if down else BadReply):
             await writer.write_macro("v", WINDOW, (), 3600.0)
+        with pytest.raises(Unavailable):
+            await writer.observe("v", observation(LOOK))
 
 
 async def test_frames_are_thinned_to_the_context(open_writer):
@@ -163,6 +190,12 @@ async def test_an_unusable_observation_gives_no_claims(served, server, may_repai
     observed = await (await served()).observe("v", observation(LOOK, may_repair=may_repair))
     assert observed.claims == ()
     assert observed.frames == sum(len(parts(body, "image_url")) for body in writing(server)) == 4 + 4 * may_repair
+
+
+async def test_the_name_changes_with_a_context_that_changes_the_frames_sent(open_writer):
+    engines = [ScriptedEngine(context=context, image_tokens=1000) for context in (8192, 65_536, 131_072)]
+    small, large, larger = [(await (await open_writer(each, style="records")).describe()).writer for each in engines]
+    assert small != large == larger
 
 
 async def test_another_model_has_another_name_and_cache(open_writer):
