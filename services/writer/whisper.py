@@ -21,6 +21,8 @@ NO_SPEECH = 0.9
 SURE_LANGUAGE = 0.8
 """Above this the language heard wins over the one given, since Whisper translates into a wrong one."""
 POSSIBLE_LANGUAGE = 0.03
+POSSIBLE_GIVEN_LANGUAGE = 0.01
+"""Below this the language given is not the one spoken, however unsure the model is of which is."""
 SOUND_MARKS = ("[", " [", "(", " (", "]", ")", "♪", " ♪")
 """Usually barred. Allowed, they let the model write "[music]" where it would otherwise invent words."""
 
@@ -49,6 +51,14 @@ class Heard:
     languages: tuple[str, ...]
     no_speech: float
     resume: float | None = None
+
+
+def likely_languages(chances: dict[str, float], given: str, insist: bool = False) -> tuple[str, ...]:
+    """The one to write, then any other that is worth a second try."""
+    first, second, *_ = sorted(chances, key=lambda code: -chances[code])
+    if given != first and (insist or chances.get(given, 0.0) >= POSSIBLE_GIVEN_LANGUAGE):
+        return (given, first) if insist or chances[first] < SURE_LANGUAGE else (first, given)
+    return (first, second) if chances[second] >= POSSIBLE_LANGUAGE else (first,)
 
 
 class Whisper:
@@ -82,11 +92,7 @@ class Whisper:
             return ("en",)
         codes = [token.strip("<|>") for token in ids]
         chances = dict(zip(codes, logits[list(ids.values())].softmax(-1).tolist(), strict=True))
-        first, second, *_ = sorted(codes, key=lambda code: -chances[code])
-        if request.language in chances and request.language != first:
-            obeyed = request.insist or chances[first] < SURE_LANGUAGE
-            return (request.language, first) if obeyed else (first, request.language)
-        return (first, second) if chances[second] >= POSSIBLE_LANGUAGE else (first,)
+        return likely_languages(chances, request.language, request.insist)
 
     def _prompt(self, language: str) -> list[int]:
         config = self._model.generation_config

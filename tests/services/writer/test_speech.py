@@ -12,7 +12,7 @@ from videoevolve.core.errors import InputError
 from videoevolve.core.media import SAMPLE_RATE, Cue, Sound, Transcript
 from videoevolve.services.frames.service import FrameService
 from videoevolve.services.writer.speech import believable
-from videoevolve.services.writer.whisper import Heard, Segment
+from videoevolve.services.writer.whisper import Heard, Segment, likely_languages
 
 ROOT = Path(__file__).parents[3]
 TIMES = np.arange(8 * SAMPLE_RATE) / SAMPLE_RATE
@@ -58,6 +58,14 @@ async def test_silence_needs_no_model_and_no_stored_video(open_writer, wiring):
     assert (await off.describe()).speech == ""
     with pytest.raises(InputError):
         await off.transcribe("v", sound_of(TIMES), "")
+
+
+def test_a_language_that_is_not_spoken_is_never_written():
+    unsure = {"hi": 0.55, "ur": 0.44, "en": 0.002}
+    assert likely_languages(unsure, "en") == likely_languages(unsure, "") == ("hi", "ur")
+    assert likely_languages(unsure, "ur") == ("ur", "hi")
+    sure = {"es": 0.9, "gl": 0.02}
+    assert (likely_languages(sure, "gl"), likely_languages(sure, "gl", insist=True)) == (("es", "gl"), ("gl", "es"))
 
 
 def test_labels_loops_and_doubtful_words_are_dropped():
