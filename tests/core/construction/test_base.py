@@ -1,5 +1,6 @@
 import asyncio
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from videoevolve.core.codec import dumps
 from videoevolve.core.construction.base import build_base
 from videoevolve.core.construction.base_supers import propose_groups
 from videoevolve.core.errors import BadReply, ContextOverflow, DiskFull, ModelRejected, NotFound, Unavailable
-from videoevolve.core.media import Cue, Gap, Sampling, Transcript
+from videoevolve.core.media import Cue, Gap, Sampling, Transcript, Window
 from videoevolve.core.memory.hierarchy import coverage, macro_spans, make_macro
 from videoevolve.core.memory.records import Notes, Recipe
 from videoevolve.core.videos import LIBRARY, Video
@@ -73,6 +74,20 @@ async def test_sound_alone_gives_a_memory(tmp_path):
     base = await build(tmp_path, make_video(tmp_path / "talk.m4a", 40, size=None, sound=True), subtitles=None)
     assert base.transcript.cues and base.root.description == "Someone speaks."
     assert not any(macro.keyframes for macro in base.macros)
+
+
+async def test_damaged_sound_without_speech_is_a_gap_and_not_a_refusal(tmp_path):
+    async def sample(*_):
+        yield Window(0, 20, (), (Gap(5, 6, "damaged"),))
+
+    async def ignore(*_):
+        pass
+
+    async with scripted_services(tmp_path) as services:
+        media = await services.frames.link(make_video(tmp_path / "hum.m4a", 20, size=None, sound=True))
+        await services.store.add_video(Video(media.id, LIBRARY, "hum", media, 0.0))
+        damaged = replace(services, frames=SimpleNamespace(sample=sample))
+        assert (await build_base(damaged, media, RECIPE, Transcript(), ignore)).gaps == (Gap(5, 6, "damaged"),)
 
 
 async def test_words_are_reported_before_any_macro_and_progress_only_rises(tmp_path, clip):

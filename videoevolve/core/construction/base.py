@@ -130,7 +130,7 @@ class _Build:
         if self._speech_gaps:
             raise BadReply(self._speech_gaps[0].reason)
         gaps = [gap for macro in self._macros.values() for gap in macro.gaps]
-        if gaps and not any(macro.keyframes for macro in self._macros.values()):
+        if gaps and self._media.width and not any(macro.keyframes for macro in self._macros.values()):
             raise UnreadableMedia(f"No part of the video could be read: {gaps[0].reason}")
 
     async def _report_macros(self) -> None:
