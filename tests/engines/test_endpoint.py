@@ -60,6 +60,8 @@ def test_a_malformed_url_or_key_is_the_users_to_fix(url, key):
         (429, "insufficient_quota", ModelRejected, "quota"),
         (402, "Payment required", ModelRejected, "quota"),
         (404, "model 'x' not found", ModelRejected, "no such model"),
+        (400, "Model not found", ModelRejected, "no such model"),
+        (500, "this model only accepts text", ModelRejected, "text-only"),
         (500, "image input is not supported - hint: provide the mmproj", ModelRejected, "text-only"),
         (400, "image_url is only supported by certain models.", ModelRejected, "text-only"),
         (400, "At most 4 image(s) may be provided in one prompt.", ModelRejected, "too few pictures"),
@@ -130,3 +132,44 @@ async def test_the_key_follows_no_redirect_and_no_proxy(server, monkeypatch):
             await embed(server.url, f" {KEY}\n")
     assert server.requests[0].headers["authorization"] == f"Bearer {KEY}"
     assert not elsewhere.requests
+
+
+async def test_no_proxy_reads_plain_http(server, monkeypatch):
+    with ScriptedServer() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
+        monkeypatch.setenv("no_proxy", "")
+        # The same server, by a spelling that passes for another machine.
+        assert (await embed(server.url.replace("127.0.0.1", "0x7f.0.0.1"), KEY))["data"]
+    assert not proxy.requests
+
+
+async def test_a_rate_limit_in_any_words_and_broken_json_are_retried(server):
+    server.faults.append(Fault(429, "input token count per minute exceeded"))
+    answers = iter([b'{"data": [', {"data": "whole"}])
+    server.routes["/v1/embeddings"] = lambda _: next(answers)
+    assert await embed(server.url) == {"data": "whole"}
+
+
+async def test_a_stand_in_key_garbles_no_message(server):
+    server.faults.append(Fault(400, "max_tokens is refused for x"))
+    with pytest.raises(BadReply, match=r"max_tokens is refused for \*\*\*"):
+        await embed(server.url, "x")
+
+
+async def test_an_unusable_proxy_setting_is_named(server, monkeypatch):
+    monkeypatch.setenv("https_proxy", server.url.replace("http", "ftp"))
+    monkeypatch.setenv("no_proxy", "")
+    with pytest.raises(InputError, match="HTTPS_PROXY"):
+        await embed(server.url.replace("http://127.0.0.1", "https://0x7f.0.0.1"))
+
+
+async def test_a_date_without_a_zone_is_universal_time(server, monkeypatch):
+    server.faults.append(Fault(429, headers={"Retry-After": email.utils.formatdate(time.time() + 3600)}))
+    try:
+        with monkeypatch.context() as zone:
+            zone.setenv("TZ", "JST-9")
+            time.tzset()
+            with pytest.raises(Unavailable, match="pause of"):
+                await embed(server.url)
+    finally:
+        time.tzset()

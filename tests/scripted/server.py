@@ -200,7 +200,7 @@ class Handler(BaseHTTPRequestHandler):
         if not status:
             self.close_connection = True
             return
-        data = json.dumps(answer).encode()
+        data = answer if isinstance(answer, bytes) else json.dumps(answer).encode()
         self.send_response(status)
         for name, value in ({"Content-Type": "application/json", "Content-Length": len(data)} | headers).items():
             self.send_header(name, value)

@@ -7,6 +7,7 @@ import random
 import re
 import time
 from contextlib import suppress
+from datetime import UTC
 from functools import cached_property
 from typing import Any
 
@@ -23,11 +24,12 @@ LONGEST_WAIT = 120.0
 
 BAD_KEY = re.compile(r"(invalid|incorrect|valid).{0,3}api.key|api.key (is )?(not valid|invalid)", re.I)
 SPENT = re.compile(r"insufficient.(quota|credits|balance)|credit balance|billing.hard.limit", re.I)
-NO_MODEL = re.compile(r"model_not_found|(invalid|unknown|not a valid) model|model \S+ (does not exist|not found)", re.I)
+NO_MODEL = re.compile(r"(invalid|unknown|not a valid|no such) model|model.(\S+ )?(does not exist|not.found)", re.I)
 TEXT_ONLY = re.compile(
-    r"not a multimodal|at most 0 image|unknown variant .image_url|required for image input"
-    r"|(not|n't|no endpoints found that) support (image|vision|multimodal)"
-    r"|(image|vision|multimodal)[\w ]{0,20} (not|only) supported",
+    r"not a (multi.?modal|vision)|at most 0 image|unknown variant .image_url|required for image input"
+    r"|\btext.only|only (support|accept)s? text|content.{0,3} must be a string"
+    r"|(not|n't|no endpoints found that) (support|accept) (image|vision|multi.?modal)"
+    r"|(image|vision|multi.?modal)[\w ]{0,20} (not|only) supported",
     re.I,
 )
 IMAGE_LIMIT = re.compile(r"at most \d+ image|too many images", re.I)
@@ -80,14 +82,20 @@ class Endpoint:
 
     @cached_property
     def _client(self) -> httpx.AsyncClient:
-        return httpx.AsyncClient(
-            headers={"Content-Type": "application/json"}
-            | ({"Authorization": f"Bearer {self._key}"} if self._key else {}),
-            timeout=httpx.Timeout(None, connect=10.0),
-            limits=httpx.Limits(max_connections=None),
-            # A proxy named in the environment has no business seeing what is meant for this machine.
-            trust_env=not re.fullmatch(r"localhost|127\.[\d.]+|::1|0\.0\.0\.0", self._url.host),
-        )
+        local = re.fullmatch(r"localhost|127\.[\d.]+|::1|0\.0\.0\.0", self._url.host)
+        try:
+            return httpx.AsyncClient(
+                headers={"Content-Type": "application/json"}
+                | ({"Authorization": f"Bearer {self._key}"} if self._key else {}),
+                timeout=httpx.Timeout(None, connect=10.0),
+                limits=httpx.Limits(max_connections=None),
+                # A proxy named in the environment could read plain HTTP, key included, and cannot reach this machine.
+                trust_env=self._url.scheme == "https" and not local,
+            )
+        except (ImportError, ValueError, OSError, httpx.InvalidURL):
+            raise InputError(
+                "A proxy or certificate setting cannot be used: see HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE"
+            ) from None
 
     async def _call(self, method: str, path: str, body: bytes | None, optional: bool) -> Json:
         path, _, query = path.partition("?")
@@ -115,15 +123,18 @@ class Endpoint:
             raise _Passing(f"{self.name} did not answer within {self._timeout:g} s", 3) from None
         except httpx.RequestError as error:
             raise _Passing(f"Could not reach {self.name}: {self._quoted(str(error) or repr(error))}", 4) from None
-        if optional and response.status_code in (403, 404, 405, 501):
+        status, kind = response.status_code, response.headers.get("content-type", "")
+        if optional and (status in (400, 403, 404, 405, 422, 501) or (response.is_success and "html" in kind)):
             return {}
         try:
             data = msgspec.json.decode(response.content)
         except ValueError:
+            if response.is_success and response.content and "json" in kind and not optional:
+                raise _Passing(f"{self.name} keeps sending broken JSON", 3) from None
             data = None
         if not response.is_success or (isinstance(data, dict) and data.get("error")):
             raise self._failure(response, data)
-        if "html" in response.headers.get("content-type", ""):
+        if "html" in kind:
             raise ModelRejected(f"{self.name} sent a web page from {url.path}: is this the URL of its API?")
         return data if isinstance(data, dict) else {}
 
@@ -136,6 +147,8 @@ class Endpoint:
             return ModelRejected(f"{self.name} redirects elsewhere, where the key is not sent: set the final URL")
         if status == 402 or SPENT.search(text):
             return ModelRejected(f"The quota or credit at {self.name} is spent {said}")
+        if status == 429:  # a rate limit may be explained in any of the words below
+            text = ""
         if TEXT_ONLY.search(text):
             return ModelRejected(f"The model at {self.name} is text-only, and this work needs pictures {said}")
         if status in (401, 403) or BAD_KEY.search(text):
@@ -157,7 +170,8 @@ class Endpoint:
     def _quoted(self, text: str) -> str:
         """One short, printable line. Servers echo the key that they refuse."""
         for secret in filter(None, (self._key, self._url.password, self._url.query.decode())):
-            text = text.replace(secret, "***")
+            # A stand-in key such as "x" must not garble the words that hold its letters.
+            text = re.sub(re.escape(secret) if len(secret) > 7 else rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text)
         return " ".join("".join(char if char.isprintable() else " " for char in text[:300]).split())
 
 
@@ -165,7 +179,8 @@ def _retry_after(header: str) -> float | None:
     with suppress(ValueError):
         return max(0.0, float(header))
     with suppress(ValueError):
-        return max(0.0, email.utils.parsedate_to_datetime(header).timestamp() - time.time())
+        date = email.utils.parsedate_to_datetime(header)
+        return max(0.0, date.replace(tzinfo=date.tzinfo or UTC).timestamp() - time.time())
     return None
 
 

@@ -135,9 +135,9 @@ async def test_a_prompt_that_the_engine_refuses_is_shown_shorter_without_costing
     assert built.valid and len(built.decisions) == 1
 
 
-def test_json_is_read_whatever_its_spacing_order_or_fence():
+def test_json_is_read_whatever_its_spacing_or_order():
     choices = (look(modules=["action_state", "text_alignment"]), look(), STOP)
-    loose = '```json\n{"frames": 2, "modules": ["text_alignment", "action_state"], "region": "head"}\n```'
+    loose = '{"frames": 2, "modules": ["text_alignment", "action_state"], "region": "head"}\n'
     assert legal_reply(loose, choices) == choices[0]
     for wrong in (
         "{}",

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import math
 from itertools import product
@@ -5,7 +6,7 @@ from itertools import product
 import jsonschema
 import pytest
 
-from tests.scripted.server import Fault, ScriptedServer, parts, valid_reply
+from tests.scripted.server import Fault, ScriptedServer, parts, require, valid_reply
 from videoevolve.core.errors import BadReply, ContextOverflow, Forbidden, ModelRejected
 from videoevolve.core.generation import Constraint, Message, Part, Prompt, Weights
 
@@ -53,6 +54,15 @@ async def test_a_missing_or_unknown_name_lists_the_choices(server, engine_for, n
 
 async def test_a_server_need_not_list_its_models(server, engine_for):
     del server.routes["/v1/models"]
+    assert (await engine_for("scripted", url=server.url).sample(Prompt(QUESTION))).text == "A scripted reply."
+
+
+@pytest.mark.parametrize("status", [400, 500])
+async def test_nor_need_its_listing_work(server, engine_for, status):
+    def fail(_):
+        raise Fault(status)
+
+    server.routes["/v1/models"] = fail
     assert (await engine_for("scripted", url=server.url).sample(Prompt(QUESTION))).text == "A scripted reply."
 
 
@@ -158,3 +168,77 @@ async def test_without_log_probabilities_the_pick_takes_all(server, engine):
 async def test_new_weights_are_refused(engine):
     with pytest.raises(Forbidden):
         await engine.update_weights(Weights("folder", "v1"))
+
+
+def counting(server, count):
+    server.routes["/v1/chat/completions"] = lambda body: server.chat(body) | {"usage": {"prompt_tokens": count(body)}}
+
+
+@pytest.mark.parametrize(
+    ("count", "probes"),
+    [
+        (lambda _: None, 0),
+        (lambda _: 10, 1),
+        (lambda _: 2048, 1),
+        (lambda body: 100 + 5 * len(parts(body, "image_url")), 2),
+        (lambda body: len(" ".join(parts(body, "text")).split()), 3),
+        (lambda body: len("".join(parts(body, "text"))) / 9, 3),
+    ],
+    ids=["none", "constant", "round", "pictures", "words", "letters"],
+)
+async def test_a_crude_count_is_no_shortening_and_is_looked_into_once(server, engine, count, probes):
+    counting(server, count)
+    prompt = Prompt((Message("user", (*[Part(jpeg=b"picture")] * 15, Part("00:12-00:30 window " * 200))),))
+    assert all(reply.text for reply in await asyncio.gather(*(engine.sample(prompt) for _ in range(6))))
+    assert len(server.chats) == 6 + probes
+
+
+async def test_dropped_turns_are_a_shortening(server, engine):
+    counting(server, lambda body: sum(len(body["messages"][end]["content"].split()) for end in (0, -1)))
+    turns = (Message.of("system", "Be brief."), *QUESTION, Message.of("assistant", "window " * 500), *QUESTION)
+    with pytest.raises(ContextOverflow):
+        await engine.sample(Prompt(turns))
+
+
+@pytest.mark.parametrize("form", ["{}", "```json\n{}\n```", "```\n{}```", "Here it is:\n```JSON\n{}\n```\nDone."])
+async def test_a_constrained_reply_loses_its_code_fence(server, engine, form):
+    said = '{"answer":"type ```ls``` there"}'
+    server.reply = lambda _: form.format(said)
+    assert (await engine.sample(Prompt(QUESTION, Constraint(json.dumps(LOOSE))))).text == said
+    assert (await engine.sample(Prompt(QUESTION))).text == form.format(said)
+
+
+@pytest.mark.parametrize(
+    ("data", "context"),
+    [
+        (1, 32_768),
+        (["scripted", None], 32_768),
+        ([{"id": "scripted", "context_length": "9000", "n_ctx": -1, "meta": "", "architecture": "llama"}], 9000),
+        ([{"id": "scripted", "meta": ["a"], "architecture": {"input_modalities": None}}], 32_768),
+    ],
+)
+async def test_an_odd_listing_gives_what_it_can(server, engine_for, data, context):
+    server.routes["/v1/models"] = lambda _: {"data": data}
+    card = await engine_for("scripted", url=server.url).describe()
+    assert (card.context, card.sees_images) == (context, True)
+
+
+@pytest.mark.parametrize(
+    ("refuses", "kind"),
+    [
+        (lambda body: parts(body, "image_url"), ModelRejected),
+        (lambda body: "window" in parts(body, "text"), BadReply),
+        (lambda _: True, BadReply),
+    ],
+    ids=["pictures", "this prompt", "everything"],
+)
+async def test_a_text_only_model_is_told_by_what_it_refuses(server, engine, refuses, kind):
+    server.reply = lambda body: require(not refuses(body), "No.") or "OK"
+    with pytest.raises(kind, match=r"No\."):
+        await engine.sample(Prompt((Message("user", (Part(jpeg=b"picture"), Part("window"))),)))
+
+
+@pytest.mark.parametrize("words", ["json_schema is not supported", "'response_format.type' must be 'text'"])
+async def test_a_refused_schema_goes_into_the_prompt(server, engine, words):
+    server.reply = lambda body: require("response_format" not in body, words) or "B"
+    assert (await engine.sample(Prompt(QUESTION, Constraint(choices=("A", "B"))))).text == "B"

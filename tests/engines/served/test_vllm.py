@@ -99,6 +99,7 @@ async def test_a_failed_update_resumes_the_server_and_passes_for_no_version(serv
         await engine.update_weights(Weights("folder", "v1"))
     assert server.requests[-1].path == "/resume"
     assert (await engine.sample(PROMPT)).weight_version not in ("", "v1")
+    assert (await engine.describe()).weight_version not in ("", "v1")
 
 
 async def test_new_weights_need_the_trainable_setting(server, engine_for):

@@ -93,8 +93,7 @@ class _Fields(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def legal_reply(text: str, choices: tuple[str, ...]) -> str | None:
-    """The choice that `text` spells. A server that ignores the grammar may fence, space or order the JSON otherwise."""
-    text = text.strip().removeprefix("```json").strip("`").strip()
+    """The choice that `text` spells. A server that ignores the grammar may space or order the JSON otherwise."""
     if text in choices:
         return text
     try:

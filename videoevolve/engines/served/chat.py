@@ -16,6 +16,7 @@ BREAK = "\u200b"
 MARKUP = re.compile(r"<(?=[|｜/]?[A-Za-z_][\w▁.:-]*[|｜]?>)|\[(?=/?(INST|IMG|SYSTEM_PROMPT|TOOL_|AVAILABLE_TOOLS))")
 """The shapes of special tokens. The server's tokenizer is unknown, so an invisible break goes into each."""
 THOUGHT = re.compile(r"\A\s*<think>.*?</think>", re.S)
+FENCED = re.compile(r"[^{`]*```(?:json)?(.*)```[^`]*", re.S | re.I)
 UNSEEN = 1e-9
 """The probability of a choice that the server did not list."""
 
@@ -41,8 +42,8 @@ class Choice(BaseModel):
 
 
 class Usage(BaseModel):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
+    prompt_tokens: float | None = None
+    completion_tokens: float | None = None
 
 
 class Completion(BaseModel):
@@ -56,11 +57,16 @@ class Completion(BaseModel):
 
     @property
     def input_tokens(self) -> int:
-        return (self.usage and self.usage.prompt_tokens) or 0
+        return int((self.usage and self.usage.prompt_tokens) or 0)
 
     @property
     def output_tokens(self) -> int:
-        return (self.usage and self.usage.completion_tokens) or 0
+        return int((self.usage and self.usage.completion_tokens) or 0)
+
+
+def unfenced(text: str) -> str:
+    """Where a server ignores the constraint, its model may put the reply in a code block, with words around it."""
+    return fenced[1].strip() if (fenced := FENCED.fullmatch(text)) else text
 
 
 def data_url(jpeg: bytes) -> str:

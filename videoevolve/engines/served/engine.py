@@ -1,10 +1,11 @@
 """A model behind any OpenAI-compatible server."""
 
 import asyncio
+import io
 import json
 import re
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -12,9 +13,9 @@ from videoevolve.core.errors import BadReply, ContextOverflow, Forbidden, ModelR
 from videoevolve.core.generation import Constraint, Message, ModelCard, Part, Prompt, Reply, Weights
 from videoevolve.engines.endpoint import Endpoint, Json
 from videoevolve.engines.scoring import check_choices, continued
-from videoevolve.engines.served.chat import Completion, chat_messages, choice_logprobs
+from videoevolve.engines.served.chat import Completion, chat_messages, choice_logprobs, unfenced
 from videoevolve.engines.served.schemas import Portable
-from videoevolve.engines.served.shortening import ShorteningCheck
+from videoevolve.engines.served.shortening import SHORT, ShorteningCheck
 from videoevolve.settings import ModelSettings
 
 Shape = TypeVar("Shape", bound=BaseModel)
@@ -38,7 +39,7 @@ DISPENSABLE = (
     "response_format",
 )
 UNSUPPORTED = re.compile(
-    r"unsupported|not support|unknown|unrecognized|unavailable|not (permitted|allowed|enabled)", re.I
+    r"unsupported|not support|unknown|unrecognized|unavailable|not (permitted|allowed|enabled)|must be (one of|')", re.I
 )
 
 
@@ -52,7 +53,8 @@ class OpenAIEngine:
         self._listing: Json = {}
         self._offered: list[str] = []
         self._refused: set[str] = set()
-        self._check = ShorteningCheck(self._count)
+        self._check = ShorteningCheck()
+        self._sees = False
 
     async def describe(self) -> ModelCard:
         """Concurrent callers share one request, and its failure."""
@@ -63,7 +65,7 @@ class OpenAIEngine:
 
     async def sample(self, prompt: Prompt) -> Reply:
         completion, text = await self._complete(prompt, {})
-        cut_off = completion.choices[0].finish_reason == "length"
+        cut_off = completion.choices[0].finish_reason in ("length", "model_length", "max_tokens")
         version = (await self.describe()).weight_version
         return Reply(text, cut_off, completion.input_tokens, completion.output_tokens, version)
 
@@ -102,8 +104,14 @@ class OpenAIEngine:
         return self._settings.vllm or self._listing.get("owned_by") == "vllm"
 
     async def _describe(self) -> ModelCard:
-        data = (await self._endpoint.get("/v1/models", optional=True)).get("data") or []
-        listed = {str(model["id"]): model for model in data if isinstance(model, dict) and "id" in model}
+        try:
+            data = (await self._endpoint.get("/v1/models", optional=True)).get("data")
+        except Unavailable as error:
+            if not self._settings.name or self._settings.vllm or "(HTTP 500:" not in str(error):
+                raise
+            data = []  # the server is up, and a named model needs no listing
+        models = map(_object, data if isinstance(data, list) else ())
+        listed = {str(model["id"]): model for model in models if "id" in model}
         self._offered = [name for name, model in listed.items() if not model.get("parent")]
         name = self._settings.name
         if not name and len(self._offered) != 1:
@@ -111,14 +119,15 @@ class OpenAIEngine:
         name = name or self._offered[0]
         # A name that is not listed may still work: servers take aliases, and llama.cpp takes any name.
         self._listing = listed.get(name) or listed.get(f"{name}:latest") or {}
-        stated = self._listing | (self._listing.get("meta") or {})
-        limits = [stated.get(key) for key in ("max_model_len", "context_length", "context_window", "n_ctx")]
+        stated = self._listing | _object(self._listing.get("meta"))
+        sizes = [str(stated.get(key)) for key in ("max_model_len", "context_length", "context_window", "n_ctx")]
+        limits = [int(size) for size in sizes if size.isdecimal()]
         context = min(filter(None, (self._settings.context, *limits)), default=CONTEXT)
         return ModelCard(
             name,
             context,
             self._settings.max_output,
-            sees_images="image" in (stated.get("architecture") or {}).get("input_modalities", ["image"]),
+            sees_images="image" in (_object(stated.get("architecture")).get("input_modalities") or ["image"]),
             image_tokens=self._settings.image_tokens or IMAGE_TOKENS,
             concurrency=self._settings.concurrency,
         )
@@ -141,20 +150,43 @@ class OpenAIEngine:
         await self.describe()
         constraint, portable = await self._constrain(prompt.constraint)
         sampling = {"max_tokens": prompt.max_tokens, "temperature": prompt.temperature, "seed": prompt.seed % 2**31}
-        completion = await self._chat(prompt.messages, sampling | constraint | fields)
+        pictured = any(part.jpeg for message in prompt.messages for part in message.parts)
+        brief = sampling | constraint | {"max_tokens": 16}
+
+        async def count(messages: tuple[Message, ...]) -> int:
+            return (await self._chat(messages, brief)).input_tokens
+
+        try:
+            completion = await self._chat(prompt.messages, sampling | constraint | fields)
+        except BadReply:
+            if pictured and not self._sees:
+                await self._require_sight(brief)
+            raise
+        self._sees |= pictured
         if (reason := completion.choices[0].finish_reason) in ("abort", "error"):
             raise Unavailable(f"{self._endpoint.name} gave up on a reply half way")
         if reason == "content_filter":
             raise BadReply(f"The content filter at {self._endpoint.name} withheld the reply")
-        if not self._is_vllm and await self._check.shortened(prompt.messages, completion.input_tokens):
+        if not self._is_vllm and await self._check.shortened(prompt.messages, completion.input_tokens, count):
             raise ContextOverflow(
                 f"{self._endpoint.name} read only {completion.input_tokens} tokens of a longer prompt: "
                 "raise its context size (for Ollama, OLLAMA_CONTEXT_LENGTH)"
             )
-        return completion, portable.restore(completion.text) if portable else completion.text
+        text = unfenced(completion.text) if constraint else completion.text
+        return completion, portable.restore(text) if portable else text
 
-    async def _count(self, messages: tuple[Message, ...]) -> int:
-        return (await self._chat(messages, {"max_tokens": 16})).input_tokens
+    async def _require_sight(self, fields: Json) -> None:
+        """In whatever words it refuses: a model that takes a short text, but not with a blank picture, is text-only."""
+        from PIL import Image
+
+        blank = io.BytesIO()
+        Image.new("RGB", (224, 224)).save(blank, "JPEG")
+        try:
+            await self._chat((Message("user", (Part(jpeg=blank.getvalue()), *SHORT[0].parts)),), fields)
+        except BadReply as error:
+            await self._chat(SHORT, fields)
+            raise ModelRejected(f"The model is text-only, and this work needs pictures: {error}") from None
+        self._sees = True
 
     async def _chat(self, messages: tuple[Message, ...], fields: Json) -> Completion:
         """Servers differ in the fields that they take. One that is refused by name is done without from then on."""
@@ -170,8 +202,9 @@ class OpenAIEngine:
             try:
                 return await self._post("/v1/chat/completions", body | {"messages": chat_messages(shown)}, Completion)
             except BadReply as error:
-                named = [name for name in DISPENSABLE if name in body and name in str(error)]
-                if not named or not UNSUPPORTED.search(str(error)) or "invalid schema" in str(error).lower():
+                said = str(error).lower().replace("json_schema", "response_format")
+                named = [name for name in DISPENSABLE if name in body and name in said]
+                if not named or not UNSUPPORTED.search(said) or "invalid schema" in said:
                     raise
                 self._refused.add(named[0])
 
@@ -187,6 +220,10 @@ class OpenAIEngine:
             if self._listing:
                 raise
             raise ModelRejected(f"{error}{self._choices()}") from None
+
+
+def _object(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
 
 
 def _with_note(messages: tuple[Message, ...], note: str) -> tuple[Message, ...]:

@@ -110,7 +110,8 @@ class VLLMEngine(OpenAIEngine):
         try:
             await post("/pause?mode=wait", {})
             # If loading fails half way, what the server then holds must not pass for the old version.
-            await post("/update_weight_version", {"new_version": f"incomplete {weights.version}"})
+            self._version = f"incomplete {weights.version}"
+            await post("/update_weight_version", {"new_version": self._version})
             await post("/collective_rpc", {"method": "reload_weights", "kwargs": {"weights_path": weights.path}})
             if not (await post("/reset_prefix_cache", {})).get("success"):
                 raise Unavailable(f"{self._endpoint.name} kept a prefix cache made with the old weights")
