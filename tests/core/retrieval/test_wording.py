@@ -50,6 +50,8 @@ def test_a_relation_and_its_anchor(template, relation, anchor):
         ("Is there a dog?", {"form": "yes_no", "topic": "dog"}),
         ("Is the car red or blue?", {"form": "open"}),
         ("What does the sign say?", {"channel": "written"}),
+        ("What does she say about credit cards?", {"channel": "said", "topic": "credit cards"}),
+        ("What does the old sailor say about storms?", {"topic": "storms"}),
         ("What is she wearing?", {"pictured": True}),
         ("Who stands next to the car?", {"relation": None}),
         ('Who says "never before 10:30"?', {"span": None, "relation": None, "negated": False}),
@@ -68,6 +70,7 @@ def test_open_questions(text, expected):
         ("Which do we see before all the others?", "first", False),
         ("Which is shown after the other three?", "last", False),
         ("Which of these is never shown?", None, True),
+        ("The others are not there. Which is?", None, False),
         ("Which one doesn't appear?", None, True),
     ],
 )

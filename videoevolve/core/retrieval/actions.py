@@ -55,7 +55,7 @@ class Menu:
         return json.dumps(root, separators=(",", ":"))
 
     def parse(self, reply: str) -> Action:
-        """Raises InvalidAction. A server that ignores the schema may leave out the reason and null arguments."""
+        """Raises InvalidAction. A server that ignores the schema may leave out what can be null or empty."""
         try:
             value = msgspec.json.decode(reply)
         except (ValueError, RecursionError):
@@ -69,6 +69,8 @@ class Menu:
             raise InvalidAction(f"{name[:40]!r} is not open now; choose from {', '.join(actions)}")
         if name in self.tools:
             value = {key: None for key in self.tools[name].optional if key in actions[name]} | value
+        else:
+            value = {key: empty for key, empty in (("answer", ""), ("citations", [])) if key in actions[name]} | value
         _validate(name, value, closed_object(actions[name]))
         del value["name"]
         if name not in self.tools:

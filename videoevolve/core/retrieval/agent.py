@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from itertools import groupby
 
-from videoevolve.core.errors import InputError, TooLarge
+from videoevolve.core.errors import Forbidden, InputError, TooLarge, Unauthorized
 from videoevolve.core.generation import Constraint, Decision, Decoding, ModelCard, Part, Prompt, Reply
 from videoevolve.core.retrieval import prompts
 from videoevolve.core.retrieval.actions import Final, InvalidAction, Menu
@@ -29,6 +29,7 @@ class Agent:
         self._inquiry = inquiry
         self._terse = inquiry.options.terse
         self._talk = Conversation(card, self._terse)
+        self._outlined = False
         self._speak = speak
         self._decoding = decoding
         self._seeds = random.Random(decoding.seed)
@@ -47,6 +48,8 @@ class Agent:
                 if isinstance(action, Final):
                     return inquiry.close(action, self._examined(), (*decisions, decision))
                 result = await inquiry.fetch(action)
+            except (Unauthorized, Forbidden):
+                raise
             except InputError as error:
                 decisions.append(replace(decision, valid=False))
                 if not menu.tools:
@@ -66,7 +69,9 @@ class Agent:
         asked = estimate_tokens(" ".join((question.text, *question.options)))
         if asked > 2 * talk.room:
             raise TooLarge(f"the question does not fit the model's context of {talk.card.context} tokens")
-        talk.tell([Part(prompts.opening(overview, question, min(OUTLINE_TOKENS, (2 * talk.room - asked) // 4)))])
+        room = min(OUTLINE_TOKENS, (2 * talk.room - asked) // 4)
+        self._outlined = prompts.full_outline(overview.supers, room) is not None
+        talk.tell([Part(prompts.opening(overview, question, room))])
 
     def _tools(self) -> dict[Tool, ToolSpec]:
         """Those that can run now, bounded by the budgets and by the room left in the context."""
@@ -138,6 +143,6 @@ class Agent:
         wording = read_wording(inquiry.question, inquiry.overview.root.duration)
         if not wording.whole:
             return None
-        if wording.form == "summary" and not self._terse:  # the outline reaches from end to end
-            return inquiry.overview.version.coverage
+        if wording.form == "summary" and self._outlined:
+            return inquiry.remembered
         return share_covered(((hit.start, hit.end) for hit in inquiry.ledger.hits), inquiry.overview.root.duration)

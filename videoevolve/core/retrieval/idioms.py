@@ -26,12 +26,14 @@ WHEN = _any(
 PARTICULAR = _any(r"^(?:who|whose|why|where)")
 IDENTITY = _any(r"^(?:who|what|where|when)(?:'s| is| was| are| were| will) the")
 """Asks after one named thing, so every word of the name matters."""
+LENGTH = _any(rf"(?:how long is|what is the (?:length|duration) of) (?:it|this|(?:the|this) {VIDEO})\W*$")
 YES_NO = _any(r"^(?:is|are|was|were|do|does|did|has|have|can(?! you (?:tell|say|desc)))(?!.*\b(?:or|what|which)\b)")
 
 TITLE = _any(rf"title|name of (?:the|this) {VIDEO}|{VIDEO} (?:is )?(?:called|named)")
 WRITTEN = _any(
     r"written|writing|printed|typed|spel[lt]\w*|lettering|text|titles?|headings?|headline|label\w*|credit\w*",
     TITLE.pattern,
+    r"(?:words?|numbers?|names?|code|date|price|letters?) (?:is|are|was|were) on",
     r"url|web address|slides?|signs?|banner|logo|screen (?:says?|reads?)|time is (?:shown|displayed|on)",
     r"(?:words?|numbers?|names?|code|message|date|year|price|letters?|web ?site|address)\b.*\b"
     r"(?:shown?|shows|displayed|appears?|flash\w*|screen|visible)",
@@ -40,6 +42,10 @@ SAID = _any(
     r"says?|said|saying|speak\w*|spoken|speech|narrat\w+|mention\w*|talk\w* about|tells|told|explain\w*",
     r"discuss\w*|according to|hear[sd]?|asks?|claims?|repl(?:y|ies)|dialogue",
 )
+SAID_OF = _any(
+    r"(?:he|she|they|narrator|speaker|lecturer|presenter) (?:says?|said|mentions?|talks?|explains?)|mentioned"
+)
+"""Asks for speech even beside a word for writing: "what does she say about credit cards?"."""
 SPEAKER = re.compile(
     r"\b(?:does|did|do) (?:[\w'-]+ ){1,4}?(?=(?:say|ask|tell|mention|explain|claim|reply|talk)\b)", re.I
 )
@@ -91,6 +97,11 @@ ATTRIBUTE = _any(r"colou?r\w*|shape|wear\w*|dressed|hold\w*|carry\w*|looks? like
 PASSING = _any(r"enter\w*|pass\w*|comes?|came|go|went|walk\w*|driv\w+|cross\w*|arriv\w+|appear\w*|total|altogether")
 LABELLED = _any(r"number|code|name|password|price|date|word|id|plate|score|temperature|how much")
 """Asks for what a label may hold."""
+SEEABLE = _any(
+    r"(?:what|who)(?:'s| is| are) (?:on|in|under|behind|beside|next to|above|near|this|that)|^where (?:is|are)",
+    r"(?:kind|sort|type|breed|species) of|how many|\w+ing\W*$|landscape|scenery|objects?|food|clothes|clothing|sport",
+)
+"""With `LOOKS`, what a picture may answer."""
 UNSEEABLE = _any(
     r"why|when|names?|named|called|who (?:is|are|was|were)(?! \w+ing)|whose|how (?:much|old|long|heavy|fast|far|tall)",
     r"year|date|age|born|price|costs?|brand|make|model|company|country|city|capital|nationality|job|salary|owns?|owner",

@@ -11,7 +11,7 @@ from videoevolve.core.ports import Tools
 from videoevolve.core.retrieval.actions import Final, InvalidAction
 from videoevolve.core.retrieval.answers import Answer, Episode, Question, Step, Usage
 from videoevolve.core.retrieval.evidence import Hit, Overview, ToolCall, ToolResult
-from videoevolve.core.retrieval.ledger import Ledger
+from videoevolve.core.retrieval.ledger import Ledger, share_covered
 from videoevolve.core.retrieval.options import RetrievalOptions
 
 OnStep = Callable[[Step], None]
@@ -45,6 +45,12 @@ class Inquiry:
     def frames_now(self) -> int:
         """The most raw frames that the next call may take."""
         return min(self.frames_left, self.options.frames_per_call)
+
+    @property
+    def remembered(self) -> float:
+        """The share of the video that the memory is of."""
+        unread = share_covered(((gap.start, gap.end) for gap in self.overview.gaps), self.overview.root.duration)
+        return min(self.overview.version.coverage, 1 - unread)
 
     async def fetch(self, call: ToolCall) -> ToolResult:
         """Run a tool and charge its frames. The caller then `record`s what it was shown, or `refuse`s."""

@@ -63,6 +63,8 @@ def opening(overview: Overview, question: Question, room: int) -> str:
         f"The video lasts {seconds(root.duration)} s ({timestamp(root.duration)}) and has {root.macro_count} Macros.",
         f"Node types: {', '.join(overview.node_types)}.",
     ]
+    if root.entities:
+        lines.append(f"Often named: {quoted(', '.join(root.entities)[: min(room // 4, 400)])}")
     if overview.version.draft:
         lines.append(f"The memory is unfinished: {overview.version.coverage:.0%} of the pictures are described so far.")
     if gaps := overview.gaps:
@@ -70,7 +72,7 @@ def opening(overview: Overview, question: Question, room: int) -> str:
         lines.append(f"The memory has no record of {spans}{' and more' if gaps[10:] else ''}.")
     lines += [
         "Outline by Supers, which mentions only some of their scenes:",
-        _outline(overview.supers, room),
+        full_outline(overview.supers, room) or _merged_outline(overview.supers, room),
         "",
         f"Question: {quoted(question.text)}",
     ]
@@ -131,8 +133,8 @@ def _gist(part: Super) -> str:
     return part.description if part.label.rstrip("….") in part.description else f"{part.label}. {part.description}"
 
 
-def _outline(supers: tuple[Super, ...], room: int) -> str:
-    """Descriptions shrink first; then neighbouring Supers share a line, so that the whole range is always there."""
+def full_outline(supers: tuple[Super, ...], room: int) -> str | None:
+    """A line for each Super, with as much of its description as fits; None where even short ones do not."""
     for width in (1200, 400, 160, 60):
         if len(supers) * 10 > room:
             break
@@ -141,6 +143,11 @@ def _outline(supers: tuple[Super, ...], room: int) -> str:
         )
         if estimate_tokens(outline) <= room:
             return outline
+    return None
+
+
+def _merged_outline(supers: tuple[Super, ...], room: int) -> str:
+    """Neighbouring Supers share a line, so that the whole range is always there."""
     size = max(1, len(supers) * 30 // max(room, 1))
     while True:
         runs = [supers[first : first + size] for first in range(0, len(supers), size)]

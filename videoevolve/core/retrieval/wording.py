@@ -64,6 +64,7 @@ def read_wording(question: Question, duration: float) -> Wording:
     relation, anchor, asked = _relation(text, span is not None)
     asked = asked.strip(" ,")
     channel: Channel = "written" if idioms.WRITTEN.search(asked) else "said" if idioms.SAID.search(asked) else "any"
+    channel = "said" if idioms.SAID_OF.search(asked) else channel
     about = _blank(asked, idioms.SPEAKER) if channel == "said" else asked
     topic = phrase(" ".join(_blank(about, idioms.FIRST, idioms.LAST, idioms.NEGATION, idioms.TIMES).split()))
     if not topic and idioms.PARTICULAR.match(asked) and not (span or relation or question.options):

@@ -82,6 +82,7 @@ async def test_how_something_looks_is_asked_of_its_picture(memory):
     answer = await ask("What shape is the green one?")
     assert answer.answer == "Seen in green" and 10 <= answer.citations[0].start < 20
     assert (await ask("What shape is the elephant?", memory_only=True)).abstained
+    assert (await ask("What software runs the green one?", memory_only=True)).abstained
     assert (await ask("Who owns the green one?", memory_only=True)).abstained
 
 
@@ -93,7 +94,10 @@ async def test_text_on_screen_is_quoted(memory):
     assert (await ask("Which year is shown?")).abstained
 
 
-@pytest.mark.parametrize("text", ["What is written at 0:13?", "What does the label say?", "What is the gate number?"])
+@pytest.mark.parametrize(
+    "text",
+    ["What is written at 0:13?", "What does the label say?", "What is the gate number?", "What number is on the door?"],
+)
 async def test_text_between_two_samples_needs_the_video(memory, text):
     ask = await memory(("red", "green"), writer=(writer := ScriptedWriter()))
     writer.texts = [(12.5, 13.5, "GATE 47")]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from videoevolve.core.errors import InputError
+from videoevolve.core.errors import Forbidden, InputError, Unauthorized
 from videoevolve.core.media import Frame, Span
 from videoevolve.core.retrieval.evidence import (
     MAX_DOC_IDS,
@@ -48,7 +48,7 @@ class Case:
         self.duration = inquiry.overview.root.duration
         self.wording = read_wording(inquiry.question, self.duration)
         self.everything = Span(0.0, self.duration)
-        self.coverage = inquiry.overview.version.coverage
+        self.coverage = inquiry.remembered
         self._types = inquiry.overview.node_types
         self._results: dict[ToolCall, ToolResult] = {}
 
@@ -111,6 +111,8 @@ class Case:
             try:
                 self._results[call] = await self.inquiry.fetch(call)
                 self.inquiry.record(call, self._results[call].hits)
+            except (Unauthorized, Forbidden):
+                raise
             except InputError as error:
                 self.inquiry.refuse(str(error))
         return self._results.get(call, ToolResult())

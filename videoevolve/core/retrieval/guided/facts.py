@@ -1,5 +1,7 @@
 """Open questions: a short answer from what is said or written, or from a picture, and only where one bears on it."""
 
+import re
+
 from videoevolve.core.media import Span
 from videoevolve.core.retrieval import idioms
 from videoevolve.core.retrieval.guided.case import Case, Verdict
@@ -9,6 +11,7 @@ from videoevolve.core.retrieval.guided.places import inside, nearest
 from videoevolve.core.retrieval.guided.quoting import listing
 from videoevolve.core.retrieval.guided.reading import answer_from_words
 from videoevolve.core.retrieval.guided.revisit import unrecorded_text
+from videoevolve.core.retrieval.guided.shapes import shape_asked
 from videoevolve.core.retrieval.vocabulary import overlap, stems
 
 
@@ -29,6 +32,7 @@ async def answer_fact(case: Case, span: Span | None) -> Verdict:
     if not verdict and wording.channel == "any" and idioms.LABELLED.search(case.question.text):
         wanted = stems(wording.topic)
         fresh = await unrecorded_text(case, near or case.everything, matches)
-        if named := [hit for hit in fresh if overlap(wanted, hit.text) >= 0.5][:1]:
-            verdict = Verdict(listing(named, wanted), named)
+        named = [hit for hit in fresh if overlap(wanted, hit.text) >= 0.5]
+        if shown := [hit for hit in named if re.search(shape_asked(case.question.text), hit.text, re.I)][:1]:
+            verdict = Verdict(listing(shown), shown)
     return verdict or Verdict("Nothing that was found in the video answers this.", nearest(matches), abstained=True)

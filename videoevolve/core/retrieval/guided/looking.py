@@ -12,8 +12,8 @@ from videoevolve.core.media import Sampling, Span
 from videoevolve.core.retrieval import idioms
 from videoevolve.core.retrieval.evidence import MAX_SEARCH_HITS, Hit
 from videoevolve.core.retrieval.guided.case import Case, Picture, Verdict
-from videoevolve.core.retrieval.guided.matching import Match, is_seen, middle, moments
-from videoevolve.core.retrieval.guided.places import BESIDE, inside, searched, showings
+from videoevolve.core.retrieval.guided.matching import SAME_MOMENT, Match, is_seen, middle, moments
+from videoevolve.core.retrieval.guided.places import inside, searched, showings
 from videoevolve.core.retrieval.times import NUMBER, find_span, number
 from videoevolve.core.retrieval.vocabulary import overlap, stems, subject_words, trim
 
@@ -24,10 +24,12 @@ UNSURE = -0.9
 async def answer_from_picture(case: Case, span: Span | None) -> Verdict | None:
     """None where no picture can hold the answer."""
     wording, question = case.wording, case.question.text
-    if idioms.UNSEEABLE.search(question) or not await case.judges.sees():
+    seeable = wording.pictured or idioms.SEEABLE.search(question)
+    if not seeable or idioms.UNSEEABLE.search(question) or not await case.judges.sees():
         return None
     subject = trim(idioms.ATTRIBUTE.sub(" ", wording.topic))
-    brief = span and span.end - span.start <= BESIDE
+    brief = span and span.end - span.start <= SAME_MOMENT
+    span = span if brief or not span else case.widen(span, SAME_MOMENT)
     matches = await _sightings(case, subject, None if brief else span) if subject else []
     if subject and not matches:
         return None

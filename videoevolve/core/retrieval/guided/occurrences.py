@@ -14,6 +14,7 @@ from videoevolve.core.retrieval.guided.revisit import unrecorded_text
 from videoevolve.core.retrieval.vocabulary import overlap, stems
 
 SURE = 0.5
+"""The strength from which a picture gets a plain yes."""
 
 
 async def answer_when(case: Case, span: Span | None) -> Verdict:

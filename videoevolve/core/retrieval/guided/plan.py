@@ -3,7 +3,7 @@
 from videoevolve.core.clock import timestamp
 from videoevolve.core.ports import Services
 from videoevolve.core.retrieval import idioms
-from videoevolve.core.retrieval.actions import MAX_CITATIONS, Final
+from videoevolve.core.retrieval.actions import Final
 from videoevolve.core.retrieval.answers import Episode
 from videoevolve.core.retrieval.guided.case import Case, Verdict
 from videoevolve.core.retrieval.guided.choice import choose
@@ -11,20 +11,23 @@ from videoevolve.core.retrieval.guided.facts import answer_fact
 from videoevolve.core.retrieval.guided.judges import Judges
 from videoevolve.core.retrieval.guided.matching import is_said
 from videoevolve.core.retrieval.guided.occurrences import answer_times, answer_when, answer_whether
-from videoevolve.core.retrieval.guided.places import anchored_span, named_span, nearest
+from videoevolve.core.retrieval.guided.places import anchored_span, inside, named_span, nearest
 from videoevolve.core.retrieval.guided.quoting import quote
+from videoevolve.core.retrieval.guided.reading import answer_from_words
 from videoevolve.core.retrieval.guided.screen import answer_written
 from videoevolve.core.retrieval.guided.summary import summarise
 from videoevolve.core.retrieval.inquiry import Inquiry
 from videoevolve.core.retrieval.vocabulary import overlap, stems
 from videoevolve.core.rewards import LETTERS
 
+MOST_CITED = 16
+
 
 async def run_guided(services: Services, inquiry: Inquiry) -> Episode:
     verdict = await _verdict(Case(inquiry, Judges(services.embedding, services.policy, inquiry)))
     names = dict.fromkeys(name for hit in verdict.hits if (name := inquiry.ledger.name_of(hit.id)))
     option = None if verdict.option is None else LETTERS[verdict.option]
-    return inquiry.close(Final(verdict.text, option, tuple(names)[:MAX_CITATIONS], verdict.abstained), verdict.examined)
+    return inquiry.close(Final(verdict.text, option, tuple(names)[:MOST_CITED], verdict.abstained), verdict.examined)
 
 
 async def _verdict(case: Case) -> Verdict:
@@ -34,6 +37,8 @@ async def _verdict(case: Case) -> Verdict:
         return Verdict(f"The video ends at {timestamp(case.duration)}, before that time.", abstained=True)
     if case.question.options:
         return await choose(case)
+    if idioms.LENGTH.match(case.question.text):
+        return Verdict(f"It lasts {timestamp(case.duration)}.")
     if wording.anchor:
         span, matches = await anchored_span(case)
         if not span and not (wording.topic and wording.relation == "during"):
@@ -54,4 +59,10 @@ async def _verdict(case: Case) -> Verdict:
         return await answer_times(case, span)
     if wording.form == "yes_no":
         return await answer_whether(case, span)
-    return await (answer_written if wording.channel == "written" else answer_fact)(case, span)
+    if wording.channel != "written":
+        return await answer_fact(case, span)
+    verdict = await answer_written(case, span)
+    if verdict.abstained and wording.topic:  # "the title of her book" may be spoken
+        spoken = [match.hit for match in inside(await case.search(wording.topic, "said"), span)]
+        return await answer_from_words(case, spoken, literal=True) or verdict
+    return verdict

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Sequence
 
+from videoevolve.core.media import Span
 from videoevolve.core.retrieval import idioms
 from videoevolve.core.retrieval.evidence import Hit
 from videoevolve.core.retrieval.guided.case import Case, Verdict
 from videoevolve.core.retrieval.guided.matching import is_said
+from videoevolve.core.retrieval.guided.places import distance
 from videoevolve.core.retrieval.guided.quoting import distinct, excerpt, listing, quote
 from videoevolve.core.retrieval.guided.shapes import shape_asked
 from videoevolve.core.retrieval.vocabulary import STOP, is_english, overlap, stem, stems, subject_words, words
@@ -31,6 +33,9 @@ async def answer_from_words(case: Case, hits: Sequence[Hit], literal: bool = Fal
     if not is_english(question) or (re.search(r"\babout\b", question) and case.wording.channel == "said"):
         told = sorted(bearing[:2], key=lambda hit: hit.start)
         return Verdict(listing(told), told)
+    # A sentence often ends in the passage beside the best one. Others only distract the reader.
+    best = bearing[0]
+    bearing = [hit for hit in bearing if distance(hit, Span(best.start, best.end)) <= 1]
     text, read = excerpt(bearing[:3])
     said = await case.judges.say(text, f"Question: {question}\nGive a very brief answer.")
     news = stems(said) - stems(question)
@@ -53,14 +58,15 @@ async def bearing_on(case: Case, hits: Sequence[Hit], literal: bool = False) -> 
     if not (asked and best):
         return []
     anywhere = {root for hit in hits for root in stems(hit.text)}
-    forgiven = 0 if literal or idioms.IDENTITY.match(question) else 1
+    forgiven = 0 if literal or idioms.IDENTITY.match(question) or case.wording.form == "count" else 1
     scored = []
     for hit, named in zip(best, await _named(case, asked, best, literal), strict=True):
         missing = [word for word in asked if word not in named]
         never = sum(stem(word) not in anywhere for word in missing)
         enough = len(named) > len(missing) or (len(named) == len(missing) and not never)
         if enough and never <= forgiven and stems(hit.text) - stems(question):
-            scored.append((len(named) / len(asked) + (hit.semantic or 0) + SPEECH_LEAD * is_said(hit), hit))
+            share = len(named) / len(asked) + overlap({*map(stem, asked)}, hit.text)
+            scored.append((share + (hit.semantic or 0) + SPEECH_LEAD * is_said(hit), hit))
     return [hit for _, hit in sorted(scored, key=lambda pair: -pair[0])]
 
 

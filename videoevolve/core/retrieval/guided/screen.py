@@ -12,7 +12,7 @@ from videoevolve.core.retrieval.guided.matching import is_speck, is_written, mom
 from videoevolve.core.retrieval.guided.places import FOUND, HEADING_CHARS, NEAR, distance, inside, nearest, title_among
 from videoevolve.core.retrieval.guided.quoting import distinct, listing
 from videoevolve.core.retrieval.guided.revisit import unrecorded_text
-from videoevolve.core.retrieval.guided.shapes import shape_asked
+from videoevolve.core.retrieval.guided.shapes import QUANTITY, shape_asked
 from videoevolve.core.retrieval.guided.summary import survey, typical
 from videoevolve.core.retrieval.vocabulary import CARRIERS, overlap, stems, subject_words
 
@@ -32,28 +32,27 @@ async def answer_written(case: Case, span: Span | None) -> Verdict:
     texts = [hit for hit in records if is_written(hit) and (span or not is_speck(hit))]
     if span:
         texts.sort(key=lambda hit: distance(hit, span))
-    if verdict := _pointed(case, texts, wanted):
-        return verdict
-    if (
-        idioms.TITLE.search(case.question.text)
-        and not wanted
-        and (title := title_among(texts) or (texts[:2] if span else []))
-    ):
+    # Any clock or counter on screen is a number, so one that the question's words do not point to is a last resort.
+    remembered = _pointed(case, texts, wanted)
+    if remembered and (shape_asked(case.question.text) != QUANTITY or overlap(wanted, remembered.hits[0].text)):
+        return remembered
+    titled = idioms.TITLE.search(case.question.text) and not wanted
+    if titled and (title := title_among(texts) or (texts[:2] if span else [])):
         return Verdict(listing(title), title)
     if span and span.start == span.end:
-        texts = [hit for hit in texts if distance(hit, span) <= 1]
+        texts = [hit for hit in texts if distance(hit, span) <= (1 if distance(texts[0], span) else 0)]
 
     fresh = await unrecorded_text(case, scope, leads) if wording.topic or not texts else []
     # Amid much other text, new words are a menu opening or a line scrolling in.
     fresh = fresh if len(fresh) <= 3 or not texts else [hit for hit in fresh if overlap(wanted, hit.text)]
-    if verdict := _pointed(case, fresh, wanted):
+    if verdict := _pointed(case, fresh, wanted) or remembered:
         return verdict
-    if wanted and not span:
+    if wanted and not (span or wording.extreme):
         # The question names what carries the text ("on the van"), so the text is wherever that is.
         places = [Span(each.start, each.end) for each in moments(leads)[:1] if each.strength >= FOUND]
         fresh = [hit for hit in fresh if len(fresh) <= 2 or any(distance(hit, place) == 0 for place in places)]
         texts = [hit for place in places for hit in (await case.read(place, "written"))[0] if is_written(hit)]
-    if shape_asked(case.question.text) or not (shown := await _chosen(case, texts, fresh, span)):
+    if shape_asked(case.question.text) or not (shown := await _chosen(case, texts, fresh)):
         missing = "No such text was found on screen." if wording.topic else "No text was found on screen there."
         return Verdict(missing, nearest(leads) or texts[:3], abstained=True, examined=examined)
     return Verdict(listing(shown), shown, examined=None if span else examined)
@@ -72,7 +71,7 @@ def _pointed(case: Case, texts: Sequence[Hit], wanted: set[str]) -> Verdict | No
     return None
 
 
-async def _chosen(case: Case, texts: Sequence[Hit], fresh: Sequence[Hit], span: Span | None) -> list[Hit]:
+async def _chosen(case: Case, texts: Sequence[Hit], fresh: Sequence[Hit]) -> list[Hit]:
     every = distinct([*texts, *fresh])
     if case.wording.extreme:
         return sorted(every, key=lambda hit: hit.start, reverse=case.wording.extreme == "last")[:1]

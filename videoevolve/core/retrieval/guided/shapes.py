@@ -4,7 +4,7 @@ import re
 
 from videoevolve.core.retrieval.times import WORD
 
-QUANTITY = rf"\d|\b(?:{WORD}|hundreds?|thousands?|millions?|billions?|dozens?|half|twice|free)\b"
+QUANTITY = rf"\d|\b(?:{WORD}|hundreds?|thousands?|millions?|billions?|dozens?|half|twice)\b"
 SHAPES = {
     r"\be-?mail\b": r"\S+@\S+",
     r"\b(?:url|web ?site|web address|domain)\b(?=.*\b(?:shown?|appears?|displayed|written|screen|given)\b)"
@@ -12,7 +12,8 @@ SHAPES = {
     r"\bhow long (?:does|did|will|would) (?:it|that) take\b": r"\b(?:second|minute|hour|day|week|month|year)s?\b",
     r"\bwhat time\b": r"\d[:.]\d\d",
     r"\b(?:what|which) year\b": r"\b(?:1\d|20)\d\d\b",
-    r"\bhow (?:many|much|old|heavy|tall|high|far|fast|big)\b": QUANTITY,
+    r"\bhow much\b": rf"{QUANTITY}|\bfree\b",
+    r"\bhow (?:many|old|heavy|tall|high|far|fast|big)\b": QUANTITY,
     r"\b(?:what|which)\b.*\b(?:number|price|percentage|age)\b": QUANTITY,
 }
 

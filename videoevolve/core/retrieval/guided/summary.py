@@ -35,15 +35,11 @@ KINDS = (is_said, is_seen, is_written)
 
 async def summarise(case: Case, span: Span | None) -> Verdict:
     wording = case.wording
-    if span and wording.relation in ("after", "before") and wording.channel == "said":
-        return await _first_from(
-            case, span.start if wording.relation == "after" else span.end, wording.relation == "after"
-        )
-    if wording.extreme and wording.form != "summary":
+    adjacent = span and wording.relation in ("after", "before") and wording.channel == "said"
+    if adjacent or (wording.extreme and wording.form != "summary"):
+        forwards = wording.relation == "after" if adjacent else wording.extreme == "first"
         span = span or case.everything
-        return await _first_from(
-            case, span.start if wording.extreme == "first" else span.end, wording.extreme == "first"
-        )
+        return await _first_from(case, span.start if forwards else span.end, forwards)
     span = span or case.everything
     records, examined = await survey(case, span)
     if span.end - span.start <= NEAR and span != case.everything:
