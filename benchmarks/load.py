@@ -33,7 +33,7 @@ class Load:
 
     def call(self, caller: Caller) -> None:
         """No two questions are alike, so that whatever is kept for each one shows as growth."""
-        while (number := next(self._numbers)) < QUERIES:
+        while not self.done.is_set() and (number := next(self._numbers)) < QUERIES:
             question = {"question": f"When does {WORDS[number % len(WORDS)]} {number} appear?"}
             started = time.perf_counter()
             self.statuses.append(caller.ask(self._library[number % LIBRARY], question).status_code)
