@@ -12,6 +12,12 @@ PACKET = np.dtype([("time", "<i8"), ("pts", "<i8"), ("position", "<i8"), ("size"
 SHOWN = np.dtype([("time", "<i8"), ("packet", "<i4"), ("anchor", "<i4")])
 KEY, HIDDEN = 1, 2
 UNKNOWN = -(2**63)
+BLOCK = 2**15
+
+
+def new_table(rows: int, kind: np.dtype[Any]) -> NDArray[Any]:
+    """Outside the heap, since malloc would keep tens of megabytes of a long video's tables after they are freed."""
+    return np.frombuffer(mmap.mmap(-1, max(1, rows) * kind.itemsize), kind)[:rows]
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,15 +34,16 @@ class Index:
         keys = np.flatnonzero(flags & KEY).astype(np.int32)
         if not keys.size:
             keys = np.zeros(min(1, len(packets)), np.int32)
-        order = np.argsort(times, kind="stable").astype(np.int32)
-        order = order[(flags[order] & HIDDEN == 0) & (times[order] >= 0)]
-        group = np.searchsorted(keys, order, side="right").astype(np.int32) - 1
-        # In an open group, pictures shown before their keyframe refer to the group before.
-        group -= times[order] < times[keys[group]]
-        order, group = order[group >= 0], group[group >= 0]
-        shown = np.empty(len(order), SHOWN)
-        shown["time"], shown["packet"], shown["anchor"] = times[order], order, keys[group]
-        return cls(packets, shown)
+        by_time, shown, count = np.argsort(times, kind="stable"), new_table(len(packets), SHOWN), 0
+        for order in np.array_split(by_time, 1 + len(packets) // BLOCK):
+            order = order[(flags[order] & HIDDEN == 0) & (times[order] >= 0)]
+            group = np.searchsorted(keys, order, side="right") - 1
+            # In an open group, pictures shown before their keyframe refer to the group before.
+            group -= times[order] < times[keys[group]]
+            order, group = order[group >= 0], group[group >= 0]
+            rows = shown[count : (count := count + len(order))]
+            rows["time"], rows["packet"], rows["anchor"] = times[order], order, keys[group]
+        return cls(packets, shown[:count])
 
     @classmethod
     def load(cls, folder: Path) -> "Index":

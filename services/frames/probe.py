@@ -1,6 +1,5 @@
 """One pass over a file's packets: its true length, what it has lost, and the index that sampling plans from."""
 
-import struct
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -17,7 +16,7 @@ from videoevolve.core.limits import MAX_DURATION, MAX_PIXELS
 from videoevolve.core.media import Gap, Media, join_gaps
 from videoevolve.services.frames.container import MIME, demuxer, open_media, picture_stream, refusal, sound_stream
 from videoevolve.services.frames.damage import CUT_SHORT, NO_KEYFRAME, Inspector, promised_end
-from videoevolve.services.frames.index import HIDDEN, KEY, PACKET, UNKNOWN, Index
+from videoevolve.services.frames.index import BLOCK, HIDDEN, KEY, PACKET, UNKNOWN, Index, new_table
 from videoevolve.services.frames.picture import orientation
 from videoevolve.services.frames.reader import Reader, coding_of
 from videoevolve.services.frames.source import Coding, Geometry, Probe
@@ -25,7 +24,6 @@ from videoevolve.services.frames.tables import PICTURE, SOUND, long_tracks
 from videoevolve.services.frames.timeline import SECOND, may_restart, micros, packets, timed_packets
 
 LIMIT = micros(MAX_DURATION)
-ROW = struct.Struct("<qqqii")
 PLACEHOLDER = 16
 """XviD and DivX pad with packets of a few bytes, and mark some as keyframes. Decoding from one gives grey."""
 
@@ -92,7 +90,7 @@ def _scan(
     container: InputContainer, watched: VideoStream | AudioStream, name: str
 ) -> tuple[Index, Coding | None, int, list[Gap]]:
     video = watched if isinstance(watched, VideoStream) else None
-    rows = bytearray()
+    table, count = new_table(max(BLOCK, len(watched.index_entries)) if video else 0, PACKET), 0
     inspector = Inspector(container, watched)
     which = video.index if video else -1
     end, headers_change = 0, False
@@ -106,10 +104,15 @@ def _scan(
         if packet.stream_index == which:
             pts, position, key = packet.pts, packet.pos, packet.is_keyframe
             flags = KEY * key | HIDDEN * hidden
-            rows += ROW.pack(start, UNKNOWN if pts is None else pts, position or -1, packet.size, flags)
+            if count == len(table):
+                table, full = new_table(2 * count, PACKET), table
+                table[:count] = full
+                del full
+            table[count] = start, UNKNOWN if pts is None else pts, position or -1, packet.size, flags
+            count += 1
             headers_change |= key and packet.has_sidedata("new_extradata")
-    table = np.frombuffer(rows, PACKET)
-    if not video or not rows:
+    table = table[:count]
+    if not video or not count:
         return Index.of(table), None, end, inspector.gaps(end)
     if video.codec_context.name == "mpeg4":
         table["flags"][table["size"] <= PLACEHOLDER] &= ~KEY
