@@ -39,6 +39,12 @@ def test_a_video_goes_by_file_name_and_id_until_it_is_removed(cli, gateway, film
     assert "neither a file nor a video" in cli("show", "colours", code=2)
 
 
+def test_a_name_may_start_with_a_dash(cli, film, monkeypatch):
+    monkeypatch.chdir(film.parent)
+    film.rename("-take 2.mp4")
+    assert cli("add", "-take 2.mp4", "--json")["videos"][0]["name"] == "-take 2.mp4"
+
+
 def test_two_videos_of_one_name_are_never_confused(cli, tmp_path):
     for colour in ("red", "blue"):
         cli("add", colour_film(tmp_path / "talk.mp4", (colour,), 4))

@@ -5,6 +5,7 @@ import importlib
 import importlib.util
 import io
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -68,6 +69,8 @@ def _named(error: BaseException) -> VideoEvolveError:
 
 def run(arguments: list[str]) -> int:
     """Exit 0; 2 for the user's input; 130 for Ctrl-C; 1 otherwise."""
+    # No flag has a dot in its name, so `-take2.mp4` can only mean the file.
+    arguments = [f"./{word}" if re.match(r"-[^=]*\.", word) and os.path.isfile(word) else word for word in arguments]
     try:
         return int(_app(arguments)(arguments or ["--help"], prog_name="videoevolve", standalone_mode=False) or 0)
     except (KeyboardInterrupt, typer.Abort):
