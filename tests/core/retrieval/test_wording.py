@@ -52,6 +52,7 @@ def test_a_relation_and_its_anchor(template, relation, anchor):
         ("What does the sign say?", {"channel": "written"}),
         ("What does she say about credit cards?", {"channel": "said", "topic": "credit cards"}),
         ("What does the old sailor say about storms?", {"topic": "storms"}),
+        ("When will the rocket launch?", {"form": "open", "relation": None, "topic": "rocket launch"}),
         ("What is she wearing?", {"pictured": True}),
         ("Who stands next to the car?", {"relation": None}),
         ('Who says "never before 10:30"?', {"span": None, "relation": None, "negated": False}),

@@ -27,6 +27,7 @@ PARTICULAR = _any(r"^(?:who|whose|why|where)")
 IDENTITY = _any(r"^(?:who|what|where|when)(?:'s| is| was| are| were| will) the")
 """Asks after one named thing, so every word of the name matters."""
 LENGTH = _any(rf"(?:how long is|what is the (?:length|duration) of) (?:it|this|(?:the|this) {VIDEO})\W*$")
+ASKS_WHEN = _any(r"when (?:is|are|was|were|do|does|did|can|will|would|should|has|have)")
 YES_NO = _any(r"^(?:is|are|was|were|do|does|did|has|have|can(?! you (?:tell|say|desc)))(?!.*\b(?:or|what|which)\b)")
 
 TITLE = _any(rf"title|name of (?:the|this) {VIDEO}|{VIDEO} (?:is )?(?:called|named)")
@@ -99,11 +100,13 @@ LABELLED = _any(r"number|code|name|password|price|date|word|id|plate|score|tempe
 """Asks for what a label may hold."""
 SEEABLE = _any(
     r"(?:what|who)(?:'s| is| are) (?:on|in|under|behind|beside|next to|above|near|this|that)|^where (?:is|are)",
+    r"^(?:is|are) .* or",
     r"(?:kind|sort|type|breed|species) of|how many|\w+ing\W*$|landscape|scenery|objects?|food|clothes|clothing|sport",
 )
 """With `LOOKS`, what a picture may answer."""
 UNSEEABLE = _any(
     r"why|when|names?|named|called|who (?:is|are|was|were)(?! \w+ing)|whose|how (?:much|old|long|heavy|fast|far|tall)",
+    r"how many \w+ (?:does|do|did) .* have",
     r"year|date|age|born|price|costs?|brand|make|model|company|country|city|capital|nationality|job|salary|owns?|owner",
     r"director|directed|composer|composed|author|wrote|music|song|sound|score|won|wins?|means?|meaning|thinks?|password",
 )

@@ -55,6 +55,8 @@ def stems(text: str) -> set[str]:
     return {stem(word) for word in words(text) if word not in STOP}
 
 
+LIGHT = stems("bring go goes keep make put set use used want")
+"""Verbs that a passage may answer without."""
 CARRIERS = stems("banner card code heading headline label letter line logo message note number sign slide title")
 """What any text on screen may be called."""
 

@@ -65,7 +65,7 @@ def read_wording(question: Question, duration: float) -> Wording:
     asked = asked.strip(" ,")
     channel: Channel = "written" if idioms.WRITTEN.search(asked) else "said" if idioms.SAID.search(asked) else "any"
     channel = "said" if idioms.SAID_OF.search(asked) else channel
-    about = _blank(asked, idioms.SPEAKER) if channel == "said" else asked
+    about = asked if channel == "any" else _blank(asked, idioms.SPEAKER) if channel == "said" else _carried(asked)
     topic = phrase(" ".join(_blank(about, idioms.FIRST, idioms.LAST, idioms.NEGATION, idioms.TIMES).split()))
     if not topic and idioms.PARTICULAR.match(asked) and not (span or relation or question.options):
         topic = " ".join(word for word in words(asked) if word not in STOP and not re.fullmatch(VIDEO, word))
@@ -90,7 +90,7 @@ def _relation(text: str, timed: bool) -> tuple[Relation | None, str, str]:
     for found in sorted(candidates, key=lambda found: bool(found["during"])):
         relation: Relation = "before" if found["before"] else "after" if found["after"] else "during"
         head, tail = text[: found.start()], text[found.end() :]
-        if idioms.WHEN.match(text[found.start() :]) and not subject_words(head):
+        if idioms.ASKS_WHEN.match(text, found.start()) and not subject_words(head):
             continue
         if timed and (found["during"] or found[0].casefold() == "once"):  # "when the clock reads 1:30"
             continue
@@ -109,6 +109,12 @@ def _relation(text: str, timed: bool) -> tuple[Relation | None, str, str]:
                 relation = "after" if relation == "before" else "before"
             return relation, clause, f"{rest} {tail}"
     return None, "", text
+
+
+def _carried(asked: str) -> str:
+    """Without what carries the text, where the text's own subject follows: "do the credits mention Oslo?"."""
+    found = idioms.SPEAKER.search(asked)
+    return _blank(asked, idioms.SPEAKER) if found and subject_words(asked[found.end() :]) else asked
 
 
 def _blank(text: str, *patterns: re.Pattern[str]) -> str:

@@ -100,7 +100,8 @@ def moments(matches: Sequence[Match], drop: float = 1.5) -> list[Moment]:
         if any(moment.start <= middle(seed.hit) <= moment.end for moment in found):
             continue
         start, end = seed.hit.start, seed.hit.end
-        near = [match.hit for match in matches if match.strength >= seed.strength - drop]
+        strong = (match.hit for match in matches if match.strength >= seed.strength - drop)
+        near = [hit for hit in strong if is_said(hit) == is_said(seed.hit)]
         for hit in sorted(near, key=lambda hit: hit.start):
             if hit.start <= end + SAME_MOMENT:
                 end = max(end, hit.end)

@@ -7,7 +7,7 @@ from videoevolve.core.media import Span
 from videoevolve.core.retrieval import idioms
 from videoevolve.core.retrieval.guided.case import Case, Verdict
 from videoevolve.core.retrieval.guided.matching import Match, is_seen, moments
-from videoevolve.core.retrieval.guided.places import FOUND, inside, nearest, searched, showings
+from videoevolve.core.retrieval.guided.places import FOUND, inside, locate, nearest, searched, showings
 from videoevolve.core.retrieval.guided.quoting import quote
 from videoevolve.core.retrieval.guided.reading import bearing_on
 from videoevolve.core.retrieval.guided.revisit import unrecorded_text
@@ -59,7 +59,9 @@ async def answer_whether(case: Case, span: Span | None) -> Verdict:
 
 async def _matches(case: Case, span: Span | None) -> list[Match]:
     wording = case.wording
-    matches = inside(await case.search(wording.topic or case.question.text, wording.channel), span)
+    matches = inside(await locate(case, wording.topic or case.question.text, wording.channel), span)
+    if idioms.TITLE.fullmatch(wording.topic):
+        return matches
     bearing = await bearing_on(case, [match.hit for match in matches if not is_seen(match.hit)])
     # Words that are only about the same things do not show that it happens; words that name it do.
     matches = [

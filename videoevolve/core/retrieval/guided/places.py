@@ -7,6 +7,7 @@ from videoevolve.core.retrieval import idioms
 from videoevolve.core.retrieval.evidence import Hit
 from videoevolve.core.retrieval.guided.case import Case
 from videoevolve.core.retrieval.guided.matching import Match, Moment, is_speck, is_written, moments
+from videoevolve.core.retrieval.wording import Channel
 
 NEAR = 32.0
 """Seconds. A span up to this long is read whole rather than searched."""
@@ -28,12 +29,16 @@ def named_span(case: Case) -> Span | None:
     return _beside(case, span.start, span.end)
 
 
+async def locate(case: Case, phrase: str, channel: Channel = "any") -> list[Match]:
+    """Like a search, but "the title" means the video's own."""
+    if idioms.TITLE.fullmatch(phrase):
+        return [Match(hit, CLEAR) for hit in title_among((await case.read(case.everything, "written"))[0])]
+    return await case.search(phrase, channel)
+
+
 async def anchored_span(case: Case) -> tuple[Span | None, list[Match]]:
     """The span that stands in the question's relation to its anchor, if that is found, and the anchor's matches."""
-    if idioms.TITLE.fullmatch(case.wording.anchor):
-        matches = [Match(hit, CLEAR) for hit in title_among((await case.read(case.everything, "written"))[0])]
-    else:
-        matches = await case.search(case.wording.anchor)
+    matches = await locate(case, case.wording.anchor)
     if not matches or matches[0].strength < FOUND:
         return None, matches
     moment = moments(matches)[0]

@@ -48,6 +48,8 @@ async def _verdict(case: Case) -> Verdict:
         told = [match.hit for match in matches if is_said(match.hit) and overlap(wanted, match.hit.text) == 1]
         if told and wording.relation == "during" and not (wording.topic or wording.pictured):
             return Verdict(quote(told[0]), told[:1])
+        if wording.relation == "during" and wording.topic and (verdict := await answer_from_words(case, told, True)):
+            return verdict
         if span and wording.relation == "during" and wording.topic and not wording.pictured and is_said(matches[0].hit):
             span = None  # the clause is one of the speaker's, and places nothing in time
     particular = wording.topic or wording.channel == "written" or idioms.ATTRIBUTE.search(case.question.text)

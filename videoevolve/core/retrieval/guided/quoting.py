@@ -7,6 +7,7 @@ from videoevolve.core.clock import timestamp
 from videoevolve.core.generation import Part
 from videoevolve.core.retrieval.evidence import Hit
 from videoevolve.core.retrieval.guided.matching import is_said, is_written
+from videoevolve.core.retrieval.guided.places import HEADING_CHARS
 from videoevolve.core.retrieval.vocabulary import stems, words
 
 READER_CHARS = 1200
@@ -47,7 +48,7 @@ def quote(hit: Hit, wanted: Set[str] = frozenset()) -> str:
         return AFTERTHOUGHT.split(flat(hit))[0].rstrip(".")
     pieces = PIECE_END.split(hit.text.strip())
     counts = [len(wanted & stems(piece)) for piece in pieces]
-    if max(counts):
+    if max(counts) and (is_said(hit) or len(hit.text) > HEADING_CHARS):
         best = counts.index(max(counts))
         # A line that only repeats the question is the heading of the answer.
         pieces = pieces[best : best + 1 + (len(stems(pieces[best]) - wanted) < 1 + is_said(hit))]

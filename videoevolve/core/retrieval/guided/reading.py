@@ -1,17 +1,19 @@
 """Answering from what is said or written. The reader may shorten the evidence, and never add to it."""
 
+import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from videoevolve.core.media import Span
 from videoevolve.core.retrieval import idioms
 from videoevolve.core.retrieval.evidence import Hit
 from videoevolve.core.retrieval.guided.case import Case, Verdict
-from videoevolve.core.retrieval.guided.matching import is_said
+from videoevolve.core.retrieval.guided.matching import is_said, is_written
 from videoevolve.core.retrieval.guided.places import distance
 from videoevolve.core.retrieval.guided.quoting import distinct, excerpt, listing, quote
 from videoevolve.core.retrieval.guided.shapes import shape_asked
-from videoevolve.core.retrieval.vocabulary import STOP, is_english, overlap, stem, stems, subject_words, words
+from videoevolve.core.retrieval.vocabulary import LIGHT, STOP, is_english, overlap, stem, stems, subject_words, words
 
 CANDIDATES = 8
 SYNONYM = 0.78
@@ -33,9 +35,12 @@ async def answer_from_words(case: Case, hits: Sequence[Hit], literal: bool = Fal
     if not is_english(question) or (re.search(r"\babout\b", question) and case.wording.channel == "said"):
         told = sorted(bearing[:2], key=lambda hit: hit.start)
         return Verdict(listing(told), told)
-    # A sentence often ends in the passage beside the best one. Others only distract the reader.
     best = bearing[0]
-    bearing = [hit for hit in bearing if distance(hit, Span(best.start, best.end)) <= 1]
+    if is_written(best):  # the reader confuses one line of a screen with another
+        return Verdict(quote(best, wanted), [best])
+    # The answer often runs into a passage beside the best one. Others only distract the reader.
+    beside = [hit for hit in hits if is_said(hit) and distance(hit, Span(best.start, best.end)) <= 1]
+    bearing = [best, *(hit for hit in beside if hit is not best and (hit in bearing or overlap(wanted, hit.text)))]
     text, read = excerpt(bearing[:3])
     said = await case.judges.say(text, f"Question: {question}\nGive a very brief answer.")
     news = stems(said) - stems(question)
@@ -57,15 +62,18 @@ async def bearing_on(case: Case, hits: Sequence[Hit], literal: bool = False) -> 
     asked = _asked(case)
     if not (asked and best):
         return []
-    anywhere = {root for hit in hits for root in stems(hit.text)}
+    anywhere = Counter(root for hit in hits for root in stems(hit.text))
+    rarity = {word: 1 / math.sqrt(anywhere[stem(word)] or 1) for word in asked}
     forgiven = 0 if literal or idioms.IDENTITY.match(question) or case.wording.form == "count" else 1
     scored = []
     for hit, named in zip(best, await _named(case, asked, best, literal), strict=True):
-        missing = [word for word in asked if word not in named]
+        missing = [word for word in asked if word not in named and stem(word) not in LIGHT]
         never = sum(stem(word) not in anywhere for word in missing)
-        enough = len(named) > len(missing) or (len(named) == len(missing) and not never)
+        weighty = sum(stem(word) not in LIGHT for word in named) or (len(named) == len(asked))
+        enough = weighty and (len(named) > len(missing) or (len(named) == len(missing) and not never))
         if enough and never <= forgiven and stems(hit.text) - stems(question):
-            share = len(named) / len(asked) + overlap({*map(stem, asked)}, hit.text)
+            roots = stems(hit.text)
+            share = sum(rarity[word] * (1 + (stem(word) in roots)) for word in named) / sum(rarity.values())
             scored.append((share + (hit.semantic or 0) + SPEECH_LEAD * is_said(hit), hit))
     return [hit for _, hit in sorted(scored, key=lambda pair: -pair[0])]
 

@@ -9,7 +9,7 @@ from videoevolve.core.retrieval import idioms
 from videoevolve.core.retrieval.evidence import Hit
 from videoevolve.core.retrieval.guided.case import Case, Verdict
 from videoevolve.core.retrieval.guided.matching import is_speck, is_written, moments
-from videoevolve.core.retrieval.guided.places import FOUND, HEADING_CHARS, NEAR, distance, inside, nearest, title_among
+from videoevolve.core.retrieval.guided.places import FOUND, NEAR, distance, inside, nearest, title_among
 from videoevolve.core.retrieval.guided.quoting import distinct, listing
 from videoevolve.core.retrieval.guided.revisit import unrecorded_text
 from videoevolve.core.retrieval.guided.shapes import QUANTITY, shape_asked
@@ -31,7 +31,9 @@ async def answer_written(case: Case, span: Span | None) -> Verdict:
         records, examined = await survey(case, scope, spare=5)
     texts = [hit for hit in records if is_written(hit) and (span or not is_speck(hit))]
     if span:
-        texts.sort(key=lambda hit: distance(hit, span))
+        # A clock shows 0:15 for the whole of that second.
+        place = Span(span.start + 0.5, span.start + 0.5) if span.start == span.end else span
+        texts.sort(key=lambda hit: distance(hit, place))
     # Any clock or counter on screen is a number, so one that the question's words do not point to is a last resort.
     remembered = _pointed(case, texts, wanted)
     if remembered and (shape_asked(case.question.text) != QUANTITY or overlap(wanted, remembered.hits[0].text)):
@@ -40,7 +42,7 @@ async def answer_written(case: Case, span: Span | None) -> Verdict:
     if titled and (title := title_among(texts) or (texts[:2] if span else [])):
         return Verdict(listing(title), title)
     if span and span.start == span.end:
-        texts = [hit for hit in texts if distance(hit, span) <= (1 if distance(texts[0], span) else 0)]
+        texts = [hit for hit in texts if distance(hit, place) <= (1.5 if distance(texts[0], place) else 0)]
 
     fresh = await unrecorded_text(case, scope, leads) if wording.topic or not texts else []
     # Amid much other text, new words are a menu opening or a line scrolling in.
@@ -50,8 +52,8 @@ async def answer_written(case: Case, span: Span | None) -> Verdict:
     if wanted and not (span or wording.extreme):
         # The question names what carries the text ("on the van"), so the text is wherever that is.
         places = [Span(each.start, each.end) for each in moments(leads)[:1] if each.strength >= FOUND]
-        fresh = [hit for hit in fresh if len(fresh) <= 2 or any(distance(hit, place) == 0 for place in places)]
-        texts = [hit for place in places for hit in (await case.read(place, "written"))[0] if is_written(hit)]
+        fresh = [hit for hit in fresh if len(fresh) <= 2 or any(distance(hit, each) == 0 for each in places)]
+        texts = [hit for each in places for hit in (await case.read(each, "written"))[0] if is_written(hit)]
     if shape_asked(case.question.text) or not (shown := await _chosen(case, texts, fresh)):
         missing = "No such text was found on screen." if wording.topic else "No text was found on screen there."
         return Verdict(missing, nearest(leads) or texts[:3], abstained=True, examined=examined)
@@ -67,7 +69,7 @@ def _pointed(case: Case, texts: Sequence[Hit], wanted: set[str]) -> Verdict | No
         lines = [replace(hit, text=" ".join(re.findall(rf"^.*(?:{shape}).*$", hit.text, re.I | re.M))) for hit in best]
         return Verdict(listing(lines), best) if best else None
     if ranked and overlap(wanted, ranked[0].text) >= 0.5:
-        return Verdict(listing(ranked[:1], wanted if len(ranked[0].text) > HEADING_CHARS else set()), ranked[:1])
+        return Verdict(listing(ranked[:1], wanted), ranked[:1])
     return None
 
 
