@@ -8,10 +8,10 @@ import re
 import time
 from contextlib import suppress
 from datetime import UTC
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
-import httpx
+import httpx2
 import msgspec
 from pydantic import SecretStr
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type
@@ -52,9 +52,9 @@ class Endpoint:
 
     def __init__(self, url: str, api_key: SecretStr, *, concurrency: int = 16, timeout: float = 300.0) -> None:
         try:
-            self._url = httpx.URL(url.strip())
-        except httpx.InvalidURL:
-            self._url = httpx.URL()
+            self._url = httpx2.URL(url.strip())
+        except httpx2.InvalidURL:
+            self._url = httpx2.URL()
         if self._url.scheme not in ("http", "https") or not self._url.host:
             raise InputError("A model's URL must look like http://host:port/v1 or https://host/v1")
         self._key = api_key.get_secret_value().strip()
@@ -64,6 +64,7 @@ class Endpoint:
         path = re.sub(r"(/chat/completions|/embeddings)?/*$", "", self._url.path)
         self._root = path.removesuffix("/v1")
         self._api = path if re.search(r"/v\d", path) else f"{path}/v1"
+        self._url_of = lru_cache(32)(self._locate)
         self._slots = asyncio.Semaphore(concurrency)
         self._timeout = timeout
         self._rejection: ModelRejected | None = None
@@ -81,27 +82,29 @@ class Endpoint:
             await client.aclose()
 
     @cached_property
-    def _client(self) -> httpx.AsyncClient:
+    def _client(self) -> httpx2.AsyncClient:
         local = re.fullmatch(r"localhost|127\.[\d.]+|::1|0\.0\.0\.0", self._url.host)
         try:
-            return httpx.AsyncClient(
+            return httpx2.AsyncClient(
                 headers={"Content-Type": "application/json"}
                 | ({"Authorization": f"Bearer {self._key}"} if self._key else {}),
-                timeout=httpx.Timeout(None, connect=10.0),
-                limits=httpx.Limits(max_connections=None),
+                timeout=httpx2.Timeout(None, connect=10.0),
+                limits=httpx2.Limits(max_connections=None),
                 # A proxy named in the environment could read plain HTTP, key included, and cannot reach this machine.
                 trust_env=self._url.scheme == "https" and not local,
             )
-        except (ImportError, ValueError, OSError, httpx.InvalidURL):
+        except (ImportError, ValueError, OSError, httpx2.InvalidURL):
             raise InputError(
                 "A proxy or certificate setting cannot be used: see HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE"
             ) from None
 
-    async def _call(self, method: str, path: str, body: bytes | None, optional: bool) -> Json:
+    def _locate(self, path: str) -> httpx2.URL:
         path, _, query = path.partition("?")
         path = self._api + path.removeprefix("/v1") if path.startswith("/v1/") else self._root + path
-        url = self._url.copy_with(path=path).copy_merge_params(query)
-        known = self._rejection
+        return self._url.copy_with(path=path).copy_merge_params(query)
+
+    async def _call(self, method: str, path: str, body: bytes | None, optional: bool) -> Json:
+        url, known = self._url_of(path), self._rejection
         # The slot is held between tries, so that a server under strain gets fewer requests.
         async with self._slots:
             if self._rejection is not known:
@@ -115,13 +118,13 @@ class Endpoint:
                 self._rejection = rejection
                 raise
 
-    async def _send(self, method: str, url: httpx.URL, body: bytes | None, optional: bool) -> Json:
+    async def _send(self, method: str, url: httpx2.URL, body: bytes | None, optional: bool) -> Json:
         try:
             async with asyncio.timeout(self._timeout):
                 response = await self._client.request(method, url, content=body)
         except TimeoutError:
             raise _Passing(f"{self.name} did not answer within {self._timeout:g} s", 3) from None
-        except httpx.RequestError as error:
+        except httpx2.RequestError as error:
             raise _Passing(f"Could not reach {self.name}: {self._quoted(str(error) or repr(error))}", 4) from None
         status, kind = response.status_code, response.headers.get("content-type", "")
         if optional and (status in (400, 403, 404, 405, 422, 501) or (response.is_success and "html" in kind)):
@@ -138,7 +141,7 @@ class Endpoint:
             raise ModelRejected(f"{self.name} sent a web page from {url.path}: is this the URL of its API?")
         return data if isinstance(data, dict) else {}
 
-    def _failure(self, response: httpx.Response, data: Any) -> Exception:
+    def _failure(self, response: httpx2.Response, data: Any) -> Exception:
         status, text = response.status_code, response.text[:4000]
         while isinstance(data, dict) and (inner := data.get("error") or data.get("message") or data.get("detail")):
             data = inner

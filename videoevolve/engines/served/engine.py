@@ -5,6 +5,7 @@ import io
 import json
 import re
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -142,7 +143,7 @@ class OpenAIEngine:
             return {"structured_outputs": {"choice": constraint.choices}}, None
         if not (constraint.schema or constraint.choices):
             return {}, None
-        portable = Portable(constraint)
+        portable = _portable(constraint)
         schema = {"name": "reply", "strict": True, "schema": portable.schema}
         return {"response_format": {"type": "json_schema", "json_schema": schema}}, portable
 
@@ -220,6 +221,11 @@ class OpenAIEngine:
             if self._listing:
                 raise
             raise ModelRejected(f"{error}{self._choices()}") from None
+
+
+@lru_cache(64)
+def _portable(constraint: Constraint) -> Portable:
+    return Portable(constraint)
 
 
 def _object(value: Any) -> Json:
