@@ -1,6 +1,6 @@
 """The seven retrieval tools (Table 5), over one memory version."""
 
-from videoevolve.core.errors import InputError
+from videoevolve.core.errors import InputError, Unavailable
 from videoevolve.core.ports import Embedding, Frames, Store, Writer
 from videoevolve.core.retrieval.evidence import Hit, Overview, ToolCall, ToolResult
 from videoevolve.services.tools import browsing
@@ -18,7 +18,7 @@ class ToolService:
 
     async def overview(self, version_id: str) -> Overview:
         view = await self._library.current(version_id)
-        can_revisit = bool(view.under.keyframes) and not (await self._frames.holding(view.version.video_id)).problem
+        can_revisit = bool(view.under.keyframes) and await self._may_have_file(view.version.video_id)
         return Overview(view.version, view.base.root, view.supers, view.node_types, view.base.gaps, can_revisit)
 
     async def call(self, version_id: str, call: ToolCall, raw_frames: int) -> ToolResult:
@@ -42,3 +42,10 @@ class ToolService:
 
     async def search(self, version_ids: tuple[str, ...], query: str, top_k: int) -> tuple[Hit, ...]:
         return await self._search.moments(version_ids, query, top_k)
+
+    async def _may_have_file(self, video_id: str) -> bool:
+        """While frames is down, only a call for pictures fails. Saying no would change answers and rewards unseen."""
+        try:
+            return not (await self._frames.holding(video_id)).problem
+        except Unavailable:
+            return True

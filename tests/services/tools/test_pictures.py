@@ -1,7 +1,12 @@
+import socket
+
 import pytest
 
+from tests.scripted.remote import connected
 from tests.scripted.writer import colour_of
-from videoevolve.core.errors import InputError, NotFound
+from videoevolve.core.errors import InputError, NotFound, Unavailable
+from videoevolve.core.retrieval.evidence import ToolCall
+from videoevolve.services.tools.service import ToolService
 
 
 async def test_stored_pictures_come_only_from_the_scope(bench, version):
@@ -50,3 +55,15 @@ async def test_without_the_video_only_stored_pictures_are_shown(bench, version):
     assert len(await bench.ids(version, "get_keyframes", doc_ids=("m0",))) == 4
     with pytest.raises(NotFound):
         await bench.call(version, "view_video", start_sec=0, end_sec=9)
+
+
+async def test_while_frames_is_down_only_pictures_fail(bench, version):
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        async with connected("frames", f"127.0.0.1:{silent.getsockname()[1]}") as frames:
+            tools = ToolService(bench.store, bench.services.embedding, frames, None)
+
+            assert await tools.overview(version) == await bench.tools.overview(version)
+            assert (await tools.call(version, ToolCall("search_nodes", query="dog"), 0)).hits
+            with pytest.raises(Unavailable, match="frames"):
+                await tools.call(version, ToolCall("view_video", start_sec=0, end_sec=9), 4)
