@@ -21,7 +21,10 @@ class QdrantPoints:
     """The URL `:memory:` selects the client's local mode, which keeps nothing and is for tests."""
 
     def __init__(self, url: str, api_key: str) -> None:
-        self._client = QdrantClient(url, api_key=api_key or None, timeout=60, check_compatibility=False)
+        # A proxy named in the environment, as Docker names one in every container, could read plain HTTP and the key.
+        self._client = QdrantClient(
+            url, api_key=api_key or None, timeout=60, check_compatibility=False, trust_env=url.startswith("https:")
+        )
         self._prepared: set[str] = set()
         self._is_server = url != ":memory:"
         # Local mode is not thread-safe.

@@ -14,6 +14,7 @@ import pytest
 
 from tests.scripted.memories import video_of
 from tests.scripted.redis import redis_server
+from tests.scripted.server import ScriptedServer
 from videoevolve.core.errors import DiskFull, TechnicalError, Unavailable, UnknownFormat
 from videoevolve.core.ports.store import Shelf
 from videoevolve.core.videos import LIBRARY, Job
@@ -210,3 +211,13 @@ async def test_a_deletion_that_qdrant_missed_is_finished_later(opened, filler):
         assert await filler(store).keys(shelf) == ["a"]
         await store.collect()
         assert await filler(store).keys(shelf) == []
+
+
+async def test_no_proxy_reads_plain_http_to_qdrant(opened, monkeypatch):
+    with ScriptedServer() as qdrant, ScriptedServer() as proxy:
+        qdrant.routes["/collections"] = lambda _: {"result": {"collections": []}}
+        monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
+        monkeypatch.setenv("no_proxy", "")
+        async with opened(StoreSettings(qdrant_url=qdrant.url.removesuffix("/v1"))) as store:
+            assert await store.problems() == ()
+    assert qdrant.requests and not proxy.requests
