@@ -6,8 +6,9 @@ RUN --mount=type=bind,target=/source --mount=type=cache,target=/root/.cache/pip 
     pip install --constraint /source/constraints.txt "/source${EXTRAS}"
 
 WORKDIR /app
-COPY deploy deploy
-COPY configs configs
+# COPY keeps the checkout's modes, and a strict umask lets only the owner read.
+COPY --chown=1000:1000 deploy deploy
+COPY --chown=1000:1000 configs configs
 
 # Docker gives a new volume the owner of the folder that it is mounted on.
 RUN useradd --uid 1000 --create-home videoevolve \

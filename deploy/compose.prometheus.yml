@@ -1,4 +1,4 @@
-# Prometheus, scraping the gateway and every replica of each service.
+# Prometheus, scraping every replica of the gateway and of each service.
 #   docker compose -f docker-compose.yml -f deploy/compose.prometheus.yml up --wait
 
 x-measured: &measured
@@ -27,10 +27,6 @@ services:
   store: *measured
   tools: *measured
   policy: *measured
-
-  gateway:
-    environment:
-      VIDEOEVOLVE_SERVER__ALLOWED_HOSTS: gateway,${VIDEOEVOLVE_SERVER__ALLOWED_HOSTS:-localhost}
 
 volumes:
   prometheus:

@@ -8,6 +8,7 @@ import subprocess
 from functools import cache
 
 import pytest
+import yaml
 
 from deploy import credentials
 from deploy.stack import ROOT
@@ -70,6 +71,17 @@ def test_each_service_has_valid_settings_a_token_and_keys_for_its_servers(overri
             assert server["command"][0] == getattr(model, "name", settings.embedding.model)
             assert model.api_key.get_secret_value() == (tmp_path / "secrets" / "vllm").read_text()
             assert server["networks"].keys() & service["networks"].keys()
+
+
+def test_prometheus_finds_every_replica_at_its_port():
+    (job,) = yaml.safe_load((ROOT / "deploy/prometheus.yml").read_text())["scrape_configs"]
+    scraped = {name: str(found["port"]) for found in job["dns_sd_configs"] for name in found["names"]}
+    settings = {name: service.get("environment", {}) for name, service in services(("prometheus",)).items()}
+    assert scraped == {
+        name: own.get("VIDEOEVOLVE_SERVER__METRICS_PORT", own["VIDEOEVOLVE_SERVER__PORT"])
+        for name, own in settings.items()
+        if "VIDEOEVOLVE_HOME" in own
+    }
 
 
 def test_secrets_are_kept_between_starts_and_the_user_may_choose_the_token(tmp_path, monkeypatch):
