@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -30,7 +31,9 @@ def machine(tmp_path):
         def start(*arguments, **more):
             command = [sys.executable, "-m", "videoevolve", *map(str, arguments), "--json"]
             pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-            with subprocess.Popen(command, env=environment | more, **pipes) as process:
+            # A shell's background job ignores Ctrl-C, and so would its children.
+            interruptible = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+            with subprocess.Popen(command, env=environment | more, preexec_fn=interruptible, **pipes) as process:
                 try:
                     yield process
                 finally:
