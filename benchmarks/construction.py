@@ -28,7 +28,7 @@ from videoevolve.trainer.world.evolve import Size, pretrain, world_config, write
 from videoevolve.trainer.world.teaching import rule_teacher
 from videoevolve.wiring import Wiring, wire
 
-SIZE = Size(lessons=24, train=5, probe=1, test=1, width=128, layers=2, walks=2, epochs=12)
+SIZE = Size(lessons=24, train=5, probe=2, test=1, width=128, layers=2, walks=2, epochs=12)
 
 
 def forget(wiring: Wiring) -> None:

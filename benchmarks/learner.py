@@ -17,7 +17,7 @@ from videoevolve.core.ports.rollouts import Trajectory
 from videoevolve.trainer.learner.learner import Learner
 from videoevolve.trainer.learner.spec import LearnerSpec
 
-SHRINK, TOKENS, RANK = 16, 512, 4
+SHRINK, TOKENS, RANK = 16, 1024, 4
 
 
 def trl_step(folder: str, group: list[Trajectory]) -> Callable[[], None]:

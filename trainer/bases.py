@@ -38,6 +38,10 @@ async def build_bases(
             log.warning("%s is used without its subtitle file: %s", items[0].video.name, error)
             cues = None
         published = await build_memory(services, plain, media, items[0].video.name, cues, BASES)
+        if published.gaps:
+            log.warning(
+                "%s has %d gaps in its Base: %s", items[0].video.name, len(published.gaps), published.gaps[0].reason
+            )
         return subject(items, media.id, published.version_id)
 
     return tuple(await tracker.map("Bases", build, videos, BUILDS))

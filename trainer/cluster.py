@@ -80,7 +80,8 @@ async def run_as_job(url: str, command: str, config: Path) -> None:
 
     words = shlex.join(["videoevolve", command, str(config.absolute()), "--ray", "auto"])
     try:
-        client = JobSubmissionClient(url)
+        with _environment({"RAY_API_SERVER_ADDRESS": url}):  # Ray lets its variables win over the argument
+            client = JobSubmissionClient(url)
         job = client.submit_job(entrypoint=f"cd {shlex.quote(os.getcwd())} && {words}")
         print(f"submitted Ray job {job}; it goes on if this command is stopped", file=sys.stderr)
         async for text in client.tail_job_logs(job):

@@ -3,13 +3,12 @@
 import logging
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
-from pathlib import Path
 
 from torch.utils.tensorboard import SummaryWriter
 
-from videoevolve.core.errors import InputError
 from videoevolve.core.generation import Role
 from videoevolve.trainer.bases import build_bases, publish
+from videoevolve.trainer.coldstart.stages import check_start
 from videoevolve.trainer.config import TrainConfig
 from videoevolve.trainer.diagnosis import compare, held_out, measure, probe, rebuild
 from videoevolve.trainer.pools import Pools, check_apart, split
@@ -32,8 +31,7 @@ async def prepare(config: TrainConfig, tracker: Tracker) -> Pools:
 
 
 async def train(config: TrainConfig, tracker: Tracker) -> Report:
-    if config.coldstart.active and not Path(config.initial_model("retrieval")).is_dir():
-        raise InputError(f"{config.initial_model('retrieval')} is missing: run `videoevolve coldstart` first")
+    check_start(config)
     async with open_run(config, tracker) as run:
         await _prepare(run)
         with SummaryWriter(config.out / "tensorboard") as board:

@@ -59,15 +59,16 @@ def held_out(run: Run) -> str:
 async def measure(run: Run) -> None:
     """Add a row to Table 4, decoding greedily as the benchmarks do."""
     pool, state = held_out(run), run.state
-    await rebuild(run, pool)
+    if pool != "probe" or f"probe {len(state.cycles)}" not in state.done:
+        await rebuild(run, pool)
 
     async def answers(video: Subject) -> list[Trajectory]:
         rollout = run.rollout("probe", await _current(run, video), video.tasks, (0,))
         return await run.dispatcher.play(replace(rollout, temperature=0.0, want_tokens=False))
 
     groups = await run.tracker.map(f"{pool} questions", answers, run.pools[pool], run.config.concurrency)
-    alone = _score([one for group in groups for one in group if one.memory_only])
-    revisit = _score([one for group in groups for one in group if not one.memory_only])
+    alone = _score([[one for one in group if one.memory_only] for group in groups])
+    revisit = _score([[one for one in group if not one.memory_only] for group in groups])
     roles = deepcopy(state.roles)
     state.cycles.append(
         Cycle(
@@ -102,7 +103,7 @@ async def _try_strategy(run: Run, pool: str, name: str, strategy: Strategy) -> S
         return await run.dispatcher.play(replace(rollout, temperature=0.0, want_tokens=False))
 
     groups = await run.tracker.map(f"{pool} with {name}", answers, run.pools[pool], run.config.concurrency)
-    return _score([one for group in groups for one in group])
+    return _score(groups)
 
 
 async def _build(run: Run, video: Subject, strategy: Strategy) -> str:
@@ -116,6 +117,10 @@ async def _current(run: Run, video: Subject) -> str:
     return await current(run.services.store, run.state.namespace, video.video_id)
 
 
-def _score(answers: Sequence[Trajectory]) -> Score:
-    correct = sum(one.accuracy for one in answers)
-    return Score(correct / len(answers), *wilson(correct / len(answers), len(answers)), len(answers))
+def _score(videos: Sequence[Sequence[Trajectory]]) -> Score:
+    """One look can win or lose several of a video's questions, so they count for only as many as vary apart."""
+    count = sum(map(len, videos))
+    accuracy = sum(one.accuracy for video in videos for one in video) / count
+    variance = sum(sum(one.accuracy - accuracy for one in video) ** 2 for video in videos) / count**2
+    independent = min(count, accuracy * (1 - accuracy) / variance) if variance else count
+    return Score(accuracy, *wilson(accuracy, independent), count)

@@ -13,6 +13,7 @@ from videoevolve.core.errors import InputError
 from videoevolve.trainer.cluster import ray_session, run_as_job
 from videoevolve.trainer.config import TrainConfig, load_config
 from videoevolve.trainer.progress import Tracker
+from videoevolve.trainer.state import read_json, write_json
 
 T = TypeVar("T")
 
@@ -24,15 +25,17 @@ def require_extra() -> None:
         raise InputError(f"training needs {missing[0]}: pip install 'videoevolve[train]'")
 
 
-def launch(command: str, path: Path, address: str | None, work: Work[T], bars: Progress) -> T | None:
-    """None where the command ran as a Ray job, whose log has the result."""
+def launch(command: str, path: Path, address: str | None, work: Work[T], result: type[T], bars: Progress) -> T:
+    """The result is also left in the run's folder, which is how it comes back from a Ray job."""
     config = load_config(path)
     if address:
         config = config.model_copy(update={"ray": config.ray.model_copy(update={"enabled": True, "address": address})})
+    saved = config.out / "results" / f"{command}.json"
     if config.ray.enabled and config.ray.address.startswith(("http://", "https://")):
         asyncio.run(run_as_job(config.ray.address, command, path))
-        return None
-    return execute(config, work, bars)
+    else:
+        write_json(saved, execute(config, work, bars))
+    return read_json(saved, result)
 
 
 def execute(config: TrainConfig, work: Work[T], bars: Progress | None = None) -> T:

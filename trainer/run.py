@@ -143,6 +143,9 @@ def _state(config: TrainConfig) -> RunState:
         "schedule": config.schedule,
         "learner.lora_rank": str(config.learner.lora_rank),
         "the Controller's model": config.initial_model("controller"),
+        "the retrieval policy's model": config.initial_model("retrieval"),
+        # More cycles add to the end of any other schedule, but to the middle of this one.
+        "cycles": str(config.cycles) if config.schedule == "sequential" else "",
     }
     path = config.out / "state.json"
     if not path.exists():

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import torch
@@ -14,6 +15,10 @@ from videoevolve.trainer.world.evolve import SIZES, world_config
 @pytest.fixture(scope="module")
 def ray():
     with ray_session(""):
+        import ray
+
+        configured = ray.remote(num_cpus=0)(lambda: Path("~/ray_bootstrap_config.yaml").expanduser().is_file())
+        assert ray.util.get_node_ip_address() == "127.0.0.1" and ray.get(configured.remote())
         yield
 
 

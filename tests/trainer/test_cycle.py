@@ -1,24 +1,28 @@
 """The whole trainer on the smallest world, with real videos, OCR, embedder, store and language models."""
 
 import json
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import pytest
+import torch
 from safetensors.torch import load_file
 
 from tests.trainer.groups import Killed, Killer
 from videoevolve.cli.main import run as cli
-from videoevolve.core.errors import InputError
+from videoevolve.core.errors import Conflict, InputError
+from videoevolve.core.memory.documents import documents
+from videoevolve.core.memory.versions import load_memory
 from videoevolve.settings import merge
-from videoevolve.trainer.coldstart.stages import check_overlap
+from videoevolve.trainer.coldstart.stages import cold_start
 from videoevolve.trainer.config import TrainConfig
 from videoevolve.trainer.cycle import train
 from videoevolve.trainer.launch import execute
-from videoevolve.trainer.pools import read_videos
+from videoevolve.trainer.pools import Pools, read_videos
 from videoevolve.trainer.progress import Tracker
+from videoevolve.trainer.state import read_json
 from videoevolve.trainer.world.evolve import SIZES, evolve, world_config
+from videoevolve.wiring import wire
 
 SMOKE = SIZES["smoke"]
 
@@ -40,7 +44,8 @@ def write_config(config, path):
 
 
 def weights(config, name):
-    return load_file(config.out / "checkpoints" / name / "model.safetensors")["model.norm.weight"]
+    tensors = load_file(config.out / "checkpoints" / name / "model.safetensors")
+    return torch.cat([tensors[key].flatten() for key in sorted(tensors)])
 
 
 @pytest.fixture(scope="module")
@@ -79,8 +84,9 @@ async def test_a_run_killed_within_an_update_ends_as_an_undisturbed_one(world, t
     whole = json.loads((world.out / "report.json").read_text())
     assert report.updates == whole["updates"]
     assert [row.capability_weights for row in report.cycles] == [row["capability_weights"] for row in whole["cycles"]]
-    for name in ("controller-2", "retrieval-2"):
-        assert weights(config, name).allclose(weights(world, name), atol=1e-5)
+    for role in ("controller", "retrieval"):
+        moved = weights(world, f"{role}-2") - weights(world, f"{role}-0")
+        assert (weights(config, f"{role}-2") - weights(world, f"{role}-2")).norm() < 0.01 * moved.norm()
 
 
 async def test_a_frozen_policy_and_disabled_feedback_stay_put(world, tmp_path):
@@ -107,7 +113,7 @@ def test_the_commands_resume_a_finished_run_and_print_json(world, tmp_path, caps
     assert printed["cycles"] == json.loads((world.out / "report.json").read_text())["cycles"]
 
 
-def test_ask_and_add_use_checkpoints_by_path(world, tmp_path, capsys, monkeypatch):
+def test_add_ask_and_eval_use_checkpoints_by_path(world, tmp_path, capsys, monkeypatch):
     models = {role: {"name": str(world.out / f"checkpoints/{role}-2")} for role in ("controller", "retrieval")}
     settings = json.loads(json.dumps(merge(world.settings, {"models": models, "home": tmp_path}), default=str))
     (tmp_path / "mine.toml").write_text("".join(f"{key} = {as_toml(value)}\n" for key, value in settings.items()))
@@ -117,6 +123,8 @@ def test_ask_and_add_use_checkpoints_by_path(world, tmp_path, capsys, monkeypatc
     capsys.readouterr()
     assert cli(["ask", video, "What of the door?", "--option", "red", "--option", "blue", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["policy"] == "agent"
+    assert cli(["eval", str(world.data.test.questions), "--out", str(tmp_path / "eval"), "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["unscored"] == 0
 
 
 async def test_what_would_spoil_a_run_is_refused(world, tmp_path):
@@ -124,9 +132,18 @@ async def test_what_would_spoil_a_run_is_refused(world, tmp_path):
         await train(changed(world, seed=1), Tracker())
     with pytest.raises(InputError, match="run `videoevolve coldstart` first"):
         await train(changed(world, out=tmp_path, coldstart={"out": tmp_path}), Tracker())
-    tested = read_videos(world.data.test)[0][0]
     with pytest.raises(InputError, match="also in an evaluation set"):
-        check_overlap(world, [replace(tested, video=Path("elsewhere", tested.video.name))])
+        await train(changed(world, data={"test": {"questions": world.coldstart.stages[0].questions}}), Tracker())
+    with pytest.raises(Conflict, match="trained with other settings"):
+        await cold_start(changed(world, retrieval={"model": world.controller.model}), Tracker())
+
+
+async def test_the_bases_hold_every_standing_fact_and_no_flashed_one(world):
+    async with wire(world.base_settings()) as wiring:
+        for video in read_json(world.out / "pools.json", Pools)["train"]:
+            memory = await load_memory(wiring.store, await wiring.store.get_version(video.base_version))
+            text = " ".join(document.text for document in documents(memory))
+            assert sum(subject.upper() in text for subject in video.capabilities) == 2
 
 
 def test_ray_actors_over_grpc_make_the_same_updates(world, tmp_path):

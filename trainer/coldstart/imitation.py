@@ -72,8 +72,6 @@ async def imitate(
     orders = [random.sample(samples, len(samples)) for _ in range(lessons.epochs)]
     batches = [order[start : start + size] for order in orders for start in range(0, len(order), size)]
     saved = _resume(work, content_id(model, samples, config.seed, size, lessons.epochs))
-    if not saved.losses:  # an overlong decision is found now, not hours in
-        await tracker.map("length check", lambda one: asyncio.to_thread(lambda: len(rows([one]))), samples, 2)
 
     async with open_crew(config, model, "imitation") as crew:
         if saved.losses:

@@ -1,18 +1,20 @@
 """Cold start: for each stage, collect, filter and train, from the checkpoint of the stage before."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from videoevolve.core.codec import content_id
-from videoevolve.core.errors import InputError
+from videoevolve.core.errors import Conflict, InputError, TooLarge
 from videoevolve.engines import open_engine
+from videoevolve.engines.template import Template
 from videoevolve.evaluation.items import Item
 from videoevolve.settings import ModelSettings, Settings
 from videoevolve.trainer.bases import build_bases
 from videoevolve.trainer.coldstart.collect import Collection, Demonstrator, guided_teacher, served_teacher
-from videoevolve.trainer.coldstart.filters import strict_pool
-from videoevolve.trainer.coldstart.imitation import imitate
+from videoevolve.trainer.coldstart.filters import Verdict, strict_pool
+from videoevolve.trainer.coldstart.imitation import chat_row, imitate
 from videoevolve.trainer.config import Stage, TrainConfig
 from videoevolve.trainer.pools import read_videos, require_files, split
 from videoevolve.trainer.progress import Tracker
@@ -29,6 +31,8 @@ class Summary:
     trajectories: int
     decisions: int
     dropped: dict[str, int]
+    recipe: str
+    """Changes with the model, the teacher and the stage's settings."""
 
 
 async def cold_start(config: TrainConfig, tracker: Tracker, teacher: Demonstrator | None = None) -> list[Summary]:
@@ -38,23 +42,41 @@ async def cold_start(config: TrainConfig, tracker: Tracker, teacher: Demonstrato
     teacher = teacher or (served_teacher if config.coldstart.teacher else guided_teacher)
     videos = [read_videos(stage) for stage in stages]
     require_files([items for stage in videos for items in stage])
-    check_overlap(config, [items[0] for stage in videos for items in stage])
+    check_overlap(config, {items[0].video.stem for stage in videos for items in stage})
     summaries = []
     with claimed(config.coldstart_folder):
         for index, stage in enumerate(stages):
             folder = config.stage_folder(index)
+            model = str(config.stage_folder(index - 1)) if index else config.untrained_model("retrieval")
             if not folder.is_dir():
-                model = str(config.stage_folder(index - 1)) if index else config.untrained_model("retrieval")
                 await _run_stage(config, stage, videos[index], teacher, model, folder, tracker)
             summaries.append(read_json(folder.with_suffix(".json"), Summary))
+            if summaries[-1].recipe != _recipe(config, stage, model):
+                raise Conflict(f"{folder} was trained with other settings; delete it, or set another coldstart.out")
     return summaries
 
 
-def check_overlap(config: TrainConfig, taught: Sequence[Item]) -> None:
+def check_start(config: TrainConfig) -> None:
+    """Runs share a cold start, and each has its own probe and test."""
+    taught: set[str] = set()
+    for folder in map(config.stage_folder, range(len(config.coldstart.active))):
+        if not folder.is_dir():
+            raise InputError(f"{folder} is missing: run `videoevolve coldstart` first")
+        taught |= read_json(folder.with_suffix(".videos.json"), set[str])
+    if taught:
+        check_overlap(config, taught)
+
+
+def _recipe(config: TrainConfig, stage: Stage, model: str) -> str:
+    teacher = config.coldstart.teacher.name if config.coldstart.teacher else ""
+    return content_id(model, teacher, stage.model_dump(mode="json", exclude={"save_every"}))
+
+
+def check_overlap(config: TrainConfig, taught: set[str]) -> None:
     """By video id, which is the file's name: the evaluation sets' videos need not be at hand."""
     held = [items for name, pool in split(config.data, config.seed).items() if name != "train" for items in pool]
     held += [items for source in config.coldstart.held_out for items in read_videos(source)]
-    if shared := {item.video.stem for item in taught} & {items[0].video.stem for items in held}:
+    if shared := taught & {items[0].video.stem for items in held}:
         raise InputError(f"{len(shared)} cold-start videos are also in an evaluation set, such as {min(shared)}")
 
 
@@ -79,12 +101,26 @@ async def _run_stage(
             saved = config.coldstart_folder / f"trajectories-{source}"
             collection = Collection(wiring.services, settings, stage, card, teacher, saved)
             verdicts = await tracker.map(f"{stage.name} teacher", collection.collect, subjects, config.concurrency)
-    kept, dropped = strict_pool((verdict for video in verdicts for verdict in video), config.coldstart.jaccard)
+    template = Template(model)
+
+    def measured(verdict: Verdict) -> Verdict:
+        try:
+            for chat in () if verdict.flaw else collection.chats(verdict.name):
+                chat_row(template, chat, stage.context)
+        except TooLarge:
+            return replace(verdict, flaw="longer than the stage's context")
+        return verdict
+
+    played = [verdict for video in verdicts for verdict in video]
+    played = await tracker.map("length check", lambda verdict: asyncio.to_thread(measured, verdict), played, 2)
+    kept, dropped = strict_pool(played, config.coldstart.jaccard)
     if not kept:
         raise InputError(f"stage {stage.name}: no teacher trajectory passed the filters ({dropped})")
     samples = [(verdict.name, turn) for verdict in kept for turn in range(len(verdict.path) + 1)]
-    summary = Summary(stage.name, str(folder), len({one.video_id for one in kept}), len(kept), len(samples), dropped)
+    counts = len({one.video_id for one in kept}), len(kept), len(samples)
+    summary = Summary(stage.name, str(folder), *counts, dropped, _recipe(config, stage, model))
     write_json(folder.with_suffix(".json"), summary)
+    write_json(folder.with_suffix(".videos.json"), [items[0].video.stem for items in videos])
     await imitate(config, stage, model, samples, lambda at: collection.chats(at[0])[at[1]], folder, tracker)
 
 

@@ -47,7 +47,7 @@ def world_config(size: Size, seed: int, out: Path, cache: Path, ray: bool = Fals
     world = cache.absolute() / f"world-{seed}-{content_id(size.lessons, size.train, size.probe, size.test)[:8]}"
     models = world / f"models-{content_id(size.width, size.layers, size.walks, size.epochs)[:8]}"
     stage = {"learning_rate": 1e-3, "context": CARD.context, "memory_only": True, "epochs": size.epochs}
-    engine = {"concurrency": 64, "max_output": CARD.max_output, "device": "cpu"}
+    engine = {"concurrency": 64, "max_output": CARD.max_output, "device": "cpu", "url": ""}
     return TrainConfig.model_validate(
         {
             "out": out,
@@ -68,9 +68,9 @@ def world_config(size: Size, seed: int, out: Path, cache: Path, ray: bool = Fals
                     stage
                     | {
                         "name": "delta",
-                        "questions": world / "lessons.jsonl",
+                        "questions": world / "drills.jsonl",
                         "strategies": ["uniform"],
-                        "frame_budget": 64,
+                        "frame_budget": 48,
                     },
                 ],
             },
@@ -93,10 +93,11 @@ def world_config(size: Size, seed: int, out: Path, cache: Path, ray: bool = Fals
             "settings": {
                 "home": world / "home",
                 "profile": "local",
+                "model_url": "",
                 "models": {"controller": engine, "retrieval": engine},
                 "sampling": {"mode": "exact"},
                 "writer": {"style": "text", "speech_model": "", "tokenizer": str(world / "signs")},
-                "embedding": {"image_model": ""},
+                "embedding": {"image_model": "", "url": ""},
                 "augment": {"frame_budget": 8, "token_budget": 64, "terse": True},
                 "retrieval": {
                     "policy": "agent",
@@ -123,13 +124,14 @@ def write_world(size: Size, config: TrainConfig) -> None:
     counts = {"lessons": size.lessons, "pools": size.train + size.probe, "test": size.test}
     sets = {name: [draw_scene(random) for _ in range(count)] for name, count in counts.items()}
     sets["shuffled"] = [shuffle_cues(scene, random) for scene in sets["test"]]
+    sets["drills"] = [draw_scene(random) for _ in range(3 * size.lessons)]  # the second stage is the larger
     for name, scenes in sets.items():
         write_set(folder, name, scenes)
     train_tokenizer(SIGNS).save_pretrained(folder / "signs")
 
 
 async def pretrain(size: Size, config: TrainConfig, tracker: Tracker) -> None:
-    """A tokenizer from the loops' own prompts, an untrained model on it, and from that the initial Controller."""
+    """For each policy a tokenizer from its loop's own prompts and an untrained model; then the initial Controller."""
     untrained, controller = Path(config.retrieval.model), Path(config.controller.model)
     if controller.is_dir():
         return
@@ -156,8 +158,10 @@ async def pretrain(size: Size, config: TrainConfig, tracker: Tracker) -> None:
             videos = await build_bases(wiring, read_videos(config.coldstart.stages[0]), False, tracker)
             chats = [chat for some in await tracker.map("random walks", exercises, videos, 8) for chat in some]
             texts = [text for some in await tracker.map("transcripts", transcript, videos, 8) for text in some]
-    if not untrained.is_dir():
-        texts += [message.parts[0].text for chat in chats for message in chat] + [f" {sign}" for sign in SIGNS]
-        write_untrained(untrained, train_tokenizer(texts), size.width, size.layers, config.seed)
+    blank = controller.with_name("untrained-controller")
+    said = [message.parts[0].text for chat in chats for message in chat]
+    for folder, corpus in ((untrained, texts + [f" {sign}" for sign in SIGNS]), (blank, said)):
+        if not folder.is_dir():
+            write_untrained(folder, train_tokenizer(corpus), size.width, size.layers, config.seed)
     lessons = Lessons(learning_rate=1e-3, batch_size=32)
-    await imitate(config, lessons, str(untrained), chats, lambda chat: chat, controller, tracker)
+    await imitate(config, lessons, str(blank), chats, lambda chat: chat, controller, tracker)

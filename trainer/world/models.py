@@ -13,8 +13,12 @@ CHAT_TEMPLATE = (
     "{% for message in messages %}<|{{ message.role }}|>{{ message.content }}<|end|>{% endfor %}"
     "{% if add_generation_prompt %}<|assistant|>{% endif %}"
 )
-VARYING = r"[ \n]?(?:[A-Z]{2,}|(?:ev_|m)\d+|\b(?<!\d:)\d+\b(?!:)|full|head|middle|tail|boundary)"
-"""Each of these is a token of its own. Whatever stands between them is free to merge, which keeps prompts short."""
+VARYING = r"[ \n]?(?:m\d [A-Z]+|[A-Z]{2,}|(?:ev_|m)\d+|\b(?<!\d:)\d+\b(?!:)|full|head|middle|tail|boundary)"
+"""Each of these is a token of its own. Whatever stands between them is free to merge, which keeps prompts short.
+
+A Macro's id goes with the first word of its line, whatever that is: models this small take far more pretraining
+than a CPU affords to tie a word to its neighbour.
+"""
 
 
 def train_tokenizer(texts: Iterable[str]) -> Any:

@@ -70,24 +70,23 @@ class Wanderer:
 
 
 async def format_and_copying(services: Services, base: Base, options: AugmentOptions, random: Random) -> list[Chat]:
-    """One random walk's decisions, and exercises in copying from their prompts."""
+    """One random walk's decisions, and each of their prompts again with a reply that copies from it.
+
+    Nothing in the prompt says which reply is wanted, so the model keeps the prompt's words in mind as it begins any.
+    In RL the grammar rules the copies out.
+    """
     wandering = replace(services, policy=Wanderer(random))
     walk = await augment(wandering, base, replace(options, strategy="learned"), corrections=False)
-    chats = []
-    for decision in walk.decisions:
-        chats.append((*decision.messages, Message.of("assistant", decision.reply.text)))
-        prompt = decision.messages[-1].parts[0].text
-        chats += [_copying(prompt, random) for _ in range(2 if base.macros[0].id in decision.constraint.choices else 1)]
-    return chats
+    return [
+        (*decision.messages, Message.of("assistant", reply))
+        for decision in walk.decisions
+        for reply in (decision.reply.text, _copied(decision.messages[-1].parts[0].text, random))
+    ]
 
 
-def _copying(prompt: str, random: Random) -> Chat:
-    """From a listing, the id beside each of some words, any being as likely; from one Macro's details, its words."""
+def _copied(prompt: str, random: Random) -> str:
+    """From a listing, the start of each line in any order; from one Macro's details, its words backwards."""
     lines = [line.split()[:3] for line in prompt.splitlines() if line[0] == "m" and line[1].isdigit()]
-    owners = {word: line[0] for line in lines for word in line[1:]}
-    if len(lines) > 1:
-        first, *more = random.choices(list(owners), k=8)
-        request, reply = f"find {first}", " ".join([owners[first], *(word + owners[word] for word in more)])
-    else:
-        request, reply = "copy", " ".join(reversed(owners))
-    return Message.of("user", f"{prompt}\n{request}"), Message.of("assistant", reply)
+    if len(lines) == 1:
+        return " ".join(reversed(lines[0][1:]))
+    return "".join(f"\n{line[0]} {line[1]}" for line in random.sample(lines, len(lines)))

@@ -7,12 +7,14 @@ from videoevolve.cli.train import Config, RayAddress, begin
 def command(config: Config, ray: RayAddress = None, json: Json = False) -> None:
     """Teach the retrieval policy to use its tools, from a teacher's trajectories."""
     begin()
-    from videoevolve.trainer.coldstart.stages import cold_start
+    from videoevolve.trainer.coldstart.stages import Summary, cold_start
     from videoevolve.trainer.launch import launch
 
-    stages = launch("coldstart", config, ray, cold_start, progress_bar()) or []
+    stages = launch("coldstart", config, ray, cold_start, list[Summary], progress_bar())
     if json:
         emit({"stages": stages})
     else:
         for stage in stages:
             say(f"{stage.stage}: {stage.trajectories} trajectories, {stage.decisions} decisions; {stage.checkpoint}")
+            for reason, count in stage.dropped.items():
+                say(f"  dropped, {reason}: {count}")

@@ -9,8 +9,9 @@ def command(config: Config, ray: RayAddress = None, json: Json = False) -> None:
     begin()
     from videoevolve.trainer.cycle import prepare
     from videoevolve.trainer.launch import launch
+    from videoevolve.trainer.pools import Pools
 
-    pools = launch("prepare", config, ray, prepare, progress_bar()) or {}
+    pools = launch("prepare", config, ray, prepare, Pools, progress_bar())
     sizes = {name: {"videos": len(pool), "questions": sum(len(v.tasks) for v in pool)} for name, pool in pools.items()}
     if json:
         emit({"pools": sizes})

@@ -26,10 +26,10 @@ def command(config: Config, ray: RayAddress = None, json: Json = False) -> None:
     begin()
     from videoevolve.trainer.cycle import train
     from videoevolve.trainer.launch import launch
-    from videoevolve.trainer.report import tables
+    from videoevolve.trainer.report import Report, tables
 
-    report = launch("train", config, ray, train, progress_bar())
+    report = launch("train", config, ray, train, Report, progress_bar())
     if json:
-        emit(report or {})
-    elif report:
+        emit(report)
+    else:
         say(tables(report))

@@ -62,7 +62,7 @@ class Players:
 async def arena(folder, how):
     players, red = Players(), np.full((96, 160, 3), (255, 0, 0), np.uint8)
     engine = ScriptedEngine(players)
-    make_video(folder / "clip.mp4", 6, draw=lambda _: red)
+    make_video(folder / "clip.mp4", 6, fps=10, draw=lambda _: red)
     async with scripted_wiring(folder / "home", engine=engine) as wiring:
         media = await wiring.link(folder / "clip.mp4")
         memory = await build_memory(wiring.services, wiring.settings, media, "clip", Transcript(), "test")
@@ -121,6 +121,15 @@ async def test_equal_memories_are_scored_once_for_each_scorer(world):
 
     assert [await scorings(retrieval_version="v1"), await scorings(retrieval_version="v1")] == [1, 0]
     assert [await scorings(), await scorings()] == [1, 1]
+
+
+async def test_the_papers_pass_takes_18504_scorer_episodes_where_all_memories_differ(world):
+    looks = [f"{region} {level} general" for region in ("full", "head", "middle", "tail") for level in (2, 4)]
+    tasks = [replace(SEEN, id=str(number)) for number in range(4)]
+    for look in looks:
+        world.players.moves = ["m0", look]
+        await world.play(world.job("construction", *tasks, retrieval_version="v1"))
+    assert 514 * sum(len(one.messages) == 1 and not one.constraint.choices for one in world.prompts) == 18_504
 
 
 async def test_a_probe_pairs_both_conditions_and_pictures_travel_once(world):

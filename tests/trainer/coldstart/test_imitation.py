@@ -48,7 +48,7 @@ async def test_the_loss_is_transformers_on_the_last_reply_alone(models, teach):
     assert await teach("model") == pytest.approx([total / count], rel=1e-5)
 
 
-async def test_an_overlong_decision_is_refused_before_any_step(teach, tmp_path):
+async def test_an_overlong_decision_is_refused_and_never_truncated(teach, tmp_path):
     with pytest.raises(TooLarge, match="context is 8"):
         await teach("model", context=8)
     assert not (tmp_path / "model").exists()
