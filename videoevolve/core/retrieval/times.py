@@ -13,17 +13,22 @@ WORD = "|".join(sorted(NUMBERS, key=len, reverse=True))
 NUMBER = rf"(?:(?<![\d.,])(?:\d{{1,3}},\d{{3}}|\d{{1,6}})(?:\.\d+)?|\b(?:{WORD})(?:[ -](?:{WORD}))?\b)"
 UNIT = r"(?:hours?|hrs?|h|minutes?|mins?|m|seconds?|secs?|s|['′](?=\s?\d)|[\"″])(?![a-z])"
 AMOUNT = rf"(?:{NUMBER}|\b(?:half )?an?(?= ))(?: and a half)?[ -]?{UNIT}(?: and a half)?"
-LENGTH = rf"{AMOUNT}(?:,? ?(?:and )?{AMOUNT}){{0,2}}(?: ?[0-5]\d\b(?![:.]\d))?"
+LENGTH = rf"{AMOUNT}(?:,?[ -]?(?:and )?{AMOUNT}){{0,2}}(?: ?[0-5]\d\b(?![:.]\d))?"
 CLOCK = r"(?<![\d:])\d{1,4}(?::[0-5]\d){1,2}(?:\.\d+)?(?![\d:]|\s?[ap]\.?m\b)"
 COUNTED = rf"(?:minute|second|hour) {NUMBER}(?:,? (?:and )?(?:(?:minute|second) {NUMBER}|{NUMBER} seconds?))?"
 TIME = rf"(?:{CLOCK}|{COUNTED}|{LENGTH})"
 VIDEO = r"(?:video|clip|film|movie|recording|footage|reel|trailer|lecture|talk|animation|episode|meeting)"
+WHOLE = rf"(?:(?:the|this) {VIDEO}|how does (?:it|this))"
 OF_VIDEO = rf"(?: of (?:the|this) {VIDEO}|\b(?! of\b))"
-ABOUT = r"(?:(?:about|around|roughly|approximately|exactly|the|time|timestamp|position) |~|t ?= ?)*"
+ABOUT = r"(?:(?:about|around|roughly|approximately|exactly|the|time|timestamp|position|offset) |~|t ?= ?)*"
 START, END = "(?:start|beginning|outset|opening|intro)", "(?:end|ending|close|finish|outro)"
-SEEKING = r"(?:skip|jump|seek|go|scrub|forward|paus|stop)\w*(?: \w+){0,2} (?:to|on)"
-POINTING = rf"at|around|near|by|timestamp|time(?:code)?|reach(?:es)?|{SEEKING}"
-ELAPSED = rf"(?:from|after|past) (?:the {START}|(?:it|the {VIDEO}) (?:starts|begins))|ha(?:ve|s) (?:passed|elapsed)"
+POINTING = r"at|around|near|by|timestamp|time(?:code)?|reach(?:es)?"
+WATCHING = rf"\b(?:{VIDEO}|scene|screen|frame|play(?:back|ing)|see|seen|shown|visible|skip|jump|seek|scrub|pause)s?\b"
+SPENT = r"\b(?:for|in|within|every|than|of|takes?|lasts?|lasting|spends?|waits?|next)\b[^,.?]{0,9}$"
+SPENT_ON = r" ?(?:long|later|earlier|before|after|ago|apart|of (?!(?:the |this )?(?:play|" + VIDEO + ")))"
+ELAPSED = (
+    rf"(?:from|after|past) (?:the {START}|(?:it|playback|the {VIDEO}) (?:starts|begins))|ha(?:ve|s) (?:passed|elapsed)"
+)
 AT_THE = r"\b(?:at|in|near|during|towards?) the (?:very )?"
 SHOT = r"(?:scene|shot|frames?|moments?|seconds|image|part)"
 
@@ -31,7 +36,7 @@ SHOT = r"(?:scene|shot|frames?|moments?|seconds|image|part)"
 def find_span(text: str, duration: float) -> tuple[Span | None, str]:
     """The span, with equal ends for an instant, and the text without its words. It may lie past the video's end.
 
-    A bare length ("boil for ten minutes") names no part of the video.
+    A bare length names a time only in a question about watching, and never as a duration ("boil for ten minutes").
     """
     edge = min(30.0, max(4.0, duration / 6))
 
@@ -68,16 +73,17 @@ def find_span(text: str, duration: float) -> tuple[Span | None, str]:
         or search(rf"(?:\b(?:{POINTING})\b:?|@|\bt ?=) ?{ABOUT}({TIME})")
         or search(rf"\b(?:after|before) {ABOUT}({TIME})(?= ?(?:[,?.]|$|of (?:the |this )?{VIDEO}))")
         or search(rf"\b({COUNTED})")
+        or (search(WATCHING) and _unspent(search(rf"(?=\d|{WORD})({LENGTH})(?<!\d0s)")))
     ):
         start = end = _seconds(found[1])
     elif found := search(
         rf"{AT_THE}{START}{OF_VIDEO}|\b(?:opening|very first) {SHOT}{OF_VIDEO}"
-        rf"|\b{VIDEO} (?:start|begin|open)s?\b"
+        rf"|\b{WHOLE} (?:start|begin|open)s?\b"
     ):
         start, end = 0, min(edge, duration)
     elif found := search(
         rf"{AT_THE}{END}{OF_VIDEO}|\b(?:closing|ending|very last) {SHOT}{OF_VIDEO}"
-        rf"|\b{VIDEO} (?:end|finish|close|conclude)(?:e?s)?\b"
+        rf"|\b{WHOLE} (?:end|finish|close|conclude)(?:e?s)?\b"
     ):
         start, end = max(0.0, duration - edge), duration
     elif found := search(rf"\b(?:half ?way|midway)(?: through| point)?|\bthe (?:middle|midpoint){OF_VIDEO}"):
@@ -85,6 +91,13 @@ def find_span(text: str, duration: float) -> tuple[Span | None, str]:
     else:
         return None, text
     return Span(float(start), float(end)), f"{text[: found.start()]} {text[found.end() :]}"
+
+
+def _unspent(length: re.Match[str] | None) -> re.Match[str] | None:
+    """The length, unless the words around it say that something takes that long."""
+    if length is None or re.search(SPENT, length.string[: length.start()], re.IGNORECASE):
+        return None
+    return None if re.match(SPENT_ON, length.string[length.end() :]) or "-" in length[0] else length
 
 
 def number(text: str) -> float:

@@ -26,6 +26,8 @@ EXTREMES: dict[Extreme, re.Pattern[str]] = {"first": idioms.FIRST, "last": idiom
 QUOTED = re.compile(r"(?<!\d)\"([^\"]+)\"|[“„«]([^“”»]+)[”“»]|(?<!\w)['‘`](\S.*?)['’`](?!\w)|\[([^\]]+)\]")
 MASK = "\ufffc"
 MASKED = re.compile(rf"{MASK}(\d+){MASK}")
+RIVALS = "_rivals_"
+"""Stands for the other options, which are then an anchor like any other."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,19 +60,30 @@ def read_wording(question: Question, duration: float) -> Wording:
         return f"{MASK}{len(quotes) - 1}{MASK}"
 
     def phrase(text: str) -> str:
-        return " ".join(quotes[int(number)] for number in MASKED.findall(text)) or trim(text)
+        return " ".join(quotes[int(number)] for number in MASKED.findall(text)) or trim(text.replace(RIVALS, ""))
 
-    span, text = find_span(QUOTED.sub(mask, " ".join(question.text.replace(MASK, " ").split())), duration)
+    text = _blank(QUOTED.sub(mask, " ".join(question.text.replace(MASK, " ").split())), idioms.ASIDE)
+    span, text = find_span(" ".join(text.split()), duration)
+    if question.options:
+        text = idioms.OTHERS.sub(RIVALS, _blank(text, idioms.OTHERS_NEGATED))
     relation, anchor, asked = _relation(text, span is not None)
-    asked = asked.strip(" ,")
+    if question.options and quotes and relation in (None, "during") and not span:
+        relation, anchor, asked = _edge(text) or (relation, anchor, asked)
+    ranked = subject_words(anchor)[:1] == [RIVALS] and relation != "during"
+    asked = (text if ranked else asked).strip(" ,")
+    ranks = {found.start(): name for name, idiom in EXTREMES.items() if (found := idiom.search(asked))}
+    extreme = ranks[min(ranks)] if ranks else None
+    negated = len(idioms.NEGATION.findall(asked)) % 2 == 1
+    if ranked:
+        extreme = extreme or ("first" if (relation == "before") != negated else "last")
+        relation, anchor, negated = None, "", False
     channel: Channel = "written" if idioms.WRITTEN.search(asked) else "said" if idioms.SAID.search(asked) else "any"
     channel = "said" if idioms.SAID_OF.search(asked) else channel
     about = asked if channel == "any" else _blank(asked, idioms.SPEAKER) if channel == "said" else _carried(asked)
     topic = phrase(" ".join(_blank(about, idioms.FIRST, idioms.LAST, idioms.NEGATION, idioms.TIMES).split()))
     if not topic and idioms.PARTICULAR.match(asked) and not (span or relation or question.options):
         topic = " ".join(word for word in words(asked) if word not in STOP and not re.fullmatch(VIDEO, word))
-    ranks = {found.start(): name for name, idiom in EXTREMES.items() if (found := idiom.search(asked))}
-    narrowed = topic or span or relation or ranks or question.options or channel == "written"
+    narrowed = topic or span or relation or extreme or question.options or channel == "written"
     return Wording(
         form=next((form for form, idiom in FORMS.items() if idiom.search(asked)), "open" if narrowed else "summary"),
         channel=channel,
@@ -78,8 +91,8 @@ def read_wording(question: Question, duration: float) -> Wording:
         relation=relation,
         anchor=phrase(anchor),
         topic=topic,
-        extreme=ranks[min(ranks)] if ranks else None,
-        negated=bool(idioms.NEGATION.search(_blank(asked, idioms.OTHERS_NEGATED) if question.options else asked)),
+        extreme=extreme,
+        negated=negated,
         pictured=channel == "any" and bool(idioms.LOOKS.search(asked)),
     )
 
@@ -92,7 +105,8 @@ def _relation(text: str, timed: bool) -> tuple[Relation | None, str, str]:
         head, tail = text[: found.start()], text[found.end() :]
         if idioms.ASKS_WHEN.match(text, found.start()) and not subject_words(head):
             continue
-        if timed and (found["during"] or found[0].casefold() == "once"):  # "when the clock reads 1:30"
+        # "when the clock reads 1:30", "jump to 1:30"
+        if timed and (found["during"] or re.fullmatch(rf"once|{idioms.MOVES} to", found[0], re.IGNORECASE)):
             continue
         asking = None if idioms.ASKING.search(head) else idioms.ASKING.search(tail)
         clause, rest = (tail[: asking.start()], tail[asking.start() :]) if asking else (tail, "")
@@ -109,6 +123,17 @@ def _relation(text: str, timed: bool) -> tuple[Relation | None, str, str]:
                 relation = "after" if relation == "before" else "before"
             return relation, clause, f"{rest} {tail}"
     return None, "", text
+
+
+def _edge(text: str) -> tuple[Relation, str, str] | None:
+    """Where a quoted scene's start or end is all that places the answer: "what plays as X ends?"."""
+    scene = MASKED.search(text)
+    if not scene or len(subject_words(MASKED.sub("", text))) > 1 or idioms.SAID.search(text):
+        return None
+    edges = [*idioms.EDGE.finditer(text)]
+    # The scene's own verb comes after it.
+    edge = next((each for each in edges if each.start() > scene.start()), edges[-1] if edges else None)
+    return ("after" if edge["after"] else "before", scene[0], "") if edge else None
 
 
 def _carried(asked: str) -> str:

@@ -24,6 +24,7 @@ ABSENT = "divers explore a wreck"
         ("Which of these can be seen?", (ABSENT, "monks ring bells", HORSES), "C", 12),
         ("Which comes earliest?", (SNOWMAN, HORSES, CHEF), "C", 0),
         ("Which comes last?", (SNOWMAN, HORSES, CHEF), "C", 112),
+        ("From 0:00 on, which do you reach first?", (SNOWMAN, PILOT), "B", 25),
         ("Which comes first in the second half?", (CHEF, SNOWMAN, HORSES), "B", 100),
         (f"What follows the part where {HORSES}?", (SNOWMAN, CHEF, PILOT), "C", 25),
         (f'What do we see just before "{PILOT}"?', (SNOWMAN, HORSES, ABSENT), "B", 12),

@@ -35,6 +35,45 @@ async def test_it_abstains_where_the_video_has_no_answer(memory, text):
     assert answer.abstained and "Forty" not in answer.answer
 
 
+CARGO = [
+    Cue(0, 12, "Here is the rusty anchor of our"),
+    Cue(12, 24, "flagship, now moored in Bergen."),
+    Cue(30, 42, "Look at this bell."),
+    Cue(42, 54, "It is 40 kilograms of bronze."),
+    Cue(70, 75, "The hull was sealed with tar."),
+]
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "starts"),
+    [
+        ("Where is the anchor?", "anchor of our flagship, now moored in Bergen", [0, 12]),
+        ("Which city is mentioned?", "Bergen", [12]),
+        ("How heavy is the bell?", "40 kilograms", [42]),
+        ("What is the mass of the bell?", "40 kilograms", [42]),
+        ("Which sticky substance was it sealed with?", "tar", [70]),
+    ],
+)
+async def test_the_answer_need_not_repeat_the_question(memory, text, words, starts):
+    answer = await (await memory(cues=CARGO, engine=saying("")))(text)
+    assert words in answer.answer and [each.start for each in answer.citations] == starts
+
+
+@pytest.mark.parametrize(
+    "text", ["What brand is the bell?", "How heavy is the hull?", "How old is the bell?", "Which planet is mentioned?"]
+)
+async def test_naming_the_subject_is_not_an_answer(memory, text):
+    assert (await (await memory(cues=CARGO))(text)).abstained
+
+
+async def test_a_heading_on_screen_comes_with_what_stands_under_it(memory):
+    texts = [(0, 6, "NARRATOR\nAda Moss"), (40, 52, "SPECIAL THANKS"), (40, 46, "Port Trust"), (70, 76, "Lifeboats")]
+    ask = await memory(texts=texts)
+    assert (await ask("Who narrates it?")).answer == "“NARRATOR Ada Moss”"
+    thanked = (await ask("Who is thanked in the credits?")).answer
+    assert "Port Trust" in thanked and "Lifeboats" not in thanked
+
+
 async def test_an_abstention_shows_the_nearest_moment(memory):
     answer = await (await memory(cues=TALK))("How tall is the lighthouse?")
     assert answer.abstained and answer.citations[0].start == 50

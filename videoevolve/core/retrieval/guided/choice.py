@@ -23,6 +23,8 @@ async def choose(case: Case) -> Verdict:
     wording, span = case.wording, named_span(case)
     if sequences := orders(case.question):
         return await choose_order(case, sequences)
+    if span and (span.start == 0 if wording.extreme == "first" else wording.extreme and span.end == case.duration):
+        span = None  # the first from the start on is the first of all, however far in it comes
     ranked = wording.extreme and not (span and span.end == span.start)
     if span and span.end - span.start <= NEAR and not (ranked or wording.negated):
         return await choose_at(case, span)

@@ -11,14 +11,14 @@ from videoevolve.core.retrieval.guided.places import inside, nearest
 from videoevolve.core.retrieval.guided.quoting import listing
 from videoevolve.core.retrieval.guided.reading import answer_from_words
 from videoevolve.core.retrieval.guided.revisit import unrecorded_text
-from videoevolve.core.retrieval.guided.shapes import shape_asked
-from videoevolve.core.retrieval.vocabulary import overlap, stems
+from videoevolve.core.retrieval.guided.shapes import kind_asked, shape_asked
+from videoevolve.core.retrieval.vocabulary import overlap, stems, words
 
 
 async def answer_fact(case: Case, span: Span | None) -> Verdict:
     wording = case.wording
     near = span and case.widen(span, 2.0)
-    matches = inside(await case.search(wording.topic, pictures=False), near) if wording.topic else []
+    matches = inside(await case.search(_query(case), pictures=False), near) if wording.topic else []
     worded = [match.hit for match in matches if not is_seen(match.hit)]
     if wording.pictured:
         verdict = await answer_from_words(case, [*filter(is_written, worded)], literal=True)
@@ -36,3 +36,9 @@ async def answer_fact(case: Case, span: Span | None) -> Verdict:
         if shown := [hit for hit in named if re.search(shape_asked(case.question.text), hit.text, re.I)][:1]:
             verdict = Verdict(listing(shown), shown)
     return verdict or Verdict("Nothing that was found in the video answers this.", nearest(matches), abstained=True)
+
+
+def _query(case: Case) -> str:
+    """The topic; but a kind alone is not in the passage that names one of that kind, so the rest must find it."""
+    question, topic = case.question.text, case.wording.topic
+    return question if words(topic) == kind_asked(question) else topic

@@ -12,13 +12,16 @@ from videoevolve.core.media import Sampling, Span
 from videoevolve.core.retrieval import idioms
 from videoevolve.core.retrieval.evidence import MAX_SEARCH_HITS, Hit
 from videoevolve.core.retrieval.guided.case import Case, Picture, Verdict
-from videoevolve.core.retrieval.guided.matching import SAME_MOMENT, Match, is_seen, middle, moments
+from videoevolve.core.retrieval.guided.matching import SAME_MOMENT, Match, is_seen, middle, moments, picture_strength
 from videoevolve.core.retrieval.guided.places import inside, searched, showings
+from videoevolve.core.retrieval.guided.shapes import kind_asked
 from videoevolve.core.retrieval.times import NUMBER, find_span, number
-from videoevolve.core.retrieval.vocabulary import overlap, stems, subject_words, trim
+from videoevolve.core.retrieval.vocabulary import overlap, stems, subject_words, trim, words
 
 UNSURE = -0.9
 """The strength from which a picture is worth asking about. A question presumes its subject, so this is lenient."""
+OF_A_KIND = 0.55
+"""The cosine from which a thing is one of a kind: "violin" of "instrument"."""
 
 
 async def answer_from_picture(case: Case, span: Span | None) -> Verdict | None:
@@ -32,7 +35,7 @@ async def answer_from_picture(case: Case, span: Span | None) -> Verdict | None:
     span = span if brief or not span else case.widen(span, SAME_MOMENT)
     matches = await _sightings(case, subject, None if brief else span) if subject else []
     if subject and not matches:
-        return None
+        return await _one_of_a_kind(case, subject, span) if words(subject) == kind_asked(question) else None
     if brief or not subject:
         pictures = await case.stored(case.widen(span or case.everything, 1.0), 1)
     elif wording.form == "count" and idioms.PASSING.search(question):
@@ -60,6 +63,19 @@ async def _sightings(case: Case, subject: str, span: Span | None) -> list[Match]
     matches = [match for match in inside(await case.search(phrase), span) if is_seen(match.hit)]
     captioned = any(match.strength >= UNSURE - 0.5 and overlap(stems(phrase), match.hit.text) == 1 for match in matches)
     return matches if captioned or (matches and matches[0].strength >= UNSURE) else []
+
+
+async def _one_of_a_kind(case: Case, kind: str, span: Span | None) -> Verdict | None:
+    """A picture of a guitar is little like "instrument". So the model's answer is checked against both instead."""
+    seen = [match.hit for match in inside(await case.search(kind), span) if is_seen(match.hit)]
+    for picture in (await case.pictures_of(seen[:1])).values():
+        said = await _ask(case, picture, case.question.text)
+        if thing := " ".join(word for word in subject_words(said) if word not in words(kind)):
+            likeness = await case.judges.likenesses([thing], [picture[1]])
+            shown = likeness.size and picture_strength(thing, likeness[0, 0]) >= UNSURE
+            if shown and (await case.judges.meanings([kind], [thing]))[0, 0] >= OF_A_KIND:
+                return Verdict(said[0].upper() + said[1:], [picture[0]])
+    return None
 
 
 def _views(matches: Sequence[Match]) -> list[Hit]:

@@ -5,11 +5,11 @@ from dataclasses import replace
 from videoevolve.core.clock import time_range
 from videoevolve.core.media import Span
 from videoevolve.core.retrieval import idioms
+from videoevolve.core.retrieval.guided.bearing import bearing_on
 from videoevolve.core.retrieval.guided.case import Case, Verdict
-from videoevolve.core.retrieval.guided.matching import Match, is_seen, moments
+from videoevolve.core.retrieval.guided.matching import Match, is_said, is_seen, moments, picture_strength
 from videoevolve.core.retrieval.guided.places import FOUND, inside, locate, nearest, searched, showings
 from videoevolve.core.retrieval.guided.quoting import quote
-from videoevolve.core.retrieval.guided.reading import bearing_on
 from videoevolve.core.retrieval.guided.revisit import unrecorded_text
 from videoevolve.core.retrieval.vocabulary import overlap, stems
 
@@ -47,13 +47,17 @@ async def answer_whether(case: Case, span: Span | None) -> Verdict:
     if not matches or matches[0].strength < FOUND:
         text = f"{'No sign of it: n' if presence else 'N'}othing was found that fits “{case.wording.topic}”."
         return Verdict(text, nearest(matches), abstained=not presence, examined=searched(case, span))
-    best = moments(matches)[0]
+    wanted = stems(case.wording.topic)
+    stated = [match for match in matches if is_said(match.hit) and overlap(wanted, match.hit.text) == 1]
+    best = moments(matches if presence else stated or matches)[0]
     when = time_range(best.start, best.end)
     if not is_seen(best.hit):
         affirmed = presence and case.wording.channel != "any"
         return Verdict(f"{'Yes, at' if affirmed else 'At'} {when}: {quote(best.hit)}", [best.hit])
     if presence:
-        return Verdict(f"{'Yes' if best.strength >= SURE else 'Possibly'}, at {when}.", [best.hit])
+        # A caption can lift a doubtful picture, and the same doubt may have misled the caption.
+        alone = best.strength if best.hit.visual is None else picture_strength(case.wording.topic, best.hit.visual)
+        return Verdict(f"{'Yes' if min(best.strength, alone) >= SURE else 'Possibly'}, at {when}.", [best.hit])
     return Verdict(f"The closest match is at {when}: {quote(best.hit)}.", [best.hit])
 
 

@@ -12,8 +12,8 @@ from videoevolve.core.retrieval.vocabulary import stems, words
 
 READER_CHARS = 1200
 """A small model reads a few short records well, and many badly."""
-PIECE_END = re.compile(r"(?<=[.!?])\s+|\n")
-AFTERTHOUGHT = re.compile(r", (?:possibly|suggesting|creating|highlighting|surrounded by|with|which)\b")
+SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
+AFTERTHOUGHT = re.compile(r", (?:possibly|suggesting|creating|highlighting|surrounded by|with|which|(\w+), \1)\b")
 
 
 def flat(hit: Hit) -> str:
@@ -46,12 +46,13 @@ def quote(hit: Hit, wanted: Set[str] = frozenset()) -> str:
     """
     if not (is_said(hit) or is_written(hit)):
         return AFTERTHOUGHT.split(flat(hit))[0].rstrip(".")
-    pieces = PIECE_END.split(hit.text.strip())
+    pieces = SENTENCE_END.split(flat(hit)) if is_said(hit) else hit.text.strip().splitlines()
     counts = [len(wanted & stems(piece)) for piece in pieces]
     if max(counts) and (is_said(hit) or len(hit.text) > HEADING_CHARS):
         best = counts.index(max(counts))
         # A line that only repeats the question is the heading of the answer.
-        pieces = pieces[best : best + 1 + (len(stems(pieces[best]) - wanted) < 1 + is_said(hit))]
+        heading = len(stems(pieces[best]) - wanted) < 1 + is_said(hit)
+        pieces = pieces[best : best + 1 + heading * (1 + is_written(hit))]
     return f"“{' '.join(' '.join(pieces).split())}”"
 
 

@@ -8,7 +8,7 @@ from videoevolve.core.media import Span
 from videoevolve.core.retrieval import idioms
 from videoevolve.core.retrieval.evidence import Hit
 from videoevolve.core.retrieval.guided.case import Case, Verdict
-from videoevolve.core.retrieval.guided.matching import is_speck, is_written, moments
+from videoevolve.core.retrieval.guided.matching import is_speck, is_written, middle, moments
 from videoevolve.core.retrieval.guided.places import FOUND, NEAR, distance, inside, nearest, title_among
 from videoevolve.core.retrieval.guided.quoting import distinct, listing
 from videoevolve.core.retrieval.guided.revisit import unrecorded_text
@@ -62,14 +62,18 @@ async def answer_written(case: Case, span: Span | None) -> Verdict:
 
 def _pointed(case: Case, texts: Sequence[Hit], wanted: set[str]) -> Verdict | None:
     """The text that has the shape asked for (an address, a year), or the question's own words."""
-    ranked = sorted(distinct(texts), key=lambda hit: -overlap(wanted, hit.text))
+    asked = stems(case.question.text)
+    ranked = sorted(distinct(texts), key=lambda hit: (-overlap(wanted, hit.text), -overlap(asked, hit.text)))
     if shape := shape_asked(case.question.text):
         fits = [hit for hit in ranked if re.search(shape, hit.text, re.IGNORECASE)]
         best = [hit for hit in fits if overlap(wanted, hit.text) == overlap(wanted, fits[0].text)][:3]
         lines = [replace(hit, text=" ".join(re.findall(rf"^.*(?:{shape}).*$", hit.text, re.I | re.M))) for hit in best]
         return Verdict(listing(lines), best) if best else None
     if ranked and overlap(wanted, ranked[0].text) >= 0.5:
-        return Verdict(listing(ranked[:1], wanted), ranked[:1])
+        best = ranked[:1]
+        if len(stems(best[0].text) - asked) < 2 and not re.search(r"\d", best[0].text):  # a heading, over the answer
+            best += [hit for hit in ranked[1:] if best[0].start <= middle(hit) < best[0].end][: LISTED - 1]
+        return Verdict(listing(best, wanted), best)
     return None
 
 
