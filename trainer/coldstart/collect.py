@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
+from random import Random
 
 import msgspec
 
@@ -63,6 +64,8 @@ class Collection:
             memory = Memory(base, (await augment(self._services, base, options)).delta)
             version = await index_memory(self._services, memory, ttl=CANDIDATE_TTL)
             jobs = [(version.id, task, mode) for task, mode in product(video.tasks, modes)]
+            # Of near-duplicates the first is kept, so a fixed order would leave one mode with only its odd cases.
+            Random(video.video_id).shuffle(jobs)
             verdicts += await map_bounded(lambda job: self._demonstrate(*job), jobs, 8)
         return verdicts
 
