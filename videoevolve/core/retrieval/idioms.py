@@ -132,8 +132,8 @@ SEEABLE = _any(
 )
 """With `LOOKS`, what a picture may answer."""
 UNSEEABLE = _any(
-    r"why|when|names?|named|called|who (?:is|are|was|were)(?! \w+ing)|whose|how (?:much|old|long|heavy|fast|far|tall)",
-    r"how many \w+ (?:does|do|did) .* have",
+    r"why|when|will|would|names?|named|called|who (?:is|are|was|were)(?! \w+ing)|whose",
+    r"how (?:much|old|long|heavy|fast|far|tall)|how many \w+ (?:does|do|did) .* have",
     r"year|date|age|born|price|costs?|brand|make|model|company|country|city|capital|nationality|job|salary|owns?|owner",
     r"director|directed|composer|composed|author|wrote|music|song|sound|score|won|wins?|means?|meaning|thinks?|password",
 )

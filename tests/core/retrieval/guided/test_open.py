@@ -74,6 +74,12 @@ async def test_a_heading_on_screen_comes_with_what_stands_under_it(memory):
     assert "Port Trust" in thanked and "Lifeboats" not in thanked
 
 
+async def test_the_reader_may_not_join_words_that_stand_apart(memory):
+    cues = [Cue(0, 8, "The crate weighs 15 kilograms and I lift it one metre.")]
+    answer = await (await memory(cues=cues, engine=saying("15 metres")))("How high is the crate lifted?")
+    assert answer.answer == f"“{cues[0].text}”"
+
+
 async def test_an_abstention_shows_the_nearest_moment(memory):
     answer = await (await memory(cues=TALK))("How tall is the lighthouse?")
     assert answer.abstained and answer.citations[0].start == 50
@@ -122,6 +128,7 @@ async def test_how_something_looks_is_asked_of_its_picture(memory):
     assert answer.answer == "Seen in green" and 10 <= answer.citations[0].start < 20
     assert (await ask("What shape is the elephant?", memory_only=True)).abstained
     assert (await ask("What software runs the green one?", memory_only=True)).abstained
+    assert (await ask("What will carry the green one?", memory_only=True)).abstained
     assert (await ask("Who owns the green one?", memory_only=True)).abstained
 
 

@@ -12,7 +12,15 @@ from videoevolve.core.media import Sampling, Span
 from videoevolve.core.retrieval import idioms
 from videoevolve.core.retrieval.evidence import MAX_SEARCH_HITS, Hit
 from videoevolve.core.retrieval.guided.case import Case, Picture, Verdict
-from videoevolve.core.retrieval.guided.matching import SAME_MOMENT, Match, is_seen, middle, moments, picture_strength
+from videoevolve.core.retrieval.guided.matching import (
+    SAME_MOMENT,
+    Match,
+    is_seen,
+    is_written,
+    middle,
+    moments,
+    picture_strength,
+)
 from videoevolve.core.retrieval.guided.places import inside, searched, showings
 from videoevolve.core.retrieval.guided.shapes import kind_asked
 from videoevolve.core.retrieval.times import NUMBER, find_span, number
@@ -61,6 +69,8 @@ async def _sightings(case: Case, subject: str, span: Span | None) -> list[Match]
     if case.wording.form == "count":
         phrase = re.sub(r"\bpeople\b", "person", _counted(phrase))
     matches = [match for match in inside(await case.search(phrase), span) if is_seen(match.hit)]
+    if case.wording.form == "count":  # a picture of the word "lawyers" is like the phrase, and holds none to count
+        matches = [match for match in matches if not is_written(match.hit)]
     captioned = any(match.strength >= UNSURE - 0.5 and overlap(stems(phrase), match.hit.text) == 1 for match in matches)
     return matches if captioned or (matches and matches[0].strength >= UNSURE) else []
 

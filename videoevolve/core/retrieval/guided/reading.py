@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from videoevolve.core.media import Span
 from videoevolve.core.retrieval.evidence import Hit
@@ -11,7 +12,7 @@ from videoevolve.core.retrieval.guided.matching import is_said, is_written
 from videoevolve.core.retrieval.guided.places import distance
 from videoevolve.core.retrieval.guided.quoting import excerpt, flat, listing, quote
 from videoevolve.core.retrieval.guided.shapes import QUANTITY, shape_asked
-from videoevolve.core.retrieval.vocabulary import is_english, overlap, stems, subject_words
+from videoevolve.core.retrieval.vocabulary import is_english, overlap, stem, stems, subject_words, words
 
 PAUSE = 1.0
 """Seconds. Passages this close are one run of speech."""
@@ -42,10 +43,16 @@ async def answer_from_words(case: Case, hits: Sequence[Hit], literal: bool = Fal
     said = await case.judges.say(text, f"Question: {question}\nGive a very brief answer.")
     news = stems(said) - stems(question)
     source = max(bearing[: len(read)], key=lambda hit: overlap(news, hit.text), default=bearing[0])
-    if overlap(news, source.text) < 0.8 or not re.search(shape, said, re.IGNORECASE):
+    # "15 metres" has only words of "15 kilograms, one metre".
+    joined = {pair for pair in _pairs(said) if news.issuperset(pair)} <= _pairs(source.text)
+    if overlap(news, source.text) < 0.8 or not joined or not re.search(shape, said, re.IGNORECASE):
         return await _quoted(case, best)
     quoted = quote(source, news | wanted)
     return Verdict(quoted if overlap(stems(quoted), said) > 0.6 else f"{said.rstrip('.')} — {quoted}", [source])
+
+
+def _pairs(text: str) -> set[tuple[str, str]]:
+    return set(pairwise(map(stem, words(text))))
 
 
 async def _run_of(case: Case, hit: Hit) -> list[Hit]:
