@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-import videoevolve  # noqa: F401  (turns off the telemetry of libraries before any test imports them)
+import videoevolve.rpc  # noqa: F401  (sets what libraries read from the environment, before any test imports them)
 
 
 @pytest.fixture(autouse=True, scope="session")

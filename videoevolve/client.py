@@ -28,6 +28,7 @@ VideoRef = File | VideoView
 """A file, a name, an id or the start of one, or what `add` returned."""
 OnProgress = Callable[[VideoView], None]
 
+TAKEOVER_TRIES, TAKEOVER_PAUSE = 20, 0.25
 OUTAGE_SECONDS = 60.0
 """How long a wait for a build bears with a server that does not answer."""
 
@@ -222,13 +223,13 @@ class Client:
     def _call(self, work: Callable[[Backend], Awaitable[T]]) -> T:
         async def connected() -> T:
             backend = await self._connect(None)
-            try:
-                return await work(backend)
-            except Unreachable:
-                if self.settings.url:
-                    raise
-            # The process that had the data folder is gone, so the folder is free. Every call is safe to repeat.
-            return await work(await self._connect(backend))
+            for _ in range(0 if self.settings.url else TAKEOVER_TRIES):
+                with suppress(Unreachable):
+                    return await work(backend)
+                # The process that had the data folder is ending, which frees it. Every call is safe to repeat.
+                await asyncio.sleep(TAKEOVER_PAUSE)
+                backend = await self._connect(backend)
+            return await work(backend)
 
         return self._run(connected())
 
