@@ -60,6 +60,8 @@ def test_a_relation_and_its_anchor(template, relation, anchor):
         ("Do you know who built the dam?", {"form": "open", "topic": "built the dam"}),
         ("What is this clip about, in one sentence?", {"form": "summary"}),
         ("What does the tutorial teach?", {"form": "summary"}),
+        ("What does the message at 0:17 say?", {"channel": "written"}),
+        ("What does the potter shape?", {"pictured": False}),
         ("What does the button say?", {"channel": "written"}),
         ("What does it say on the screen?", {"channel": "written"}),
         ("What does the man at the window say?", {"channel": "said"}),

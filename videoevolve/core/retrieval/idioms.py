@@ -51,8 +51,9 @@ WRITTEN = _any(
     TITLE.pattern,
     r"(?:words?|numbers?|names?|code|date|price|letters?) (?:is|are|was|were) on",
     r"url|web address|slides?|signs?|banner|logo|time is (?:shown|displayed|on)",
-    r"(?:does|do|did) (?:\w+ ){1,2}(?:button|dialog|menu|window|pop-?up|card|poster|board|caption|note)s?"
-    r"(?: (?:in|on|at)(?: \w+){1,3})? (?:say|read|ask)",
+    r"(?:does|do|did) (?:\w+ ){1,2}"
+    r"(?:button|dialog|menu|window|pop-?up|card|poster|board|caption|note|message)s?"
+    r"(?: (?:in|on|at)(?: \w+){0,3})? +(?:say|read|ask)",
     r"screen (?:says?|reads?)|it says? on",
     r"(?:words?|numbers?|names?|code|message|date|year|price|letters?|web ?site|address)\b.*\b"
     r"(?:shown?|shows|displayed|appears?|flash\w*|screen|visible)",
@@ -70,7 +71,8 @@ SPEAKER = re.compile(
 )
 """Who speaks. A transcript does not say, so it is no part of what to look for."""
 LOOKS = _any(
-    r"colou?r\w*|wear\w*|dressed|hold\w*|carr(?:y|ies|ying)|doing|looks? like|shape|visible|seen?|shown|appears?",
+    r"colou?r\w*|wear\w*|dressed|hold\w*|carr(?:y|ies|ying)|doing|looks? like|shape(?! *\?)",
+    r"visible|seen?|shown|appears?",
     r"background|weather|sit(?:s|ting)?|stand(?:s|ing)?|rid(?:es?|ing)|animals?|creature|vehicles?|furniture|room",
     r"hair|setting|takes? place|filmed|made of",
 )
@@ -120,7 +122,9 @@ ASKING = re.compile(
 """Where the clause that asks begins."""
 PRESENCE = _any(r"there|any\w*|ever|appears?|shown?|seen?|visible|mention\w*|talk about|discuss\w*|in the " + VIDEO)
 """In a yes-or-no question, asks only whether something is in the video."""
-ATTRIBUTE = _any(r"colou?r\w*|shape|wear\w*|dressed|hold\w*|carry\w*|looks? like|made of|weather|setting|filmed")
+ATTRIBUTE = _any(
+    r"colou?r\w*|shape(?! *\?)|wear\w*|dressed|hold\w*|carry\w*|looks? like|made of|weather|setting|filmed"
+)
 """What a question asks of a thing, as against the thing."""
 PASSING = _any(r"enter\w*|pass\w*|comes?|came|go|went|walk\w*|driv\w+|cross\w*|arriv\w+|appear\w*|total|altogether")
 LABELLED = _any(r"number|code|name|password|price|date|word|id|plate|score|temperature|how much")

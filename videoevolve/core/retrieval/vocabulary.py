@@ -56,7 +56,7 @@ def stems(text: str) -> set[str]:
     return {stem(word) for word in words(text) if word not in STOP}
 
 
-LIGHT = stems("belong bring go goes keep make mean need put refer set use used want")
+LIGHT = stems("belong bring go goes keep locate make mean need put refer set situate use used want")
 """Verbs that a passage may answer without."""
 CARRIERS = stems("banner card code credit heading headline label letter line logo message note number sign slide title")
 """What any text on screen may be called."""

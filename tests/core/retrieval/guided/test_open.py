@@ -89,6 +89,7 @@ async def test_an_abstention_shows_the_nearest_moment(memory):
     ("text", "start"),
     [
         ("What is said at 0:22?", 20),
+        ("Which figure does he mention at 0:22?", 20),
         ("What is said last?", 80),
         ("What is the first thing that they say?", 2),
         ('What is said after "the ferry carries 300 passengers"?', 50),

@@ -69,7 +69,8 @@ async def _sightings(case: Case, subject: str, span: Span | None) -> list[Match]
     if case.wording.form == "count":
         phrase = re.sub(r"\bpeople\b", "person", _counted(phrase))
     matches = [match for match in inside(await case.search(phrase), span) if is_seen(match.hit)]
-    if case.wording.form == "count":  # a picture of the word "lawyers" is like the phrase, and holds none to count
+    # A picture of the word "office" is like the phrase too. Where the thing is there, some caption names it.
+    if not any(overlap(stems(phrase), match.hit.text) for match in matches if not is_written(match.hit)):
         matches = [match for match in matches if not is_written(match.hit)]
     captioned = any(match.strength >= UNSURE - 0.5 and overlap(stems(phrase), match.hit.text) == 1 for match in matches)
     return matches if captioned or (matches and matches[0].strength >= UNSURE) else []

@@ -11,13 +11,14 @@ from videoevolve.core.retrieval.guided.facts import answer_fact
 from videoevolve.core.retrieval.guided.judges import Judges
 from videoevolve.core.retrieval.guided.matching import is_said
 from videoevolve.core.retrieval.guided.occurrences import answer_times, answer_when, answer_whether
-from videoevolve.core.retrieval.guided.places import anchored_span, inside, named_span, nearest
+from videoevolve.core.retrieval.guided.places import NEAR, anchored_span, inside, named_span, nearest
 from videoevolve.core.retrieval.guided.quoting import quote
 from videoevolve.core.retrieval.guided.reading import answer_from_words
 from videoevolve.core.retrieval.guided.screen import answer_written
+from videoevolve.core.retrieval.guided.shapes import kind_asked
 from videoevolve.core.retrieval.guided.summary import summarise
 from videoevolve.core.retrieval.inquiry import Inquiry
-from videoevolve.core.retrieval.vocabulary import overlap, stems
+from videoevolve.core.retrieval.vocabulary import overlap, stems, words
 from videoevolve.core.rewards import LETTERS
 
 MOST_CITED = 16
@@ -62,7 +63,12 @@ async def _verdict(case: Case) -> Verdict:
     if wording.form == "yes_no":
         return await answer_whether(case, span)
     if wording.channel != "written":
-        return await answer_fact(case, span)
+        verdict = await answer_fact(case, span)
+        brief = span and span.end - span.start <= NEAR and wording.channel == "said"
+        # "Which numbers does he say at 1:30?" is answered by what he says then.
+        if verdict.abstained and brief and words(wording.topic) == kind_asked(case.question.text):
+            return await summarise(case, span)
+        return verdict
     verdict = await answer_written(case, span)
     if verdict.abstained and wording.topic:  # "the title of her book" may be spoken
         spoken = [match.hit for match in inside(await case.search(wording.topic, "said"), span)]
