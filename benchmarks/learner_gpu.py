@@ -34,6 +34,7 @@ OPENING = 0.25
 """The share of a trajectory that is its first prompt: instructions, tools, the outline and the question."""
 ADVANTAGES = (1.5, -0.5, -0.5, -0.5)
 VISION_TOKENS = ["<|vision_start|>", "<|vision_end|>", "<|image_pad|>", "<|video_pad|>"]
+TEMPLATE = "{% for m in messages %}{{ m.content if m.content is string else m.content[0].text }}<|im_end|>{% endfor %}"
 REPLY = '{"reason":"look for the red door","name":"search_nodes"}'
 FIELDS = {"reason": {"type": "string"}, "name": {"enum": ["search_nodes", "view_video", "answer"]}}
 SCHEMA = json.dumps({"type": "object", "properties": FIELDS, "required": list(FIELDS)})
@@ -47,7 +48,7 @@ def write_model(folder: Path, shrink: int = 1, vision: bool = True) -> None:
         tokenizer_object=bpe._tokenizer,
         eos_token="<|im_end|>",
         pad_token="<|im_end|>",
-        chat_template="{% for m in messages %}{{ m.content }}<|im_end|>{% endfor %}",
+        chat_template=TEMPLATE,
     )
     head = 128 if shrink == 1 else 64
     text = {"vocab_size": 151_936 // shrink, "hidden_size": 4096 // shrink, "intermediate_size": 12_288 // shrink}

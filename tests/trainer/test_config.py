@@ -52,13 +52,31 @@ def test_the_papers_values():
     assert (config.retrieval.learning_rate, config.retrieval.group_size) == (1e-6, 4)
     assert [(stage.batch_size, stage.context) for stage in config.coldstart.stages] == [(24, 65_536), (32, 32_768)]
     assert config.objective.model_dump() == {
-        "variant": "quality_first", "regression_penalty": 1, "invalid_penalty": 0.2, "beta": 0.05, "clip": 0.2,
-        "kl_coefficient": 0.02, "temperature": 0.7, "scorer_temperature": 0.7,
+        "variant": "quality_first",
+        "regression_penalty": 1,
+        "invalid_penalty": 0.2,
+        "beta": 0.05,
+        "clip": 0.2,
+        "kl_coefficient": 0.02,
+        "temperature": 0.7,
+        "scorer_temperature": 0.7,
     }
     assert config.feedback.model_dump() == {
-        "bef": True, "cef": True, "frontier": True, "seeds": (17, 29, 43, 71), "initial_share": 0.5,
-        "min_share": 0.25, "max_share": 0.75, "share_step": 0.15, "alpha": 0.5, "rho": 0.3, "support": 10,
-        "weight_fall": 0.5, "weight_rise": 2, "mixture": (0.6, 0.2, 0.2), "video_cap": 2,
+        "bef": True,
+        "cef": True,
+        "frontier": True,
+        "seeds": (17, 29, 43, 71),
+        "initial_share": 0.5,
+        "min_share": 0.25,
+        "max_share": 0.75,
+        "share_step": 0.15,
+        "alpha": 0.5,
+        "rho": 0.3,
+        "support": 10,
+        "weight_fall": 0.5,
+        "weight_rise": 2,
+        "mixture": (0.6, 0.2, 0.2),
+        "video_cap": 2,
     }
     assert config.initial_model("controller") == "Qwen/Qwen3.5-4B"
 
