@@ -20,5 +20,5 @@ def test_the_demo_answers_from_speech_and_takes_another_question(tmp_path):
     answer = demo(tmp_path)
     assert re.search(r"(20|twenty) minutes", answer)
     assert re.search(r"^00:0[89]-00:1\d  recognised speech", answer, re.MULTILINE)
-    answer = demo(tmp_path, "Q=What's the \"gate code\"?")
+    answer = demo(tmp_path, 'Q=What\'s the "gate code"?')
     assert re.search(r"^00:3\d.*  on-screen text .*4172", answer, re.MULTILINE)
