@@ -31,7 +31,8 @@ export function showTimeline(memory) {
 }
 
 export function movePlayhead(share) {
-  if ($("playhead")) $("playhead").style.left = `${Math.min(100, 100 * share)}%`;
+  // Kept on the timeline itself, whose children are drawn after the first seek and again for each draft.
+  $("timeline").style.setProperty("--played", `${Math.min(100, 100 * share)}%`);
 }
 
 export function showChapters(memory) {

@@ -13,6 +13,7 @@ const DRAFT_MILLISECONDS = 5000;
 export function showVideo(signal, id, startTime) {
   let player, shownVersion, shownAt = 0;
   for (const part of ["name", "facts", "state", "screen", "timeline", "legend", "chapters"]) $(part).replaceChildren();
+  movePlayhead(0);
   showAsking(signal, id);
   $("delete").onclick = () => confirmDelete(id);
 

@@ -70,6 +70,7 @@ def test_a_library_search_on_a_phone_opens_an_unplayable_file_as_keyframes(page,
     expect(page.locator("#screen")).to_contain_text("stored keyframes")
     expect(page.locator("#screen time")).to_have_text(re.compile(r"01:[012]\d"))
     expect(page.locator("#screen img")).to_have_js_property("naturalWidth", 160)
+    assert page.locator("#playhead").bounding_box()["x"] > 200
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
