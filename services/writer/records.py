@@ -112,8 +112,8 @@ def _fitted(
 
 
 def _notes(reply: MacroReply, window: Window) -> Notes:
-    if not reply.summary.strip():
-        raise ValueError("the summary is empty")
+    if not any(map(str.isalnum, reply.summary)):  # a weak model can satisfy the schema with full stops
+        raise ValueError("the summary has no words")
 
     def interval(start: float, end: float) -> tuple[float, float, TimeBasis]:
         """Times that miss the Macro are not believed. A subtitle's may well begin before it."""

@@ -120,8 +120,14 @@ async def test_a_malformed_reply_is_repaired_once_and_then_cached(served, server
 
 @pytest.mark.parametrize(
     "reply",
-    ["no", "[" * 5000, json.dumps(MACRO | {"summary": " "}), {"content": json.dumps(MACRO), "finish_reason": "length"}],
-    ids=["prose", "nested", "empty", "cut off"],
+    [
+        "no",
+        "[" * 5000,
+        json.dumps(MACRO | {"summary": " "}),
+        json.dumps(MACRO | {"summary": "."}),
+        {"content": json.dumps(MACRO), "finish_reason": "length"},
+    ],
+    ids=["prose", "nested", "empty", "wordless", "cut off"],
 )
 async def test_an_unusable_reply_is_a_failure_and_is_not_cached(served, server, reply):
     writer = await served()
