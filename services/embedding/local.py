@@ -2,20 +2,27 @@
 
 import io
 import json
-from contextlib import suppress
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from videoevolve.core.errors import BrokenIndex, InputError, ModelRejected
 from videoevolve.core.media import Vectors
-from videoevolve.engines.hub import first_line, model_folder, pick_device, pick_dtype
+from videoevolve.engines.hub import WEIGHTS, cached_file, first_line, model_folder, pick_device, pick_dtype
 from videoevolve.engines.pretrained import load_model, load_tokenizer
 
 if TYPE_CHECKING:
     import torch
 
+    from videoevolve.services.embedding.encoders import Siglip
+
 MAX_TOKENS = 512
+SIGLIP_GELU = "gelu_pytorch_tanh"
+PIECES = "tokenizer.model"
+"""SigLIP 2's vocabulary for SentencePiece, which loads in a twentieth of the time that its tokenizer.json takes."""
 POOLINGS = {
     "pooling_mode_mean_tokens": "mean",
     "pooling_mode_cls_token": "cls",
@@ -30,9 +37,14 @@ class _LocalModel:
 
     @cached_property
     def _folder(self) -> Path:
-        return model_folder(self._name) if self._configured else _downloaded(self._name)
+        if self._configured:
+            return model_folder(self._name, (*WEIGHTS, PIECES))
+        # The name comes from an index or a caller, so it is never taken for a path and never fetched.
+        if config := cached_file(self._name, "config.json"):
+            return config.parent
+        raise BrokenIndex(f"The index was made with {self._name}, which is not here; run `videoevolve reindex`")
 
-    def _config(self, name: str) -> Any:
+    def _config(self, name: str = "config.json") -> Any:
         path = self._folder / name
         return json.loads(path.read_bytes()) if path.is_file() else {}
 
@@ -41,27 +53,33 @@ class SentenceModel(_LocalModel):
     """Pools and truncates as the model's sentence-transformers files say; by the mean where it has none."""
 
     def encode(self, texts: list[str]) -> list[Vectors]:
+        # The tokenizer comes first: it loads without the GIL, while a search's other thread imports torch.
+        pooling, rows = self._pooling, self._tokenizer.encode_batch_fast(texts)
         import torch
 
-        pooling, model = self._pooling, self._model
-        rows = self._tokenizer.encode_batch_fast(texts)
-        mask = torch.tensor([row.attention_mask for row in rows], device=model.device)
+        model, device = self._model, pick_device()
+        ids = torch.tensor([row.ids for row in rows], device=device)
+        mask = torch.tensor([row.attention_mask for row in rows], device=device)
         with torch.inference_mode():
-            ids = torch.tensor([row.ids for row in rows], device=model.device)
-            return _rows(pool(model(input_ids=ids, attention_mask=mask).last_hidden_state.float(), mask, pooling))
+            return _rows(pool(model(ids, mask).float(), mask, pooling))
 
     @cached_property
-    def _model(self) -> Any:
-        device = pick_device()
+    def _model(self) -> Callable[["torch.Tensor", "torch.Tensor"], "torch.Tensor"]:
+        from videoevolve.services.embedding.encoders import Bert, Weights
+
         # In float32 on a CPU the weights stay mapped from their file, so a first query reads only what it needs.
-        return load_model("AutoModel", self._folder, pick_dtype("float32" if device.type == "cpu" else "auto", device))
+        if Bert.runs(config := self._config()):
+            return Bert(Weights(self._folder, "", "float32"), config).states
+        device = pick_device()
+        model = load_model("AutoModel", self._folder, pick_dtype("float32" if device.type == "cpu" else "auto", device))
+        return lambda ids, mask: model(input_ids=ids, attention_mask=mask).last_hidden_state
 
     @cached_property
     def _tokenizer(self) -> Any:
-        tokenizer = load_tokenizer(self._folder)
+        tokenizer, config = load_tokenizer(self._folder), self._config()
         stated = self._config("sentence_bert_config.json").get("max_seq_length") or MAX_TOKENS
-        tokenizer.enable_truncation(min(stated, getattr(self._model.config, "max_position_embeddings", stated)))
-        tokenizer.enable_padding(pad_id=getattr(self._model.config, "pad_token_id", None) or 0)
+        tokenizer.enable_truncation(min(stated, config.get("max_position_embeddings", stated)))
+        tokenizer.enable_padding(pad_id=config.get("pad_token_id") or 0)
         return tokenizer
 
     @cached_property
@@ -75,55 +93,83 @@ class SentenceModel(_LocalModel):
         return str(modes[0])
 
 
-class PictureTower(_LocalModel):
+class _Tower(_LocalModel):
+    def _shape(self, side: str) -> dict[str, Any]:
+        config = self._config()
+        shape: dict[str, Any] = config.get(f"{side}_config", {})
+        if config.get("model_type") != "siglip" or shape.get("hidden_act", SIGLIP_GELU) != SIGLIP_GELU:
+            raise ModelRejected(f"`embedding.image_model` must be a fixed-resolution SigLIP model, not {self._name}")
+        return shape
+
+    def _load(self, side: str, dtype_on_cpu: str) -> "Siglip":
+        shape = self._shape(side)
+        from videoevolve.services.embedding.encoders import Siglip, Weights
+
+        return Siglip(Weights(self._folder, f"{side}_model.", dtype_on_cpu), shape)
+
+
+class PictureTower(_Tower):
     """The picture half of a SigLIP model."""
 
     def encode(self, jpegs: list[bytes]) -> list[Vectors]:
         import torch
         from PIL import Image
 
+        model, recipe = self._model, self._config("preprocessor_config.json")
+        size = (self._shape("vision").get("image_size", 224),) * 2
         try:
             pictures = [Image.open(io.BytesIO(jpeg)).convert("RGB") for jpeg in jpegs]
         except OSError as error:
             raise InputError(f"A frame is not a readable picture: {first_line(error)}") from None
-        model = self._model
-        pixels = self._processor(pictures, return_tensors="pt")["pixel_values"].to(model.device, model.dtype)
+        scaled = np.stack(
+            [picture.resize(size, recipe.get("resample", Image.Resampling.BICUBIC)) for picture in pictures]
+        )
+        mean, deviation = (torch.tensor(recipe.get(key, 0.5)) for key in ("image_mean", "image_std"))
+        pixels = (torch.from_numpy(scaled) / 255 - mean) / deviation
         with torch.inference_mode():
-            return _rows(model(pixel_values=pixels).pooler_output)
+            return _rows(model.pictures(pixels.permute(0, 3, 1, 2)))
 
     @cached_property
-    def _model(self) -> Any:
-        return load_model("SiglipVisionModel", _siglip(self._folder, self._name), pick_dtype("auto", pick_device()))
-
-    @cached_property
-    def _processor(self) -> Any:
-        from transformers import SiglipImageProcessor
-
-        return SiglipImageProcessor.from_pretrained(self._folder)
+    def _model(self) -> "Siglip":
+        return self._load("vision", "auto")
 
 
-class CaptionTower(_LocalModel):
+class CaptionTower(_Tower):
     """The text half of a SigLIP model, which was trained on lower-case text padded to a fixed length."""
 
     def encode(self, texts: list[str]) -> list[Vectors]:
+        model = self._model
         import torch
 
-        model, rows = self._model, self._tokenizer.encode_batch_fast([text.lower() for text in texts])
         with torch.inference_mode():
-            return _rows(model(input_ids=torch.tensor([row.ids for row in rows], device=model.device)).pooler_output)
+            return _rows(model.texts(torch.tensor([self._spell(text.lower()) for text in texts])))
 
     @cached_property
-    def _model(self) -> Any:
-        import torch
+    def _model(self) -> "Siglip":
+        return self._load("text", "float32")
 
-        return load_model("SiglipTextModel", _siglip(self._folder, self._name), torch.float32)
+    def _spell(self, text: str) -> list[int]:
+        if "<" in text or self._pieces is None:  # SentencePiece would read `<end_of_turn>` as that token
+            return list(self._tokenizer.encode(text).ids)
+        ids = [*self._pieces.encode(text)[: self._length - 1], self._pieces.eos_id()]
+        return ids + [self._pieces.pad_id()] * (self._length - len(ids))
+
+    @cached_property
+    def _length(self) -> int:
+        return int(self._shape("text").get("max_position_embeddings", 64))
+
+    @cached_property
+    def _pieces(self) -> Any:
+        from sentencepiece import SentencePieceProcessor
+
+        return SentencePieceProcessor(str(path)) if (path := self._folder / PIECES).is_file() else None
 
     @cached_property
     def _tokenizer(self) -> Any:
-        tokenizer, length = load_tokenizer(self._folder), self._model.config.max_position_embeddings
+        tokenizer = load_tokenizer(self._folder)
         pad = self._config("tokenizer_config.json").get("pad_token", "<pad>")
-        tokenizer.enable_truncation(length)
-        tokenizer.enable_padding(length=length, pad_id=tokenizer.token_to_id(pad) or 0)
+        tokenizer.enable_truncation(self._length)
+        tokenizer.enable_padding(length=self._length, pad_id=tokenizer.token_to_id(pad) or 0)
         return tokenizer
 
 
@@ -141,20 +187,3 @@ def pool(states: "torch.Tensor", mask: "torch.Tensor", mode: str) -> "torch.Tens
 
 def _rows(vectors: "torch.Tensor") -> list[Vectors]:
     return list(vectors.float().cpu().numpy())
-
-
-def _siglip(folder: Path, name: str) -> Path:
-    config = folder / "config.json"
-    if not config.is_file() or json.loads(config.read_bytes()).get("model_type") != "siglip":
-        raise ModelRejected(f"`embedding.image_model` must be a fixed-resolution SigLIP model, and {name} is not")
-    return folder
-
-
-def _downloaded(name: str) -> Path:
-    """The name comes from an index or a caller, so it is never taken for a path and never fetched."""
-    from huggingface_hub import errors, try_to_load_from_cache
-
-    with suppress(errors.HFValidationError):
-        if isinstance(config := try_to_load_from_cache(name, "config.json"), str):
-            return Path(config).parent
-    raise BrokenIndex(f"The index was made with {name}, which is not here; run `videoevolve reindex`")

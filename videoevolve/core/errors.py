@@ -1,5 +1,6 @@
 """Every error that crosses a port. A dependency's errors are translated once, where it is called."""
 
+import errno
 from typing import ClassVar
 
 
@@ -92,6 +93,15 @@ class BadReply(TechnicalError):
     """The Writer's reply was cut off, or still malformed after its one repair."""
 
     code, status = "bad_reply", 502
+
+
+def underlying(error: BaseException) -> BaseException:
+    """What to report: the first error of a group, and DiskFull for the system's ways of saying so."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return DiskFull(f"the disk is full ({error.strerror}): free some space and try again")
+    return error
 
 
 def error_for(code: str, message: str) -> VideoEvolveError:

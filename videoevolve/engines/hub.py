@@ -1,6 +1,5 @@
 """Where a model's files are, and where and in what precision it runs."""
 
-import errno
 import sys
 import threading
 from collections.abc import Sequence
@@ -8,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from videoevolve.core.errors import DiskFull, InputError, ModelRejected, Unavailable
+from videoevolve.core.errors import DiskFull, InputError, ModelRejected, Unavailable, underlying
 
 if TYPE_CHECKING:
     import torch
@@ -35,9 +34,20 @@ def model_folder(name: str, patterns: Sequence[str] = WEIGHTS) -> Path:
     except (errors.HFValidationError, errors.RepositoryNotFoundError):
         raise ModelRejected(f"The model {name!r} is neither a folder nor open to you on the Hugging Face hub") from None
     except (OSError, HTTPError) as error:
-        if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+        if isinstance(underlying(error), DiskFull):
             raise DiskFull(f"The disk filled up while {name} was downloading") from None
         raise Unavailable(f"Could not download {name}: {first_line(error)}") from None
+
+
+def cached_file(name: str, file: str) -> Path | None:
+    """By the hub cache's documented layout, since the library's own look-up takes a tenth of a second to import."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    repository = Path(HF_HUB_CACHE, "--".join(["models", *name.split("/")]))
+    with suppress(OSError, ValueError):
+        if (path := repository / "snapshots" / (repository / "refs/main").read_text() / file).is_file():
+            return path
+    return None
 
 
 def first_line(error: BaseException) -> str:

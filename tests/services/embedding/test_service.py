@@ -1,19 +1,32 @@
 import asyncio
+import io
 import json
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from tests.scripted.remote import WIRINGS, reached
 from tests.scripted.server import ScriptedServer
 from tests.scripted.videos import card
 from tests.scripted.windows import frame
 from videoevolve.core.errors import BrokenIndex, InputError, ModelRejected
+from videoevolve.engines.hub import model_folder
 from videoevolve.services.embedding.service import EmbeddingService
 from videoevolve.settings import EmbeddingSettings
 
 DEFAULTS = EmbeddingSettings()
+QUERY = """
+import asyncio, sys
+from videoevolve.services.embedding.service import EmbeddingService, EmbeddingSettings
+service = EmbeddingService(names := EmbeddingSettings())
+asyncio.run(service.embed_queries(names.model, ("door",)))
+asyncio.run(service.embed_captions(names.image_model, ("door",)))
+print("transformers" in sys.modules)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -34,8 +47,11 @@ def tiny_bert(tmp_path_factory):
     folder = tmp_path_factory.mktemp("bert")
     words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "red", "door"]
     transformers.BertTokenizer({word: i for i, word in enumerate(words)}).save_pretrained(folder)
-    shape = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "max_position_embeddings": 16}
-    transformers.BertModel(transformers.BertConfig(vocab_size=len(words), **shape)).save_pretrained(folder)
+    shape = {"hidden_size": 8, "num_hidden_layers": 2, "num_attention_heads": 2, "max_position_embeddings": 16}
+    model = transformers.BertModel(transformers.BertConfig(vocab_size=len(words), **shape))
+    for parameter in model.parameters():  # as they start, biases and norms would hide a mix-up
+        parameter.data.normal_(std=0.5)
+    model.save_pretrained(folder)
     return folder
 
 
@@ -100,6 +116,55 @@ async def test_pooling_follows_the_config_whatever_shares_the_batch(tiny_bert, t
     states = transformers.BertModel.from_pretrained(tiny_bert)(torch.tensor([[2, 5, 6, 3]])).last_hidden_state
     expected = pool(states[0].detach().numpy())
     assert np.allclose(found, expected / np.linalg.norm(expected), atol=1e-5)
+
+
+def unit(vectors):
+    vectors = vectors.detach().float().cpu().numpy()
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+
+async def test_siglip_gives_the_vectors_that_transformers_gives(real):
+    import transformers
+
+    from videoevolve.services.embedding.encoders import Siglip, Weights
+
+    name = DEFAULTS.image_model
+    model = transformers.SiglipModel.from_pretrained(model_folder(name))
+    processor = transformers.AutoProcessor.from_pretrained(model_folder(name))
+    texts = ("a red  door\n", "明日は雨 🙂", "word " * 99, "", "<end_of_turn> and <eos> are text")
+    ids = processor.tokenizer(texts, padding="max_length", truncation=True, max_length=64, split_special_tokens=True)
+    expected = unit(model.text_model(ids.convert_to_tensors("pt")["input_ids"]).pooler_output)
+    assert np.allclose(await real.embed_captions(name, texts), expected, atol=1e-5)
+    jpegs = (frame(card("EXIT"), 0).jpeg, frame(card("42", background=(0, 90, 200)), 0).jpeg)
+    pixels = processor.image_processor([Image.open(io.BytesIO(jpeg)) for jpeg in jpegs], return_tensors="pt")
+    expected = unit(model.vision_model(**pixels).pooler_output)
+    assert (await real.embed_images(name, jpegs) * expected).sum(1).min() > 0.99  # this may be bfloat16
+    exact = Siglip(Weights(model_folder(name), "vision_model.", "float32"), {}).pictures(pixels["pixel_values"])
+    assert np.allclose(unit(exact), expected, atol=1e-4)
+
+
+async def test_an_architecture_other_than_bert_runs_on_transformers(tiny_bert, tmp_path):
+    import torch
+    import transformers
+
+    name = str(shutil.copytree(tiny_bert, tmp_path / "model"))
+    model = transformers.DistilBertModel(transformers.DistilBertConfig(vocab_size=7, dim=8, n_layers=1, n_heads=1))
+    model.eval().save_pretrained(name)
+    found = await EmbeddingService(EmbeddingSettings(model=name)).embed_documents(name, ("red door",))
+    assert np.allclose(found, unit(model(torch.tensor([[2, 5, 6, 3]])).last_hidden_state.mean(1)), atol=1e-5)
+
+
+@pytest.mark.parametrize("damage", [lambda path: path.unlink(), lambda path: path.write_bytes(b"cut short")])
+async def test_missing_or_damaged_weights_are_named(tiny_bert, tmp_path, damage):
+    name = str(shutil.copytree(tiny_bert, tmp_path / "model"))
+    damage(tmp_path / "model/model.safetensors")
+    with pytest.raises(ModelRejected, match="could not be loaded"):
+        await EmbeddingService(EmbeddingSettings(model=name)).embed_documents(name, ("door",))
+
+
+def test_the_default_models_embed_a_query_without_importing_transformers():
+    run = subprocess.run([sys.executable, "-c", QUERY], capture_output=True, text=True)
+    assert run.stdout == "False\n", run.stderr
 
 
 async def test_a_model_that_would_give_wrong_vectors_is_refused(tiny_bert, tmp_path):
