@@ -1,6 +1,5 @@
 """Reading users' files and writing ours, with the system's errors named."""
 
-import errno
 import hashlib
 import os
 import stat
@@ -10,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from videoevolve.core.errors import DiskFull, InputError, NotFound, UnreadableMedia
+from videoevolve.core.errors import DiskFull, InputError, NotFound, UnreadableMedia, underlying
 
 Stamp = tuple[int, int, int]
 """A file's size and its times of change."""
@@ -21,8 +20,8 @@ def room_needed() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise DiskFull(f"the disk is full ({error.strerror}): free some space and try again") from None
+        if isinstance(full := underlying(error), DiskFull):
+            raise full from None
         raise
 
 

@@ -1,6 +1,5 @@
 """Every error as one JSON shape."""
 
-import errno
 import logging
 from http import HTTPStatus
 
@@ -9,7 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from videoevolve.core.codec import dumps
-from videoevolve.core.errors import DiskFull, InputError, VideoEvolveError
+from videoevolve.core.errors import InputError, VideoEvolveError, underlying
 from videoevolve.core.tracing import request_id
 from videoevolve.services.gateway.views import Failure, Problem, valid_text
 
@@ -23,12 +22,9 @@ def json_response(value: object, status: int = 200, headers: dict[str, str] | No
 
 
 def failure_of(error: BaseException) -> tuple[int, Failure]:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
+    error = underlying(error)
     if isinstance(error, HTTPException) and isinstance(error.__cause__, VideoEvolveError | OSError):
-        error = error.__cause__  # FastAPI reports whatever happens while it reads a body as a parsing error
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        error = DiskFull("the server's disk is full")
+        error = underlying(error.__cause__)  # FastAPI reports whatever befalls the reading of a body as a parsing error
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         error = InputError(f"{'.'.join(map(str, first['loc'][1:] or first['loc']))}: {first['msg']}")

@@ -1,6 +1,5 @@
 """The `videoevolve` command: finds the subcommand, and turns every failure into one line and an exit code."""
 
-import errno
 import importlib
 import importlib.util
 import io
@@ -14,7 +13,7 @@ import typer
 
 from videoevolve import __version__
 from videoevolve.cli.output import emit, notice, one_line
-from videoevolve.core.errors import DiskFull, InputError, VideoEvolveError
+from videoevolve.core.errors import InputError, VideoEvolveError, underlying
 
 COMMANDS = (
     *("add", "ask", "search", "show", "list", "remove", "export", "import", "rebuild", "reindex", "doctor"),
@@ -52,16 +51,13 @@ def _app(arguments: list[str]) -> typer.Typer:
 
 
 def _named(error: BaseException) -> VideoEvolveError:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
+    error = underlying(error)
     if isinstance(error, VideoEvolveError):
         return error
     if isinstance(error, typer.TyperException):
         return InputError(f"{error.format_message()} (see --help)")
     if isinstance(error, UnicodeEncodeError) and error.encoding == "utf-8":
         return InputError("an argument is not valid UTF-8 text")
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return DiskFull("the disk is full")
     if isinstance(error, OSError) and error.filename:
         return InputError(f"{error.filename}: {error.strerror}")
     return VideoEvolveError(f"{type(error).__name__}: {error}")
