@@ -3,7 +3,7 @@
 import asyncio
 import ssl
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -33,14 +33,17 @@ from videoevolve.services.gateway.views import (
 
 T = TypeVar("T")
 
+SILENCE_SECONDS = 60.0
+"""How long a server may leave a health check unanswered. Calls have no limit of their own: an import may take hours."""
+
 
 class RemoteLibrary:
-    def __init__(self, url: str, token: str, authority: Path | None) -> None:
+    def __init__(self, url: str, token: str, authority: Path | None, silence: float = SILENCE_SECONDS) -> None:
         try:
             base = httpx.URL(url if "://" in url else f"http://{url}")
         except httpx.InvalidURL as error:
             raise InputError(f"the server's URL is not valid: {error}") from None
-        self._place = base.netloc.decode()
+        self._place, self._silence = base.netloc.decode(), silence
         # Loading the system's certificates takes longer than a search, so plain HTTP goes without.
         https = base.scheme == "https"
         verify = ssl.create_default_context(cafile=authority) if https else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
@@ -139,13 +142,35 @@ class RemoteLibrary:
     @asynccontextmanager
     async def _open(self, method: str, path: str, **request: Any) -> AsyncIterator[httpx.Response]:
         try:
-            async with self._http.stream(method, path, **request) as response:
+            async with self._watched(), self._http.stream(method, path, **request) as response:
                 if not response.is_success:
                     raise self._error(await response.aread())
                 yield response
         except httpx.TransportError as error:
             cause = str(error) or type(error).__name__
             raise Unreachable(f"the server at {self._place} did not answer: {cause}") from None
+
+    @asynccontextmanager
+    async def _watched(self) -> AsyncIterator[None]:
+        """Ends a call whose server has hung."""
+
+        async def watch(limit: asyncio.Timeout) -> None:
+            while True:
+                await asyncio.sleep(self._silence / 6)
+                limit.reschedule(asyncio.get_running_loop().time() + self._silence)
+                with suppress(httpx.HTTPError):  # one that is shutting down refuses this, and still ends its calls
+                    await self._http.get("/healthz")
+                limit.reschedule(None)
+
+        try:
+            async with asyncio.timeout(None) as limit:
+                watching = asyncio.create_task(watch(limit))
+                try:
+                    yield
+                finally:
+                    watching.cancel()
+        except TimeoutError:
+            raise Unavailable(f"the server at {self._place} has not answered for {self._silence:g} seconds") from None
 
     def _error(self, body: bytes) -> Exception:
         try:
