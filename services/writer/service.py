@@ -28,8 +28,8 @@ REVISION = 1
 
 LOCAL_MACROS_IN_FLIGHT = 6
 """Enough for captions to share batches, and few enough that a stopped build loses little."""
-SPARE_MACROS_IN_FLIGHT = 4
-"""Beyond the server's slots, so that none stands idle while a Macro is being saved."""
+MACROS_PER_SLOT = 2
+"""So that a server's slot has its next call ready while the last one's Macro waits for OCR or is being saved."""
 CODE_CONTEXT = 1_000_000
 
 
@@ -57,7 +57,7 @@ class WriterService:
         card = await self._model.card()
         if settings.style == "records":
             shape = content_id(REVISION, settings.ocr, prompts.MACRO, prompts.GROUP, allowance(card, prompts.MACRO))
-            in_flight, context = card.concurrency + SPARE_MACROS_IN_FLIGHT, card.context
+            in_flight, context = card.concurrency * MACROS_PER_SLOT, card.context
         else:
             shape = content_id(REVISION, settings.ocr, prompts.CAPTION, settings.captions_per_macro)
             in_flight, context = LOCAL_MACROS_IN_FLIGHT, CODE_CONTEXT

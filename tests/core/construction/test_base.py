@@ -5,16 +5,19 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from tests.scripted.embedding import HashEmbedding
 from tests.scripted.videos import make_video
 from tests.scripted.wiring import scripted_services
 from tests.scripted.writer import COLOURS, ScriptedWriter
 from videoevolve.core.codec import dumps
 from videoevolve.core.construction.base import build_base
 from videoevolve.core.construction.base_supers import propose_groups
+from videoevolve.core.construction.indexing import index_memory, missing_vectors
 from videoevolve.core.errors import BadReply, ContextOverflow, DiskFull, ModelRejected, NotFound, Unavailable
 from videoevolve.core.media import Cue, Gap, Sampling, Transcript, Window
 from videoevolve.core.memory.hierarchy import coverage, macro_spans, make_macro
 from videoevolve.core.memory.records import Notes, Recipe
+from videoevolve.core.memory.versions import Memory, version_of
 from videoevolve.core.videos import LIBRARY, Video
 
 RECIPE = Recipe(Sampling(), "scripted", "scripted-speech")
@@ -30,14 +33,24 @@ def clip(tmp_path_factory):
     return make_video(tmp_path_factory.mktemp("base") / "clip.mp4", 100, 1, (48, 32), colours, sound=True)
 
 
-async def build(home, path, writer=None, subtitles=SUBTITLES, recipe=RECIPE, on_progress=None):
+async def build(home, path, writer=None, subtitles=SUBTITLES, recipe=RECIPE, on_progress=None, embedding=None):
     async def ignore(*_):
         pass
 
-    async with scripted_services(home, writer=writer) as services:
+    async with scripted_services(home, writer=writer, embedding=embedding) as services:
         media = await services.frames.link(path)
         await services.store.add_video(Video(media.id, LIBRARY, path.name, media, 0.0))
         return await build_base(services, media, recipe, subtitles, on_progress or ignore)
+
+
+class Telling(ScriptedWriter):
+    def __init__(self, **options):
+        super().__init__(**options)
+        self.grouped = asyncio.Event()
+
+    async def group(self, video_id, macros):
+        self.grouped.set()
+        return await super().group(video_id, macros)
 
 
 def written(writer):
@@ -165,6 +178,42 @@ async def test_macros_overlap_up_to_the_limit_and_get_at_most_24_frames(tmp_path
     assert writer.busiest == 2
     assert {len(window.frames) for _, window, _ in writer.called("write_macro")} == {24}
     assert {len(macro.keyframes) for macro in base.macros} == {30}
+
+
+async def test_the_writer_never_waits_for_vectors_and_a_draft_holds_only_what_has_them(tmp_path, clip):
+    writer, missing = Telling(concurrency=1), []
+
+    class Slow(HashEmbedding):
+        async def embed_images(self, model, jpegs):
+            await writer.grouped.wait()
+            return await super().embed_images(model, jpegs)
+
+    async def count(stage, fraction, snapshot):
+        draft = Memory(snapshot())
+        missing.append(await missing_vectors(services.store, version_of(draft, services.embedding.embedders), draft))
+
+    async with scripted_services(tmp_path, writer=writer, embedding=Slow()) as services:
+        media = await services.frames.link(clip)
+        await services.store.add_video(Video(media.id, LIBRARY, clip.name, media, 0.0))
+        base = await build_base(services, media, RECIPE, Transcript(), count)
+    assert coverage(base) == 1 and len(missing) > 2 and not any(missing)
+    assert sum(len(inputs) for method, inputs in services.embedding.calls if method == "embed_images") == 4
+
+
+async def test_macros_saved_before_their_vectors_get_them_later(tmp_path, clip):
+    writer = Telling()
+
+    class Failing(HashEmbedding):
+        async def embed_images(self, model, jpegs):
+            await writer.grouped.wait()
+            raise Unavailable("stop")
+
+    with pytest.raises(Unavailable):
+        await build(tmp_path, clip, writer, embedding=Failing())
+    memory = Memory(await build(tmp_path, clip, resumed := ScriptedWriter()))
+    async with scripted_services(tmp_path) as services:
+        version = await index_memory(services, memory, ttl=60)
+        assert (written(resumed), await missing_vectors(services.store, version, memory)) == ([], 0)
 
 
 async def test_a_failed_grouping_falls_back(tmp_path, clip):

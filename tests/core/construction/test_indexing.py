@@ -4,9 +4,7 @@ import pytest
 
 from tests.scripted.embedding import HashEmbedding
 from tests.scripted.memories import base_of, delta_of, video_of
-from videoevolve.core.construction.indexing import index_keyframes, index_memory, missing_vectors
-from videoevolve.core.media import Frame
-from videoevolve.core.memory.records import Keyframe
+from videoevolve.core.construction.indexing import index_memory, index_part, missing_vectors
 from videoevolve.core.memory.versions import Embedders, Memory, version_of
 from videoevolve.core.ports import Services
 from videoevolve.services.store.service import StoreService
@@ -61,11 +59,7 @@ async def test_another_embedder_gives_another_version_with_its_own_vectors(servi
     assert [await missing_vectors(services.store, version, memory) for version in (first, second)] == [0, 0]
 
 
-async def test_keyframes_embedded_during_the_build_are_not_embedded_again(services):
-    frames = [Frame("a", 0, 1, 1, b"red"), Frame("b", 2, 1, 1, b"red", repeat=True), Frame("c", 4, 1, 1, b"blue")]
-    base = base_of(VIDEO, keyframes=[Keyframe(frame.id, frame.time, frame.repeat) for frame in frames])
-    for _ in range(2):
-        await index_keyframes(services, VIDEO.id, base.key, frames)
-
-    assert [(method, len(inputs)) for method, inputs in services.embedding.calls] == [("embed_images", 2)]
-    assert await embedded_by(services, Memory(base)) == []
+async def test_a_part_embedded_during_the_build_is_not_embedded_again(services):
+    base = base_of(VIDEO, events=EVENTS)
+    await index_part(services, replace(base, macros=base.macros[:1]))
+    assert await embedded_by(services, Memory(base)) == ["A cat sleeps."] * 2

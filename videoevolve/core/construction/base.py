@@ -1,4 +1,7 @@
-"""Building a Base (A.1.1): words first, since they are cheap, then the Macros, then the Supers."""
+"""Building a Base (A.1.1): words first, since they are cheap, then the Macros, then the Supers.
+
+Vectors are made beside the Writer and at their own pace, so that a model server never waits for this machine's.
+"""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -8,13 +11,13 @@ from videoevolve.core.codec import content_id, dumps, loads
 from videoevolve.core.concurrency import both, for_each
 from videoevolve.core.construction.base_speech import Recognition
 from videoevolve.core.construction.base_supers import propose_groups
-from videoevolve.core.construction.indexing import index_keyframes
+from videoevolve.core.construction.indexing import index_part
 from videoevolve.core.errors import BadReply, ContextOverflow, UnreadableMedia, VideoEvolveError
 from videoevolve.core.media import Cue, Frame, Gap, Media, Span, Transcript, Window
 from videoevolve.core.memory.hierarchy import assemble, macro_index, macro_spans, make_macro
 from videoevolve.core.memory.records import Base, Keyframe, Macro, Notes, Recipe
 from videoevolve.core.ports import Services
-from videoevolve.core.ports.writer import Grouping
+from videoevolve.core.ports.writer import Grouping, WriterCard
 
 OnProgress = Callable[[str, float, Callable[[], Base]], Awaitable[None]]
 """Gets the stage, the share of the work that is done, and a function that assembles a Base of what is finished."""
@@ -22,6 +25,7 @@ OnProgress = Callable[[str, float, Callable[[], Base]], Awaitable[None]]
 MAX_FRAMES = 24
 FAILURES_BEFORE_GIVING_UP = 8
 """While no Macro has been written, so that a model that cannot do the job is not sent the whole video."""
+MACROS_EMBEDDED_TOGETHER = 4
 
 # Rough shares of a build's time.
 SPEECH_SHARE = 0.3
@@ -61,6 +65,10 @@ class _Build:
         self._speech_gaps: list[Gap] = []
         self._speech_share = 0.0
         self._macros: dict[int, Macro] = {}
+        self._unembedded: dict[int, Macro] = {}
+        self._more_to_embed = asyncio.Event()
+        self._finished: dict[int, Macro] = {}
+        """Written and embedded, so that a draft of them costs little."""
         self._failures: list[VideoEvolveError] = []
         self._wrote_any = False
 
@@ -72,18 +80,34 @@ class _Build:
         for index in range(len(self._spans)):
             if saved := parts.pop(_part_name(index, cues[index]), None):
                 self._keep(index, loads(saved, Macro))
-        await self._report_macros()
+        self._finished |= self._macros
+        groupings, _ = await both(self._write_all(card, cues), self._embed_all())
+        return await asyncio.to_thread(self._assemble, groupings)
 
+    async def _write_all(self, card: WriterCard, cues: Sequence[tuple[Cue, ...]]) -> list[Grouping]:
         if left := tuple(span for index, span in enumerate(self._spans) if index not in self._macros):
             windows = self._services.frames.sample(self._media.id, self._recipe.sampling, left)
-            await for_each(windows, lambda w: self._take(w, cues[macro_index(w.start)]), card.concurrency)
+            await for_each(windows, lambda w: self._write(w, cues[macro_index(w.start)]), card.concurrency)
         if not self._wrote_any:
             self._refuse_if_broken()
-
-        await self._report("supers", 1.0 - SUPERS_SHARE)
         macros = [self._macros[index] for index in range(len(self._spans))]
-        groupings = await propose_groups(self._services.writer, card, self._media.id, macros)
-        return await asyncio.to_thread(self._assemble, groupings)
+        return await propose_groups(self._services.writer, card, self._media.id, macros)
+
+    async def _embed_all(self) -> None:
+        """Earliest first. What waits holds no pictures: they are read back from the frames service."""
+        await self._report_macros()
+        while len(self._finished) < len(self._spans):
+            while not self._unembedded:
+                self._more_to_embed.clear()
+                await self._more_to_embed.wait()
+            taken = {i: self._unembedded.pop(i) for i in sorted(self._unembedded)[:MACROS_EMBEDDED_TOGETHER]}
+            written = {index: macro for index, macro in taken.items() if index in self._macros}
+            part = assemble(self._key, self._media, self._recipe, Transcript(), list(taken.values()))
+            await index_part(self._services, part)
+            if written:
+                self._finished |= written
+                await self._report_macros()
+        await self._report("supers", 1.0 - SUPERS_SHARE)
 
     async def _find_words(self, subtitles: Transcript | None, parts: dict[str, bytes]) -> None:
         media, language = self._media, self._recipe.language
@@ -97,13 +121,10 @@ class _Build:
         await self._report("speech", 0.0)
         await recognition.run(lambda share: self._report("speech", share * self._speech_share))
 
-    async def _take(self, window: Window, cues: tuple[Cue, ...]) -> None:
-        vectors = index_keyframes(self._services, self._media.id, self._key, window.frames)
-        await both(self._write(window, cues), vectors)
-        await self._report_macros()
-
     async def _write(self, window: Window, cues: tuple[Cue, ...]) -> None:
-        notes, gaps = Notes(), window.gaps
+        index, span, notes, gaps = macro_index(window.start), Span(window.start, window.end), Notes(), window.gaps
+        keyframes = tuple(Keyframe(frame.id, frame.time, frame.repeat) for frame in window.frames)
+        self._embed_later(index, make_macro(span, notes, keyframes))
         try:
             if window.frames or cues:
                 shown = replace(window, frames=at_most(window.frames, MAX_FRAMES))
@@ -113,11 +134,15 @@ class _Build:
             if len(self._failures) >= FAILURES_BEFORE_GIVING_UP and not self._wrote_any:
                 raise
             gaps += (Gap(window.start, window.end, str(error)),)
-        keyframes = tuple(Keyframe(frame.id, frame.time, frame.repeat) for frame in window.frames)
-        index, macro = macro_index(window.start), make_macro(Span(window.start, window.end), notes, keyframes, gaps)
+        macro = make_macro(span, notes, keyframes, gaps)
         if not gaps:
             await self._services.store.put_part(self._media.id, self._key, _part_name(index, cues), dumps(macro))
         self._keep(index, macro)
+        self._embed_later(index, macro)
+
+    def _embed_later(self, index: int, macro: Macro) -> None:
+        self._unembedded[index] = macro
+        self._more_to_embed.set()
 
     def _keep(self, index: int, macro: Macro) -> None:
         self._macros[index] = macro
@@ -134,7 +159,7 @@ class _Build:
             raise UnreadableMedia(f"No part of the video could be read: {gaps[0].reason}")
 
     async def _report_macros(self) -> None:
-        share = len(self._macros) / len(self._spans)
+        share = len(self._finished) / len(self._spans)
         await self._report("macros", self._speech_share + share * (1.0 - SUPERS_SHARE - self._speech_share))
 
     async def _report(self, stage: str, fraction: float) -> None:
@@ -142,8 +167,8 @@ class _Build:
             await self._on_progress(stage, min(fraction, 1.0 - SUPERS_SHARE), self._assemble)
 
     def _assemble(self, groupings: Sequence[Grouping] = ()) -> Base:
-        """A Macro that is not written yet is there and empty, so that its cues have an owner."""
-        macros = [self._macros.get(i) or make_macro(span, Notes()) for i, span in enumerate(self._spans)]
+        """A Macro that is not finished yet is there and empty, so that its cues have an owner."""
+        macros = [self._finished.get(i) or make_macro(span, Notes()) for i, span in enumerate(self._spans)]
         return assemble(self._key, self._media, self._recipe, self._transcript(), macros, groupings, self._speech_gaps)
 
 

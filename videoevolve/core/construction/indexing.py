@@ -1,12 +1,12 @@
 """A version's vectors: the Base's points, and those that its Delta adds or changes."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from videoevolve.core.codec import content_id
 from videoevolve.core.errors import VersionGone
-from videoevolve.core.media import Frame
 from videoevolve.core.memory.documents import Document, base_documents, delta_documents, keyframe_documents
+from videoevolve.core.memory.records import Base
 from videoevolve.core.memory.versions import Memory, Version, version_of
 from videoevolve.core.ports import Services, Store
 from videoevolve.core.ports.store import Shelf
@@ -17,7 +17,7 @@ IMAGE_BATCH = 32
 
 def point_key(video_id: str, document: Document) -> str:
     """Documents of one type that say the same share a point."""
-    return _key(video_id, document.type, document.id if document.type == "keyframe" else document.text)
+    return content_id(video_id, document.type, document.id if document.type == "keyframe" else document.text)
 
 
 def text_shelves(version: Version) -> tuple[Shelf, ...]:
@@ -34,36 +34,37 @@ async def index_memory(
     services: Services, memory: Memory, *, ttl: float, draft: bool = False, coverage: float = 1.0
 ) -> Version:
     """Embed what is missing, then store the version. Nothing is published."""
-    store, embedding = services.store, services.embedding
-    version = version_of(memory, await embedding.describe(), draft, coverage)
-    for shelf, missing in await _missing(store, version, memory):
+    version = version_of(memory, await services.embedding.describe(), draft, coverage)
+    await _embed_missing(services, version, memory)
+    try:
+        await services.store.put_version(version, None, memory.delta, ttl)
+    except VersionGone:  # only the first version of a Base has to carry it
+        await services.store.put_version(version, memory.base, memory.delta, ttl)
+    return version
+
+
+async def index_part(services: Services, part: Base) -> None:
+    """Embed a Base of only some Macros. Every later version with the same key finds those vectors in place."""
+    memory = Memory(part)
+    await _embed_missing(services, version_of(memory, await services.embedding.describe()), memory)
+
+
+async def missing_vectors(store: Store, version: Version, memory: Memory) -> int:
+    return sum(len(missing) for _, missing in await _missing(store, version, memory))
+
+
+async def _embed_missing(services: Services, version: Version, memory: Memory) -> None:
+    for shelf, missing in await _missing(services.store, version, memory):
         pictures = missing[0].type == "keyframe"
         size = IMAGE_BATCH if pictures else TEXT_BATCH
         for batch in (missing[first : first + size] for first in range(0, len(missing), size)):
             if pictures:
                 frames = await services.frames.keyframes(shelf.video_id, tuple(each.id for each in batch))
-                await _put_frames(services, shelf, frames)
+                vectors = await services.embedding.embed_images(shelf.embedder, tuple(each.jpeg for each in frames))
             else:
-                vectors = await embedding.embed_documents(shelf.embedder, tuple(each.text for each in batch))
-                keys = tuple(point_key(shelf.video_id, each) for each in batch)
-                await store.put_points(shelf, keys, tuple(each.type for each in batch), vectors)
-    try:
-        await store.put_version(version, None, memory.delta, ttl)
-    except VersionGone:  # only the first version of a Base has to carry it
-        await store.put_version(version, memory.base, memory.delta, ttl)
-    return version
-
-
-async def index_keyframes(services: Services, video_id: str, base_key: str, frames: Sequence[Frame]) -> None:
-    """Embed a window's distinct frames while a build has them at hand."""
-    shelf = Shelf((await services.embedding.describe()).image, video_id, base_key)
-    distinct = {_key(video_id, "keyframe", frame.id): frame for frame in frames if not frame.repeat}
-    if shelf.embedder and distinct and (missing := await services.store.missing_points(shelf, tuple(distinct))):
-        await _put_frames(services, shelf, [distinct[key] for key in missing])
-
-
-async def missing_vectors(store: Store, version: Version, memory: Memory) -> int:
-    return sum(len(missing) for _, missing in await _missing(store, version, memory))
+                vectors = await services.embedding.embed_documents(shelf.embedder, tuple(each.text for each in batch))
+            keys = tuple(point_key(shelf.video_id, each) for each in batch)
+            await services.store.put_points(shelf, keys, tuple(each.type for each in batch), vectors)
 
 
 async def _missing(store: Store, version: Version, memory: Memory) -> list[tuple[Shelf, list[Document]]]:
@@ -83,13 +84,3 @@ def _points(version: Version, memory: Memory) -> list[tuple[Shelf, dict[str, Doc
     if version.embedders.image:
         points.append((image_shelf(version), keyed(keyframe_documents(memory.base))))
     return points
-
-
-async def _put_frames(services: Services, shelf: Shelf, frames: Sequence[Frame]) -> None:
-    vectors = await services.embedding.embed_images(shelf.embedder, tuple(frame.jpeg for frame in frames))
-    keys = tuple(_key(shelf.video_id, "keyframe", frame.id) for frame in frames)
-    await services.store.put_points(shelf, keys, ("keyframe",) * len(keys), vectors)
-
-
-def _key(video_id: str, kind: str, content: str) -> str:
-    return content_id(video_id, kind, content)
