@@ -1,4 +1,4 @@
-"""Reading the text in frames with RapidOCR, and only where the picture has changed."""
+"""Reading the text in frames with RapidOCR, and only where the picture has changed and is not blank."""
 
 import asyncio
 import hashlib
@@ -12,7 +12,7 @@ import numpy as np
 from cachetools import LRUCache
 
 from videoevolve.core.media import Frame
-from videoevolve.services.writer.pictures import Box, Picture, changed_boxes, decode_picture
+from videoevolve.services.writer.pictures import Box, Picture, changed_boxes, decode_picture, marked_bands
 
 MIN_SCORE = 0.8
 MIN_LONE_SCORE = 0.98
@@ -21,6 +21,9 @@ MAX_SIDE = 1600
 SMALL_PIXELS = 150_000
 """A picture below this is read whole: pieces would cost as much."""
 MAX_PIECES = 4
+DETECTOR_STEP = 32
+"""The detector stretches or squeezes a picture until its sides are multiples of this."""
+MAX_MARKED_SHARE = 0.75
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +45,7 @@ class Reader:
         self._enabled = enabled
         self._recent: LRUCache[bytes, Reading] = LRUCache(4096)
         self._thread = ThreadPoolExecutor(1)
+        self._turn = asyncio.Lock()
 
     async def read_each(self, frames: Sequence[Frame]) -> list[Reading]:
         """Each frame whole, so that its reading does not depend on its neighbours."""
@@ -57,17 +61,27 @@ class Reader:
         readings: list[Reading] = []
         seen: Picture | None = None
         reading: Reading = ()
-        for frame in frames:
-            if not (frame.repeat and readings):
-                seen, reading = await loop.run_in_executor(self._thread, self._update, seen, reading, frame)
-            readings.append(reading)
+        async with self._turn:  # runs that took turns frame by frame would all end late, and each hold a picture
+            for frame in frames:
+                if not (frame.repeat and readings):
+                    seen, reading = await loop.run_in_executor(self._thread, self._update, seen, reading, frame)
+                readings.append(reading)
         return readings
 
     def _whole(self, frame: Frame) -> Reading:
         key = hashlib.sha256(frame.jpeg).digest()
         if key not in self._recent:
-            self._recent[key] = self._recognise(decode_picture(frame.jpeg))
+            self._recent[key] = self._marked_parts(decode_picture(frame.jpeg))
         return self._recent[key]
+
+    def _marked_parts(self, picture: Picture) -> Reading:
+        """The detector's time goes by area, and much of a slide is blank."""
+        area = picture.shape[0] * picture.shape[1]
+        if area >= SMALL_PIXELS and max(picture.shape) <= MAX_SIDE:
+            bands = marked_bands(picture, DETECTOR_STEP)
+            if sum(band.area for band in bands) <= MAX_MARKED_SHARE * area:
+                return tuple(piece for box in bands for piece in self._recognise(box.of(picture), box.left, box.top))
+        return self._recognise(picture)
 
     def _update(self, seen: Picture | None, before: Reading, frame: Frame) -> tuple[Picture | None, Reading]:
         """`seen` holds each part of the picture as it was when last read, so that a slow change adds up."""

@@ -1,5 +1,6 @@
 """Pixels for the Writer: decoding, boxes, and where two pictures differ."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,6 +15,8 @@ Picture = NDArray[np.uint8]
 NOISE = 24
 """Levels by which a smoothed pixel may differ with nothing having changed."""
 TEXT_MARGIN = 16
+FAINT = 12
+"""Levels by which the faintest readable stroke differs from what is beside it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,12 +65,12 @@ def encode_picture(picture: Picture) -> bytes:
     return bytes(cv2.imencode(".jpg", picture)[1])
 
 
-def difference(first: Picture, second: Picture) -> Picture:
+def difference(first: Picture, second: Picture, noise: int = NOISE) -> Picture:
     """A mask of the pixels that differ by more than noise."""
     import cv2
 
     blue, green, red = cv2.split(cv2.absdiff(first, second))
-    mask: Picture = (cv2.max(cv2.max(blue, green), red) > NOISE).astype(np.uint8)
+    mask: Picture = (cv2.max(cv2.max(blue, green), red) > noise).astype(np.uint8)
     return mask
 
 
@@ -77,6 +80,26 @@ def blobs(mask: Picture) -> list[tuple[int, Box]]:
 
     stats = cv2.connectedComponentsWithStats(mask)[2][1:].tolist()
     return [(count, Box(x, y, x + width, y + height)) for x, y, width, height, count in stats]
+
+
+def marked_bands(picture: Picture, step: int) -> list[Box]:
+    """Boxes, one above another, outside which no stroke crosses a row. Their sides are whole `step`s where they fit."""
+
+    def widened(marked: NDArray[np.intp], limit: int) -> tuple[int, int]:
+        first, end = int(marked[0]), int(marked[-1]) + 1
+        length = min(limit, math.ceil((end - first + 2 * TEXT_MARGIN) / step) * step)
+        start = min(max(0, (first + end - length) // 2), limit - length)
+        return start, start + length
+
+    height, width = picture.shape[:2]
+    marks = difference(picture[:, 2:], picture[:, :-2], FAINT)
+    rows = np.flatnonzero(marks.any(axis=1))
+    bands = []
+    for run in np.split(rows, np.flatnonzero(np.diff(rows) > 2 * TEXT_MARGIN + step) + 1) if len(rows) else ():
+        top, bottom = widened(run, height)
+        left, right = widened(np.flatnonzero(marks[run[0] : run[-1] + 1].any(axis=0)) + 1, width)
+        bands.append(Box(left, top, right, bottom))
+    return bands
 
 
 def changed_boxes(before: Picture, after: Picture, lines: Sequence[Box]) -> list[Box]:

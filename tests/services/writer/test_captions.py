@@ -113,6 +113,13 @@ async def test_a_slide_is_read_and_not_captioned_and_a_changed_number_is_seen(op
     assert notes.label.startswith("Quarterly report") and not engine.prompts
 
 
+async def test_faint_and_outlying_words_on_a_mostly_blank_slide_are_read(open_writer):
+    slide = lettered(lettered(WHITE, "Agenda", 2, 24), "Page 12", 535, 354, 0.7)
+    cv2.putText(slide, "Draft copy", (200, 190), cv2.FONT_HERSHEY_SIMPLEX, 0.9, (225, 225, 225), 2, cv2.LINE_AA)
+    read = await (await open_writer()).read_text((frame(slide, 0), frame(WHITE, 2)))
+    assert read == ("Agenda\nDraft copy\nPage 12", "")
+
+
 async def test_speech_is_quoted_only_where_the_transcript_is_searchable(open_writer):
     notes = await (await open_writer()).write_macro("v", Window(0, 30, ()), TALK, HOUR)
     assert "Said: “A pendulum turns potential energy into kinetic energy.”" in notes.summary
