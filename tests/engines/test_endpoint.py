@@ -104,7 +104,7 @@ async def test_no_retry_comes_before_its_time(server):
 
 async def test_a_silent_server_times_out(server):
     server.latency = 5
-    with pytest.raises(Unavailable, match=r"within 0\.05 s"):
+    with pytest.raises(Unavailable, match=r"within 0\.05 s: restart it"):
         await embed(server.url, timeout=0.05)
 
 

@@ -17,6 +17,7 @@ from pydantic import SecretStr
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type
 
 from videoevolve.core.errors import BadReply, ContextOverflow, InputError, ModelRejected, Unavailable
+from videoevolve.engines.patience import Patience, SilenceError
 
 Json = dict[str, Any]
 LONGEST_WAIT = 120.0
@@ -66,7 +67,7 @@ class Endpoint:
         self._api = path if re.search(r"/v\d", path) else f"{path}/v1"
         self._url_of = lru_cache(32)(self._locate)
         self._slots = asyncio.Semaphore(concurrency)
-        self._timeout = timeout
+        self._patience = Patience(timeout, concurrency)
         self._rejection: ModelRejected | None = None
 
     async def get(self, path: str, *, optional: bool = False) -> Json:
@@ -120,10 +121,11 @@ class Endpoint:
 
     async def _send(self, method: str, url: httpx2.URL, body: bytes | None, optional: bool) -> Json:
         try:
-            async with asyncio.timeout(self._timeout):
+            async with self._patience.wait(brief=method == "GET"):
                 response = await self._client.request(method, url, content=body)
-        except TimeoutError:
-            raise _Passing(f"{self.name} did not answer within {self._timeout:g} s", 3) from None
+        except SilenceError as silence:
+            advice = "restart it if it hangs, or raise the model's `timeout` if it is only slow"
+            raise _Passing(f"{self.name} {silence}: {advice}", 1 if silence.final else 3) from None
         except httpx2.RequestError as error:
             raise _Passing(f"Could not reach {self.name}: {self._quoted(str(error) or repr(error))}", 4) from None
         status, kind = response.status_code, response.headers.get("content-type", "")
