@@ -1,4 +1,4 @@
-"""A learner step on two 6-decision trajectories, against a pass for each decision and against TRL.
+"""A learner step on a group of four 6-decision trajectories, against a pass for each decision and against TRL.
 
 The model is Qwen3-VL-8B's language model at a sixteenth of its width and vocabulary, with LoRA and checkpointing.
 TRL gets each trajectory as one sequence with its tool results masked, which is its best case; it replays no grammar.
@@ -12,10 +12,8 @@ from pathlib import Path
 import torch
 
 from benchmarks.harness import Row, ratios, side_by_side
-from benchmarks.learner_gpu import TEMPERATURE, ours, per_decision, retrieval_group, rows_of, write_model
+from benchmarks.learner_gpu import TEMPERATURE, models, ours, per_decision, retrieval_group, rows_of, write_model
 from videoevolve.core.ports.rollouts import Trajectory
-from videoevolve.trainer.learner.learner import Learner
-from videoevolve.trainer.learner.spec import LearnerSpec
 
 SHRINK, TOKENS, RANK = 16, 1024, 4
 
@@ -83,24 +81,26 @@ def peak_bytes(work: Callable[[], None]) -> int:
 def measure() -> list[Row]:
     with tempfile.TemporaryDirectory() as folder:
         write_model(Path(folder), SHRINK, vision=False)
-        learner = Learner(LearnerSpec(folder, lora_rank=RANK, device="cpu"))
-        group = retrieval_group(learner, TOKENS)[:2]
+        learner, stock = models(folder, RANK, "cpu")
+        group = retrieval_group(learner, TOKENS)
         trl = trl_step(folder, group)
-    gradients = {}
 
-    def recorded(step: Callable[[Learner, list[Trajectory]], None]) -> Callable[[], None]:
-        def run() -> None:
-            learner.optimizer.zero_grad()
-            step(learner, group)
-            gradients[step] = torch.cat([parameter.grad.flatten() for parameter in learner.trained.values()])
+    def mine() -> None:
+        learner.network.zero_grad()
+        ours(learner, group)
 
-        return run
+    def plain(trajectories: list[Trajectory] = group) -> None:
+        stock.zero_grad()
+        per_decision(learner, stock, trajectories)
 
-    seconds = side_by_side({"ours": recorded(ours), "plain": recorded(per_decision), "trl": trl})
+    seconds = side_by_side({"ours": mine, "plain": plain, "trl": trl})
     rate = f"{len(group) * TOKENS / min(seconds['ours']):.0f} tokens/s"
-    error = float((gradients[ours] - gradients[per_decision]).norm() / gradients[per_decision].norm())
-    del group[1:]  # trajectories take turns, so one shows the peak
-    mine, plain = peak_bytes(recorded(ours)), peak_bytes(recorded(per_decision))
+    got, expected = (
+        torch.cat([one.grad.flatten() for one in model.parameters() if one.requires_grad])
+        for model in (learner.network, stock)
+    )
+    error = float((got - expected).norm() / expected.norm())
+    held, usual = peak_bytes(mine), peak_bytes(lambda: plain(group[:1]))  # its trajectories take turns
     return [
         Row(
             "Learner step, against a pass for each decision",
@@ -113,8 +113,8 @@ def measure() -> list[Row]:
         Row("Learner gradients, relative difference from the first", [error], "", at_most=1e-3),
         Row(
             "Learner peak memory beyond the weights, share of the first's",
-            [mine / plain],
+            [held / usual],
             at_most=0.5,
-            note=f"{mine / 2**20:.0f} and {plain / 2**20:.0f} MiB",
+            note=f"{held / 2**20:.0f} and {usual / 2**20:.0f} MiB",
         ),
     ]

@@ -7,24 +7,27 @@ disk; it downloads nothing. `--shrink 16 --tokens 1024` tries it on a CPU.
 """
 
 import argparse
+import copy
 import io
 import json
 import tempfile
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from random import Random
 
 import torch
 import transformers as hf
+from peft import PeftModel, get_peft_model
 from PIL import Image
 from tokenizers import ByteLevelBPETokenizer
 
 from videoevolve.core.generation import Constraint, Tokens
 from videoevolve.core.ports.rollouts import Trajectory, Turn
+from videoevolve.engines.checkpoints import load_model
 from videoevolve.engines.grammar import ebnf
 from videoevolve.trainer.learner.learner import Learner
-from videoevolve.trainer.learner.network import without_lora
 from videoevolve.trainer.learner.rows import Row, micro_batches, trajectory_rows
 from videoevolve.trainer.learner.spec import LearnerSpec
 from videoevolve.trainer.objective.loss import LossInputs, policy_loss
@@ -106,22 +109,34 @@ def ours(learner: Learner, group: list[Trajectory]) -> None:
     learner.backward(micro_batches(rows, len(rows[0].ids))[0])
 
 
-def per_decision(learner: Learner, group: list[Trajectory]) -> None:
-    """The same model, checkpointing and loss, with logits at every position and a pass for the old policy."""
+def models(folder: str, rank: int, device: str = "auto") -> tuple[Learner, PeftModel]:
+    """Our learner some way into training, and the same weights as transformers and peft run them, left on the CPU."""
+    learner = Learner(LearnerSpec(folder, lora_rank=rank, device=device))
+    stock = get_peft_model(load_model(folder, learner.dtype), copy.deepcopy(learner.adapter.active_peft_config))
+    stock.gradient_checkpointing_enable({"use_reentrant": False})
+    stock.disable_input_require_grads()
+    with torch.no_grad():
+        for name, parameter in learner.trained.items():
+            stock.base_model.model.get_parameter(name).copy_(parameter.normal_(std=0.01))
+    return learner, stock.train()
+
+
+def per_decision(learner: Learner, stock: PeftModel, group: list[Trajectory]) -> None:
+    """The same checkpointing and loss, with logits at every position and a pass for the old policy."""
     for row in rows_of(group, merge=False):
         with torch.no_grad():
-            old = _plain_logprobs(learner, row)
-            with without_lora(learner.network):
-                reference = _plain_logprobs(learner, row)
+            old = _plain_logprobs(learner, stock, row)
+            with stock.disable_adapter():
+                reference = _plain_logprobs(learner, stock, row)
         advantages, weights = torch.full_like(old, row.advantage), torch.full_like(old, row.weight)
-        policy_loss(LossInputs(_plain_logprobs(learner, row), old, reference, advantages, weights))[0].backward()
+        policy_loss(LossInputs(_plain_logprobs(learner, stock, row), old, reference, advantages, weights))[0].backward()
 
 
-def _plain_logprobs(learner: Learner, row: Row) -> torch.Tensor:
+def _plain_logprobs(learner: Learner, stock: PeftModel, row: Row) -> torch.Tensor:
     [target], device = row.targets, learner.device
     inputs = {name: value.to(device) for name, value in learner.template.model_inputs(row.ids, row.images).items()}
     with torch.autocast(device.type, learner.dtype, enabled=learner.dtype != torch.float32):
-        logits = learner.network.model(**inputs, use_cache=False).logits[0, target.start - 1 : -1]
+        logits = stock(**inputs, use_cache=False).logits[0, target.start - 1 : -1]
     legal = torch.from_numpy(learner.grammars.replay(target.grammar, target.ids)).to(device)
     logprobs = (logits.float() / target.temperature).masked_fill(~legal, -torch.inf).log_softmax(-1)
     return logprobs[range(len(target.ids)), target.ids]
@@ -157,28 +172,34 @@ def main() -> None:
     arguments, gpu = parser.parse_args(), torch.cuda.is_available()
     with tempfile.TemporaryDirectory() as folder:
         write_model(Path(folder), arguments.shrink)
-        learner = Learner(LearnerSpec(folder, lora_rank=16))
+        learner, stock = models(folder, rank=16)
     rate = _matrix_rate(learner, 8192 // arguments.shrink)
     print(f"{torch.cuda.get_device_name() if gpu else 'CPU'}: {rate / 1e12:.3g} TFLOP/s in dense products")
     frame = (896, 504) if arguments.shrink == 1 else (224, 128)
-    for tokens in arguments.tokens:
-        group = retrieval_group(learner, tokens, frame)
-        for step in (ours, per_decision):
-            learner.optimizer.zero_grad()
+    groups = {tokens: retrieval_group(learner, tokens, frame) for tokens in arguments.tokens}
+    steps = {
+        "ours": (learner.network, partial(ours, learner)),
+        "a pass for each decision": (stock, partial(per_decision, learner, stock)),
+    }
+    for name, (model, step) in steps.items():
+        model.to(learner.device)
+        for tokens, group in groups.items():
             if gpu:
                 torch.cuda.empty_cache()
                 torch.cuda.reset_peak_memory_stats()
             try:
-                seconds = _seconds(lambda: step(learner, group))  # noqa: B023
+                seconds = _seconds(partial(step, group))
             except torch.OutOfMemoryError:
-                print(f"{tokens} tokens, {step.__name__}: out of memory")
+                print(f"{tokens} tokens, {name}: out of memory")
                 continue
             peak = f"{torch.cuda.max_memory_allocated() / 2**30:.1f} GiB" if gpu else "not measured"
             share = len(group) * _needed_flop(learner, tokens) / seconds / rate
+            speed = len(group) * tokens / seconds
             print(
-                f"{tokens} tokens, {step.__name__}: {len(group) * tokens / seconds:.0f} tokens/s, "
-                f"peak {peak}, {share:.0%} of the matrix rate"
+                f"{tokens} tokens, {name}: {speed:.0f} tokens/s, peak {peak}, {share:.0%} of the matrix rate",
+                flush=True,
             )
+        model.to("cpu")
 
 
 if __name__ == "__main__":

@@ -18,10 +18,10 @@ def engine_of(model, **settings):
     return open_engine(ModelSettings(name=str(model), trainable=True, dtype="float32", device="cpu", **settings))
 
 
-async def converse(engine, seed, pictures=False, turns=3):
+async def converse(engine, seed, pictures=False, turns=3, shown_at=(0, 1)):
     messages, taken, images = (), [], []
     for index in range(turns):
-        shown = [picture(seed + index)] if pictures and index < 2 else []
+        shown = [picture(seed + index)] if pictures and index in shown_at else []
         images += shown
         messages += (Message("user", (Part(f"What is said at {index}?"), *(Part(jpeg=jpeg) for jpeg in shown))),)
         previous = taken[-1].tokens if taken else None

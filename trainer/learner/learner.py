@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import nullcontext
+from itertools import groupby
 from pathlib import Path
 
 import torch
@@ -14,16 +15,12 @@ from videoevolve.engines.grammar import Grammars
 from videoevolve.engines.template import Template
 from videoevolve.trainer.learner import storage
 from videoevolve.trainer.learner.batch import Batch, collate
-from videoevolve.trainer.learner.network import (
-    Network,
-    add_lora,
-    freeze_vision_encoder,
-    merger_parameters,
-    shard,
-    without_lora,
-)
-from videoevolve.trainer.learner.rows import Row
+from videoevolve.trainer.learner.lora import add_lora, without_lora
+from videoevolve.trainer.learner.network import Network, freeze_vision_encoder, merger_parameters, shard
+from videoevolve.trainer.learner.opening import Opening, can_share
+from videoevolve.trainer.learner.rows import Row, after_opening, opening_row
 from videoevolve.trainer.learner.spec import LearnerSpec
+from videoevolve.trainer.learner.tiles import tile_feed_forward
 from videoevolve.trainer.objective.loss import LossInputs, policy_loss
 
 
@@ -52,6 +49,7 @@ class Learner:
             model.gradient_checkpointing_enable({"use_reentrant": False})
             # Left on, this would send gradients back through the frozen vision encoder.
             model.disable_input_require_grads()
+            tile_feed_forward(model)
         self.network = self._place(Network(model, self.dtype)).train()
         for module in model.modules():
             if isinstance(module, torch.nn.Dropout):
@@ -77,17 +75,20 @@ class Learner:
 
     def backward(self, batches: Sequence[Sequence[Row]]) -> dict[str, float]:
         """Add the micro-batches' gradients to the parameters'."""
-        metrics: Counter[str] = Counter()
-        for rows in batches:
-            loss, tracked = self._loss(collate(rows, self.template, self.grammars, self.device))
-            torch.autograd.backward(loss * self.workers)  # FSDP averages over workers, and the loss is a sum
-            metrics.update(tracked | {"loss": float(loss.detach()), "tokens": sum(len(row.ids) for row in rows)})
+        metrics: Counter[str] = Counter(tokens=sum(len(row.ids) for rows in batches for row in rows))
+        for opening, neighbours in groupby(batches, lambda rows: rows[0].opening_ids if rows[0].shared else ()):
+            if opening and can_share(self.network.model):
+                passes = self._sharing(opening, [[after_opening(row) for row in rows] for rows in neighbours])
+            else:
+                passes = [self._backward(one, self._reference_logprobs(one)) for one in map(self._collate, neighbours)]
+            for tracked in passes:
+                metrics.update(tracked)
         return dict(metrics)
 
     def logprobs(self, rows: Sequence[Row]) -> list[float]:
         """Of one micro-batch's output tokens, as the sampler would report them."""
         with torch.no_grad():
-            return list(self.network(collate(rows, self.template, self.grammars, self.device)).tolist())
+            return list(self.network(self._collate(rows)).tolist())
 
     def export(self, folder: Path, standalone: bool) -> None:
         """Weights for the sampler, which with LoRA are the adapter; or a whole model with its tokenizer."""
@@ -104,14 +105,40 @@ class Learner:
     def restore(self, folder: Path) -> None:
         storage.load_state(storage.state_file(folder, self.rank, self.workers), self.trained, self.optimizer)
 
-    def _loss(self, batch: Batch) -> tuple[Tensor, dict[str, float]]:
+    def _sharing(self, ids: tuple[int, ...], batches: Sequence[Sequence[Row]]) -> list[dict[str, float]]:
+        """The reference goes first, so that only one model's keys and values are held at a time."""
+        alone = self._collate([opening_row(ids)])
+        opening = Opening((self.reference or self.network).model, len(ids))
+        with opening.recording():
+            self._reference_logprobs(alone)
+        with opening.continuing():
+            references = [self._reference_logprobs(self._collate(rows)) for rows in batches]
+        opening = Opening(self.network.model, len(ids))
+        with opening.recording():
+            self.network(alone)
+        with opening.continuing():
+            passes = list(map(self._backward, map(self._collate, batches), references))
+        with opening.closing():
+            torch.autograd.backward(0 * self.network(alone).sum())
+        return passes
+
+    def _collate(self, rows: Sequence[Row]) -> Batch:
+        return collate(rows, self.template, self.grammars, self.device)
+
+    def _backward(self, batch: Batch, reference: Tensor) -> dict[str, float]:
+        logprobs = self.network(batch)
+        tracked: dict[str, float] = {}
         if self.spec.loss == "imitation":
-            return -(batch.weights * self.network(batch)).sum(), {}
-        reference = self._reference_logprobs(batch) if self.spec.kl_coefficient else batch.sampler_logprobs
-        inputs = LossInputs(self.network(batch), batch.sampler_logprobs, reference, batch.advantages, batch.weights)
-        return policy_loss(inputs, self.spec.clip, self.spec.kl_coefficient)
+            loss = -(batch.weights * logprobs).sum()
+        else:
+            inputs = LossInputs(logprobs, batch.sampler_logprobs, reference, batch.advantages, batch.weights)
+            loss, tracked = policy_loss(inputs, self.spec.clip, self.spec.kl_coefficient)
+        torch.autograd.backward(loss * self.workers)  # FSDP averages over workers, and the loss is a sum
+        return tracked | {"loss": float(loss.detach())}
 
     def _reference_logprobs(self, batch: Batch) -> Tensor:
+        if self.spec.loss == "imitation" or not self.spec.kl_coefficient:
+            return batch.sampler_logprobs
         with torch.no_grad(), nullcontext() if self.reference else without_lora(self.network):
             logprobs: Tensor = (self.reference or self.network)(batch)
         return logprobs

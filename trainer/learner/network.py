@@ -1,8 +1,6 @@
 """A policy's network, written for one device and sharded from outside."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -46,37 +44,6 @@ def merger_parameters(model: nn.Module) -> list[nn.Parameter]:
 def freeze_vision_encoder(model: nn.Module) -> None:
     for name, parameter in model.named_parameters():
         parameter.requires_grad_(not VISION.search(name) or bool(MERGER.search(name)))
-
-
-def add_lora(model: Any, rank: int) -> Any:
-    """Adapt the language model's linear layers in place and freeze all else. Returns peft's handle on it."""
-    from peft import LoraConfig, get_peft_model
-
-    layers = set(model.get_decoder().layers.modules())
-    names = [name for name, module in model.named_modules() if module in layers and isinstance(module, nn.Linear)]
-    adapted = get_peft_model(model, LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=names))
-    for layer in _lora_layers(model):
-        layer.cast_input_dtype_enabled = False  # autocast would only cast it back
-    return adapted
-
-
-@contextmanager
-def without_lora(model: nn.Module) -> Iterator[None]:
-    """Peft's public switch also flips `requires_grad`, which FSDP reads only once."""
-    layers = _lora_layers(model)
-    for layer in layers:
-        layer._disable_adapters = True
-    try:
-        yield
-    finally:
-        for layer in layers:
-            layer._disable_adapters = False
-
-
-def _lora_layers(model: nn.Module) -> list[Any]:
-    from peft.tuners.lora import LoraLayer
-
-    return [module for module in model.modules() if isinstance(module, LoraLayer)]
 
 
 def shard(network: Network, device: torch.device, workers: int) -> None:

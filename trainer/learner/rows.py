@@ -26,13 +26,22 @@ class Target:
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """One forward pass. `weight` is that of each of its output tokens in the step's loss."""
+    """One forward pass. `weight` is that of each of its output tokens in the step's loss.
+
+    Its first `opening` tokens are words that predict no output. They are `shared` where they run once for several rows.
+    """
 
     ids: tuple[int, ...]
     images: tuple[bytes, ...]
     targets: tuple[Target, ...]
     weight: float = 1.0
     advantage: float = 0.0
+    opening: int = 0
+    shared: bool = False
+
+    @property
+    def opening_ids(self) -> tuple[int, ...]:
+        return self.ids[: self.opening]
 
 
 def trajectory_rows(trajectory: Trajectory, advantage: float, trajectories: int, merge: bool = True) -> list[Row]:
@@ -40,15 +49,16 @@ def trajectory_rows(trajectory: Trajectory, advantage: float, trajectories: int,
 
     (P → a), (P a O → b), (Q → c)   gives the rows   P a O b   and   Q c
     """
-    outputs = sum(len(turn.tokens.output_ids) for turn in trajectory.turns)
+    weight = 1 / (max(sum(len(turn.tokens.output_ids) for turn in trajectory.turns), 1) * trajectories)
     rows: list[Row] = []
     for turn in trajectory.turns:
         ids = turn.tokens.input_ids + turn.tokens.output_ids
         images = tuple(trajectory.images[index] for index in turn.images)
-        row = Row(ids, images, (Target.of(turn.tokens),), 1 / (max(outputs, 1) * trajectories), advantage)
+        target = Target.of(turn.tokens)
         if merge and rows and _extends(turn.tokens.input_ids, images, rows[-1]):
-            row = replace(row, targets=rows.pop().targets + row.targets)
-        rows.append(row)
+            rows[-1] = replace(rows[-1], ids=ids, images=images, targets=(*rows[-1].targets, target))
+        else:
+            rows.append(Row(ids, images, (target,), weight, advantage, 0 if images else target.start - 1))
     return rows
 
 
@@ -57,17 +67,49 @@ def _extends(prompt: tuple[int, ...], images: tuple[bytes, ...], row: Row) -> bo
     return prompt[: len(row.ids)] == row.ids and images[: len(row.images)] == row.images
 
 
+def opening_row(ids: tuple[int, ...]) -> Row:
+    """An opening as a pass of its own, with one output that counts for nothing."""
+    return Row(ids, (), (Target(len(ids), (0,)),), weight=0.0)
+
+
+def after_opening(row: Row) -> Row:
+    targets = tuple(replace(target, start=target.start - row.opening) for target in row.targets)
+    return Row(row.ids[row.opening :], row.images, targets, row.weight, row.advantage)
+
+
 def micro_batches(rows: Sequence[Row], tokens: int, workers: int = 1) -> list[list[list[Row]]]:
     """Each worker's micro-batches of at most `tokens` padded tokens. A longer row, or one with pictures, is alone.
 
-    Sharded workers must all make the same number of passes, so weightless rows fill the last round.
+    Sharded workers must all make the same number of passes, so weightless rows fill the last round. They also wait
+    for a round's longest row, so their rows go by length, and only a lone worker's go by opening.
     """
+    if workers == 1:
+        return [_by_opening(rows, tokens)]
+    batches = _by_length(rows, tokens)
+    filler = replace(min(rows, key=lambda row: len(row.ids)), weight=0.0)
+    batches += [[filler]] * (-len(batches) % workers)
+    return [batches[rank::workers] for rank in range(workers)]
+
+
+def _by_opening(rows: Sequence[Row], tokens: int) -> list[list[Row]]:
+    """Sharing takes up to two runs of the opening and makes smaller batches, so it must save a fair part of one."""
+    groups: dict[tuple[int, ...], list[Row]] = {}
+    for row in rows:
+        groups.setdefault(row.opening_ids, []).append(row)
+    batches, others = [], []
+    for opening, group in groups.items():
+        if (len(group) - 2) * len(opening) >= tokens / 4:
+            batches += _by_length([replace(row, shared=True) for row in group], tokens)
+        else:
+            others += group
+    return batches + _by_length(others, tokens)
+
+
+def _by_length(rows: Sequence[Row], tokens: int) -> list[list[Row]]:
     batches: list[list[Row]] = []
     for row in sorted(rows, key=lambda row: (bool(row.images), -len(row.ids))):
         if batches and not row.images and (len(batches[-1]) + 1) * len(batches[-1][0].ids) <= tokens:
             batches[-1].append(row)
         else:
             batches.append([row])
-    filler = replace(min(rows, key=lambda row: len(row.ids)), weight=0.0)
-    batches += [[filler]] * (-len(batches) % workers)
-    return [batches[rank::workers] for rank in range(workers)]
+    return batches

@@ -11,7 +11,7 @@ from torch.distributed.tensor import DTensor
 
 from videoevolve.core.errors import Conflict
 from videoevolve.engines.checkpoints import load_model
-from videoevolve.trainer.learner.network import add_lora
+from videoevolve.trainer.learner.lora import add_lora
 from videoevolve.trainer.learner.spec import LearnerSpec
 
 MOMENTS = ("exp_avg", "exp_avg_sq")

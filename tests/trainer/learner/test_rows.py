@@ -28,3 +28,20 @@ def test_workers_get_every_row_once_in_equally_many_batches():
     shares = micro_batches(rows, tokens=10, workers=3)
     weighted = [[[len(row.ids) for row in batch if row.weight] for batch in share] for share in shares]
     assert weighted == [[[30], [2]], [[5, 4], []], [[3], []]]
+
+
+def test_a_lone_worker_shares_only_openings_that_save_enough():
+    def group(token, opening, count):
+        return [Row((token,) * opening + (row, 0), (), (), opening=opening) for row in range(count)]
+
+    rows = group(1, 8, 4) + group(2, 8, 2) + group(3, 1, 4) + group(4, 5, 3)
+    [batches] = micro_batches(rows, tokens=20)
+    assert [[row.ids[0] for row in batch] for batch in batches if batch[0].shared] == [[1, 1], [1, 1], [4, 4], [4]]
+    assert sorted(row.ids for batch in batches for row in batch) == sorted(row.ids for row in rows)
+    assert not any(row.shared for share in micro_batches(rows, 20, workers=2) for batch in share for row in batch)
+
+
+def test_an_opening_stops_short_of_the_first_output_and_holds_no_picture():
+    turns = (turn((1, 2, 3), (4,)), turn((1, 2, 3, 4, 5), (6,), (0,)), turn((1, 9), (7,), (0,)))
+    rows = trajectory_rows(replace(scored(), turns=turns, images=(b"a",)), 1.0, 1)
+    assert [row.opening_ids for row in rows] == [(1, 2), ()]
