@@ -1,17 +1,21 @@
 """Decodes chosen pictures, with the pixels of a full decode and as little of its work as possible."""
 
+from __future__ import annotations
+
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import av
 from av.container import InputContainer
+from av.packet import Packet
 from av.video.codeccontext import VideoCodecContext
 from av.video.frame import VideoFrame
 from av.video.stream import VideoStream
 
+from videoevolve.services.frames.av1 import needed_frames, only_frames
 from videoevolve.services.frames.container import DECODER_OPTIONS, demuxer
 from videoevolve.services.frames.damage import SMEAR
 from videoevolve.services.frames.index import KEY, Index
@@ -131,7 +135,7 @@ class Reader:
     def _outputs(self, start: int, wanted: set[int], skip: bool) -> Iterator[tuple[int, VideoFrame | None]]:
         """What the decoder gives, by packet number, and None for each packet that it rejects."""
         decoder, stamped = self._decoder, self._coding.stamped
-        skip = skip and stamped and self._coding.codec in SKIPPING
+        skip = skip and stamped
         last = max(wanted) + (0 if stamped else REORDER_DEPTH)
         shown = iter(range(start, len(self._index.packets)))
 
@@ -141,7 +145,7 @@ class Reader:
                     yield number, frame
 
         decoder.flush_buffers()
-        for number, packet in enumerate(self._packets.read(start, last), start):
+        for number, packet in self._needed(start, last, wanted) if skip else self._read(start, last):
             # The decoder hands a packet's timestamp on to its picture, so the number identifies it.
             packet.pts, packet.dts = number, None
             if self._coding.codec in SKIPPING:
@@ -154,3 +158,20 @@ class Reader:
                 yield from numbered(frames)
         with suppress(av.FFmpegError):
             yield from numbered(decoder.decode(None))
+
+    def _read(self, start: int, last: int) -> Iterator[tuple[int, Packet[Any]]]:
+        return enumerate(self._packets.read(start, last), start)
+
+    def _needed(self, start: int, last: int, wanted: set[int]) -> Iterator[tuple[int, Packet[Any]]]:
+        """Reads twice and keeps no packet meanwhile, since a keyframe interval may be the whole video."""
+        needed = None
+        if self._coding.codec == "libdav1d" and last > start:
+            needed = needed_frames(((number, memoryview(packet)) for number, packet in self._read(start, last)), wanted)
+        for number, packet in self._read(start, last):
+            if needed is None:
+                yield number, packet
+            elif number in needed:
+                data = only_frames(memoryview(packet), needed[number])
+                packet = Packet(len(data))  # FFmpeg's own buffer, which has the padding that decoders count on
+                packet.update(data)
+                yield number, packet
