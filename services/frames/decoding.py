@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import chain, islice
+from itertools import islice
 from typing import TypeVar
 
 from av.video.reformatter import VideoReformatter
@@ -19,6 +19,8 @@ T = TypeVar("T")
 
 BATCH = 16
 """A job hands over this many pictures at a time, so that a video with one keyframe streams too."""
+AHEAD = 32
+"""Pictures in hand for each core. Counting jobs would let a few short ones leave a core idle behind a long one."""
 HUGE = 4096 * 2304
 """Above this many pixels a decoder takes hundreds of megabytes, so one runs at a time and none is kept."""
 
@@ -35,23 +37,31 @@ class Decoders:
         self, source: Source, shots: Iterable[Shot], long_edge: int, finish: Callable[[Picture], T]
     ) -> Iterator[T | None]:
         """`finish(picture)` for each shot, in order; None where it cannot be decoded. Works only a little ahead."""
-        runs = _runs(shots)
-        opening = list(islice(runs, 1 if _huge(source) else 3 * self._cores))
+        runs, room = _runs(shots), 1 if _huge(source) else AHEAD * self._cores
+        opening = _first(runs, room)
         # Jobs share cores better than one decoder's threads do, but only where there are enough of them.
         threads = self._cores if len(opening) < 2 * self._cores else 1
-        jobs = (self._job(source, run, threads, long_edge, finish) for run in chain(opening, runs))
-        ahead = deque(self._start(job) for job in islice(jobs, len(opening)))
+
+        def start(run: list[Shot]) -> tuple[Iterator[T | None], Future[list[T | None]], int]:
+            return *self._start(self._job(source, run, threads, long_edge, finish)), _held(run)
+
+        room -= sum(map(_held, opening))
+        # Where these are all the jobs, the longest go first, so that no core is left to finish one alone.
+        order = sorted(enumerate(opening), key=lambda pair: pair[1][0].anchor - pair[1][-1].packet if room > 0 else 0)
+        ahead = deque(started for _, started in sorted((place, start(run)) for place, run in order))
         try:
             while ahead:
-                job, future = ahead.popleft()
+                job, future, held = ahead.popleft()
                 batch = future.result()
                 if len(batch) == BATCH:
-                    ahead.appendleft(self._start(job))
+                    ahead.appendleft((*self._start(job), held))
                 else:
-                    ahead.extend(self._start(job) for job in islice(jobs, 1))
+                    more = _first(runs, room + held)
+                    room += held - sum(map(_held, more))
+                    ahead.extend(map(start, more))
                 yield from batch
         finally:
-            for _, future in ahead:
+            for _, future, _ in ahead:
                 future.cancel()
 
     def forget(self, video_id: str) -> None:
@@ -89,6 +99,19 @@ class Decoders:
 
 def _huge(source: Source) -> bool:
     return source.probe.media.width * source.probe.media.height > HUGE
+
+
+def _held(run: list[Shot]) -> int:
+    return min(len(run), BATCH)
+
+
+def _first(runs: Iterator[list[Shot]], room: int) -> list[list[Shot]]:
+    """The next runs, until they fill room for that many pictures."""
+    taken = []
+    while room > 0 and (run := next(runs, None)):
+        taken.append(run)
+        room -= _held(run)
+    return taken
 
 
 def _runs(shots: Iterable[Shot]) -> Iterator[list[Shot]]:
