@@ -10,7 +10,7 @@ from videoevolve.core.media import SAMPLE_RATE, Cue, Sound, Transcript
 from videoevolve.engines.microbatch import MicroBatcher
 from videoevolve.services.writer.whisper import Heard, Request, Segment, Whisper
 
-BATCH = 4
+BATCH = 8
 BLOCK = SAMPLE_RATE // 20
 SILENCE = 10 ** (-60 / 20)
 LEAD_IN_BLOCKS = 4

@@ -160,9 +160,13 @@ class Whisper:
 
     @cached_property
     def _model(self) -> Any:
+        from videoevolve.engines.kernels import use_onednn
+
         device = pick_device()
         dtype = pick_dtype("float32" if device.type == "cpu" else "auto", device)
-        return load_model("WhisperForConditionalGeneration", self._folder, dtype)
+        model = load_model("WhisperForConditionalGeneration", self._folder, dtype)
+        use_onednn(model)
+        return model
 
     @cached_property
     def _features(self) -> Any:

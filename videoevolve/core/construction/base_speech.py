@@ -9,7 +9,7 @@ from videoevolve.core.errors import BadReply
 from videoevolve.core.media import Gap, Media, Sound, Transcript
 from videoevolve.core.ports import Services
 
-STRETCHES_IN_FLIGHT = 8
+STRETCHES_IN_FLIGHT = 16
 WHOLE = "speech"
 
 
