@@ -1,8 +1,10 @@
 """The library as this process serves it: to the REST routes, and to an embedded client."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
+from videoevolve.core.errors import VideoEvolveError
 from videoevolve.core.media import Media
 from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.ports import Services
@@ -69,6 +71,11 @@ class Library:
 
     async def doctor(self) -> Diagnosis:
         return await diagnose(self.services, self.settings, self.catalog)
+
+    async def warm(self) -> None:
+        """Search once, so that no caller waits for the embedders and keyword indexes to load."""
+        with suppress(VideoEvolveError):
+            await self.search(None, "video", 1)
 
     async def close(self) -> None:
         await self._builds.close()

@@ -1,11 +1,14 @@
 """The `videoevolve` command: finds the subcommand, and turns every failure into one line and an exit code."""
 
+import atexit
+import gc
 import importlib
 import importlib.util
 import io
 import os
 import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -19,6 +22,8 @@ COMMANDS = (
     *("add", "ask", "search", "show", "list", "remove", "export", "import", "rebuild", "reindex", "doctor"),
     *("frames", "transcript", "serve", "mcp", "eval", "prepare", "coldstart", "train"),
 )
+BRIEF = ("list", "search", "show")
+"""Over before garbage could matter, and a tenth faster without the collector."""
 
 
 def _version(asked: bool) -> None:
@@ -85,6 +90,19 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
+    if sys.argv[1:] and sys.argv[1] in BRIEF:
+        gc.disable()
+    code = None
+
+    @atexit.register  # first, so it runs last: after threads have ended and libraries have cleaned up
+    def leave() -> None:
+        """Skips taking the interpreter apart, which with torch loaded takes most of a second."""
+        if code is not None:
+            with suppress(OSError, ValueError, AttributeError):  # Python's own exit deals with a closed stream
+                sys.stdout.flush()
+                sys.stderr.flush()
+                os._exit(code)
+
     code = run(sys.argv[1:])
     if code == 130:
         notice("stopped")

@@ -54,11 +54,13 @@ async def _service(settings: "Settings", name: str) -> None:
 
 
 async def _gateway(settings: "Settings", folder: "DataFolder", json: bool) -> None:
+    import asyncio
     import signal
     import sys
     import tempfile
 
     from videoevolve.services.gateway.app import serve
+    from videoevolve.services.gateway.builds import cancel
     from videoevolve.services.gateway.folder import Address
     from videoevolve.services.gateway.library import Library
     from videoevolve.wiring import wire
@@ -76,7 +78,9 @@ async def _gateway(settings: "Settings", folder: "DataFolder", json: bool) -> No
     signal.signal(signal.SIGTERM, lambda *_: None)
     async with wire(settings) as wiring:
         library = Library(wiring.services, settings, wiring, queued=True)
+        warming = asyncio.create_task(library.warm())
         try:
             await serve(library, settings.server, settings.tls, settings.token, ready)
         finally:
+            await cancel(warming)
             await library.close()

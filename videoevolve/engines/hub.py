@@ -1,5 +1,6 @@
 """Where a model's files are, and where and in what precision it runs."""
 
+import gc
 import sys
 import threading
 from collections.abc import Sequence
@@ -57,7 +58,13 @@ def first_line(error: BaseException) -> str:
 def import_transformers() -> None:
     """Call this before a thread imports from transformers, whose lazy first import breaks when two threads race."""
     with _importing:
-        from transformers import AutoModel, AutoProcessor, AutoTokenizer, logging  # noqa: F401
+        collecting = gc.isenabled()
+        gc.disable()  # the import makes only lasting objects, and collections would take a third of its time
+        try:
+            from transformers import AutoModel, AutoProcessor, AutoTokenizer, logging  # noqa: F401
+        finally:
+            if collecting:
+                gc.enable()
 
         logging.set_verbosity_error()
         # Loading bars go, and download bars stay: `disable_progress_bar` would take both.
