@@ -19,6 +19,7 @@ class Network(nn.Module):
         super().__init__()
         self.model = model
         self.dtype = dtype
+        self._merging = [name for name, one in model.named_parameters() if one.requires_grad and MERGER.search(name)]
 
     def forward(self, batch: Batch) -> Tensor:
         # Narrowing the head's input, rather than calling the head ourselves, keeps what a model does to its logits.
@@ -32,7 +33,7 @@ class Network(nn.Module):
             logits.masked_fill_(batch.illegal, -torch.inf)
         chosen = -nn.functional.cross_entropy(logits, batch.ids, reduction="none")
         # Sharded workers hang unless all reduce the same gradients, and one may have had no picture to merge.
-        touched = sum(parameter.flatten()[0] for parameter in merger_parameters(self.model) if parameter.requires_grad)
+        touched = sum(self.model.get_parameter(name).flatten()[0] for name in self._merging)
         logprobs: Tensor = torch.zeros_like(batch.weights).masked_scatter(batch.free, chosen) + 0 * touched
         return logprobs
 

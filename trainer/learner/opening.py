@@ -32,12 +32,12 @@ class Opening:
 
     def __init__(self, model: Any, length: int) -> None:
         self._decoder, self._length = model.get_decoder(), length
-        self._states: dict[int, Tensor] = {}
+        self._states: dict[int, tuple[Tensor, Tensor]] = {}
 
     @contextmanager
     def recording(self) -> Iterator[None]:
         def record(layer: int, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
-            self._states[layer] = torch.stack((keys, values)).requires_grad_()
+            self._states[layer] = keys.detach().requires_grad_(), values.detach().requires_grad_()
             return keys, values
 
         with torch.no_grad(), self._visiting(record):
@@ -46,8 +46,8 @@ class Opening:
     @contextmanager
     def continuing(self) -> Iterator[None]:
         def prepend(layer: int, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
-            earlier = self._states[layer].expand(-1, len(keys), -1, -1, -1)
-            return torch.cat((earlier[0], keys), 2), torch.cat((earlier[1], values), 2)
+            first_keys, first_values = (kept.expand(len(keys), -1, -1, -1) for kept in self._states[layer])
+            return torch.cat((first_keys, keys), 2), torch.cat((first_values, values), 2)
 
         def shift(_: Any, arguments: tuple[Tensor, ...], named: dict[str, Tensor]) -> tuple[Any, dict[str, Any]]:
             states, positions = *arguments, *named.values()
@@ -61,10 +61,9 @@ class Opening:
         """A backward pass over the opening, even of a loss of zero, then adds what the rows left for it."""
 
         def repay(layer: int, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
-            owed = self._states[layer].grad
-            assert owed is not None
-            keys.register_hook(owed[0].add)  # type: ignore[no-untyped-call]
-            values.register_hook(owed[1].add)  # type: ignore[no-untyped-call]
+            for fresh, kept in zip((keys, values), self._states[layer], strict=True):
+                assert kept.grad is not None
+                fresh.register_hook(kept.grad.add)  # type: ignore[no-untyped-call]
             return keys, values
 
         with self._visiting(repay):
@@ -93,7 +92,7 @@ def _attend(
 
 
 def as_square(query: Tensor, keys: Tensor, values: Tensor, scale: float) -> Tensor:
-    """Causal attention of the last tokens. Blank queries stand in for the earlier ones: a mask rules out flash kernels."""
+    """Causal attention of the last tokens. Blank queries stand in for the others, since a mask rules out flash."""
     blanks = keys.shape[2] - query.shape[2]
     padded = pad(query, (0, 0, blanks, 0))
     return sdpa(padded, keys, values, is_causal=True, scale=scale, enable_gqa=True)[:, :, blanks:]

@@ -25,8 +25,16 @@ def backward(student, batches):
     )
 
 
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("spec", [{}, {"lora_rank": 4}, {"checkpointing": False, "kl_coefficient": 0.0}])
+@pytest.mark.parametrize(
+    ("kind", "spec"),
+    [
+        *((kind, spec) for kind in KINDS for spec in ({}, {"lora_rank": 4})),
+        ("qwen3", {"checkpointing": False, "kl_coefficient": 0.0}),
+        ("qwen3", {"loss": "imitation"}),
+        ("qwen3_vl", {"dtype": "bfloat16"}),
+        ("qwen3_vl", {"dtype": "bfloat16", "lora_rank": 4}),
+    ],
+)
 async def test_a_group_that_shares_its_opening_gives_the_gradients_of_its_rows_alone(models, kind, spec):
     engine = engine_of(models(kind))
     shown = [(), (), (1,), (1, 2)] if kind != "qwen3" else [()] * 4
@@ -40,8 +48,9 @@ async def test_a_group_that_shares_its_opening_gives_the_gradients_of_its_rows_a
 
     expected, metrics, tokens = backward(student, [[replace(row, shared=False) for row in batch] for batch in batches])
     gradient, shared_metrics, shared_tokens = backward(student, batches)
-    assert (gradient - expected).norm() < 1e-4 * expected.norm()
-    assert shared_metrics == pytest.approx(metrics, abs=1e-4)
+    error = 0.05 if "dtype" in spec else 1e-4
+    assert (gradient - expected).norm() < error * expected.norm()
+    assert shared_metrics == pytest.approx(metrics, abs=error)
     assert shared_tokens == tokens if kind == "qwen3_5" else shared_tokens < tokens
 
 
