@@ -8,6 +8,7 @@ plays one episode at a time. The reference is scored once in either.
 import asyncio
 import time
 from dataclasses import replace
+from statistics import fmean
 from uuid import uuid4
 
 from benchmarks.harness import Row, inputs_folder, ratios
@@ -29,6 +30,8 @@ from videoevolve.trainer.world.teaching import rule_teacher
 from videoevolve.wiring import Wiring, wire
 
 SIZE = Size(lessons=24, train=5, probe=2, test=1, width=128, layers=2, walks=2, epochs=12)
+Outcome = tuple[float, float, int]
+"""A candidate's reward, accuracy and frames. Most rewards are zero, so they alone would prove little."""
 
 
 def forget(wiring: Wiring) -> None:
@@ -47,7 +50,7 @@ class Forgetful:
         return getattr(self._wiring.writer, name)
 
 
-async def as_written(wiring: Wiring, job: Rollout) -> list[float]:
+async def as_written(wiring: Wiring, job: Rollout) -> list[Outcome]:
     services = replace(wiring.services, writer=Forgetful(wiring))
     base = (await load_memory(services.store, await services.store.get_version(job.version_id))).base
 
@@ -66,14 +69,15 @@ async def as_written(wiring: Wiring, job: Rollout) -> list[float]:
         apart = replace(base, id=uuid4().hex, key=uuid4().hex)  # shares no vectors
         delta = replace(built.delta, id=uuid4().hex, base_id=apart.id)
         version = await index_memory(services, Memory(apart, delta), ttl=60)
-        rewards.append(construction_reward(await score(version.id), reference, built.valid))
+        right = await score(version.id)
+        rewards.append((construction_reward(right, reference, built.valid), fmean(right), built.frames))
     return rewards
 
 
-async def ours(wiring: Wiring, job: Rollout) -> list[float]:
+async def ours(wiring: Wiring, job: Rollout) -> list[Outcome]:
     service = RolloutService(wiring.services)
     await service.submit(job)
-    rewards = {one.seed: one.reward async for one in service.results(job.id, 0)}
+    rewards = {one.seed: (one.reward, one.accuracy, one.frames) async for one in service.results(job.id, 0)}
     return [rewards[seed] for seed in job.seeds]
 
 
@@ -83,7 +87,7 @@ async def compare() -> list[Row]:
     await pretrain(SIZE, config, Tracker())
     await cold_start(config, Tracker(), rule_teacher)
     seconds: dict[object, list[float]] = {ours: [], as_written: []}
-    rewards: dict[object, list[float]] = {ours: [], as_written: []}
+    rewards: dict[object, list[Outcome]] = {ours: [], as_written: []}
     async with wire(training_settings(config)) as wiring:
         await wiring.store.collect()  # earlier runs' candidates
         options = {
@@ -98,7 +102,8 @@ async def compare() -> list[Row]:
                 rewards[procedure] += await procedure(wiring, replace(job, scorer_temperature=0.0))
                 seconds[procedure].append(time.perf_counter() - started)
     same = sum(mine == theirs for mine, theirs in zip(rewards[ours], rewards[as_written], strict=True))
-    note = f"{same} of {len(rewards[ours])} rewards equal, {sum(map(bool, rewards[ours]))} of them not zero"
+    paid = sum(bool(reward) for reward, *_ in rewards[ours])
+    note = f"{same} of {len(rewards[ours])} equal in reward, accuracy and frames; {paid} rewards are not zero"
     # The first group loads the models.
     return [Row("One construction group", ratios(seconds[as_written], seconds[ours])[1:], at_least=3, note=note)]
 

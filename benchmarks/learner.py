@@ -12,13 +12,22 @@ from pathlib import Path
 import torch
 
 from benchmarks.harness import Row, ratios, side_by_side
-from benchmarks.learner_gpu import TEMPERATURE, models, ours, per_decision, retrieval_group, rows_of, write_model
+from benchmarks.learner_gpu import (
+    ADVANTAGES,
+    TEMPERATURE,
+    models,
+    ours,
+    per_decision,
+    retrieval_group,
+    rows_of,
+    write_model,
+)
 from videoevolve.core.ports.rollouts import Trajectory
 
 SHRINK, TOKENS, RANK = 16, 1024, 4
 
 
-def trl_step(folder: str, group: list[Trajectory]) -> Callable[[], None]:
+def trl_step(folder: str) -> Callable[[list[Trajectory]], None]:
     """What `GRPOTrainer` does between generation and its optimiser: the reference pass, the loss and backward."""
     from datasets import Dataset
     from peft import LoraConfig
@@ -31,9 +40,9 @@ def trl_step(folder: str, group: list[Trajectory]) -> Callable[[], None]:
         beta=0.02,
         temperature=TEMPERATURE,
         loss_type="grpo",
-        num_generations=len(group),
+        num_generations=len(ADVANTAGES),
         per_device_train_batch_size=1,
-        gradient_accumulation_steps=len(group),
+        gradient_accumulation_steps=len(ADVANTAGES),
         model_init_kwargs={"dtype": "float32"},
         report_to="none",
     )
@@ -44,11 +53,11 @@ def trl_step(folder: str, group: list[Trajectory]) -> Callable[[], None]:
         Dataset.from_list([{"prompt": "unused"}]),
         peft_config=LoraConfig(r=RANK, lora_alpha=2 * RANK, target_modules="all-linear"),
     )
-    trainer.current_gradient_accumulation_steps = len(group)
+    trainer.current_gradient_accumulation_steps = len(ADVANTAGES)
     model = trainer.model.train()
     model.gradient_checkpointing_enable({"use_reentrant": False})
 
-    def step() -> None:
+    def step(group: list[Trajectory]) -> None:
         for row in rows_of(group, merge=True):
             ids, start = torch.tensor([row.ids]), row.targets[0].start
             seen, sampled = torch.ones_like(ids), torch.zeros_like(ids)
@@ -82,8 +91,9 @@ def measure() -> list[Row]:
     with tempfile.TemporaryDirectory() as folder:
         write_model(Path(folder), SHRINK, vision=False)
         learner, stock = models(folder, RANK, "cpu")
-        group = retrieval_group(learner, TOKENS)
-        trl = trl_step(folder, group)
+        group, worded = retrieval_group(learner, TOKENS), retrieval_group(learner, TOKENS, share=0.5)
+        trl = trl_step(folder)
+    halves = side_by_side({"ours": lambda: ours(learner, worded), "trl": lambda: trl(worded)})
 
     def mine() -> None:
         learner.network.zero_grad()
@@ -93,7 +103,7 @@ def measure() -> list[Row]:
         stock.zero_grad()
         per_decision(learner, stock, trajectories)
 
-    seconds = side_by_side({"ours": mine, "plain": plain, "trl": trl})
+    seconds = side_by_side({"ours": mine, "plain": plain, "trl": lambda: trl(group)})
     rate = f"{len(group) * TOKENS / min(seconds['ours']):.0f} tokens/s"
     got, expected = (
         torch.cat([one.grad.flatten() for one in model.parameters() if one.requires_grad])
@@ -110,6 +120,7 @@ def measure() -> list[Row]:
             note=rate,
         ),
         Row("Learner step, against TRL's GRPO step", ratios(seconds["trl"], seconds["ours"]), "x", 1.5),
+        Row("The same where the opening is half", ratios(halves["trl"], halves["ours"]), "x", 1.5),
         Row("Learner gradients, relative difference from the first", [error], "", at_most=1e-3),
         Row(
             "Learner peak memory beyond the weights, share of the first's",

@@ -34,7 +34,10 @@ from videoevolve.trainer.objective.loss import LossInputs, policy_loss
 
 DECISIONS, TEMPERATURE = 6, 0.7
 OPENING = 0.25
-"""The share of a trajectory that is its first prompt: instructions, tools, the outline and the question."""
+"""The share of a trajectory that is its first prompt: instructions, tools, the outline and the question.
+
+With the agent's own prompts on a 27-minute memory, it is 0.3 where one of five calls views 8 frames, else 0.5.
+"""
 ADVANTAGES = (1.5, -0.5, -0.5, -0.5)
 VISION_TOKENS = ["<|vision_start|>", "<|vision_end|>", "<|image_pad|>", "<|video_pad|>"]
 TEMPLATE = "{% for m in messages %}{{ m.content if m.content is string else m.content[0].text }}<|im_end|>{% endfor %}"
@@ -74,12 +77,14 @@ def write_model(folder: Path, shrink: int = 1, vision: bool = True) -> None:
     processor.save_pretrained(folder)
 
 
-def retrieval_group(learner: Learner, tokens: int, frame: tuple[int, int] | None = None) -> list[Trajectory]:
+def retrieval_group(
+    learner: Learner, tokens: int, frame: tuple[int, int] | None = None, share: float = OPENING
+) -> list[Trajectory]:
     """Four trajectories of about `tokens` from one opening. With `frame`, pictures fill half of each tool result."""
     random, template = Random(0), learner.template
     reply, grammar = tuple(template.reply_ids(REPLY)), ebnf(Constraint(SCHEMA))
     words = range(len(VISION_TOKENS) + 1, 256)
-    opening = tuple(random.choices(words, k=int(OPENING * tokens)))
+    opening = tuple(random.choices(words, k=int(share * tokens)))
     result = (tokens - len(opening) - DECISIONS * len(reply)) // (DECISIONS - 1)
     group = []
     for seed in range(len(ADVANTAGES)):
