@@ -89,6 +89,7 @@ def calls(duration):
         "search_by_time": ToolCall("search_by_time", start_sec=start, end_sec=start + 60),
         "read_document": ToolCall("read_document", doc_ids=(f"m{macro}", f"m{macro}::e1")),
         "search_nodes, records only": ToolCall("search_nodes", query=words(6), node_types=TEXT_TYPES),
+        "search_nodes, three types": ToolCall("search_nodes", query=words(6), node_types=("event", "ocr", "keyframe")),
         "search_nodes, with keyframes": ToolCall("search_nodes", query=words(6)),
     }
 
@@ -138,10 +139,10 @@ async def milliseconds(call):
 
 async def compare():
     async with AsyncExitStack() as stack:
-        folder, served = Path(stack.enter_context(tempfile.TemporaryDirectory())), {}
+        folder, served, stores = Path(stack.enter_context(tempfile.TemporaryDirectory())), {}, {}
         for size, durations in LIBRARIES.items():
-            address, versions = start(stack, host_store, folder / size, durations)
-            tools = await stack.enter_async_context(connected("tools", start(stack, host_tools, address)))
+            stores[size], versions = start(stack, host_store, folder / size, durations)
+            tools = await stack.enter_async_context(connected("tools", start(stack, host_tools, stores[size])))
             served[size] = tools, versions
 
         tools, versions = served["large"]
@@ -155,6 +156,11 @@ async def compare():
                     times = [await milliseconds(tools.call(versions[0], call, 0)) for call in made]
                     by_size[size].append(statistics.median(times))
 
+        again = []
+        for searched in (served["large"][1][:1], served["large"][1]):
+            async with connected("tools", start(stack, host_tools, stores["large"])) as tools:
+                again.append(await milliseconds(tools.search(searched, words(6), 10)))
+
     rows = []
     for name, by_size in medians.items():
         rows.append(Row(f"{name} on 10 hours among 200 videos", by_size["large"], "ms", at_most=10))
@@ -162,6 +168,7 @@ async def compare():
     return [
         *rows,
         Row("The first search of the 10-hour memory", [first / 1000], "s"),
+        Row("The first in a later process", [again[0] / 1000], "s", note=f"of the library: {again[1] / 1000:.1f} s"),
         Row(
             "`search` of the whole library (60 hours)", library[1:], "ms", note=f"the first: {library[0] / 1000:.1f} s"
         ),

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
-from videoevolve.core.ports.store import Neighbour, Shelf
+from videoevolve.core.ports.store import Shelf
 
 T = TypeVar("T")
 
@@ -60,12 +60,15 @@ class Points(Protocol):
 
     def present(self, shelf: Shelf, keys: Sequence[str]) -> set[str]: ...
 
+    def count(self, shelf: Shelf) -> int: ...
+
     def put(self, shelf: Shelf, points: Sequence[Point]) -> None:
         """Durable and searchable when this returns."""
 
     def nearest(
         self, shelves: Sequence[Shelf], kinds: Sequence[str], vector: list[float], limit: int
-    ) -> list[Neighbour]: ...
+    ) -> list[tuple[str, float]]:
+        """Keys and scores, nearest first."""
 
     def drop(self, shelves: Sequence[Shelf]) -> None:
         """Of one embedder."""

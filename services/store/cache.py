@@ -1,4 +1,4 @@
-"""The Writer's cache: kept by video, so that it goes with the video, and bounded as a whole."""
+"""Writer output and search indexes: kept by video, so that they go with the video, and bounded as a whole."""
 
 from dataclasses import dataclass
 

@@ -106,6 +106,7 @@ class Database:
         self._opening = threading.Lock()
         self._records: Records | None = None
         self._points: Points | None = None
+        self._closing = False
 
     @property
     def records(self) -> Records:
@@ -122,7 +123,13 @@ class Database:
                 self._points = self._open_points()
             return self._points
 
+    @property
+    def has_edge_open(self) -> bool:
+        return self._points is not None and not self.settings.qdrant_url and not self._closing
+
     async def close(self) -> None:
+        self._closing = True
+
         def finish() -> None:
             self.threads.shutdown()
             for opened in (self._points, self._records):

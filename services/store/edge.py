@@ -1,22 +1,38 @@
-"""Vectors in Qdrant Edge: one shard for each embedder, in this process."""
+"""Vectors in Qdrant Edge: one shard for each embedder, in this process.
 
+A scan is bound by memory, so each vector also has a copy at one byte a number. The copies are scanned, and every point
+that their rounding could have kept out of the result is then scored from its full vector.
+"""
+
+import math
 import shutil
 import threading
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import qdrant_edge as edge
 from filelock import FileLock, Timeout
 
 from videoevolve.core.errors import BrokenIndex, DiskFull, Unavailable
-from videoevolve.core.ports.store import Neighbour, Shelf
+from videoevolve.core.ports.store import Shelf
 from videoevolve.services.store import layout
 from videoevolve.services.store.backends import Point
 
 WRITING_ROOM, OPENING_ROOM = 32 * 2**20, 4 * 2**20
 """Edge maps sparse files, where a full disk is a fatal signal and not an error, so it is given room to spare."""
 PAGE = 1024
+FULL, ROUGH = "full", "rough"
+EXHAUSTIVE = edge.SearchParams(exact=True)
+ROUNDING = 0.08
+"""Over the root of the width, the most that a copy moves the cosine of unit vectors: ten standard deviations.
+
+Edge rotates a vector before it rounds, so that this does not depend on where the embedder puts its large numbers.
+"""
+SHORTLIST = 4
+"""Times the points asked for. Where more than that are too close to call, the full vectors are scanned."""
 
 
 class EdgePoints:
@@ -41,27 +57,37 @@ class EdgePoints:
             found = shard.retrieve(list(ids), with_payload=False, with_vector=False) if shard else []
         return {ids[int(record.id)] for record in found}
 
+    def count(self, shelf: Shelf) -> int:
+        with self._shard(shelf.embedder) as shard:
+            return shard.count(edge.CountRequest(exact=True, filter=layout.selection(edge, [shelf]))) if shard else 0
+
     def put(self, shelf: Shelf, points: Sequence[Point]) -> None:
         dimensions = len(points[0].vector)
-        self._need(WRITING_ROOM + 8 * dimensions * len(points))
+        self._need(WRITING_ROOM + 10 * dimensions * len(points))
         with self._writing, self._shard(shelf.embedder, dimensions) as shard:
             assert shard
-            shard.update(edge.UpdateOperation.upsert_points(layout.structs(edge.Point, shelf, points)))
+            shard.update(edge.UpdateOperation.upsert_points(layout.structs(_point, shelf, points)))
             shard.flush()
 
     def nearest(
         self, shelves: Sequence[Shelf], kinds: Sequence[str], vector: list[float], limit: int
-    ) -> list[Neighbour]:
-        request = edge.SearchRequest(
-            edge.Query.Nearest(vector),
-            limit,
-            filter=layout.selection(edge, shelves, kinds),
-            params=edge.SearchParams(exact=True),
-            with_payload=True,
-        )
+    ) -> list[tuple[str, float]]:
+        def request(name: str, count: int, among: edge.Filter) -> edge.SearchRequest:
+            query = edge.Query.Nearest(vector, name)
+            return edge.SearchRequest(query, count, filter=among, params=EXHAUSTIVE, with_payload=name == FULL)
+
+        among = layout.selection(edge, shelves, kinds)
         with self._shard(shelves[0].embedder) as shard:
-            found = shard.search(request) if shard else []
-        return [Neighbour((point.payload or {})[layout.KEY], point.score) for point in found]
+            if not shard:
+                return []
+            rough = shard.search(request(ROUGH, SHORTLIST * limit, among))
+            if len(rough) > limit:
+                floor = rough[limit - 1].score - 2 * ROUNDING / math.sqrt(len(vector))
+                close = bisect_right(rough, -floor, key=lambda point: -point.score)
+                if close < SHORTLIST * limit:
+                    among = edge.Filter(must=[edge.HasIdCondition({point.id for point in rough[:close]})])
+            found = shard.search(request(FULL, limit, among))
+        return [((point.payload or {})[layout.KEY], point.score) for point in found]
 
     def drop(self, shelves: Sequence[Shelf]) -> None:
         chosen = layout.selection(edge, shelves)
@@ -70,8 +96,9 @@ class EdgePoints:
                 return
             self._need(OPENING_ROOM)
             # A deleted vector stays in the files until its segment is rewritten, so it is overwritten first.
-            while page := shard.scroll(edge.ScrollRequest(limit=PAGE, filter=chosen, with_vector=True))[0]:
-                zeros = [0.0] * len(page[0].vector or ())
+            while page := shard.scroll(edge.ScrollRequest(limit=PAGE, filter=chosen, with_vector=[FULL]))[0]:
+                stored: Any = page[0].vector
+                zeros = _both([0.0] * len(stored[FULL]))
                 shard.update(edge.UpdateOperation.update_vectors([edge.PointVectors(each.id, zeros) for each in page]))
                 shard.update(edge.UpdateOperation.delete_points([each.id for each in page]))
             shard.flush()
@@ -117,14 +144,27 @@ class EdgePoints:
             ) from error
 
 
+def _both(vector: list[float]) -> Any:
+    return {FULL: vector, ROUGH: vector}
+
+
+def _point(id: int, vector: list[float], payload: dict[str, str]) -> edge.Point:
+    return edge.Point(id, _both(vector), payload)
+
+
 def _create(path: Path, dimensions: int) -> None:
     """The shard gets its name last, so one that a crash interrupted is never loaded."""
     unfinished = path.with_suffix(".new")
     shutil.rmtree(unfinished, ignore_errors=True)
     unfinished.mkdir(parents=True)
     config = edge.EdgeConfig(
-        vectors=edge.EdgeVectorParams(dimensions, edge.Distance.Dot),
+        vectors={
+            FULL: edge.EdgeVectorParams(dimensions, edge.Distance.Dot),
+            ROUGH: edge.EdgeVectorParams(dimensions, edge.Distance.Dot, datatype=edge.VectorStorageDatatype.Turbo8),
+        },
         optimizers=edge.EdgeOptimizersConfig(indexing_threshold=0, default_segment_number=1),
+        payload_memory=edge.Memory.Cached,
+        max_search_threads=1,  # one segment is one task, and the other threads would only spin
         wal_enabled=False,
     )
     shard = edge.EdgeShard.create(str(unfinished), config)

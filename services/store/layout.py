@@ -1,11 +1,14 @@
 """How shelves map onto Qdrant, which is the same for Edge and for a server.
 
 Each embedder has one collection. A shelf is a tenant in it, since every call names the shelves that it is about.
+A point's kind is stored with its shelf's name, so that a filter is always on one field and reads only the points that
+it keeps. Given two fields, Qdrant may walk through a kind's points in the whole library.
 """
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from types import ModuleType
 from typing import Any
 
@@ -15,13 +18,16 @@ from videoevolve.services.store.backends import Point
 
 PREFIX = "videoevolve-"
 TENANT, KIND, KEY = "shelf", "kind", "key"
+FEW = 16
 
 
+@lru_cache
 def collection_name(embedder: str) -> str:
     readable = re.sub(r"[^a-z0-9]+", "-", embedder.lower())[-40:].strip("-")
     return f"{PREFIX}{readable}-{content_id(embedder)[:8]}"
 
 
+@lru_cache(maxsize=10_000)
 def tenant(shelf: Shelf) -> str:
     return content_id(shelf.video_id, shelf.layer)
 
@@ -32,27 +38,21 @@ def point_ids(shelf: Shelf, keys: Sequence[str]) -> list[int]:
     return [int.from_bytes(hashlib.blake2b((prefix + key).encode(), digest_size=8).digest()) >> 1 for key in keys]
 
 
-def structs(make: Any, shelf: Shelf, points: Sequence[Point]) -> list[Any]:
-    """`make` is the library's point class."""
+def structs(make: Callable[..., Any], shelf: Shelf, points: Sequence[Point]) -> list[Any]:
+    """`make` takes what either library's point class takes."""
     name = tenant(shelf)
     return [
-        make(id=number, vector=point.vector, payload={TENANT: name, KIND: point.kind, KEY: point.key})
+        make(id=number, vector=point.vector, payload={TENANT: name, KIND: f"{name}:{point.kind}", KEY: point.key})
         for number, point in zip(point_ids(shelf, [point.key for point in points]), points, strict=True)
     ]
 
 
 def selection(models: ModuleType, shelves: Sequence[Shelf], kinds: Sequence[str] = ()) -> Any:
     """A filter from either library's `models`, whose classes have the same names."""
-    wanted = {TENANT: [tenant(shelf) for shelf in shelves], KIND: list(kinds)}
-
-    def match(values: list[str]) -> Any:
-        """Qdrant scans one value's points faster than those of a list of one."""
-        return models.MatchValue(value=values[0]) if len(values) == 1 else models.MatchAny(any=values)
-
-    return models.Filter(
-        must=[
-            models.FieldCondition(key=field, match=match(values))
-            for field, values in wanted.items()
-            if values or field == TENANT
-        ]
-    )
+    field, values = TENANT, [tenant(shelf) for shelf in shelves]
+    if kinds:
+        field, values = KIND, [f"{name}:{kind}" for name in values for kind in kinds]
+    if 0 < len(values) <= FEW:  # Qdrant finds their points faster one value at a time than as a list
+        each = [models.FieldCondition(key=field, match=models.MatchValue(value=value)) for value in values]
+        return models.Filter(should=each) if len(each) > 1 else models.Filter(must=each)
+    return models.Filter(must=[models.FieldCondition(key=field, match=models.MatchAny(any=values))])

@@ -9,7 +9,7 @@ from qdrant_client.common.client_exceptions import QdrantException
 from qdrant_client.http.exceptions import ApiException, UnexpectedResponse
 
 from videoevolve.core.errors import BrokenIndex, DiskFull, Unavailable
-from videoevolve.core.ports.store import Neighbour, Shelf
+from videoevolve.core.ports.store import Shelf
 from videoevolve.services.store import layout
 from videoevolve.services.store.backends import Point
 
@@ -37,6 +37,12 @@ class QdrantPoints:
             found = self._client.retrieve(name, list(ids), with_payload=False)
         return {ids[int(record.id)] for record in found}
 
+    def count(self, shelf: Shelf) -> int:
+        found = 0
+        with self._collection(shelf.embedder) as name:
+            found = self._client.count(name, layout.selection(models, [shelf]), exact=True).count
+        return found
+
     def put(self, shelf: Shelf, points: Sequence[Point]) -> None:
         structs = layout.structs(models.PointStruct, shelf, points)
         with self._collection(shelf.embedder, may_be_absent=False) as name:
@@ -46,7 +52,7 @@ class QdrantPoints:
 
     def nearest(
         self, shelves: Sequence[Shelf], kinds: Sequence[str], vector: list[float], limit: int
-    ) -> list[Neighbour]:
+    ) -> list[tuple[str, float]]:
         found: list[models.ScoredPoint] = []
         with self._collection(shelves[0].embedder) as name:
             found = self._client.query_points(
@@ -57,7 +63,7 @@ class QdrantPoints:
                 limit=limit,
                 with_payload=[layout.KEY],
             ).points
-        return [Neighbour((point.payload or {})[layout.KEY], point.score) for point in found]
+        return [((point.payload or {})[layout.KEY], point.score) for point in found]
 
     def drop(self, shelves: Sequence[Shelf]) -> None:
         with self._collection(shelves[0].embedder) as name:

@@ -13,7 +13,7 @@ import numpy as np
 from videoevolve.core.codec import content_id, dumps
 from videoevolve.core.errors import BrokenIndex, DiskFull, NotFound
 from videoevolve.core.media import Vectors
-from videoevolve.core.ports.store import Neighbour, Shelf
+from videoevolve.core.ports.store import Neighbours, Shelf
 from videoevolve.services.store.backends import Change, Point
 from videoevolve.services.store.database import DOOMED, Database, Layer, Tables, blocking
 
@@ -46,6 +46,10 @@ class VectorIndex(Database):
         return tuple(key for key in keys if key not in present)
 
     @blocking
+    def count_points(self, shelves: tuple[Shelf, ...]) -> tuple[int, ...]:
+        return tuple(self.points.count(shelf) if self._layer(shelf) else 0 for shelf in shelves)
+
+    @blocking
     def put_points(self, shelf: Shelf, keys: tuple[str, ...], kinds: tuple[str, ...], vectors: Vectors) -> None:
         if not len(keys) == len(kinds) == len(vectors) or not np.isfinite(vectors).all():
             raise BrokenIndex(f"{shelf.embedder} did not give one finite vector for each of {len(keys)} inputs")
@@ -53,19 +57,14 @@ class VectorIndex(Database):
             batch = slice(first, first + BATCH)
             self._put(shelf, list(map(Point, keys[batch], kinds[batch], vectors[batch].tolist())))
 
-    @blocking
-    def nearest(
+    async def nearest(
         self, shelves: tuple[Shelf, ...], kinds: tuple[str, ...], vector: Vectors, limit: int
-    ) -> tuple[Neighbour, ...]:
+    ) -> Neighbours:
         if not shelves or limit < 1:
-            return ()
-        # Qdrant breaks a tie by order of arrival, so every point that ties at the limit is fetched.
-        query, asked = vector.ravel().tolist(), limit + TIE_ROOM
-        while len(found := self.points.nearest(shelves, kinds, query, asked)) == asked:
-            if found[-1].score != found[limit - 1].score:
-                break
-            asked *= 4
-        return tuple(sorted(found, key=lambda neighbour: (-neighbour.score, neighbour.key))[:limit])
+            return Neighbours()
+        if self.has_edge_open:  # it stalls the event loop from any thread, so another would only add two handovers
+            return self._nearest(shelves, kinds, vector, limit)
+        return await blocking(VectorIndex._nearest)(self, shelves, kinds, vector, limit)
 
     def drop_doomed(self) -> None:
         with self.shelving:
@@ -75,6 +74,16 @@ class VectorIndex(Database):
             for _, shelves in groupby(by_embedder, key=lambda shelf: shelf.embedder):
                 self.points.drop(list(shelves))
             self.records.transact(lambda change: change.rows.update({(DOOMED, key): None for key in doomed}))
+
+    def _nearest(self, shelves: tuple[Shelf, ...], kinds: tuple[str, ...], vector: Vectors, limit: int) -> Neighbours:
+        # Qdrant breaks a tie by order of arrival, so every point that ties at the limit is fetched.
+        query, asked = vector.ravel().tolist(), limit + TIE_ROOM
+        while len(found := self.points.nearest(shelves, kinds, query, asked)) == asked:
+            if found[-1][1] != found[limit - 1][1]:
+                break
+            asked *= 4
+        found.sort(key=lambda point: (-point[1], point[0]))
+        return Neighbours(*zip(*found[:limit], strict=True))
 
     def _put(self, shelf: Shelf, points: list[Point]) -> None:
         with self.shelving:

@@ -12,8 +12,8 @@ from videoevolve.core.memory.versions import Version
 from videoevolve.core.ports import Embedding, Store
 from videoevolve.core.ports.store import Shelf
 from videoevolve.core.retrieval.evidence import NodeType
-from videoevolve.core.retrieval.ranking import LEXICAL, SEMANTIC, VISUAL, Floats, Places, Pool
-from videoevolve.services.tools.index import KEYFRAME, LayerIndex
+from videoevolve.core.retrieval.ranking import LEXICAL, SEMANTIC, VISUAL, Floats, Places, Pool, distinct
+from videoevolve.services.tools.index import KEYFRAME, LayerIndex, halves
 from videoevolve.services.tools.keywords import bm25
 from videoevolve.services.tools.views import TYPES
 
@@ -41,6 +41,19 @@ class Part:
         return image_shelf(self.version) if pictures else text_shelves(self.version)[self.layer]
 
 
+@dataclass(frozen=True, slots=True)
+class Whereabouts:
+    """For each row of a pool, its part and its row there."""
+
+    parts: Sequence[Part]
+    owners: Places
+    numbers: Places
+
+    def __getitem__(self, row: int) -> tuple[Part, int]:
+        part = self.parts[self.owners[row]]
+        return part, int(self.numbers[row]) - part.first
+
+
 class Channels:
     def __init__(self, store: Store, embedding: Embedding, indexed: Sequence[tuple[Version, Sequence[LayerIndex]]]):
         self._store, self._embedding = store, embedding
@@ -52,7 +65,7 @@ class Channels:
                 self._parts.append(Part(version, layer, index, hidden, first))
                 first += len(index)
 
-    async def pool(self, query: str, types: Sequence[NodeType]) -> tuple[Pool, list[tuple[Part, int]]]:
+    async def pool(self, query: str, types: Sequence[NodeType]) -> tuple[Pool, Whereabouts]:
         """The candidates of these types, and where each one is."""
         worded = [kind for kind in types if kind != "keyframe"]
         shown: list[NodeType] = [kind for kind in types if kind == "keyframe"]
@@ -61,7 +74,7 @@ class Channels:
             self._nearest(query, worded), both(self._nearest(query, shown), self._matching(query, worded))
         )
         found = {LEXICAL: lexical, SEMANTIC: semantic, VISUAL: visual}
-        numbers = np.unique(np.concatenate([rows for rows, _ in found.values()]))
+        numbers = distinct(np.concatenate([rows for rows, _ in found.values()]))
         scores = np.full((len(numbers), len(found)), np.nan)
         for channel, (rows, values) in found.items():
             scores[numbers.searchsorted(rows), channel] = values
@@ -69,17 +82,15 @@ class Channels:
         owners = np.searchsorted([part.first for part in self._parts], numbers, "right") - 1
         starts, ends, kinds = np.zeros(len(numbers)), np.zeros(len(numbers)), np.zeros(len(numbers), np.int8)
         videos, pictured = owners.copy(), np.zeros(len(numbers), bool)
-        for owner in np.unique(owners).tolist():
+        for owner in distinct(owners).tolist():
             part, its = self._parts[owner], owners == owner
             rows = numbers[its] - part.first
             starts[its], ends[its], kinds[its] = part.index.starts[rows], part.index.ends[rows], part.index.types[rows]
             videos[its] = under = owner - part.layer
             pictured[its] = bool(part.version.embedders.image and self._parts[under].index.points[KEYFRAME])
-        parts = [self._parts[owner] for owner in owners.tolist()]
-        places = [(part, number - part.first) for part, number in zip(parts, numbers.tolist(), strict=True)]
         pictures, overviews = kinds == KEYFRAME, kinds == TYPES.index("macro")
         seen = pictured & ~pictures & (kinds != TYPES.index("transcript"))
-        return Pool(videos, starts, ends, pictures, overviews, scores, seen), places
+        return Pool(videos, starts, ends, pictures, overviews, scores, seen), Whereabouts(self._parts, owners, numbers)
 
     async def _matching(self, query: str, types: Sequence[NodeType]) -> Found:
         wanted = np.array([kind in types for kind in TYPES])
@@ -99,9 +110,8 @@ class Channels:
                 by_embedder.setdefault(embedder, []).append(part)
         found = []
         for embedder, parts in by_embedder.items():
-            for part in parts:
-                if embedder not in part.index.checked:
-                    await self._check(part, pictures)
+            if unchecked := [part for part in parts if embedder not in part.index.checked]:
+                await self._check(unchecked, pictures)
             found.append(await self._search(embedder, parts, query, types))
         return _best(found, DEPTH * len(found))
 
@@ -116,31 +126,34 @@ class Channels:
         limit = DEPTH + sum(len(part.hidden) for part in parts[:2])
         while True:
             neighbours = await self._store.nearest(shelves, tuple(types) if narrowed else (), vector, limit)
-            keys = np.array([neighbour.key for neighbour in neighbours], "S32")
-            scores = np.array([neighbour.score for neighbour in neighbours])
+            keys, scores = halves(neighbours.keys)[0].copy(), np.array(neighbours.scores)
             found, known = [], np.zeros(len(keys), bool)
             for part in parts:
                 which, rows = part.index.rows_of(keys)
                 shown = ~np.isin(rows, part.hidden) if len(part.hidden) else slice(None)
-                found.append((rows[shown].astype(np.intp) + part.first, scores[which[shown]]))
+                found.append((rows[shown] + part.first, scores[which[shown]]))
                 known[which[shown]] = True
             # A shelf also holds the points of the Base's drafts, and of overviews that a Delta hides.
-            if known.sum() >= DEPTH or len(neighbours) < limit:
+            if known.sum() >= DEPTH or len(keys) < limit:
                 break
             limit *= 2
-        if len(neighbours) < min(limit, sum(int(part.index.points[numbers].sum()) for part in parts)):
-            for part in parts:
-                await self._check(part, pictures)
+        if len(keys) < min(limit, sum(int(part.index.points[numbers].sum()) for part in parts)):
+            await self._check(parts, pictures)
         return _best(found, DEPTH)
 
-    async def _check(self, part: Part, pictures: bool) -> None:
-        shelf = part.shelf(pictures)
-        if missing := await self._store.missing_points(shelf, part.index.keys(pictures)):
-            await self._store.get_version(part.version.id)  # raises where the whole version has gone
-            raise BrokenIndex(
-                f"{len(missing)} vectors of video {shelf.video_id} are missing; `videoevolve reindex` makes them again"
-            )
-        part.index.checked.add(shelf.embedder)
+    async def _check(self, parts: Sequence[Part], pictures: bool) -> None:
+        """Points are looked for one by one only on a shelf that holds more or fewer than the layer has."""
+        shelves = tuple(part.shelf(pictures) for part in parts)
+        for part, shelf, count in zip(parts, shelves, await self._store.count_points(shelves), strict=True):
+            index = part.index
+            if count != index.count(pictures) and (
+                lost := await self._store.missing_points(shelf, index.keys(pictures))
+            ):
+                await self._store.get_version(part.version.id)  # raises where the whole version has gone
+                raise BrokenIndex(
+                    f"{len(lost)} vectors of video {shelf.video_id} are missing; `videoevolve reindex` makes them again"
+                )
+            index.checked.add(shelf.embedder)
 
 
 def _best(found: Sequence[Found], depth: int) -> Found:
@@ -148,7 +161,7 @@ def _best(found: Sequence[Found], depth: int) -> Found:
     rows = np.concatenate([NO_ROWS, *(rows for rows, _ in found)])
     scores = np.concatenate([np.zeros(0), *(scores for _, scores in found)])
     if len(rows) > depth:
-        kept = np.flatnonzero(scores >= np.unique(scores)[-depth:][0])
+        kept = np.flatnonzero(scores >= distinct(scores)[-depth:][0])
         kept = kept[np.lexsort((rows[kept], -scores[kept]))[:MOST_ROWS]]
         rows, scores = rows[kept], scores[kept]
     return rows, scores

@@ -1,44 +1,103 @@
-"""What ranking needs of a layer, without its documents: small enough to keep for a whole library."""
+"""What ranking needs of a layer, without its documents: small enough to keep for a whole library, and to store."""
 
+import inspect
+import unicodedata
 from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from functools import cache
+from pathlib import Path
+from typing import Any, Self
 
+import msgspec
 import numpy as np
+import regex
+import Stemmer
 from numpy.typing import NDArray
 
+from videoevolve.core.codec import content_id
 from videoevolve.core.construction.indexing import point_key
-from videoevolve.services.tools.keywords import Postings
+from videoevolve.core.memory.digests import macro_digests
+from videoevolve.core.memory.documents import Document
+from videoevolve.core.retrieval.ranking import Floats, Places
+from videoevolve.services.tools.keywords import Counts, Postings, narrowed
 from videoevolve.services.tools.views import TYPES, Layer
 
 KEYFRAME = TYPES.index("keyframe")
 
+Halves = NDArray[np.uint64]
+"""A point's key is two numbers, and the first is enough to tell points apart."""
 
+
+@dataclass(frozen=True, slots=True)
 class LayerIndex:
-    """Rows are the layer's. `hides` are the rows of the layer `under` it that it replaces."""
+    """Rows are the layer's."""
 
-    def __init__(self, video_id: str, layer: Layer, under: Layer | None = None) -> None:
-        self.starts, self.ends, self.types = layer.starts, layer.ends, layer.types
-        self.postings = Postings([document.text for document in layer.documents])
-        self.hides = np.array([under.rows[name] for name in layer.rows if name in under.rows] if under else [], np.intp)
-        rows = [row for row, document in enumerate(layer.documents) if document.text or document.type == "keyframe"]
-        keys = np.array([point_key(video_id, layer.documents[row]) for row in rows], "S32")
-        order = np.argsort(keys, kind="stable")
-        self._keys, self._rows = keys[order], np.array(rows, np.int32)[order]
-        distinct = np.unique(self._keys, return_index=True)[1]
-        self.points = np.bincount(self.types[self._rows[distinct]], minlength=len(TYPES))
-        """How many vectors it has of each type."""
-        self.checked: set[str] = set()
-        """The embedders whose vectors were all found."""
+    postings: Postings
+    starts: Floats
+    ends: Floats
+    types: NDArray[np.int8]
+    hides: Places
+    """The rows of the layer under it that it replaces."""
+    heads: Halves
+    """In rising order, one for each of `keyed`, the rows that have a point."""
+    tails: Halves
+    keyed: Counts
+    points: Places
+    """How many vectors it has of each type."""
+    checked: set[str] = field(default_factory=set, init=False)
+    """The embedders whose vectors were all found."""
+
+    @classmethod
+    def of(cls, video_id: str, layer: Layer, under: Layer | None = None) -> Self:
+        documents = layer.documents
+        hides = np.array([under.rows[name] for name in layer.rows if name in under.rows] if under else [], np.intp)
+        rows = [row for row, document in enumerate(documents) if document.text or document.type == "keyframe"]
+        heads, tails = halves([point_key(video_id, documents[row]) for row in rows])
+        order = np.argsort(heads, kind="stable")
+        heads, tails, keyed = heads[order], tails[order], narrowed(np.array(rows, np.intp)[order])
+        points = np.bincount(layer.types[keyed[np.unique(heads, return_index=True)[1]]], minlength=len(TYPES))
+        postings = Postings.of([document.text for document in documents])
+        return cls(postings, layer.starts, layer.ends, layer.types, hides, heads, tails, keyed, points)
+
+    @classmethod
+    def unpack(cls, data: bytes) -> Self:
+        postings, own = ([np.frombuffer(*array) for array in arrays] for arrays in msgspec.msgpack.decode(data))
+        return cls(Postings(*postings), *own)
+
+    def pack(self) -> bytes:
+        return msgspec.msgpack.encode([_arrays(self.postings), _arrays(self)])
 
     def __len__(self) -> int:
         return len(self.starts)
 
-    def keys(self, pictures: bool) -> tuple[str, ...]:
-        chosen = self._keys[(self.types[self._rows] == KEYFRAME) == pictures]
-        return tuple(np.unique(chosen).astype(str).tolist())
+    def count(self, pictures: bool) -> int:
+        return int(self.points[KEYFRAME] if pictures else self.points.sum() - self.points[KEYFRAME])
 
-    def rows_of(self, keys: Sequence[bytes] | NDArray[np.bytes_]) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
-        """Every row that has one of these point keys, and which of them it has."""
-        first = self._keys.searchsorted(keys)
-        counts = self._keys.searchsorted(keys, "right") - first
-        which = np.repeat(np.arange(len(counts)), counts)
-        return which, self._rows[first[which] + np.arange(len(which)) - (np.cumsum(counts) - counts)[which]]
+    def keys(self, pictures: bool) -> tuple[str, ...]:
+        chosen = np.stack([self.heads, self.tails], axis=1)[(self.types[self.keyed] == KEYFRAME) == pictures]
+        return tuple(dict.fromkeys(chosen.astype("<u8").tobytes().hex(" ", 16).split()))
+
+    def rows_of(self, heads: Halves) -> tuple[Places, Places]:
+        """For every row that has one of these points: which of them it has, and the row."""
+        first = self.heads.searchsorted(heads)
+        counts = self.heads.searchsorted(heads, "right") - first
+        which = np.arange(len(counts)).repeat(counts)
+        return which, self.keyed[(first + counts - counts.cumsum())[which] + np.arange(len(which))].astype(np.intp)
+
+
+def halves(keys: Sequence[str]) -> Halves:
+    """The heads of these point keys, and their tails."""
+    return np.frombuffer(bytes.fromhex("".join(keys)), "<u8").reshape(-1, 2).T
+
+
+@cache
+def rules() -> str:
+    """Changes with the code that makes an index, so that a stored one is never read under other rules."""
+    makers = (LayerIndex, Postings, Layer, Document, macro_digests, point_key)
+    sources = [Path(inspect.getfile(maker)).read_bytes() for maker in makers]
+    return content_id(sources, Stemmer.version(), regex.__version__, unicodedata.unidata_version)
+
+
+def _arrays(record: Any) -> list[tuple[bytes, str]]:
+    values = (getattr(record, each.name) for each in fields(record))
+    return [(value.tobytes(), value.dtype.str) for value in values if isinstance(value, np.ndarray)]

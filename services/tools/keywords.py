@@ -1,8 +1,12 @@
 """BM25 over any choice of layers, with statistics from those layers alone."""
 
+import hashlib
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import chain
+from typing import Self
 
 import numpy as np
 import regex
@@ -10,6 +14,8 @@ from numpy.typing import NDArray
 from Stemmer import Stemmer
 
 K1, B = 1.2, 0.75
+
+Counts = NDArray[np.unsignedinteger]
 
 UNSPACED = r"\p{scx=Han}\p{scx=Hira}\p{scx=Kana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*")
@@ -37,55 +43,68 @@ GERMAN_WORDS = frozenset(
 def terms(text: str, keep_stop_words: bool = True, may_be_german: bool = False) -> list[int]:
     """Hashes of stems, and of pairs of characters in scripts that do not space their words."""
     words = WORD.findall(unicodedata.normalize("NFKC", text).casefold().translate(FOLDED))
-    words = [word for word in words if keep_stop_words or word not in STOP_WORDS]
-    found = [term for word in words for term in _word_terms(word)]
+    if not keep_stop_words:
+        words = [word for word in words if word not in STOP_WORDS]
+    found = list(chain.from_iterable(map(_word_terms, words)))
     if may_be_german or not GERMAN_WORDS.isdisjoint(words):
         found += map(_german_term, words)
     return found
 
 
+@dataclass(frozen=True, slots=True)
 class Postings:
-    """Where each term occurs in one layer's rows."""
+    """Where each term occurs in one layer. A term's `rows` and `counts` run from its offset to the next."""
 
-    def __init__(self, texts: Sequence[str]) -> None:
-        found = [terms(text) for text in texts]
-        self.lengths = np.array([len(row) for row in found], np.int32)
-        rows = np.repeat(np.arange(len(found)), self.lengths)
-        self._terms, numbers = np.unique(
-            np.array([term for row in found for term in row], np.int64), return_inverse=True
-        )
+    terms: NDArray[np.int64]
+    offsets: Counts
+    rows: Counts
+    counts: Counts
+    lengths: Counts
+
+    @classmethod
+    def of(cls, texts: Sequence[str]) -> Self:
+        found = [terms(text) if text else () for text in texts]
+        lengths = np.array([len(row) for row in found], np.intp)
+        distinct, numbers = np.unique(np.fromiter(chain.from_iterable(found), np.int64), return_inverse=True)
         width = max(len(found), 1)
-        pairs, counts = np.unique(numbers * width + rows, return_counts=True)
-        self._rows, self._counts = (pairs % width).astype(np.int32), counts.astype(np.float32)
-        self._offsets = np.searchsorted(pairs // width, np.arange(len(self._terms) + 1))
-        self.documents, self.words = int(np.count_nonzero(self.lengths)), int(self.lengths.sum())
+        pairs, counts = np.unique(numbers * width + np.repeat(np.arange(len(found)), lengths), return_counts=True)
+        offsets = np.searchsorted(pairs // width, np.arange(len(distinct) + 1))
+        return cls(distinct, *map(narrowed, (offsets, pairs % width, counts, lengths)))
 
-    def find(self, term: int) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
+    def find(self, term: int) -> tuple[NDArray[np.intp], Counts]:
         """The rows that have it, and how often."""
-        place = int(self._terms.searchsorted(term))
-        known = place < len(self._terms) and self._terms[place] == term
-        span = slice(*self._offsets[place : place + 2]) if known else slice(0)
-        return self._rows[span], self._counts[span]
+        place = int(self.terms.searchsorted(term))
+        known = place < len(self.terms) and self.terms[place] == term
+        span = slice(self.offsets[place], self.offsets[place + 1]) if known else slice(0)
+        return self.rows[span].astype(np.intp), self.counts[span]
+
+
+def narrowed(numbers: NDArray[np.intp]) -> Counts:
+    """In the fewest bytes that hold them all."""
+    return numbers.astype(np.min_scalar_type(numbers.max(initial=0)))
 
 
 def bm25(query: str, layers: Sequence[tuple[Postings, NDArray[np.intp]]]) -> list[NDArray[np.float64]]:
     """A score for every row of each layer, 0 for no match. A layer comes with the rows that are hidden in it."""
-    documents = sum(layer.documents - np.count_nonzero(layer.lengths[hidden]) for layer, hidden in layers)
-    words = sum(layer.words - int(layer.lengths[hidden].sum()) for layer, hidden in layers)
-    scores = [np.zeros(len(layer.lengths)) for layer, _ in layers]
+    lengths = [layer.lengths.copy() for layer, _ in layers]
+    for shown, (_, hidden) in zip(lengths, layers, strict=True):
+        shown[hidden] = 0
+    documents, words = sum(map(np.count_nonzero, lengths)), sum(int(shown.sum()) for shown in lengths)
+    scores = [np.zeros(len(shown)) for shown in lengths]
     for term in dict.fromkeys(terms(query, keep_stop_words=False, may_be_german=True) or terms(query)):
         matches = []
-        for layer, hidden in layers:
+        for (layer, _), shown, total in zip(layers, lengths, scores, strict=True):
             rows, counts = layer.find(term)
-            shown = ~np.isin(rows, hidden, kind="table") if len(hidden) and len(rows) else slice(None)
-            matches.append((rows[shown], counts[shown]))
-        if not (holders := sum(len(rows) for rows, _ in matches)):
+            if len(rows):
+                matches.append((rows, counts, shown[rows], total))
+        if not (holders := sum(np.count_nonzero(sizes) for _, _, sizes, _ in matches)):
             continue
         rarity = np.log1p((documents - holders + 0.5) / (holders + 0.5))
-        for (layer, _), (rows, counts), total in zip(layers, matches, scores, strict=True):
-            if len(rows):
-                norm = K1 * (1 - B + B * layer.lengths[rows] * (documents / words))
-                total[rows] += rarity * counts * (K1 + 1) / (counts + norm)
+        for rows, counts, sizes, total in matches:
+            norm = K1 * (1 - B + B * sizes * (documents / words))
+            total[rows] += rarity * counts * (K1 + 1) / (counts + norm)
+    for total, (_, hidden) in zip(scores, layers, strict=True):
+        total[hidden] = 0
     return scores
 
 
@@ -100,12 +119,17 @@ def _word_terms(word: str) -> tuple[int, ...]:
             plain = unicodedata.normalize("NFC", MARKS.sub("", unicodedata.normalize("NFD", spaced)))
             language = STEMMERS.get(unicodedata.name(plain[0], "").partition(" ")[0])
             found.append(_stemmer(language).stemWord(ARTICLE.sub("", plain)) if language else plain)
-    return tuple(map(hash, found))
+    return tuple(map(_hash, found))
 
 
 @lru_cache(maxsize=100_000)
 def _german_term(word: str) -> int:
-    return hash(("german", _stemmer("german").stemWord(word)))
+    return _hash("german " + _stemmer("german").stemWord(word))
+
+
+def _hash(term: str) -> int:
+    """The same in every process, since indexes are stored."""
+    return int.from_bytes(hashlib.blake2b(term.encode(), digest_size=8).digest(), signed=True)
 
 
 @cache

@@ -2,13 +2,18 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sized
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from typing import Generic, TypeVar
 
 from cachetools import LRUCache
 
+from videoevolve.core.codec import content_id
+from videoevolve.core.errors import VideoEvolveError
 from videoevolve.core.memory.versions import Version
 from videoevolve.core.ports import Store
-from videoevolve.services.tools.index import LayerIndex
+from videoevolve.services.tools.index import LayerIndex, rules
 from videoevolve.services.tools.views import BaseLayer, Layer, View, delta_layer
 
 T = TypeVar("T", bound=Sized)
@@ -28,9 +33,11 @@ class Shared(Generic[T]):
         self._kept: LRUCache[Key, T] = LRUCache(capacity, lambda value: min(len(value) + OVERHEAD, capacity))
         self._loading: dict[Key, asyncio.Future[T]] = {}
 
-    async def get(self, key: Key, load: Callable[[], Awaitable[T]]) -> T:
+    async def get(self, key: Key, load: Callable[[], Awaitable[T]], keep: bool = True) -> T:
         if key in self._kept:
             return self._kept[key]
+        if not keep:
+            return await load()
         if key not in self._loading:
             self._loading[key] = asyncio.ensure_future(load())
             self._loading[key].add_done_callback(lambda _: self._keep(key))
@@ -59,13 +66,13 @@ class Library:
         """The store is asked every time, so that nothing of a removed video is served from a cache."""
         return await self.view(await self._store.get_version(version_id))
 
-    async def view(self, version: Version) -> View:
+    async def view(self, version: Version, keep: bool = True) -> View:
         video_id, delta_id = version.video_id, version.delta_id
 
         async def load_base() -> Layer:
             return await asyncio.to_thread(BaseLayer, await self._store.get_base(video_id, version.base_id))
 
-        under = await self._layers.get((video_id, version.base_id), load_base)
+        under = await self._layers.get((video_id, version.base_id), load_base, keep)
         assert isinstance(under, BaseLayer)
         if not delta_id:
             return View(version, under, (under,))
@@ -73,20 +80,31 @@ class Library:
         async def load_delta() -> Layer:
             return delta_layer(under.base, await self._store.get_delta(video_id, delta_id))
 
-        return View(version, under, (under, await self._layers.get((video_id, version.base_id, delta_id), load_delta)))
+        added = await self._layers.get((video_id, version.base_id, delta_id), load_delta, keep)
+        return View(version, under, (under, added))
 
-    async def indexes(self, version: Version) -> tuple[LayerIndex, ...]:
-        """One for each of the view's layers."""
-        video_id = version.video_id
+    async def indexes(self, version: Version, stored: bool = False) -> tuple[LayerIndex, ...]:
+        """One for each of the view's layers. `stored` ones last beyond this process, which then needs no view."""
+        load = self._stored_index if stored and not version.draft else self._index
+        names = (version.base_id, version.delta_id) if version.delta_id else (version.base_id,)
+        found = [
+            await self._indexes.get((version.video_id, *names[: layer + 1]), partial(load, version, layer))
+            for layer in range(len(names))
+        ]
+        return tuple(found)
 
-        async def index_base() -> LayerIndex:
-            return await asyncio.to_thread(LayerIndex, video_id, (await self.view(version)).under)
+    async def _index(self, version: Version, layer: int) -> LayerIndex:
+        # A library's views would fill the memory, and each pass of the garbage collector would walk through them.
+        view = await self.view(version if layer else replace(version, delta_id=None), keep=False)
+        if layer:
+            return LayerIndex.of(version.video_id, view.layers[layer], view.under)
+        return await asyncio.to_thread(LayerIndex.of, version.video_id, view.under)
 
-        async def index_delta() -> LayerIndex:
-            under, added = (await self.view(version)).layers
-            return LayerIndex(video_id, added, under)
-
-        base = await self._indexes.get((video_id, version.base_id), index_base)
-        if not version.delta_id:
-            return (base,)
-        return base, await self._indexes.get((video_id, version.base_id, version.delta_id), index_delta)
+    async def _stored_index(self, version: Version, layer: int) -> LayerIndex:
+        key = content_id(rules(), version.base_id, version.delta_id if layer else None)
+        if data := await self._store.cache_get(version.video_id, key):
+            return LayerIndex.unpack(data)
+        index = await self._index(version, layer)
+        with suppress(VideoEvolveError):  # a full disk is no reason to withhold the result
+            await self._store.cache_put(version.video_id, key, index.pack())
+        return index

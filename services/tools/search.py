@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
-from videoevolve.core.concurrency import map_bounded
+from videoevolve.core.concurrency import both, map_bounded
 from videoevolve.core.errors import InputError
 from videoevolve.core.limits import MAX_TOP_K
 from videoevolve.core.memory.documents import Document
-from videoevolve.core.memory.versions import Version
 from videoevolve.core.ports import Embedding, Store
 from videoevolve.core.retrieval.evidence import (
     DEFAULT_SEARCH_HITS,
@@ -30,7 +30,7 @@ from videoevolve.core.retrieval.ranking import (
     sharp_votes,
 )
 from videoevolve.services.tools import arguments
-from videoevolve.services.tools.channels import Channels, Part
+from videoevolve.services.tools.channels import Channels, Whereabouts
 from videoevolve.services.tools.library import Library
 from videoevolve.services.tools.views import TYPES, Echoes, View
 
@@ -43,7 +43,7 @@ UNDESCRIBED = "Found by its picture."
 @dataclass(frozen=True, slots=True)
 class Ranked:
     pool: Pool
-    places: Sequence[tuple[Part, int]]
+    places: Whereabouts
     fusion: Fusion
 
     def document(self, view: View, row: int) -> Document:
@@ -66,14 +66,21 @@ class Search:
     def __init__(self, store: Store, embedding: Embedding, library: Library) -> None:
         self._store, self._embedding, self._library = store, embedding, library
 
-    async def nodes(self, view: View, call: ToolCall) -> ToolResult:
+    async def nodes(self, version_id: str, call: ToolCall) -> ToolResult:
+        """The store says whether the version is still there while the search is under way."""
+        view = await self._library.view(await self._library.known(version_id))
+        _, result = await both(self._store.get_version(version_id), self._nodes(view, call))
+        return result
+
+    async def _nodes(self, view: View, call: ToolCall) -> ToolResult:
         query = arguments.query(call.query)
         count = arguments.number("top_k", call.top_k, DEFAULT_SEARCH_HITS, MAX_SEARCH_HITS)
         preset, types = call.weight_preset or "balanced", arguments.types(call.node_types, TYPES)
         if preset not in WEIGHTS or (preset == "visual" and "keyframe" not in view.node_types):
             raise InputError(f"this memory cannot be searched with weight_preset {preset!r}; use balanced")
         searched: tuple[NodeType, ...] = (*types, "keyframe") if preset == "visual" else types
-        pool, places = await self._pool([view.version], query, searched)
+        indexed = [(view.version, await self._library.indexes(view.version))]
+        pool, places = await Channels(self._store, self._embedding, indexed).pool(query, searched)
         votes = sharp_votes if pool.pictures.any() and not pool.pictures.all() else plain_votes
         ranked = Ranked(pool, places, fuse(pool, votes(pool, preset)))
         order = best_first(pool, ranked.fusion)
@@ -90,7 +97,11 @@ class Search:
     async def moments(self, version_ids: Sequence[str], query: str, top_k: int) -> tuple[Hit, ...]:
         query, count = arguments.query(query), arguments.number("top_k", top_k, top_k, MAX_TOP_K)
         versions = await map_bounded(self._library.known, dict.fromkeys(version_ids), LOADS_AT_ONCE)
-        pool, places = await self._pool(versions, query, TYPES)
+        if len(versions) == 1:  # its hits need the view, from which an index is also made
+            await self._library.view(versions[0])
+        indexes = await map_bounded(partial(self._library.indexes, stored=True), versions, LOADS_AT_ONCE)
+        indexed = list(zip(versions, indexes, strict=True))
+        pool, places = await Channels(self._store, self._embedding, indexed).pool(query, TYPES)
         ranked = Ranked(pool, places, fuse(pool, sharp_votes(pool, "balanced")))
         hits, views = [], {}
         for row in distinct_moments(pool, ranked.fusion, count, APART_SECONDS):
@@ -99,11 +110,3 @@ class Search:
             hit = ranked.hit(views[version_id], row, ranked.fusion.leader(row))
             hits.append(replace(hit, text=hit.text or UNDESCRIBED))
         return tuple(hits)
-
-    async def _pool(
-        self, versions: Sequence[Version], query: str, types: Sequence[NodeType]
-    ) -> tuple[Pool, Sequence[tuple[Part, int]]]:
-        indexes = await map_bounded(self._library.indexes, versions, LOADS_AT_ONCE)
-        return await Channels(self._store, self._embedding, list(zip(versions, indexes, strict=True))).pool(
-            query, types
-        )

@@ -22,14 +22,14 @@ class ToolService:
         return Overview(view.version, view.base.root, view.supers, view.node_types, view.base.gaps, can_revisit)
 
     async def call(self, version_id: str, call: ToolCall, raw_frames: int) -> ToolResult:
+        if call.tool == "search_nodes":
+            return await self._search.nodes(version_id, call)
         view = await self._library.current(version_id)
         match call.tool:
             case "get_macro_events":
                 return browsing.get_macro_events(view, call)
             case "get_subgraph":
                 return browsing.get_subgraph(view, call)
-            case "search_nodes":
-                return await self._search.nodes(view, call)
             case "search_by_time":
                 return browsing.search_by_time(view, call)
             case "get_keyframes":

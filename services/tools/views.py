@@ -33,6 +33,7 @@ class Layer:
         self.rows = {document.id: row for row, document in enumerate(self.documents)}
         self.starts = np.array([document.start for document in self.documents])
         self.ends = np.maximum([document.end for document in self.documents], self.starts + INSTANT)
+        self._reach = np.maximum.accumulate(self.ends)
         self.types = np.array([TYPES.index(document.type) for document in self.documents], np.int8)
         self.searchable = {document.type for document in self.documents if document.text}
 
@@ -40,10 +41,9 @@ class Layer:
         return len(self.documents)
 
     def during(self, start: float, end: float, types: Sequence[NodeType]) -> list[Document]:
-        before = int(self.starts.searchsorted(max(end, start + INSTANT)))
-        rows = np.flatnonzero(self.ends[:before] > start)
-        wanted = np.array([kind in types for kind in TYPES])
-        return [self.documents[row] for row in rows[wanted[self.types[rows]]].tolist()]
+        near = slice(self._reach.searchsorted(start, "right"), self.starts.searchsorted(max(end, start + INSTANT)))
+        ending = zip(self.documents[near], self.ends[near].tolist(), strict=True)
+        return [document for document, until in ending if until > start and document.type in types]
 
 
 class BaseLayer(Layer):

@@ -49,7 +49,7 @@ class Filler:
 
     async def keys(self, *shelves, kinds=(), limit=100):
         found = await self.store.nearest(shelves, kinds, np.array([[1, 0]], np.float32), limit)
-        return [neighbour.key for neighbour in found]
+        return list(found.keys)
 
 
 @pytest.fixture(scope="session")

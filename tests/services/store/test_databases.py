@@ -77,7 +77,9 @@ async def test_a_killed_process_loses_nothing_acknowledged_and_leaves_nothing_ha
             found = await store.nearest((shelf,), ("event",), np.eye(1, 64, dtype=np.float32), len(tried))
             parts = await store.get_parts(video.id, "base")
             assert present >= {f"{number}/{i}" for number in acknowledged for i in range(40)}
-            assert {each.key: each.score for each in found} == {key: int(key.split("/")[0]) + 1 for key in present}
+            assert dict(zip(found.keys, found.scores, strict=True)) == {
+                key: int(key.split("/")[0]) + 1 for key in present
+            }
             assert set(parts) >= set(map(str, acknowledged)) and set(parts.values()) == {b"x" * 50_000}
             assert await store.problems() == ()
 

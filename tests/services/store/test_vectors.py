@@ -15,8 +15,8 @@ async def test_search_sees_only_the_shelves_and_kinds_asked_for(store, put, vide
     assert await put.keys(base, delta, limit=2) == ["exact", "near"]
     assert await put.keys(base, delta, kinds=("ocr", "entity")) == ["far"]
     assert await put.keys() == []
-    [best] = await store.nearest((base,), (), np.array([[1, 0]], np.float32), 1)
-    assert best.score == pytest.approx(0.8)
+    best = await store.nearest((base,), (), np.array([[1, 0]], np.float32), 1)
+    assert best.scores == pytest.approx([0.8])
 
 
 async def test_ties_do_not_depend_on_the_order_of_writing(put, video):
@@ -24,6 +24,22 @@ async def test_ties_do_not_depend_on_the_order_of_writing(put, video):
     for layer, order in (("forward", keys), ("backward", keys[::-1])):
         shelf = await put.shelf(video, layer, **dict.fromkeys(order, ("event", 1, 0)))
         assert await put.keys(shelf, limit=3) == keys[:3]
+
+
+@pytest.mark.parametrize("spread", [1, 0.02, 0.001], ids=["varied", "alike", "closer than a byte tells"])
+@pytest.mark.parametrize("width", [8, 384])
+async def test_the_nearest_are_the_start_of_the_whole_ranking(store, put, video, spread, width):
+    generator = np.random.default_rng(0)
+    vectors = generator.standard_cauchy(width).clip(-9, 9) + spread * generator.standard_normal((400, width))
+    vectors = np.concatenate([vectors, generator.standard_normal((10, width))]).astype(np.float32)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    shelf = Shelf(put.embedder, video.id, "base")
+    await store.put_points(shelf, tuple(map(str, range(400))), ("event",) * 400, vectors[:400])
+
+    for query in vectors[395:, None]:
+        few, whole = [await store.nearest((shelf,), (), query, limit) for limit in (20, 400)]
+        assert (few.keys, few.scores) == (whole.keys[:20], whole.scores[:20])
+        assert whole.scores == pytest.approx(np.sort(vectors[:400] @ query[0])[::-1], abs=1e-6)
 
 
 async def test_missing_points_are_those_of_that_shelf(store, put, video):
@@ -36,6 +52,7 @@ async def test_missing_points_are_those_of_that_shelf(store, put, video):
     assert await store.missing_points(Shelf(shelf.embedder, video.id, "delta"), ("a",)) == ("a",)
     assert await store.missing_points(unused, ("a",)) == ("a",)
     assert await put.keys(unused) == []
+    assert await store.count_points((shelf, unused)) == (1, 0)
 
 
 async def test_more_points_than_one_batch_are_all_stored(store, put, video):

@@ -5,7 +5,7 @@ import pytest
 from tests.scripted.embedding import HashEmbedding
 from tests.scripted.memories import base_of, delta_of, video_of
 from videoevolve.core.construction.indexing import index_memory
-from videoevolve.core.errors import BrokenIndex, InputError
+from videoevolve.core.errors import BrokenIndex, InputError, VersionGone
 from videoevolve.core.media import Cue
 from videoevolve.core.memory.versions import Memory
 from videoevolve.core.ports import Services
@@ -105,6 +105,34 @@ async def test_a_library_is_ranked_as_one(bench, version):
     assert (heard.video_id, heard.start) == (lecture.video_id, 5)
     assert (seen.text, seen.score > others[0].score) == ("A train leaves the station.", True)
     assert await bench.tools.search((), "train", 5) == ()
+
+
+@pytest.mark.parametrize("records", [(), ((3, 4, "A red dog, a red dog."),)], ids=["base", "delta"])
+async def test_a_later_service_searches_stored_indexes_and_reads_only_the_memories_that_it_shows(bench, records):
+    base, quiet = await bench.filmed(), await bench.written("quiet", cues=[Cue(5, 8, "A pendulum swings.")])
+    versions = (await bench.index(base, delta_of(base, *records) if records else None), await bench.index(quiet))
+    first, read = await bench.tools.search(versions, "red dog", 2), []
+
+    class Watched:
+        def __getattr__(self, name):
+            return getattr(bench.store, name)
+
+        async def get_base(self, video_id, base_id):
+            read.append(base_id)
+            return await bench.store.get_base(video_id, base_id)
+
+    assert await ToolService(Watched(), HashEmbedding(), None, None).search(versions, "red dog", 2) == first
+    assert read == [base.id]
+
+
+async def test_a_removed_video_is_not_searched_from_a_cache(bench, version):
+    [hit] = await bench.tools.search((version,), "dog", 1)
+    await bench.store.delete_video(hit.video_id)
+
+    with pytest.raises(VersionGone):
+        await bench.call(version, "search_nodes", query="dog", node_types=("caption",))
+    with pytest.raises(VersionGone):
+        await bench.tools.search((version,), "dog", 1)
 
 
 async def test_missing_vectors_are_an_error_until_they_are_made_again(tmp_path):

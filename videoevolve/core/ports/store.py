@@ -95,9 +95,11 @@ class Shelf:
 
 
 @dataclass(frozen=True, slots=True)
-class Neighbour:
-    key: str
-    score: float
+class Neighbours:
+    """Points and their cosines with a query, nearest first, and equals in order of key."""
+
+    keys: tuple[str, ...] = ()
+    scores: tuple[float, ...] = ()
 
 
 class VectorIndex(Protocol):
@@ -105,12 +107,14 @@ class VectorIndex(Protocol):
 
     async def missing_points(self, shelf: Shelf, keys: tuple[str, ...]) -> tuple[str, ...]: ...
 
+    async def count_points(self, shelves: tuple[Shelf, ...]) -> tuple[int, ...]: ...
+
     async def put_points(self, shelf: Shelf, keys: tuple[str, ...], kinds: tuple[str, ...], vectors: Vectors) -> None:
         """Searchable when this returns."""
 
     async def nearest(
         self, shelves: tuple[Shelf, ...], kinds: tuple[str, ...], vector: Vectors, limit: int
-    ) -> tuple[Neighbour, ...]:
+    ) -> Neighbours:
         """Exact cosine search with one query row, over shelves of one embedder; no `kinds` means all."""
 
 

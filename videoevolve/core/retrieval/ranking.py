@@ -1,6 +1,7 @@
 """Weighted reciprocal-rank fusion (A.2), in which a keyframe and a record of the same moment back each other."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,7 @@ SEEN_TWICE = 0.5
 INSTANT = 1e-3
 """The length of a record that has only a time."""
 
+N = TypeVar("N", np.float64, np.intp)
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Places = NDArray[np.intp]
@@ -70,24 +72,30 @@ class Fusion:
         return int(self.backers[row, VISUAL if by_picture else votes[:VISUAL].argmax()])
 
 
-def rank(scores: Floats) -> Floats:
-    """1 for the highest, the same for equals, and NaN for NaN."""
-    found = ~np.isnan(scores)
-    ranks = np.full(len(scores), np.nan)
-    ranks[found] = 1 + np.unique(-scores[found], return_inverse=True)[1]
-    return ranks
+def distinct(values: NDArray[N]) -> NDArray[N]:
+    """`np.unique` without NaN, in a third of the time on a few hundred values."""
+    values = np.sort(values)
+    kept = values == values
+    kept[1:] &= values[1:] != values[:-1]
+    return values[kept]
+
+
+def ranks(scores: Floats) -> Floats:
+    """Down each column, 1 for the highest, the same for equals, and NaN for NaN."""
+    above = np.array([distinct(column).searchsorted(column) for column in -scores.T]).T
+    return np.where(np.isnan(scores), np.nan, 1 + above)
 
 
 def standout(scores: Floats) -> Floats:
     """How far each score is above the channel's last, in units of the average such distance."""
-    distinct = np.unique(scores[~np.isnan(scores)])
-    lifts: Floats = (scores - distinct[0]) / (distinct - distinct[0]).mean() if len(distinct) > 1 else scores * 0
+    levels = distinct(scores)
+    lifts: Floats = (scores - levels[0]) / (levels - levels[0]).mean() if len(levels) > 1 else scores * 0
     return lifts
 
 
 def plain_votes(pool: Pool, preset: Preset) -> Floats:
     """w / (60 + rank), for channels that rank the same records."""
-    votes: Floats = np.array(WEIGHTS[preset]) / (RRF_K + np.apply_along_axis(rank, 0, pool.scores))
+    votes: Floats = np.array(WEIGHTS[preset]) / (RRF_K + ranks(pool.scores))
     return votes
 
 
@@ -99,7 +107,7 @@ def sharp_votes(pool: Pool, preset: Preset) -> Floats:
     """
     lexical, semantic, visual = pool.scores.T
     clarity = np.stack([BM25_STANDOUT * lexical, standout(semantic), standout(visual)], axis=1)
-    votes: Floats = clarity * WEIGHTS[preset] / (SHARP_K + np.apply_along_axis(rank, 0, pool.scores))
+    votes: Floats = clarity * WEIGHTS[preset] / (SHARP_K + ranks(pool.scores))
     votes[pool.seen] *= SEEN_TWICE
     return votes
 
@@ -109,19 +117,24 @@ def fuse(pool: Pool, own: Floats) -> Fusion:
 
     An overview spans several moments, so it neither gives nor takes.
     """
-    own = np.nan_to_num(own, nan=-1.0)
+    own = np.where(np.isnan(own), -1.0, own)
     votes = own.copy()
     backers = np.repeat(np.arange(len(own))[:, None], own.shape[1], axis=1)
     pictures, records = np.flatnonzero(pool.pictures), np.flatnonzero(~pool.pictures & ~pool.overviews)
     if len(pictures) and len(records):
-        together = pool.overlaps(records, pictures)
-        for channel, takers, givers, linked in (
-            (VISUAL, records, pictures, together),
-            (LEXICAL, pictures, records, together.T),
-            (SEMANTIC, pictures, records, together.T),
+        votes[records, VISUAL] = votes[pictures, :VISUAL] = -1.0
+        which, other = np.divmod(np.flatnonzero(pool.overlaps(records, pictures)), len(pictures))
+        records, pictures = records[which], pictures[other]
+        for channel, takers, givers in (
+            (VISUAL, records, pictures),
+            (LEXICAL, pictures, records),
+            (SEMANTIC, pictures, records),
         ):
-            offered = np.where(linked, own[givers, channel], -1.0)
-            votes[takers, channel], backers[takers, channel] = offered.max(axis=1), givers[offered.argmax(axis=1)]
+            offered = own[givers, channel]
+            np.maximum.at(votes[:, channel], takers, offered)
+            best = offered == votes[takers, channel]
+            backers[takers, channel] = len(own)
+            np.minimum.at(backers[:, channel], takers[best], givers[best])
     return Fusion(votes.clip(0), np.where(votes < 0, -1, backers))
 
 
