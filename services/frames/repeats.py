@@ -7,6 +7,7 @@ the noise. The only change that it overlooks is a clock's: a small patch that di
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -15,15 +16,31 @@ from numpy.typing import NDArray
 from videoevolve.services.frames.picture import Picture
 
 BLOCK = 8
-DETAIL_LIMITS = (20, 40)
-"""What a thin stroke must change by, of 255, where the median difference is 0, and where it is `NOISY` or more."""
-COLOUR_LIMITS = (8, 14)
-"""The same for the mean colour of four blocks."""
-NOISY = 3
 CLOCK_AREA = 0.015
 CLOCK_SAMPLES = 8
 
 Blocks = NDArray[np.bool_]
+
+
+class Scale(NamedTuple):
+    """A block has changed where it differs by `margin`, of 255, more than all but `share` of the blocks do.
+
+    A wide change would raise that bar above itself, so passing a ceiling is enough too. The `ceilings` are those
+    where the median difference is 0, and where it is `noisy` or more.
+    """
+
+    samples: int  # along the edge of a block
+    margin: int
+    share: float
+    ceilings: tuple[int, int]
+    noisy: int
+
+
+DETAIL = Scale(samples=BLOCK // 2, margin=22, share=0.003, ceilings=(30, 80), noisy=6)
+"""Thin strokes. A digit is a few blocks, whereas a keyframe disturbs the edges of all the text."""
+FAINTEST = 6
+COLOUR = Scale(samples=1, margin=4, share=0.05, ceilings=(8, 14), noisy=3)
+"""The mean colour of four blocks, in which a faint figure stands out of the noise."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -37,31 +54,45 @@ class Look:
     def of(cls, picture: Picture) -> "Look":
         height, width = picture.shape[:2]
         whole = cv2.copyMakeBorder(picture, 0, -height % BLOCK, 0, -width % BLOCK, cv2.BORDER_REFLECT)
-        colour = cv2.resize(whole, None, fx=1 / BLOCK, fy=1 / BLOCK, interpolation=cv2.INTER_AREA)
-        return cls(cv2.blur(cv2.cvtColor(whole, cv2.COLOR_BGR2GRAY), (3, 3)), cv2.blur(colour, (2, 2)))
+        detail = _shrunk(whole, BLOCK // DETAIL.samples)
+        return cls(detail, cv2.blur(_shrunk(detail, DETAIL.samples), (2, 2)))
 
 
 def mark_repeats(looks: Sequence[Look]) -> list[bool]:
     """Each picture is held against the last one not marked, so that slow change adds up."""
     if len({look.detail.shape for look in looks}) != 1:
         return [bool(place) and look is looks[place - 1] for place, look in enumerate(looks)]
-    steps = [_changed(before, after) for before, after in pairwise(looks)]
+    detail = _detail_scale(looks)
+
+    def changes(before: Look, after: Look) -> Blocks:
+        return _changed(detail, before.detail, after.detail) | _changed(COLOUR, before.colour, after.colour)
+
+    steps = [changes(before, after) for before, after in pairwise(looks)]
     clock, tick = _clock(steps)
     marks, kept = [False], 0
     for place, step in enumerate(steps, 1):
-        changed = step if kept == place - 1 else _changed(looks[kept], looks[place])
+        changed = step if kept == place - 1 else changes(looks[kept], looks[place])
         marks.append(not (changed & ~clock).any() and bool(changed.sum() <= tick))
         kept = kept if marks[-1] else place
     return marks
 
 
-def _changed(before: Look, after: Look) -> Blocks:
-    detail = cv2.absdiff(before.detail, after.detail)
-    colour = cv2.absdiff(before.colour, after.colour)
-    peaks = cv2.dilate(detail, np.ones((BLOCK, BLOCK), np.uint8), anchor=(0, 0))[::BLOCK, ::BLOCK]
-    detail_limit = np.interp(np.median(detail[::BLOCK, ::BLOCK]), (0, NOISY), DETAIL_LIMITS)
-    colour_limit = np.interp(np.median(colour), (0, NOISY), COLOUR_LIMITS)
-    return np.asarray((peaks > detail_limit) | (colour > colour_limit).any(axis=2))
+def _shrunk(picture: Picture, times: int) -> Picture:
+    return np.asarray(cv2.resize(picture, None, fx=1 / times, fy=1 / times, interpolation=cv2.INTER_AREA))
+
+
+def _detail_scale(looks: Sequence[Look]) -> Scale:
+    """An encoder's specks come again and again. Where at most two steps show any, a fainter stroke counts."""
+    peaks = sorted(cv2.norm(before.detail, after.detail, cv2.NORM_INF) for before, after in pairwise(looks))
+    return DETAIL._replace(margin=min(DETAIL.margin, round(peaks[-3]) + FAINTEST)) if len(peaks) > 2 else DETAIL
+
+
+def _changed(scale: Scale, before: Picture, after: Picture) -> Blocks:
+    difference, step = cv2.absdiff(before, after), scale.samples
+    channels = cv2.dilate(difference, np.ones((step, step), np.uint8), anchor=(0, 0))[::step, ::step]
+    peaks = np.maximum.reduce(cv2.split(channels))
+    ceiling = np.interp(np.median(difference[::step, ::step]), (0, scale.noisy), scale.ceilings)
+    return np.asarray(peaks > min(ceiling, scale.margin + np.quantile(peaks, 1 - scale.share)))
 
 
 def _clock(steps: list[Blocks]) -> tuple[Blocks, float]:

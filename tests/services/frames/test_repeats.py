@@ -37,7 +37,7 @@ async def distinct(service, path, draw):
 
 @pytest.mark.parametrize(
     ("noise", "place", "contrast"),
-    [(3, (500, 300), -20), (12, (500, 300), 30), (6, (135, 5), -50), (6, (100, 0), -50), (6, (60, 400), (35, -18, 0))],
+    [(3, (500, 300), -8), (12, (500, 300), 30), (6, (135, 5), -50), (6, (100, 0), -50), (6, (60, 400), (35, -18, 0))],
     ids=["faint", "noisy", "beside the clock", "over the clock", "colour alone"],
 )
 async def test_a_small_figure_is_kept(service, tmp_path, noise, place, contrast):
@@ -50,13 +50,23 @@ async def test_a_still_camera_with_a_clock_is_mostly_repeats(service, tmp_path):
     assert len(await distinct(service, tmp_path / "a.mp4", camera(6))) <= 4
 
 
-@pytest.mark.parametrize(("before", "after", "scale"), [("8", "3", 0.5), ("6", "8", 0.5), ("5", "6", 1.0)])
-async def test_one_changed_number_on_a_slide_is_kept(service, tmp_path, before, after, scale):
+@pytest.mark.parametrize(
+    ("before", "after", "scale", "ground", "ink"),
+    [
+        ("8", "3", 0.5, 245, (20, 20, 20)),
+        ("6", "8", 0.4, 245, (20, 20, 20)),
+        ("5", "6", 1.0, 245, (20, 20, 20)),
+        ("6", "8", 0.5, 245, (170, 170, 170)),
+        ("0", "8", 0.7, (40, 130, 60), (230, 50, 50)),
+    ],
+    ids=["small", "tiny", "large", "pale", "colour alone"],
+)
+async def test_one_changed_number_on_a_slide_is_kept(service, tmp_path, before, after, scale, ground, ink):
     def slide(time):
-        picture = np.full((SIZE[1], SIZE[0], 3), 245, np.uint8)
+        picture = np.full((SIZE[1], SIZE[0], 3), ground, np.uint8)
         for line in range(6):
-            write(picture, "Revenue grew in every region this year", (60, 80 + 50 * line), 0.9, (20, 20, 20))
-        return write(picture, f"Total: 4{before if time < 18 else after}", (60, 440), scale, (20, 20, 20))
+            write(picture, "Revenue grew in every region this year", (60, 80 + 50 * line), 0.9, ink)
+        return write(picture, f"Total: 4{before if time < 18 else after}", (60, 440), scale, ink)
 
     assert [time // 2 for time in await distinct(service, tmp_path / "a.mp4", slide)] == [0, 9]
 
