@@ -1,4 +1,4 @@
-"""The other decoders, each in its fastest setting that still gives a picture for every cell. Needs the `bench` group.
+"""The other decoders, in each setting that may be the fastest to fill every cell. Needs the `bench` group.
 
 Each is made for one file and keeps it open. It takes evenly spaced times and returns how many pictures it got.
 """
@@ -6,12 +6,17 @@ Each is made for one file and keeps it open. It takes evenly spaced times and re
 import os
 import shutil
 import subprocess
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import cv2
 import decord
+import numpy as np
 import torch
 from torchcodec.decoders import VideoDecoder
 from torchcodec.transforms import Resize
@@ -23,11 +28,18 @@ CORES = len(os.sched_getaffinity(0))
 Grab = Callable[[Sequence[float]], int]
 
 
-def with_torchcodec(path: Path) -> Grab:
-    torch.set_num_threads(CORES)
-    resize = [Resize((HEIGHT, WIDTH))]
-    decoder = VideoDecoder(path, seek_mode="approximate", num_ffmpeg_threads=CORES, transforms=resize)
-    return lambda times: len(decoder.get_frames_played_at(list(times)))
+def with_torchcodec(path: Path, decoders: int = 1) -> Grab:
+    """Its guide to parallel decoding offers FFmpeg's threads, or a decoder for each share of the times."""
+    torch.set_num_threads(CORES // decoders)
+    settings = {"seek_mode": "approximate", "num_ffmpeg_threads": CORES // decoders}
+    opened = [VideoDecoder(path, transforms=[Resize((HEIGHT, WIDTH))], **settings) for _ in range(decoders)]
+
+    def grab(times: Sequence[float]) -> int:
+        shares = (share.tolist() for share in np.array_split(np.array(times, float), decoders))
+        with ThreadPoolExecutor(decoders) as pool:
+            return sum(map(len, pool.map(VideoDecoder.get_frames_played_at, opened, shares)))
+
+    return grab
 
 
 def with_decord(path: Path) -> Grab:
@@ -35,43 +47,65 @@ def with_decord(path: Path) -> Grab:
     return lambda times: reader.get_batch([int(time * FPS) for time in times]).shape[0]
 
 
-def with_opencv(path: Path) -> Grab:
-    capture = cv2.VideoCapture(str(path), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, CORES])
+def with_opencv(path: Path, skip: str = "default") -> Grab:
+    with patch.dict(os.environ, OPENCV_FFMPEG_CAPTURE_OPTIONS=f"avdiscard;{skip}"):
+        capture = cv2.VideoCapture(str(path), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, CORES])
 
     def grab(times: Sequence[float]) -> int:
-        wanted, pictures = {int(time * FPS) for time in times}, []
-        if min(wanted):
-            capture.set(cv2.CAP_PROP_POS_FRAMES, min(wanted))
-        for index in range(min(wanted), max(wanted) + 1):
-            if capture.grab() and index in wanted:
-                pictures.append(cv2.resize(capture.retrieve()[1], (WIDTH, HEIGHT)))
+        pictures, cell = {}, -1
+        if times[0]:
+            capture.set(cv2.CAP_PROP_POS_MSEC, 1000 * times[0])
+        while cell < len(times) - 1 and capture.grab():
+            cell = int((capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 - times[0] + 1e-6) // (times[1] - times[0]))
+            if 0 <= cell < len(times) and cell not in pictures:
+                pictures[cell] = cv2.resize(capture.retrieve()[1], (WIDTH, HEIGHT))
         return len(pictures)
 
     return grab
 
 
-def with_ffmpeg(path: Path, shortcuts: str = "-skip_frame noref -skip_loop_filter all -flags2 +fast") -> Grab:
-    """By default it drops unreferenced frames and the loop filter, so its pixels are not the video's own."""
+def with_ffmpeg(path: Path, skip: str = "") -> Grab:
+    """Selects each cell's first picture, since the `fps` filter would fill an empty cell with a copy."""
+    shortcuts = ["-skip_frame", skip, "-skip_loop_filter", "all", "-flags2", "+fast"] if skip else []
 
     def grab(times: Sequence[float]) -> int:
-        filters = f"fps={1 / (times[1] - times[0])}:start_time=0,scale={WIDTH}:{HEIGHT}:flags=fast_bilinear"
-        command = ["ffmpeg", "-v", "error", *shortcuts.split(), "-threads", str(CORES), "-ss", str(times[0])]
-        command += ["-i", str(path), "-vf", filters, "-frames:v", str(len(times))]
-        command += ["-pix_fmt", "rgb24", "-f", "rawvideo", "-"]
+        step = times[1] - times[0]
+        select = f"select='isnan(prev_selected_t)+gt(floor(t/{step}),floor(prev_selected_t/{step}))'"
+        command = ["ffmpeg", "-v", "error", *shortcuts, "-threads", str(CORES), "-ss", str(times[0]), "-i", str(path)]
+        command += ["-vf", f"{select},scale={WIDTH}:{HEIGHT}:flags=fast_bilinear", "-vsync", "passthrough"]
+        command += ["-frames:v", str(len(times)), "-pix_fmt", "rgb24", "-f", "rawvideo", "-"]
         return len(subprocess.run(command, capture_output=True, check=True).stdout) // (WIDTH * HEIGHT * 3)
 
     return grab
 
 
-def peers(exact: bool = False) -> dict[str, Callable[[Path], Grab]]:
+EXACT: dict[str, Callable[[Path], Grab]] = {
+    "torchcodec": with_torchcodec,
+    "torchcodec with a decoder a core": partial(with_torchcodec, decoders=CORES),
+    "decord": with_decord,
+    "OpenCV": with_opencv,
+    "ffmpeg": with_ffmpeg,
+}
+SMEARING = "ffmpeg without B-frames or loop filter"
+"""It drops frames that others refer to, which can garble pictures. The same in OpenCV leaves HEVC cells empty."""
+
+
+def peers() -> dict[str, Callable[[Path], Grab]]:
     if not shutil.which("ffmpeg"):
         raise SystemExit("this benchmark needs the ffmpeg program")
-    ffmpeg = (lambda path: with_ffmpeg(path, "")) if exact else with_ffmpeg
-    return {"torchcodec": with_torchcodec, "decord": with_decord, "OpenCV": with_opencv, "ffmpeg": ffmpeg}
+    return EXACT | {
+        "OpenCV without unreferenced frames": partial(with_opencv, skip="nonref"),
+        "ffmpeg without unreferenced frames or loop filter": partial(with_ffmpeg, skip="noref"),
+        SMEARING: partial(with_ffmpeg, skip="bidir"),
+    }
 
 
-def gives_all(work: Callable[[], int], count: int) -> bool:
-    """decord cannot read AV1."""
-    with suppress(RuntimeError, decord.DECORDError):
-        return work() == count
-    return False
+def first_round(works: Mapping[str, Callable[[], int]], count: int) -> dict[str, float]:
+    """The seconds of each that gives `count` pictures. decord cannot read AV1, and dropping frames may lose some."""
+    seconds = {}
+    for name, work in works.items():
+        started = time.perf_counter()
+        with suppress(RuntimeError, decord.DECORDError):
+            if work() == count:
+                seconds[name] = time.perf_counter() - started
+    return seconds

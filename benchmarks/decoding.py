@@ -3,14 +3,13 @@
 import hashlib
 import statistics
 import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import av
 from av.video.reformatter import VideoReformatter
 
-from benchmarks.decoders import gives_all, peers
+from benchmarks.decoders import EXACT, SMEARING, first_round, peers
 from benchmarks.footage import FPS, footage
 from benchmarks.harness import Row, ratios, side_by_side
 from videoevolve.core.media import Sampling, Span
@@ -43,33 +42,25 @@ def digest(pictures: list[Picture] | list[Picture | None]) -> str:
     return hashlib.sha256(b"".join(bytes(picture) for picture in pictures)).hexdigest()
 
 
-def first_round(path: Path) -> dict[str, tuple[float, Callable[[], int]]]:
-    """Every peer that can read the file, timed once. Only the fastest are timed again."""
-    makers = peers() | {"exact ffmpeg": peers(exact=True)["ffmpeg"]}
-    timed = {}
-    for name, make in makers.items():
-        work, started = (lambda make=make: make(path)(TIMES)), time.perf_counter()
-        if gives_all(work, len(TIMES)):
-            timed[name] = (time.perf_counter() - started, work)
-    return timed
-
-
 def measure() -> list[Row]:
-    rows, exact_ratios = [], []
+    rows, exact_ratios, unsmeared_ratios = [], [], []
     for height in (720, 1080):
         for codec, interval in KINDS:
             path = footage(codec, height, interval, SECONDS)
-            timed = first_round(path)
-            fastest = min(timed, key=lambda name: timed[name][0])
-            seconds = side_by_side({"peer": timed[fastest][1], "ours": partial(ours, path, Sampling())})
-            note = f"{statistics.median(seconds['ours']):.2f} s against {fastest}"
+            others = {name: lambda make=make, path=path: make(path)(TIMES) for name, make in peers().items()}
+            timed = first_round(others, len(TIMES))
+            fastest = min(timed, key=timed.__getitem__)
+            seconds = side_by_side({"peer": others[fastest], "ours": partial(ours, path, Sampling())})
+            own = statistics.median(seconds["ours"])
+            unsmeared_ratios.append(min(spent for name, spent in timed.items() if name != SMEARING) / own)
+            note = f"{own:.2f} s against {fastest}"
             name = f"Sampling {height}p {codec}, a keyframe every {interval} frames"
             rows.append(Row(name, ratios(seconds["peer"], seconds["ours"]), at_least=1, note=note))
 
             started = time.perf_counter()
             exact = ours(path, Sampling(mode="exact"))
             took = time.perf_counter() - started
-            exact_ratios.append(min(spent for name, (spent, _) in timed.items() if name != "ffmpeg") / took)
+            exact_ratios.append(min(spent for name, spent in timed.items() if name in EXACT) / took)
             if height == 720 and digest(exact) != digest(full_decode(path)):
                 raise AssertionError(f"exact sampling of {path.name} differs from a full decode")
     means = [statistics.geometric_mean(values) for values in zip(*(row.values for row in rows), strict=True)]
@@ -77,5 +68,6 @@ def measure() -> list[Row]:
     return [
         *rows,
         Row("Sampling, geometric mean", means, at_least=2),
+        Row("The same against peers that drop no referenced frame", [statistics.geometric_mean(unsmeared_ratios)]),
         Row("Exact-time sampling against exact peers", [statistics.geometric_mean(exact_ratios)], note=note),
     ]

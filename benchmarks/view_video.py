@@ -7,11 +7,11 @@ import asyncio
 import random
 import statistics
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from benchmarks.decoders import Grab, peers
+from benchmarks.decoders import Grab, first_round, peers
 from benchmarks.footage import footage
 from benchmarks.harness import Row, ratios, side_by_side
 from videoevolve.core.media import Span
@@ -38,25 +38,23 @@ def ours(service: FrameService, path: Path) -> Grab:
     def grab(times: Sequence[float]) -> int:
         cell = times[1] - times[0]
         span = Span(times[0] - cell / 2, times[-1] + cell / 2)
-        return len(asyncio.run(service.frames_at(media.id, tuple(times), span, 896, cell / 4)))
+        if (count := len(asyncio.run(service.frames_at(media.id, tuple(times), span, 896, cell / 4)))) != FRAMES:
+            raise AssertionError(f"got {count} of {FRAMES} pictures")
+        return count
 
     return grab
 
 
-def view(grab: Grab, within: float) -> None:
-    for times in windows(within):
-        if (count := grab(times)) != FRAMES:
-            raise AssertionError(f"got {count} of {FRAMES} pictures")
+def view(grab: Grab, within: float) -> int:
+    return sum(grab(times) for times in windows(within))
 
 
 def measure() -> list[Row]:
     rows = []
     for interval in (250, 60):
         long, short = (footage("H.264", 720, interval, seconds) for seconds in (LONG, SHORT))
-        others: dict[str, Callable[[], None]] = {
-            name: partial(view, make(long), LONG) for name, make in peers().items()
-        }
-        first = side_by_side(others, repeats=1)
+        others = {name: partial(view, make(long), LONG) for name, make in peers().items()}
+        first = first_round(others, FRAMES * len(LENGTHS))
         fastest = min(first, key=first.__getitem__)
         with tempfile.TemporaryDirectory() as folder:
             service = FrameService(Path(folder))
