@@ -26,7 +26,7 @@ from videoevolve.settings import WriterSettings
 REVISION = 1
 """Part of every name on the card. Raise it when a change to this package's code changes what it writes."""
 
-LOCAL_MACROS_IN_FLIGHT = 6
+LOCAL_MACROS_IN_FLIGHT = 10
 """Enough for captions to share batches, and few enough that a stopped build loses little."""
 MACROS_PER_SLOT = 2
 """So that a server's slot has its next call ready while the last one's Macro waits for OCR or is being saved."""
