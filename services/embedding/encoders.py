@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from videoevolve.core.errors import ModelRejected
+from videoevolve.engines import kernels
 from videoevolve.engines.hub import first_line, pick_device, pick_dtype
 
 
@@ -22,8 +23,6 @@ class Weights(dict[str, Tensor]):
     def __init__(self, folder: Path, prefix: str, dtype_on_cpu: str) -> None:
         self._folder, self.device = folder, pick_device()
         self.dtype = pick_dtype(dtype_on_cpu if self.device.type == "cpu" else "auto", self.device)
-        x86 = self.device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX")
-        self._onednn = x86 and torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
         try:
             for path in folder.glob("model*.safetensors"):
                 with safe_open(path, "pt") as file:
@@ -36,15 +35,7 @@ class Weights(dict[str, Tensor]):
         raise ModelRejected(f"The model in {self._folder} could not be loaded: it has no {name}")
 
     def linear(self, name: str, states: Tensor, gelu: str | None = None) -> Tensor:
-        """`gelu` names the approximation of a GELU that follows, `none` for the exact one."""
-        weight, bias = self[f"{name}.weight"], self[f"{name}.bias"]
-        if self._onednn:  # what `torch.compile` calls: it fuses the GELU, and on AMD doubles the speed of float32
-            fused: Tensor = torch.ops.mkldnn._linear_pointwise(
-                states, weight, bias, "gelu" if gelu else "none", [], gelu or ""
-            )
-            return fused
-        states = functional.linear(states, weight, bias)
-        return functional.gelu(states, approximate=gelu) if gelu else states
+        return kernels.linear(states, self[f"{name}.weight"], self[f"{name}.bias"], gelu)
 
     def norm(self, name: str, states: Tensor, eps: float) -> Tensor:
         return functional.layer_norm(states, states.shape[-1:], self[f"{name}.weight"], self[f"{name}.bias"], eps)

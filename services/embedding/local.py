@@ -13,6 +13,7 @@ from videoevolve.core.errors import BrokenIndex, InputError, ModelRejected
 from videoevolve.core.media import Vectors
 from videoevolve.engines.hub import WEIGHTS, cached_file, first_line, model_folder, pick_device, pick_dtype
 from videoevolve.engines.pretrained import load_model, load_tokenizer
+from videoevolve.services.embedding.spelling import Speller, speller
 
 if TYPE_CHECKING:
     import torch
@@ -53,13 +54,13 @@ class SentenceModel(_LocalModel):
     """Pools and truncates as the model's sentence-transformers files say; by the mean where it has none."""
 
     def encode(self, texts: list[str]) -> list[Vectors]:
-        # The tokenizer comes first: it loads without the GIL, while a search's other thread imports torch.
-        pooling, rows = self._pooling, self._tokenizer.encode_batch_fast(texts)
         import torch
+        from torch.nn.utils.rnn import pad_sequence
 
-        model, device = self._model, pick_device()
-        ids = torch.tensor([row.ids for row in rows], device=device)
-        mask = torch.tensor([row.attention_mask for row in rows], device=device)
+        pooling, model, device = self._pooling, self._model, pick_device()
+        rows = [torch.tensor(row, dtype=torch.long) for row in self._spell(texts)]
+        ids = pad_sequence(rows, True, self._config().get("pad_token_id") or 0).to(device)
+        mask = pad_sequence([torch.ones_like(row) for row in rows], True).to(device)
         with torch.inference_mode():
             return _rows(pool(model(ids, mask).float(), mask, pooling))
 
@@ -75,12 +76,9 @@ class SentenceModel(_LocalModel):
         return lambda ids, mask: model(input_ids=ids, attention_mask=mask).last_hidden_state
 
     @cached_property
-    def _tokenizer(self) -> Any:
-        tokenizer, config = load_tokenizer(self._folder), self._config()
+    def _spell(self) -> Speller:
         stated = self._config("sentence_bert_config.json").get("max_seq_length") or MAX_TOKENS
-        tokenizer.enable_truncation(min(stated, config.get("max_position_embeddings", stated)))
-        tokenizer.enable_padding(pad_id=config.get("pad_token_id") or 0)
-        return tokenizer
+        return speller(self._folder, min(stated, self._config().get("max_position_embeddings", stated)))
 
     @cached_property
     def _pooling(self) -> str:
