@@ -6,8 +6,9 @@ affects later ones in no other way. FFmpeg tells neither, so the headers are rea
 """
 
 from collections.abc import Collection, Iterable, Iterator
-from itertools import count
 from typing import NamedTuple
+
+from videoevolve.services.frames.bits import Bits, Unusual
 
 SEQUENCE_HEADER, FRAME_HEADER, FRAME = 1, 3, 6
 FRAME_PARTS = (FRAME_HEADER, 4, FRAME, 7)
@@ -16,26 +17,10 @@ EVERY_SLOT = 0xFF
 PER_FRAME = 2
 
 
-class Unusual(Exception):
-    """The stream is damaged, or uses a feature that ties frames together in some further way."""
-
-
 class Sequence(NamedTuple):
     screen_tools: int
     integer_motion: int
     order_bits: int
-
-
-class Bits:
-    def __init__(self, data: memoryview) -> None:
-        head = data[:48]
-        self._value, self._left = int.from_bytes(head), 8 * len(head)
-
-    def __call__(self, count: int = 1) -> int:
-        self._left -= count
-        if self._left < 0:
-            raise Unusual
-        return self._value >> self._left & (1 << count) - 1
 
 
 def needed_frames(packets: Iterable[tuple[int, memoryview]], wanted: Collection[int]) -> dict[int, set[int]] | None:
@@ -46,9 +31,9 @@ def needed_frames(packets: Iterable[tuple[int, memoryview]], wanted: Collection[
         for number, data in packets:
             for place, kind, _, content in _units(data):
                 if kind == SEQUENCE_HEADER:
-                    sequence = _sequence(Bits(content))
+                    sequence = _sequence(Bits(content[:48]))
                 elif kind in (FRAME_HEADER, FRAME):
-                    frames.append((number, place, *_frame(Bits(content), sequence)))
+                    frames.append((number, place, *_frame(Bits(content[:48]), sequence)))
     except Unusual:
         return None
     needed: dict[int, set[int]] = {}
@@ -89,7 +74,7 @@ def _sequence(bits: Bits) -> Sequence:
     if bits():  # timing
         bits(64)
         if bits():
-            bits(next(zeros for zeros in count() if bits()))
+            bits.golomb()
         if bits():  # a decoder model
             raise Unusual
     delays = bits()

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 import av
 from av.container import InputContainer
@@ -18,6 +18,7 @@ from av.video.stream import VideoStream
 from videoevolve.services.frames.av1 import needed_frames, only_frames
 from videoevolve.services.frames.container import DECODER_OPTIONS, demuxer
 from videoevolve.services.frames.damage import SMEAR
+from videoevolve.services.frames.h264 import needs_b_frames
 from videoevolve.services.frames.index import KEY, Index
 from videoevolve.services.frames.packets import DemuxedPackets, StoredPackets
 from videoevolve.services.frames.source import Coding
@@ -38,7 +39,7 @@ def coding_of(container: InputContainer, video: VideoStream, headers_change: boo
     return Coding(
         video.index,
         codec.name,
-        codec.extradata or b"",
+        b"" if headers_change else codec.extradata or b"",
         (codec.colorspace, codec.color_range, codec.color_primaries, codec.color_trc),
         stored=kind == "mov" and codec.name in SELF_DESCRIBING and not headers_change,
         stamped=stamped and not (kind in UNSTAMPED and codec.name in ("h264", "hevc") and codec.has_b_frames),
@@ -144,12 +145,13 @@ class Reader:
                 if (number := frame.pts if stamped else next(shown, None)) is not None:
                     yield number, frame
 
+        spare: Literal["BIDIR", "NONREF"] = "BIDIR" if skip and self._spares_b_frames(start, last, wanted) else "NONREF"
         decoder.flush_buffers()
         for number, packet in self._needed(start, last, wanted) if skip else self._read(start, last):
             # The decoder hands a packet's timestamp on to its picture, so the number identifies it.
             packet.pts, packet.dts = number, None
             if self._coding.codec in SKIPPING:
-                decoder.skip_frame = "NONREF" if skip and number not in wanted else "DEFAULT"
+                decoder.skip_frame = spare if skip and number not in wanted else "DEFAULT"
             try:
                 frames = decoder.decode(packet)
             except av.FFmpegError:
@@ -162,11 +164,20 @@ class Reader:
     def _read(self, start: int, last: int) -> Iterator[tuple[int, Packet[Any]]]:
         return enumerate(self._packets.read(start, last), start)
 
+    def _contents(self, start: int, last: int) -> Iterator[tuple[int, memoryview]]:
+        return ((number, memoryview(packet)) for number, packet in self._read(start, last))
+
+    def _spares_b_frames(self, start: int, last: int, wanted: set[int]) -> bool:
+        times = self._index.packets["time"][start : last + 1]
+        if self._coding.codec != "h264" or not (times[1:] < times[:-1]).any():
+            return False
+        return not needs_b_frames(self._coding.header, self._contents(start, last), wanted)
+
     def _needed(self, start: int, last: int, wanted: set[int]) -> Iterator[tuple[int, Packet[Any]]]:
         """Reads twice and keeps no packet meanwhile, since a keyframe interval may be the whole video."""
         needed = None
         if self._coding.codec == "libdav1d" and last > start:
-            needed = needed_frames(((number, memoryview(packet)) for number, packet in self._read(start, last)), wanted)
+            needed = needed_frames(self._contents(start, last), wanted)
         for number, packet in self._read(start, last):
             if needed is None:
                 yield number, packet
