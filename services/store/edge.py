@@ -163,7 +163,6 @@ def _create(path: Path, dimensions: int) -> None:
             ROUGH: edge.EdgeVectorParams(dimensions, edge.Distance.Dot, datatype=edge.VectorStorageDatatype.Turbo8),
         },
         optimizers=edge.EdgeOptimizersConfig(indexing_threshold=0, default_segment_number=1),
-        payload_memory=edge.Memory.Cached,
         max_search_threads=1,  # one segment is one task, and the other threads would only spin
         wal_enabled=False,
     )

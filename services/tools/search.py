@@ -103,10 +103,11 @@ class Search:
         indexed = list(zip(versions, indexes, strict=True))
         pool, places = await Channels(self._store, self._embedding, indexed).pool(query, TYPES)
         ranked = Ranked(pool, places, fuse(pool, sharp_votes(pool, "balanced")))
-        hits, views = [], {}
-        for row in distinct_moments(pool, ranked.fusion, count, APART_SECONDS):
-            if (version_id := places[row][0].version.id) not in views:
-                views[version_id] = await self._library.current(version_id)
-            hit = ranked.hit(views[version_id], row, ranked.fusion.leader(row))
-            hits.append(replace(hit, text=hit.text or UNDESCRIBED))
-        return tuple(hits)
+        rows = distinct_moments(pool, ranked.fusion, count, APART_SECONDS)
+        holders = [places[row][0].version.id for row in rows]
+        shown = list(dict.fromkeys(holders))
+        views = dict(zip(shown, await map_bounded(self._library.current, shown, LOADS_AT_ONCE), strict=True))
+        hits = (
+            ranked.hit(views[name], row, ranked.fusion.leader(row)) for row, name in zip(rows, holders, strict=True)
+        )
+        return tuple(replace(hit, text=hit.text or UNDESCRIBED) for hit in hits)
