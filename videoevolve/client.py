@@ -204,11 +204,11 @@ class Client:
         self, start: Callable[[Backend], Awaitable[VideoView]], wait: bool, on_progress: OnProgress | None
     ) -> VideoView:
         async def work(backend: Backend) -> VideoView:
-            video, pause, heard = await start(backend), 0.02, time.monotonic()
+            video, pause, heard = await start(backend), 0.005, time.monotonic()
             while wait and video.status in UNDER_WAY:
                 if on_progress:
                     on_progress(video)
-                await asyncio.sleep(pause := min(1.5 * pause, 0.5))
+                await asyncio.sleep(pause := min(1.1 * pause, 0.25))  # about a tenth of the wait so far
                 try:
                     video, heard = await backend.video(video.id), time.monotonic()
                 except Unavailable:

@@ -12,7 +12,7 @@ import httpx
 import msgspec
 
 from videoevolve.core.codec import loads
-from videoevolve.core.errors import InputError, Unavailable, error_for
+from videoevolve.core.errors import InputError, NotFound, Unavailable, error_for
 from videoevolve.core.media import Media
 from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.retrieval.answers import Answer, Question, Step
@@ -56,6 +56,11 @@ class RemoteLibrary:
         )
 
     async def add(self, path: Path, subtitles: Path | None, language: str, augment: Strategy | None) -> VideoView:
+        if not (subtitles or language or augment):  # the server would take the whole file to find nothing to do
+            with suppress(NotFound):
+                known = await self.video(await self.identify(path))
+                if known.status == "ready" and not (known.gaps or known.file_problem):
+                    return known
         files: dict[str, Any] = {}
         if subtitles:
             given = read_subtitles(subtitles)

@@ -132,3 +132,14 @@ def test_asking_with_the_file_of_an_imported_memory_builds_nothing(cli, gateway,
     subtitle_file(film.with_suffix(".srt"), "The walrus sings")
     assert cli("ask", film, "[blue]?", "--json")["version_id"] == video["version_id"]
     assert cli("list", "--json")["videos"][0]["file_problem"] is None
+
+
+def test_a_file_that_the_server_has_whole_is_not_sent_again(cli, gateway, film):
+    def uploads():
+        return [line for line in gateway.http.get("/metrics").text.splitlines() if '"202"' in line]
+
+    first, counted = cli("add", film, "--json"), uploads()
+    assert cli("add", film, "--json")["videos"][0]["version_id"] == first["videos"][0]["version_id"]
+    assert counted and uploads() == counted
+    cli("add", film, "--subtitles", subtitle_file(film.with_name("words.srt"), "The walrus sings"))
+    assert uploads() != counted

@@ -96,6 +96,13 @@ def test_commands_go_through_a_running_server_which_stops_cleanly(machine, film)
         assert server.wait() == 0
 
 
+def test_a_server_searches_its_library_before_anyone_asks(machine, film):
+    machine.run("add", film)
+    machine.server.requests.clear()
+    with machine.start("serve", "--port", 0):
+        until(lambda: any(request.path.endswith("/embeddings") for request in machine.server.requests))
+
+
 def test_serving_beyond_loopback_needs_a_token(machine):
     assert "needs a token" in machine.run("serve", "--host", "0.0.0.0", code=2)["error"]["message"]
 
