@@ -60,11 +60,9 @@ def action(body):
     if turn < len(TOOL_CALLS):
         question = re.search(r"When does (.*?) appear", " ".join(parts(body, "text")))
         return TOOL_CALLS[turn] | ({"query": question[1]} if question and turn == 0 else {})
-    return {
-        "name": "answer",
-        "answer": "Early on.",
-        "citations": re.findall(r"ev_\d+", json.dumps(schema_of(body)))[:1],
-    }
+    schema = json.dumps(schema_of(body))
+    option = {"option": "A"} if '"option"' in schema else {}
+    return {"name": "answer", "answer": "Early on.", "citations": re.findall(r"ev_\d+", schema)[:1]} | option
 
 
 def notes(start, images):
