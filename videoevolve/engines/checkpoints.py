@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from videoevolve.core.errors import ModelRejected
-from videoevolve.engines.hub import CONFIGS, first_line, import_transformers, model_folder
+from videoevolve.engines.hub import CONFIGS, cached_file, first_line, import_transformers, model_folder
 from videoevolve.engines.pretrained import LOADING
 
 if TYPE_CHECKING:
@@ -24,6 +24,8 @@ def base_of(name: str) -> str:
 
 def read_config(name: str) -> dict[str, Any]:
     """`config.json`, without the seconds that importing transformers takes."""
+    if not Path(name).expanduser().is_dir() and (path := cached_file(name, "config.json")):
+        return _read(path)
     return _read(model_folder(base_of(name), CONFIGS) / "config.json")
 
 
@@ -50,13 +52,15 @@ def load_model(name: str, dtype: "torch.dtype", adapter: str = "") -> Any:
     from safetensors import SafetensorError
     from transformers import AutoModelForCausalLM, AutoModelForImageTextToText
 
+    from videoevolve.engines.narrowing import from_pretrained
+
     base = base_of(name)
     adapter = adapter or (name if base != name else "")
     kind = AutoModelForImageTextToText if "vision_config" in read_config(base) else AutoModelForCausalLM
     folder = model_folder(base)
     try:
         with LOADING:
-            model, report = kind.from_pretrained(folder, dtype=dtype, use_safetensors=True, output_loading_info=True)
+            model, report = from_pretrained(kind, folder, dtype)
         if missing := report["missing_keys"]:
             raise ValueError(f"it has no {min(missing)}")
         if not adapter:
