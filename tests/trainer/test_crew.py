@@ -22,8 +22,8 @@ def ray():
         yield
 
 
-@pytest.mark.parametrize("rank", [0, 4])
-async def test_two_workers_make_one_workers_update_though_only_one_has_pictures(ray, models, tmp_path, rank):
+@pytest.mark.parametrize(("rank", "loss"), [(0, "policy"), (4, "policy"), (4, "imitation")])
+async def test_two_workers_make_one_workers_update_though_only_one_has_pictures(ray, models, tmp_path, rank, loss):
     model = models("qwen3_vl")
     rows = rows_of(await sampled(model, (True, False, False)))
     metrics, weights = {}, {}
@@ -31,7 +31,7 @@ async def test_two_workers_make_one_workers_update_though_only_one_has_pictures(
         folder = tmp_path / str(workers)
         config = world_config(SIZES["smoke"], 0, folder, folder, ray=workers > 1)
         learning = Learning(lora_rank=rank, workers=workers, device="cpu", micro_batch_tokens=1)
-        async with open_crew(config.model_copy(update={"learner": learning}), model, "policy") as crew:
+        async with open_crew(config.model_copy(update={"learner": learning}), model, loss) as crew:
             await crew.step(rows, 1e-3)
             await crew.save(folder)
             await crew.step([replace(row, advantage=-row.advantage) for row in rows], 1e-2)

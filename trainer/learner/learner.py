@@ -98,6 +98,8 @@ class Learner:
             storage.write_model(folder, self.spec, self.adapter or self.network.model, weights, self.dtype, standalone)
             if standalone:
                 self.template.save(folder)
+        if standalone and self.adapter:
+            self.export(folder / "adapter", standalone=False)  # merging into 16 bits rounds a small update away
 
     def save(self, folder: Path) -> None:
         storage.save_state(storage.state_file(folder, self.rank, self.workers), self.trained, self.optimizer)

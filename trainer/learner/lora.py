@@ -33,11 +33,18 @@ def without_lora(model: nn.Module) -> Iterator[None]:
             layer._disable_adapters = False
 
 
-def _adapted(layer: Any, states: Tensor) -> Tensor:
-    """The frozen product accumulates into the adapter's, where peft writes four tensors of the output's size.
+def transposed(layer: Any, rows: Tensor) -> Tensor:
+    """`rows` times the matrix of a linear layer, adapted or not: from its outputs' space to its inputs'."""
+    product: Tensor = rows @ layer.weight
+    if isinstance(layer, nn.Linear):
+        return product
+    name = layer.active_adapters[0]
+    narrow = rows @ layer.lora_B[name].weight * layer.scaling[name]
+    return product.addmm_(narrow, layer.lora_A[name].weight.to(narrow.dtype))
 
-    It also comes last, so checkpointing, which stops at the last saved tensor, never recomputes a layer's final one.
-    """
+
+def _adapted(layer: Any, states: Tensor) -> Tensor:
+    """The frozen product accumulates into the adapter's, where peft writes four tensors of the output's size."""
     base, name = layer.base_layer, layer.active_adapters[0]
     if layer.disable_adapters:
         return nn.functional.linear(states, base.weight, base.bias)

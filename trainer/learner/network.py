@@ -20,6 +20,9 @@ class Network(nn.Module):
         self.model = model
         self.dtype = dtype
         self._merging = [name for name, one in model.named_parameters() if one.requires_grad and MERGER.search(name)]
+        if self._merging:
+            # A sharded worker whose first layer needed no input gradient would reduce out of turn with the others.
+            model.get_input_embeddings().register_forward_hook(lambda _, __, states: states.requires_grad_())
 
     def forward(self, batch: Batch) -> Tensor:
         # Narrowing the head's input, rather than calling the head ourselves, keeps what a model does to its logits.

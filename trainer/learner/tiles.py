@@ -1,47 +1,52 @@
 """Feed-forward blocks run on a few tokens at a time. They hold most of a layer's activations, and mix no tokens."""
 
 import math
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from videoevolve.trainer.learner.lora import transposed
+
+GATED = ("LlamaMLP", "Qwen3MLP", "Qwen3VLTextMLP", "Qwen3_5MLP")
+"""Blocks that compute down(act(gate(x)) · up(x)) and nothing else."""
 MOST_TILES = 8
 
 
 def tile_feed_forward(model: Any) -> None:
     """For a model with checkpointing: each tile's recomputation takes the place of the whole block's."""
-    for layer in model.get_decoder().layers:
-        if hasattr(block := getattr(layer, "mlp", None), "down_proj"):
-            block.forward = partial(_tiled, block, block.forward)  # type: ignore[union-attr]
+    for block in model.get_decoder().modules():
+        if type(block).__name__ in GATED and block.down_proj.bias is None:
+            block.forward = partial(_tiled, block)
 
 
-def _tiled(block: torch.nn.Module, forward: Callable[[Tensor], Tensor], states: Tensor) -> Tensor:
+def _tiled(block: Any, states: Tensor) -> Tensor:
     flat = states.flatten(0, -2)
     # Far fewer tokens than the model is wide would leave a product waiting for its weights.
     count = min(MOST_TILES, math.ceil(len(flat) / flat.shape[1]))
     trained = [parameter for parameter in block.parameters() if parameter.requires_grad]
     # This saves the layer's last tensor, so checkpointing's second pass stops before the tiles run.
-    zero = _Gradients.apply(forward, count, flat, *trained)  # type: ignore[no-untyped-call]
+    zero = _Gradients.apply(block, count, flat, *trained)  # type: ignore[no-untyped-call]
     with torch.no_grad():
-        output = torch.cat([forward(tile) for tile in flat.chunk(count)])
-    joined: Tensor = output.add_(zero)
-    return joined.view_as(states)
+        output = torch.cat([block.down_proj(_gated(block, tile)) for tile in flat.chunk(count)])
+    return output.add_(zero).view_as(states)
+
+
+def _gated(block: Any, tile: Tensor) -> Tensor:
+    hidden: Tensor = block.act_fn(block.gate_proj(tile)) * block.up_proj(tile)
+    return hidden
 
 
 class _Gradients(torch.autograd.Function):
     """Zero on the way forward, and the block's gradients on the way back."""
 
     @staticmethod
-    def forward(ctx: Any, forward: Callable[[Tensor], Tensor], count: int, flat: Tensor, *trained: Tensor) -> Tensor:
+    def forward(ctx: Any, block: Any, count: int, flat: Tensor, *trained: Tensor) -> Tensor:
         ctx.save_for_backward(flat)
         device = flat.device.type
-        ctx.autocast = partial(
-            torch.autocast, device, torch.get_autocast_dtype(device), torch.is_autocast_enabled(device)
-        )
-        ctx.block, ctx.count, ctx.trained = forward, count, trained
+        ctx.autocast = device, torch.get_autocast_dtype(device), torch.is_autocast_enabled(device)
+        ctx.block, ctx.count, ctx.trained = block, count, trained
         return flat.new_zeros(()).expand_as(flat)
 
     @staticmethod
@@ -50,9 +55,10 @@ class _Gradients(torch.autograd.Function):
         of_trained = [torch.zeros_like(parameter) for parameter in ctx.trained]
         for states, gradient in zip(ctx.saved_tensors[0].chunk(ctx.count), upstream[0].chunk(ctx.count), strict=True):
             tile = states.detach().requires_grad_()
-            with torch.enable_grad(), ctx.autocast():
-                output = ctx.block(tile)
-            of_tile, *shares = torch.autograd.grad(output, (tile, *ctx.trained), gradient)
+            with torch.enable_grad(), torch.autocast(*ctx.autocast):
+                hidden, pulled = _gated(ctx.block, tile), transposed(ctx.block.down_proj, gradient)
+            # gradient · down(hidden) is pulled · hidden, so each is the other's gradient and down itself need not run.
+            of_tile, *shares = torch.autograd.grad((hidden, pulled), (tile, *ctx.trained), (pulled, hidden))
             of_tiles.append(of_tile)
             for total, share in zip(of_trained, shares, strict=True):
                 total += share

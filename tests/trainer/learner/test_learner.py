@@ -9,8 +9,10 @@ from tests.scripted.tiny_models import KINDS, picture
 from tests.trainer.sampling import converse, engine_of, rows_of, sampled, sampler_logprobs
 from videoevolve.core.errors import Conflict
 from videoevolve.core.generation import Message, Part, Weights
+from videoevolve.engines.checkpoints import load_model
 from videoevolve.trainer.coldstart.imitation import chat_row
 from videoevolve.trainer.learner.learner import Learner
+from videoevolve.trainer.learner.rows import Row, Target
 from videoevolve.trainer.learner.spec import LearnerSpec
 
 SMOLVLM = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
@@ -85,6 +87,23 @@ async def test_exported_weights_sample_as_the_learner_scores(models, tmp_path, k
     rows = rows_of([updated, *await sampled(tmp_path / "whole", (shown,))])
     assert updated.turns[0].weight_version == "v2"
     assert logprobs(student, rows) == pytest.approx(sampler_logprobs(rows), abs=1e-3)
+
+
+async def test_a_checkpoint_keeps_a_small_lora_update_that_merging_into_bf16_would_round_away(models, tmp_path):
+    rows = rows_of(await sampled(models("qwen3")))
+    student = learner(models("qwen3"), lora_rank=4, dtype="bfloat16")
+    student.step(alone(rows), 1e-6)
+    student.export(tmp_path, standalone=True)
+    kept = load_model(str(tmp_path / "adapter"), torch.bfloat16)
+    for name, trained in student.trained.items():
+        assert trained.any() and torch.allclose(kept.get_parameter(name), trained, rtol=1e-2, atol=0)
+
+
+async def test_a_reply_in_which_the_grammar_left_no_choice_teaches_nothing(models):
+    student = learner(models("qwen3"))
+    stop = student.template.stop_ids[0]
+    row = Row((20, 21, stop), (), (Target(2, (stop,), 'root ::= ""', logprobs=(0.0,)),), advantage=1.0)
+    assert student.logprobs([row]) == [0.0] and not gradient(student, [[row]]).any()
 
 
 @pytest.mark.parametrize("spec", [{}, {"lora_rank": 4, "dtype": "bfloat16"}, {"dtype": "bfloat16"}])

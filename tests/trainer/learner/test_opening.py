@@ -5,6 +5,7 @@ import torch
 
 from tests.scripted.tiny_models import KINDS
 from tests.trainer.sampling import converse, engine_of, rows_of
+from videoevolve.trainer.learner import opening
 from videoevolve.trainer.learner.learner import Learner
 from videoevolve.trainer.learner.opening import BLOCK, as_square, in_blocks
 from videoevolve.trainer.learner.rows import micro_batches
@@ -36,6 +37,15 @@ def backward(student, batches):
     ],
 )
 async def test_a_group_that_shares_its_opening_gives_the_gradients_of_its_rows_alone(models, kind, spec):
+    await compare(models, kind, spec)
+
+
+async def test_it_does_so_with_the_attention_that_a_gpu_takes(models, monkeypatch):
+    monkeypatch.setattr(opening, "in_blocks", as_square)
+    await compare(models, "qwen3_vl", {"lora_rank": 4})
+
+
+async def compare(models, kind, spec):
     engine = engine_of(models(kind))
     shown = [(), (), (1,), (1, 2)] if kind != "qwen3" else [()] * 4
     rows = rows_of([await converse(engine, seed, True, shown_at=turns) for seed, turns in enumerate(shown)])
