@@ -2,16 +2,18 @@
 
 Both run in the synthetic world with real OCR, a real embedder and small language models, and both start each group
 with nothing cached. The procedure as written keeps nothing between observations, indexes each candidate whole, and
-plays one episode at a time. The reference is scored once in either.
+plays one episode at a time. The reference is scored once in either, and greedily, so that rewards can be compared.
 """
 
 import asyncio
 import time
 from dataclasses import replace
+from functools import partial
 from statistics import fmean
 from uuid import uuid4
 
 from benchmarks.harness import Row, inputs_folder, ratios
+from videoevolve.core.codec import content_id
 from videoevolve.core.construction.augment import augment
 from videoevolve.core.construction.indexing import index_memory
 from videoevolve.core.generation import Decoding
@@ -50,7 +52,7 @@ class Forgetful:
         return getattr(self._wiring.writer, name)
 
 
-async def as_written(wiring: Wiring, job: Rollout) -> list[Outcome]:
+async def as_written(distinct: list[int], wiring: Wiring, job: Rollout) -> list[Outcome]:
     services = replace(wiring.services, writer=Forgetful(wiring))
     base = (await load_memory(services.store, await services.store.get_version(job.version_id))).base
 
@@ -62,15 +64,17 @@ async def as_written(wiring: Wiring, job: Rollout) -> list[Outcome]:
             right.append(episode.answer.option in task.answers)
         return right
 
-    reference, rewards = await score(job.version_id), []
+    reference, rewards, deltas = await score(job.version_id), [], set()
     for seed in job.seeds:
         built = await augment(services, base, job.augment, Decoding(job.temperature, seed, True), corrections=False)
+        deltas.add(content_id(built.delta.records))
         forget(wiring)
         apart = replace(base, id=uuid4().hex, key=uuid4().hex)  # shares no vectors
         delta = replace(built.delta, id=uuid4().hex, base_id=apart.id)
         version = await index_memory(services, Memory(apart, delta), ttl=60)
         right = await score(version.id)
         rewards.append((construction_reward(right, reference, built.valid), fmean(right), built.frames))
+    distinct.append(len(deltas))
     return rewards
 
 
@@ -86,8 +90,10 @@ async def compare() -> list[Row]:
     write_world(SIZE, config)
     await pretrain(SIZE, config, Tracker())
     await cold_start(config, Tracker(), rule_teacher)
-    seconds: dict[object, list[float]] = {ours: [], as_written: []}
-    rewards: dict[object, list[Outcome]] = {ours: [], as_written: []}
+    distinct: list[int] = []
+    plain = partial(as_written, distinct)
+    seconds: dict[object, list[float]] = {ours: [], plain: []}
+    rewards: dict[object, list[Outcome]] = {ours: [], plain: []}
     async with wire(training_settings(config)) as wiring:
         await wiring.store.collect()  # earlier runs' candidates
         options = {
@@ -96,16 +102,28 @@ async def compare() -> list[Row]:
         }
         for video in await build_bases(wiring, read_videos(config.data), False, Tracker()):
             job = Rollout("job", "construction", video.base_version, video.tasks, tuple(range(8)), 1.0, **options)
-            for procedure in (ours, as_written):
+            for procedure in (ours, plain):
                 forget(wiring)
                 started = time.perf_counter()
                 rewards[procedure] += await procedure(wiring, replace(job, scorer_temperature=0.0))
                 seconds[procedure].append(time.perf_counter() - started)
-    same = sum(mine == theirs for mine, theirs in zip(rewards[ours], rewards[as_written], strict=True))
+    unequal = sum(mine != theirs for mine, theirs in zip(rewards[ours], rewards[plain], strict=True))
     paid = sum(bool(reward) for reward, *_ in rewards[ours])
-    note = f"{same} of {len(rewards[ours])} equal in reward, accuracy and frames; {paid} rewards are not zero"
-    # The first group loads the models.
-    return [Row("One construction group", ratios(seconds[as_written], seconds[ours])[1:], at_least=3, note=note)]
+    return [
+        Row(
+            "One construction group",
+            ratios(seconds[plain], seconds[ours])[1:],  # the first group loads the models
+            at_least=3,
+            note=f"{fmean(distinct):.1f} of a group's 8 Deltas are distinct",
+        ),
+        Row(
+            "Candidates that differ in reward, accuracy or frames",
+            [unequal],
+            f"of {len(rewards[ours])}",
+            at_most=0,
+            note=f"{paid} rewards are not zero",
+        ),
+    ]
 
 
 def measure() -> list[Row]:

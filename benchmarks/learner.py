@@ -1,7 +1,8 @@
 """A learner step on a group of four 6-decision trajectories, against a pass for each decision and against TRL.
 
-The model is Qwen3-VL-8B's language model at a sixteenth of its width and vocabulary, with LoRA and checkpointing.
-TRL gets each trajectory as one sequence with its tool results masked, which is its best case; it replays no grammar.
+The model is Qwen3-VL-8B's language model at a sixteenth of its width and vocabulary, with LoRA and checkpointing,
+on one worker. TRL gets each trajectory as one sequence with its tool results masked, which is its best case; it
+replays no grammar.
 """
 
 import tempfile

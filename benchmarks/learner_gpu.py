@@ -10,6 +10,7 @@ import argparse
 import copy
 import io
 import json
+import statistics
 import tempfile
 import time
 from dataclasses import replace
@@ -83,6 +84,7 @@ def retrieval_group(
     """Four trajectories of about `tokens` from one opening. With `frame`, pictures fill half of each tool result."""
     random, template = Random(0), learner.template
     reply, grammar = tuple(template.reply_ids(REPLY)), ebnf(Constraint(SCHEMA))
+    begin, end = template.tokenizer.convert_tokens_to_ids(VISION_TOKENS[:2])
     words = range(len(VISION_TOKENS) + 1, 256)
     opening = tuple(random.choices(words, k=int(share * tokens)))
     result = (tokens - len(opening) - DECISIONS * len(reply)) // (DECISIONS - 1)
@@ -95,7 +97,7 @@ def retrieval_group(
             while frame and len(shown) < result // 2:
                 Image.effect_noise(frame, 64).save(file := io.BytesIO(), "JPEG")
                 images.append(file.getvalue())
-                shown += template.layout(images[-1]).ids
+                shown += (begin, *template.layout(images[-1]).ids, end)
             ids += (*reply, *shown, *random.choices(words, k=result - len(shown)))
         trajectory = Trajectory(seed, "", True, 0.0, 0.0, 0.0, False, 0, turns=tuple(turns), images=tuple(images))
         sampled = torch.tensor(learner.logprobs(trajectory_rows(trajectory, 0.0, 1))).view(DECISIONS, -1).tolist()
@@ -163,17 +165,21 @@ def _matrix_rate(learner: Learner, side: int) -> float:
 
 
 def _needed_flop(learner: Learner, tokens: int) -> float:
-    """The language model's work on one trajectory: reference, policy and backward passes, without recomputation."""
+    """The least that a group asks of the language model: reference, policy and backward passes, its opening once."""
     decoder = learner.network.model.get_decoder()
-    linear = 2 * tokens * sum(parameter.numel() for parameter in decoder.layers.parameters())
-    attention = 2 * tokens**2 * decoder.config.hidden_size * len(decoder.layers)
-    return 3 * linear + 4 * attention
+    weights = sum(parameter.numel() for parameter in decoder.layers.parameters())
+
+    def flop(length: float) -> float:
+        return 3 * 2 * length * weights + 4 * 2 * length**2 * decoder.config.hidden_size * len(decoder.layers)
+
+    return len(ADVANTAGES) * flop(tokens) - (len(ADVANTAGES) - 1) * flop(OPENING * tokens)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tokens", type=int, nargs="+", default=[16_384, 65_536])
     parser.add_argument("--shrink", type=int, choices=(1, 4, 16), default=1)
+    parser.add_argument("--repeats", type=int, default=1)
     arguments, gpu = parser.parse_args(), torch.cuda.is_available()
     with tempfile.TemporaryDirectory() as folder:
         write_model(Path(folder), arguments.shrink)
@@ -186,22 +192,26 @@ def main() -> None:
         "ours": (learner.network, partial(ours, learner)),
         "a pass for each decision": (stock, partial(per_decision, learner, stock)),
     }
+    warming, first = retrieval_group(learner, 512, frame), {}
     for name, (model, step) in steps.items():
         model.to(learner.device)
+        step(warming)
         for tokens, group in groups.items():
             if gpu:
                 torch.cuda.empty_cache()
                 torch.cuda.reset_peak_memory_stats()
             try:
-                seconds = _seconds(partial(step, group))
+                runs = sorted(_seconds(partial(step, group)) for _ in range(arguments.repeats))
             except torch.OutOfMemoryError:
                 print(f"{tokens} tokens, {name}: out of memory")
                 continue
+            seconds = statistics.median(runs)
             peak = f"{torch.cuda.max_memory_allocated() / 2**30:.1f} GiB" if gpu else "not measured"
-            share = len(group) * _needed_flop(learner, tokens) / seconds / rate
-            speed = len(group) * tokens / seconds
             print(
-                f"{tokens} tokens, {name}: {speed:.0f} tokens/s, peak {peak}, {share:.0%} of the matrix rate",
+                f"{tokens} tokens, {name}: {seconds:.1f} s ({runs[0]:.1f} to {runs[-1]:.1f}),",
+                f"{seconds / first.setdefault(tokens, seconds):.2f} times the first,",
+                f"{len(group) * tokens / seconds:.0f} tokens/s,",
+                f"peak {peak}, useful work at {_needed_flop(learner, tokens) / seconds / rate:.0%} of the matrix rate",
                 flush=True,
             )
         model.to("cpu")
