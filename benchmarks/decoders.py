@@ -44,7 +44,13 @@ def with_torchcodec(path: Path, decoders: int = 1) -> Grab:
 
 def with_decord(path: Path) -> Grab:
     reader = decord.VideoReader(str(path), width=WIDTH, height=HEIGHT, num_threads=CORES)
-    return lambda times: reader.get_batch([int(time * FPS) for time in times]).shape[0]
+
+    def grab(times: Sequence[float]) -> int:
+        pictures = reader.get_batch([int(time * FPS) for time in times])
+        reader.seek(0)  # or its thread decodes on into memory, taking a core from whoever is timed next
+        return int(pictures.shape[0])
+
+    return grab
 
 
 def with_opencv(path: Path, skip: str = "default") -> Grab:

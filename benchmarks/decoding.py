@@ -1,5 +1,6 @@
 """One scaled picture every 2 s, from opening the file to pixels in memory, against the fastest peer on each file."""
 
+import gc
 import hashlib
 import statistics
 import time
@@ -43,6 +44,7 @@ def digest(pictures: list[Picture] | list[Picture | None]) -> str:
 
 
 def measure() -> list[Row]:
+    gc.freeze()  # a collection of what torch imported takes longer than some of these runs
     rows, exact_ratios, unsmeared_ratios = [], [], []
     for height in (720, 1080):
         for codec, interval in KINDS:
