@@ -108,7 +108,8 @@ class Siglip:
 
 
 def _attend(*parts: Tensor, heads: int, mask: Tensor | None = None) -> Tensor:
-    query, key, value = (part.unflatten(2, (heads, -1)).transpose(1, 2) for part in parts)
+    query, key, value = (torch.unflatten(part, 2, (heads, -1)).transpose(1, 2) for part in parts)
+    attended: Tensor
     if mask is None and query.is_cpu and query.dtype == torch.bfloat16:  # there the fused kernel takes twice as long
         attended = (query * query.shape[-1] ** -0.5 @ key.mT).softmax(-1) @ value
     else:

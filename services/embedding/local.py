@@ -70,7 +70,9 @@ class SentenceModel(_LocalModel):
 
         # In float32 on a CPU the weights stay mapped from their file, so a first query reads only what it needs.
         if Bert.runs(config := self._config()):
-            return Bert(Weights(self._folder, "", "float32"), config).states
+            weights = Weights(self._folder, "", "float32")
+            if "embeddings.LayerNorm.weight" in weights:  # old files use other names, which transformers knows
+                return Bert(weights, config).states
         device = pick_device()
         model = load_model("AutoModel", self._folder, pick_dtype("float32" if device.type == "cpu" else "auto", device))
         return lambda ids, mask: model(input_ids=ids, attention_mask=mask).last_hidden_state
@@ -119,9 +121,8 @@ class PictureTower(_Tower):
             pictures = [Image.open(io.BytesIO(jpeg)).convert("RGB") for jpeg in jpegs]
         except OSError as error:
             raise InputError(f"A frame is not a readable picture: {first_line(error)}") from None
-        scaled = np.stack(
-            [picture.resize(size, recipe.get("resample", Image.Resampling.BICUBIC)) for picture in pictures]
-        )
+        resample = recipe.get("resample", Image.Resampling.BICUBIC)
+        scaled = np.stack([np.asarray(picture.resize(size, resample)) for picture in pictures])
         mean, deviation = (torch.tensor(recipe.get(key, 0.5)) for key in ("image_mean", "image_std"))
         pixels = (torch.from_numpy(scaled) / 255 - mean) / deviation
         with torch.inference_mode():
