@@ -27,7 +27,7 @@ def _tiled(block: Any, states: Tensor) -> Tensor:
     count = min(MOST_TILES, math.ceil(len(flat) / flat.shape[1]))
     trained = [parameter for parameter in block.parameters() if parameter.requires_grad]
     # This saves the layer's last tensor, so checkpointing's second pass stops before the tiles run.
-    zero = _Gradients.apply(block, count, flat, *trained)  # type: ignore[no-untyped-call]
+    zero = _Gradients.apply(block, count, flat, *trained)
     with torch.no_grad():
         output = torch.cat([block.down_proj(_gated(block, tile)) for tile in flat.chunk(count)])
     return output.add_(zero).view_as(states)

@@ -75,7 +75,7 @@ class Fusion:
 def distinct(values: NDArray[N]) -> NDArray[N]:
     """`np.unique` without NaN, in a third of the time on a few hundred values."""
     values = np.sort(values)
-    kept = values == values
+    kept: NDArray[np.bool_] = values == values
     kept[1:] &= values[1:] != values[:-1]
     return values[kept]
 
