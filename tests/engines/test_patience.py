@@ -55,6 +55,12 @@ def test_a_server_that_hangs_costs_one_long_wait_and_later_gets_its_time_again(r
     assert run(ask(patience, 200)) == ("answered", 200)
 
 
+def test_a_slow_server_that_loses_a_request_is_still_given_its_usual_time(run):
+    patience = Patience(300, 16)
+    outcomes = [run(ask(patience, seconds)) for seconds in (45, FOR_EVER, 60)]
+    assert outcomes == [("answered", 45), ("try again", 300), ("answered", 60)]
+
+
 def test_one_answer_ends_the_doubt(run):
     patience = Patience(300, 16)
     run(ask(patience, FOR_EVER))
