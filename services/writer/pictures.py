@@ -93,6 +93,7 @@ def marked_bands(picture: Picture, step: int) -> list[Box]:
 
     height, width = picture.shape[:2]
     marks = difference(picture[:, 2:], picture[:, :-2], FAINT)
+    marks[:, 3:-3] |= difference(picture[:, 8:], picture[:, :-8], FAINT)  # strokes out of focus have no sharp edge
     rows = np.flatnonzero(marks.any(axis=1))
     bands = []
     for run in np.split(rows, np.flatnonzero(np.diff(rows) > 2 * TEXT_MARGIN + step) + 1) if len(rows) else ():

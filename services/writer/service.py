@@ -23,7 +23,7 @@ from videoevolve.services.writer.speech import Listener
 from videoevolve.services.writer.text import TextWriter
 from videoevolve.settings import WriterSettings
 
-REVISION = 1
+REVISION = 2
 """Part of every name on the card. Raise it when a change to this package's code changes what it writes."""
 
 LOCAL_MACROS_IN_FLIGHT = 10

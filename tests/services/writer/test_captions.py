@@ -120,6 +120,12 @@ async def test_faint_and_outlying_words_on_a_mostly_blank_slide_are_read(open_wr
     assert read == ("Agenda\nDraft copy\nPage 12", "")
 
 
+async def test_words_out_of_focus_on_a_blank_wall_are_read(open_writer):
+    wall = WHITE.copy()
+    cv2.putText(wall, "Platform 12", (60, 200), cv2.FONT_HERSHEY_SIMPLEX, 2, (215, 215, 215), 6, cv2.LINE_AA)
+    assert await (await open_writer()).read_text((frame(cv2.GaussianBlur(wall, (0, 0), 3), 0),)) == ("Platform 12",)
+
+
 async def test_speech_is_quoted_only_where_the_transcript_is_searchable(open_writer):
     notes = await (await open_writer()).write_macro("v", Window(0, 30, ()), TALK, HOUR)
     assert "Said: “A pendulum turns potential energy into kinetic energy.”" in notes.summary
