@@ -210,7 +210,13 @@ async def test_macros_saved_before_their_vectors_get_them_later(tmp_path, clip):
 
     with pytest.raises(Unavailable):
         await build(tmp_path, clip, writer, embedding=Failing())
-    memory = Memory(await build(tmp_path, clip, resumed := ScriptedWriter()))
+    shares = []
+
+    async def note(stage, fraction, snapshot):
+        shares.append(fraction)
+
+    memory = Memory(await build(tmp_path, clip, resumed := ScriptedWriter(), on_progress=note))
+    assert shares[0] == 0
     async with scripted_services(tmp_path) as services:
         version = await index_memory(services, memory, ttl=60)
         assert (written(resumed), await missing_vectors(services.store, version, memory)) == ([], 0)

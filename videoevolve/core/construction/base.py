@@ -80,7 +80,7 @@ class _Build:
         for index in range(len(self._spans)):
             if saved := parts.pop(_part_name(index, cues[index]), None):
                 self._keep(index, loads(saved, Macro))
-        self._finished |= self._macros
+        self._unembedded |= self._macros  # a Macro is saved before it has vectors
         groupings, _ = await both(self._write_all(card, cues), self._embed_all())
         return await asyncio.to_thread(self._assemble, groupings)
 
