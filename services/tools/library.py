@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Generic, TypeVar
 
+import msgspec
 from cachetools import LRUCache
 
 from videoevolve.core.codec import content_id
@@ -103,7 +104,8 @@ class Library:
     async def _stored_index(self, version: Version, layer: int) -> LayerIndex:
         key = content_id(rules(), version.base_id, version.delta_id if layer else None)
         if data := await self._store.cache_get(version.video_id, key):
-            return LayerIndex.unpack(data)
+            with suppress(ValueError, TypeError, msgspec.DecodeError):  # a damaged entry is made again
+                return LayerIndex.unpack(data)
         index = await self._index(version, layer)
         with suppress(VideoEvolveError):  # a full disk is no reason to withhold the result
             await self._store.cache_put(version.video_id, key, index.pack())

@@ -125,6 +125,19 @@ async def test_a_later_service_searches_stored_indexes_and_reads_only_the_memori
     assert read == [base.id]
 
 
+async def test_a_damaged_stored_index_is_made_again(bench, version):
+    first = await bench.tools.search((version,), "dog", 2)
+
+    class Damaged:
+        def __getattr__(self, name):
+            return getattr(bench.store, name)
+
+        async def cache_get(self, video_id, key):
+            return (await bench.store.cache_get(video_id, key))[:-9]
+
+    assert await ToolService(Damaged(), HashEmbedding(), None, None).search((version,), "dog", 2) == first
+
+
 async def test_a_removed_video_is_not_searched_from_a_cache(bench, version):
     [hit] = await bench.tools.search((version,), "dog", 1)
     await bench.store.delete_video(hit.video_id)

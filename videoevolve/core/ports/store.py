@@ -110,12 +110,12 @@ class VectorIndex(Protocol):
     async def count_points(self, shelves: tuple[Shelf, ...]) -> tuple[int, ...]: ...
 
     async def put_points(self, shelf: Shelf, keys: tuple[str, ...], kinds: tuple[str, ...], vectors: Vectors) -> None:
-        """Searchable when this returns."""
+        """Vectors of unit length, searchable when this returns."""
 
     async def nearest(
         self, shelves: tuple[Shelf, ...], kinds: tuple[str, ...], vector: Vectors, limit: int
     ) -> Neighbours:
-        """Exact cosine search with one query row, over shelves of one embedder; no `kinds` means all."""
+        """Exact cosine search with one unit row, over shelves of one embedder; no `kinds` means all."""
 
 
 class Store(Catalog, Memories, Jobs, VectorIndex, Protocol):
