@@ -90,8 +90,14 @@ async def serve(library: Library, server: ServerSettings, tls: TLS, token: str, 
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(server.host, server.host)
     scheme = "https" if tls.certificate else "http"
-    ready(f"{scheme}://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
-    running = uvicorn.Server(config)
+
+    class Announced(uvicorn.Server):
+        async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+            """Only now does it handle signals, which a caller may send as soon as it has the URL."""
+            await super().startup(sockets)
+            ready(f"{scheme}://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
+
+    running = Announced(config)
     task = asyncio.create_task(running.serve([listener]))
     try:
         await asyncio.shield(task)

@@ -1,10 +1,9 @@
 """The library as this process serves it: to the REST routes, and to an embedded client."""
 
-from contextlib import suppress
+import logging
 from pathlib import Path
 from typing import Protocol
 
-from videoevolve.core.errors import VideoEvolveError
 from videoevolve.core.media import Media
 from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.ports import Services
@@ -16,6 +15,8 @@ from videoevolve.services.gateway.ingest import Ingest
 from videoevolve.services.gateway.queries import Queries
 from videoevolve.services.gateway.views import Diagnosis, Estimate, VideoView
 from videoevolve.settings import Settings
+
+log = logging.getLogger(__name__)
 
 
 class Files(Protocol):
@@ -74,8 +75,10 @@ class Library:
 
     async def warm(self) -> None:
         """Search once, so that no caller waits for the embedders and keyword indexes to load."""
-        with suppress(VideoEvolveError):
+        try:
             await self.search(None, "video", 1)
+        except Exception as error:
+            log.warning("searches may fail: %s", error)
 
     async def close(self) -> None:
         await self._builds.close()

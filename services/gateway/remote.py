@@ -164,7 +164,7 @@ class RemoteLibrary:
                 await asyncio.sleep(self._silence / 6)
                 limit.reschedule(asyncio.get_running_loop().time() + self._silence)
                 with suppress(httpx.HTTPError):  # one that is shutting down refuses this, and still ends its calls
-                    await self._http.get("/healthz")
+                    await self._http.get("/healthz", timeout=None)  # a host that has gone refuses nothing
                 limit.reschedule(None)
 
         try:

@@ -86,6 +86,13 @@ def test_a_second_command_waits_and_says_so(machine):
         assert json.loads(process.communicate()[0])["videos"] == []
 
 
+def test_a_server_stops_on_a_signal_sent_as_soon_as_it_gives_its_url(machine):
+    with machine.start("serve", "--port", 0) as server:
+        server.stdout.readline()
+        server.terminate()
+        assert server.wait(60) == 0
+
+
 def test_commands_go_through_a_running_server_which_stops_cleanly(machine, film):
     with machine.start("serve", "--port", 0) as server:
         url = json.loads(server.stdout.readline())["url"]

@@ -82,7 +82,8 @@ def run(arguments: list[str]) -> int:
         error = _named(caught)
         notice(f"error: {error}")
         if "--json" in arguments:
-            emit({"error": {"code": error.code, "message": one_line(str(error))}})
+            with suppress(OSError):  # the failure may be that of standard output
+                emit({"error": {"code": error.code, "message": one_line(str(error))}})
         return 2 if isinstance(error, InputError) else 1
 
 

@@ -37,7 +37,7 @@ def emit(value: object) -> None:
     """Print a core value as JSON."""
     from videoevolve.core.codec import dumps
 
-    print(_CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", dumps(value).decode()))
+    print(_CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", dumps(value).decode()), flush=True)
 
 
 def progress_bar() -> "Progress":

@@ -1,5 +1,6 @@
 """`videoevolve serve`"""
 
+import os
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -35,7 +36,7 @@ def command(
     if service == "gateway":
         with exclusive(settings) as folder:
             asyncio.run(_gateway(settings, folder, json))
-        return
+        os._exit(0)  # everything is closed, and a normal exit would wait for a model's download
     # A process serves its own class, also where the settings that all share give this service an address.
     settings = settings.model_copy(update={"services": settings.services.model_copy(update={service: ""})})
     if service in ("frames", "embedding", "policy"):  # these never open the store
@@ -56,7 +57,6 @@ async def _service(settings: "Settings", name: str) -> None:
 async def _gateway(settings: "Settings", folder: "DataFolder", json: bool) -> None:
     import asyncio
     import signal
-    import sys
     import tempfile
 
     from videoevolve.services.gateway.app import serve
@@ -68,7 +68,6 @@ async def _gateway(settings: "Settings", folder: "DataFolder", json: bool) -> No
     def ready(url: str) -> None:
         folder.announce(Address(url))
         emit({"url": url}) if json else notice(f"serving at {url}")
-        sys.stdout.flush()
 
     # Uploads are spooled before they are kept, and the system's temporary folder is often in memory.
     spool = settings.home / "spool"
