@@ -3,6 +3,7 @@
 Importing transformers takes ten times as long as a query does, and its layers leave oneDNN's kernels unused.
 """
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -24,11 +25,11 @@ class Weights(dict[str, Tensor]):
         self._folder, self.device = folder, pick_device()
         self.dtype = pick_dtype(dtype_on_cpu if self.device.type == "cpu" else "auto", self.device)
         try:
-            for path in folder.glob("model*.safetensors"):
+            for path in _weight_files(folder):
                 with safe_open(path, "pt") as file:
                     for name in filter(lambda name: name.startswith(prefix), file.keys()):
                         self[name.removeprefix(prefix)] = file.get_tensor(name).to(self.device, self.dtype)
-        except (OSError, SafetensorError) as error:
+        except (OSError, SafetensorError, ValueError) as error:
             raise ModelRejected(f"The model in {folder} could not be loaded: {first_line(error)}") from None
 
     def __missing__(self, name: str) -> Tensor:
@@ -41,6 +42,14 @@ class Weights(dict[str, Tensor]):
         return functional.layer_norm(states, states.shape[-1:], self[f"{name}.weight"], self[f"{name}.bias"], eps)
 
 
+def _weight_files(folder: Path) -> list[Path]:
+    """As transformers chooses, since other variants of the weights may lie beside them."""
+    whole, index = folder / "model.safetensors", folder / "model.safetensors.index.json"
+    if whole.is_file() or not index.is_file():
+        return [whole]
+    return [folder / name for name in set(json.loads(index.read_bytes())["weight_map"].values())]
+
+
 class Bert:
     def __init__(self, weights: Weights, config: Mapping[str, Any]) -> None:
         self._weights, self._config = weights, config
@@ -48,7 +57,8 @@ class Bert:
     @staticmethod
     def runs(config: Mapping[str, Any]) -> bool:
         usual = {"hidden_act": "gelu", "position_embedding_type": "absolute", "is_decoder": False}
-        return config.get("architectures") == ["BertModel"] and all(config.get(k, v) == v for k, v in usual.items())
+        named = config.get("model_type") == "bert" and config.get("architectures") == ["BertModel"]
+        return named and all(config.get(key, value) == value for key, value in usual.items())
 
     def states(self, ids: Tensor, mask: Tensor) -> Tensor:
         weights, eps = self._weights, self._config.get("layer_norm_eps", 1e-12)

@@ -115,7 +115,7 @@ class PictureTower(_Tower):
         import torch
         from PIL import Image
 
-        model, recipe = self._model, self._config("preprocessor_config.json")
+        model, recipe = self._model, self._recipe
         size = (self._shape("vision").get("image_size", 224),) * 2
         try:
             pictures = [Image.open(io.BytesIO(jpeg)).convert("RGB") for jpeg in jpegs]
@@ -123,14 +123,26 @@ class PictureTower(_Tower):
             raise InputError(f"A frame is not a readable picture: {first_line(error)}") from None
         resample = recipe.get("resample", Image.Resampling.BICUBIC)
         scaled = np.stack([np.asarray(picture.resize(size, resample)) for picture in pictures])
-        mean, deviation = (torch.tensor(recipe.get(key, 0.5)) for key in ("image_mean", "image_std"))
-        pixels = (torch.from_numpy(scaled) / 255 - mean) / deviation
+        pixels = torch.from_numpy(scaled).float()
+        if recipe.get("do_rescale", True):
+            pixels *= recipe.get("rescale_factor", 1 / 255)
+        if recipe.get("do_normalize", True):
+            pixels = (pixels - torch.tensor(recipe.get("image_mean", 0.5))) / torch.tensor(recipe.get("image_std", 0.5))
         with torch.inference_mode():
             return _rows(model.pictures(pixels.permute(0, 3, 1, 2)))
 
     @cached_property
     def _model(self) -> "Siglip":
         return self._load("vision", "auto")
+
+    @cached_property
+    def _recipe(self) -> Any:
+        recipe = self._config("processor_config.json").get("image_processor") or self._config(
+            "preprocessor_config.json"
+        )
+        if not recipe:
+            raise ModelRejected(f"{self._name} has no preprocessor_config.json to say how it takes pictures")
+        return recipe
 
 
 class CaptionTower(_Tower):

@@ -38,7 +38,7 @@ class Spec(msgspec.Struct):
 
 
 def speller(folder: Path, most_tokens: int) -> Speller:
-    with suppress(OSError, msgspec.ValidationError):
+    with suppress(OSError, msgspec.DecodeError):
         spec = msgspec.json.decode((folder / "tokenizer.json").read_bytes(), type=Spec)
         if not spec.model.byte_fallback and all(token["special"] for token in spec.added_tokens):
             return Unigram(spec, most_tokens)

@@ -143,6 +143,43 @@ async def test_siglip_gives_the_vectors_that_transformers_gives(real):
     assert np.allclose(unit(exact), expected, atol=1e-4)
 
 
+@pytest.mark.parametrize(
+    "recipe", [{}, {"resample": 2, "image_mean": [0.1, 0.4, 0.9], "rescale_factor": 0.01}, {"do_normalize": False}]
+)
+async def test_a_siglip_as_transformers_saves_it_gets_its_own_preprocessing(tiny_bert, tmp_path, monkeypatch, recipe):
+    import torch
+    import transformers
+
+    from videoevolve.services.embedding import encoders
+
+    monkeypatch.setattr(encoders, "pick_dtype", lambda *_: torch.float32)
+    shape = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2}
+    config = transformers.SiglipConfig(text_config=shape, vision_config=shape | {"image_size": 32, "patch_size": 8})
+    model = transformers.SiglipModel(config).eval()
+    model.save_pretrained(tmp_path, max_shard_size="4KB")
+    pictures = transformers.SiglipImageProcessor(size={"height": 32, "width": 32}, **recipe)
+    transformers.SiglipProcessor(pictures, transformers.AutoTokenizer.from_pretrained(tiny_bert)).save_pretrained(
+        tmp_path
+    )
+    jpeg = frame(card("EXIT", background=(0, 90, 200)), 0).jpeg
+
+    found = await EmbeddingService(EmbeddingSettings(image_model=str(tmp_path))).embed_images(str(tmp_path), (jpeg,))
+    pixels = pictures(Image.open(io.BytesIO(jpeg)), return_tensors="pt")
+    assert np.allclose(found, unit(model.vision_model(**pixels).pooler_output), atol=2e-3)
+
+
+async def test_other_weights_in_the_folder_are_left_alone(tiny_bert, tmp_path):
+    from safetensors.numpy import load_file, save_file
+
+    name = str(shutil.copytree(tiny_bert, tmp_path / "model"))
+    expected = await EmbeddingService(EmbeddingSettings(model=name)).embed_documents(name, ("red door",))
+    other = {key: -value for key, value in load_file(f"{name}/model.safetensors").items()}
+    for stray in ("model.fp16", "model (1)", "model_old"):
+        save_file(other, f"{name}/{stray}.safetensors")
+    found = await EmbeddingService(EmbeddingSettings(model=name)).embed_documents(name, ("red door",))
+    assert np.array_equal(found, expected)
+
+
 async def test_an_architecture_other_than_bert_runs_on_transformers(tiny_bert, tmp_path):
     import torch
     import transformers
