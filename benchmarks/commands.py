@@ -1,7 +1,8 @@
 """Each command as a whole process, with scripted models, on a 1-minute video and then with a 3-hour one beside it.
 
-`frames` writes every picture, `transcript` reads a cue for every 4 seconds, and `eval` asks 20 questions.
-Last, 200 more short videos are added.
+The long one has small pictures, and is padded to 1 GB. `frames` writes every picture, `transcript` reads a cue for
+every 4 seconds, `eval` asks 20 questions, and `rebuild` and `reindex` find their models' output cached. Last, 200 more
+short videos are added.
 """
 
 import asyncio
@@ -62,9 +63,11 @@ class Program:
 
 def small_and_large(folder: str) -> list[tuple[str, Path, int]]:
     """Each one's label, file and seconds."""
-    long = inputs_folder() / "commands-3h.mp4"
+    long = inputs_folder() / "commands-3h-1GB.mp4"
     if not long.exists():
         make_video(long, 3 * 3600, fps=1)
+        with long.open("ab") as file:
+            file.write(_skipped(bytes(10**9)))
     return [("1 minute", colour_film(Path(folder, "short.mp4"), seconds=20), 60), ("3 hours", long, 3 * 3600)]
 
 
@@ -76,6 +79,7 @@ def measure() -> list[Row]:
         for size, video, duration in small_and_large(folder):
             own = Path(folder, size)
             own.mkdir()
+            baseline = ("--baseline", "uniform", "--out", own / "baseline")
             timed = {
                 "frames": seconds("frames", video, "--out", own / "frames", repeats=1),
                 "transcript": seconds("transcript", video, "--subtitles", _subtitles(own, duration), repeats=1),
@@ -93,13 +97,17 @@ def measure() -> list[Row]:
                 "remove": seconds("remove", video.name, repeats=1),
                 "import": seconds("import", own / "memory.zip", repeats=1),
                 "eval": seconds("eval", _questions(own, video), "--out", own / "results", repeats=1),
+                "eval --baseline": seconds("eval", _questions(own, video), *baseline, repeats=1),
+                "add --augment": seconds("add", video, "--augment", "uniform", repeats=1),
             }
+            started = time.perf_counter()
             with program.serving():
+                timed["serve, until it answers"] = [time.perf_counter() - started]
                 timed["search through a server"] = seconds("search", "lantern")
             rows += [Row(f"{name}, {size}", values, "s", at_most=TARGETS.get(name)) for name, values in timed.items()]
             rows += asyncio.run(_mcp_calls(program, video, size))
         timed = {
-            "add": seconds("add", _many(Path(folder, "many"), 200), repeats=1),
+            "add": seconds("add", many(Path(folder, "many"), 200), repeats=1),
             "list": seconds("list", repeats=3),
             "search": seconds("search", "lantern", repeats=3),
             "doctor": seconds("doctor", repeats=1),
@@ -127,13 +135,17 @@ async def _mcp_calls(program: Program, video: Path, size: str) -> list[Row]:
     return rows
 
 
-def _many(folder: Path, count: int) -> Path:
+def many(folder: Path, count: int) -> Path:
     """Copies of one film, each with its number in a box that players skip."""
     folder.mkdir()
     film = colour_film(folder / "0.mp4", seconds=10).read_bytes()
     for number in range(count):
-        (folder / f"{number}.mp4").write_bytes(film + (12).to_bytes(4) + b"free" + number.to_bytes(4))
+        (folder / f"{number}.mp4").write_bytes(film + _skipped(number.to_bytes(4)))
     return folder
+
+
+def _skipped(data: bytes) -> bytes:
+    return (8 + len(data)).to_bytes(4) + b"free" + data
 
 
 def _subtitles(folder: Path, duration: int) -> Path:

@@ -1,6 +1,7 @@
-"""Generated footage for the decoding benchmarks: one keyframe interval is encoded, then repeated by copying."""
+"""Footage for the decoding benchmarks. Of the generated kind, one keyframe interval is encoded and then copied."""
 
 import os
+import subprocess
 from collections.abc import Callable
 from fractions import Fraction
 from pathlib import Path
@@ -13,7 +14,8 @@ from benchmarks.harness import inputs_folder
 
 FPS = 30
 ENCODERS = {
-    "H.264": ("libx264", "mp4", {"preset": "veryfast", "x264-params": "scenecut=0"}),
+    "H.264": ("libx264", "mp4", {"x264-params": "scenecut=0"}),
+    "H.264 veryfast": ("libx264", "mp4", {"preset": "veryfast", "x264-params": "scenecut=0"}),
     "HEVC": ("libx265", "mp4", {"preset": "ultrafast", "x265-params": "scenecut=0:log-level=none"}),
     "VP9": ("libvpx-vp9", "webm", {"deadline": "realtime", "cpu-used": "8", "crf": "34", "b": "0"}),
     "AV1": ("libsvtav1", "mp4", {"preset": "10"}),
@@ -22,10 +24,23 @@ ENCODERS = {
 
 def footage(codec: str, height: int, interval: int, seconds: float) -> Path:
     """A camera panning over a textured scene, with moving things and grain. `interval` is in frames."""
-    name, extension = f"{ENCODERS[codec][0]}-{height}-{interval}", ENCODERS[codec][1]
+    name, extension = f"{codec}-{height}-{interval}", ENCODERS[codec][1]
     piece = _cached(f"{name}.{extension}", lambda path: _encode(path, codec, height, interval))
     copies = round(seconds * FPS / interval)
     return _cached(f"{name}-x{copies}.{extension}", lambda path: _repeat(piece, path, interval, copies))
+
+
+def transcoded(source: Path, codec: str, seconds: float) -> Path:
+    """A stretch of a real video at 720p, as ffmpeg's defaults encode it (VP9 at a bearable speed)."""
+    encoder, extension, _ = ENCODERS[codec]
+    command = ["ffmpeg", "-v", "error", "-y", "-ss", "900", "-i", str(source), "-t", str(seconds), "-an"]
+    command += ["-vf", f"fps={FPS},scale=1280:720,setsar=1,format=yuv420p", "-c:v", encoder]
+    command += ["-cpu-used", "5"] if codec == "VP9" else []
+
+    def encode(path: Path) -> None:
+        subprocess.run([*command, path], check=True, capture_output=True)
+
+    return _cached(f"{source.stem}-{codec}-{seconds}.{extension}", encode)
 
 
 def _cached(name: str, make: Callable[[Path], None]) -> Path:
