@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from benchmarks.harness import inputs_folder
+from tests.scripted.videos import on_its_own_thread
 
 FPS = 30
 ENCODERS = {
@@ -52,6 +53,7 @@ def _cached(name: str, make: Callable[[Path], None]) -> Path:
     return path
 
 
+@on_its_own_thread
 def _encode(path: Path, codec: str, height: int, frames: int) -> None:
     os.environ["SVT_LOG"] = "0"
     random, width = np.random.default_rng(0), height * 16 // 9

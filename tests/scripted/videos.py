@@ -1,7 +1,9 @@
 """Small videos made with PyAV alone."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from fractions import Fraction
+from functools import wraps
 
 import av
 import cv2
@@ -47,6 +49,18 @@ def tone(times, pitch=440):
     return 0.3 * np.sin(2 * np.pi * pitch * times)
 
 
+def on_its_own_thread(encode):
+    """Run as root, SVT-AV1 leaves its caller's thread, and all that it later starts, at real-time priority."""
+
+    @wraps(encode)
+    def run(*arguments, **options):
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(encode, *arguments, **options).result()
+
+    return run
+
+
+@on_its_own_thread
 def make_video(
     path,
     seconds,
