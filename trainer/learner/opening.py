@@ -38,6 +38,8 @@ class Opening:
     def recording(self) -> Iterator[None]:
         def record(layer: int, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
             self._states[layer] = keys.detach().requires_grad_(), values.detach().requires_grad_()
+            for kept in self._states[layer]:
+                kept.grad = torch.zeros_like(kept)  # or it could become a view that holds a whole row's gradient
             return keys, values
 
         with torch.no_grad(), self._visiting(record):
