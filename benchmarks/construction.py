@@ -17,8 +17,10 @@ from videoevolve.core.codec import content_id
 from videoevolve.core.construction.augment import augment
 from videoevolve.core.construction.indexing import index_memory
 from videoevolve.core.generation import Decoding
+from videoevolve.core.memory.delta import Claim
 from videoevolve.core.memory.versions import Memory, load_memory
 from videoevolve.core.ports.rollouts import Rollout
+from videoevolve.core.ports.writer import Observation, Observed
 from videoevolve.core.retrieval.episode import answer_question
 from videoevolve.core.rewards import construction_reward
 from videoevolve.services.rollouts.service import RolloutService
@@ -42,18 +44,25 @@ def forget(wiring: Wiring) -> None:
     wiring.embedding._recent.clear()
 
 
-class Forgetful:
-    def __init__(self, wiring: Wiring) -> None:
-        self._wiring = wiring
+class Describing:
+    """Says something of every look, as a generative Writer would. OCR alone leaves most Deltas equal, and empty."""
+
+    def __init__(self, wiring: Wiring, forgets: bool) -> None:
+        self._wiring, self._forgets = wiring, forgets
 
     def __getattr__(self, name: str):
-        if name == "observe":
-            forget(self._wiring)
         return getattr(self._wiring.writer, name)
+
+    async def observe(self, video_id: str, observation: Observation) -> Observed:
+        if self._forgets:
+            forget(self._wiring)
+        observed, frames = await self._wiring.writer.observe(video_id, observation), observation.frames
+        view = Claim(f"view {frames[0].time:.0f} {len(frames)}", frames[0].time, frames[0].time, (frames[0].id,))
+        return replace(observed, claims=(*observed.claims, view))
 
 
 async def as_written(distinct: list[int], wiring: Wiring, job: Rollout) -> list[Outcome]:
-    services = replace(wiring.services, writer=Forgetful(wiring))
+    services = replace(wiring.services, writer=Describing(wiring, forgets=True))
     base = (await load_memory(services.store, await services.store.get_version(job.version_id))).base
 
     async def score(version_id: str) -> list[bool]:
@@ -79,7 +88,7 @@ async def as_written(distinct: list[int], wiring: Wiring, job: Rollout) -> list[
 
 
 async def ours(wiring: Wiring, job: Rollout) -> list[Outcome]:
-    service = RolloutService(wiring.services)
+    service = RolloutService(replace(wiring.services, writer=Describing(wiring, forgets=False)))
     await service.submit(job)
     rewards = {one.seed: (one.reward, one.accuracy, one.frames) async for one in service.results(job.id, 0)}
     return [rewards[seed] for seed in job.seeds]

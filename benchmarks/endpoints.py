@@ -55,9 +55,9 @@ def _timed(
 def _rows(caller: Caller, size: str, video: Path, duration: int) -> list[Row]:
     rows, ids = [], {}
     timed = partial(_timed, caller, size, ids, rows)
-    upload = {"file": (video.name, video.read_bytes())}
-    ids["id"] = caller.ready(timed("POST /v1/videos", repeats=1, files=upload).json()["id"])
-    timed("POST /v1/videos", "a known file", 1, files=upload)
+    with video.open("rb") as file:
+        ids["id"] = caller.ready(timed("POST /v1/videos", repeats=1, files={"file": file}).json()["id"])
+        timed("POST /v1/videos", "a known file", 1, files={"file": file})
     for path in ("/", "/healthz", "/metrics", "/openapi.json", "/v1/doctor", "/v1/videos", "/v1/videos/{id}/memory"):
         timed(f"GET {path}")
     ids["keyframe"] = timed("GET /v1/videos/{id}").json()["poster_id"]
