@@ -3,6 +3,7 @@
 Both run in the synthetic world with real OCR, a real embedder and small language models, and both start each group
 with nothing cached. The procedure as written keeps nothing between observations, indexes each candidate whole, and
 plays one episode at a time. The reference is scored once in either, and greedily, so that rewards can be compared.
+Each look gains a made-up claim, so that the Deltas differ.
 """
 
 import asyncio
