@@ -23,7 +23,7 @@ class Weights(dict[str, Tensor]):
 
     def __init__(self, folder: Path, prefix: str, dtype_on_cpu: str) -> None:
         self._folder, self.device = folder, pick_device()
-        self.dtype = pick_dtype(dtype_on_cpu if self.device.type == "cpu" else "auto", self.device)
+        self.dtype = pick_dtype("auto", self.device, dtype_on_cpu)
         try:
             for path in _weight_files(folder):
                 with safe_open(path, "pt") as file:

@@ -3,6 +3,7 @@
 import io
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,7 @@ import numpy as np
 
 from videoevolve.core.errors import BrokenIndex, InputError, ModelRejected
 from videoevolve.core.media import Vectors
-from videoevolve.engines.hub import WEIGHTS, cached_file, first_line, model_folder, pick_device, pick_dtype
+from videoevolve.engines.hub import WEIGHTS, first_line, model_folder, pick_device, pick_dtype
 from videoevolve.engines.pretrained import load_model, load_tokenizer
 from videoevolve.services.embedding.spelling import Speller, speller
 
@@ -41,8 +42,11 @@ class _LocalModel:
         if self._configured:
             return model_folder(self._name, (*WEIGHTS, PIECES))
         # The name comes from an index or a caller, so it is never taken for a path and never fetched.
-        if config := cached_file(self._name, "config.json"):
-            return config.parent
+        from huggingface_hub import try_to_load_from_cache
+
+        with suppress(ValueError):
+            if isinstance(config := try_to_load_from_cache(self._name, "config.json"), str):
+                return Path(config).parent
         raise BrokenIndex(f"The index was made with {self._name}, which is not here; run `videoevolve reindex`")
 
     def _config(self, name: str = "config.json") -> Any:
@@ -74,7 +78,7 @@ class SentenceModel(_LocalModel):
             if "embeddings.LayerNorm.weight" in weights:  # old files use other names, which transformers knows
                 return Bert(weights, config).states
         device = pick_device()
-        model = load_model("AutoModel", self._folder, pick_dtype("float32" if device.type == "cpu" else "auto", device))
+        model = load_model("AutoModel", self._folder, pick_dtype("auto", device, on_cpu="float32"))
         return lambda ids, mask: model(input_ids=ids, attention_mask=mask).last_hidden_state
 
     @cached_property

@@ -1,7 +1,6 @@
 """The store's tables, and the opening of the databases that hold them."""
 
 import asyncio
-import errno
 import threading
 import time
 from collections.abc import Callable, Coroutine
@@ -12,7 +11,7 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from videoevolve.core.codec import FORMAT_VERSION, dumps, loads
-from videoevolve.core.errors import DiskFull, NotFound, Unavailable, UnknownFormat
+from videoevolve.core.errors import DiskFull, NotFound, Unavailable, UnknownFormat, underlying
 from videoevolve.core.videos import Video
 from videoevolve.services.store.backends import Change, Points, Records
 from videoevolve.services.store.sqlite import SqliteRecords
@@ -185,7 +184,7 @@ class Database:
         try:
             self._folder.mkdir(0o700, parents=True, exist_ok=True)
         except OSError as error:
-            kind = DiskFull if error.errno in (errno.ENOSPC, errno.EDQUOT) else Unavailable
+            kind = DiskFull if isinstance(underlying(error), DiskFull) else Unavailable
             raise kind(f"cannot make {self._folder}: {error.strerror}") from error
         return self._folder
 

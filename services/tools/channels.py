@@ -12,7 +12,7 @@ from videoevolve.core.memory.versions import Version
 from videoevolve.core.ports import Embedding, Store
 from videoevolve.core.ports.store import Shelf
 from videoevolve.core.retrieval.evidence import NodeType
-from videoevolve.core.retrieval.ranking import LEXICAL, SEMANTIC, VISUAL, Floats, Places, Pool, distinct
+from videoevolve.core.retrieval.ranking import LEXICAL, SEMANTIC, VISUAL, Floats, Places, Pool
 from videoevolve.services.tools.index import KEYFRAME, LayerIndex, halves
 from videoevolve.services.tools.keywords import bm25
 from videoevolve.services.tools.views import TYPES
@@ -74,7 +74,7 @@ class Channels:
             self._nearest(query, worded), both(self._nearest(query, shown), self._matching(query, worded))
         )
         found = {LEXICAL: lexical, SEMANTIC: semantic, VISUAL: visual}
-        numbers = distinct(np.concatenate([rows for rows, _ in found.values()]))
+        numbers = np.unique(np.concatenate([rows for rows, _ in found.values()]))
         scores = np.full((len(numbers), len(found)), np.nan)
         for channel, (rows, values) in found.items():
             scores[numbers.searchsorted(rows), channel] = values
@@ -82,7 +82,7 @@ class Channels:
         owners = np.searchsorted([part.first for part in self._parts], numbers, "right") - 1
         starts, ends, kinds = np.zeros(len(numbers)), np.zeros(len(numbers)), np.zeros(len(numbers), np.int8)
         videos, pictured = owners.copy(), np.zeros(len(numbers), bool)
-        for owner in distinct(owners).tolist():
+        for owner in np.unique(owners).tolist():
             part, its = self._parts[owner], owners == owner
             rows = numbers[its] - part.first
             starts[its], ends[its], kinds[its] = part.index.starts[rows], part.index.ends[rows], part.index.types[rows]
@@ -161,7 +161,7 @@ def _best(found: Sequence[Found], depth: int) -> Found:
     rows = np.concatenate([NO_ROWS, *(rows for rows, _ in found)])
     scores = np.concatenate([np.zeros(0), *(scores for _, scores in found)])
     if len(rows) > depth:
-        kept = np.flatnonzero(scores >= distinct(scores)[-depth:][0])
+        kept = np.flatnonzero(scores >= np.unique(scores)[-depth:][0])
         kept = kept[np.lexsort((rows[kept], -scores[kept]))[:MOST_ROWS]]
         rows, scores = rows[kept], scores[kept]
     return rows, scores

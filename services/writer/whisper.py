@@ -162,8 +162,7 @@ class Whisper:
     def _model(self) -> Any:
         from videoevolve.engines.kernels import use_onednn
 
-        device = pick_device()
-        dtype = pick_dtype("float32" if device.type == "cpu" else "auto", device)
+        dtype = pick_dtype("auto", pick_device(), on_cpu="float32")
         model = load_model("WhisperForConditionalGeneration", self._folder, dtype)
         use_onednn(model)
         return model

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from videoevolve.core.errors import ModelRejected
-from videoevolve.engines.hub import CONFIGS, cached_file, first_line, import_transformers, model_folder
+from videoevolve.engines.hub import CONFIGS, first_line, import_transformers, model_folder
 from videoevolve.engines.pretrained import LOADING
 
 if TYPE_CHECKING:
@@ -24,8 +24,6 @@ def base_of(name: str) -> str:
 
 def read_config(name: str) -> dict[str, Any]:
     """`config.json`, without the seconds that importing transformers takes."""
-    if not Path(name).expanduser().is_dir() and (path := cached_file(name, "config.json")):
-        return _read(path)
     return _read(model_folder(base_of(name), CONFIGS) / "config.json")
 
 

@@ -40,17 +40,6 @@ def model_folder(name: str, patterns: Sequence[str] = WEIGHTS) -> Path:
         raise Unavailable(f"Could not download {name}: {first_line(error)}") from None
 
 
-def cached_file(name: str, file: str) -> Path | None:
-    """By the hub cache's documented layout, since the library's own look-up takes a tenth of a second to import."""
-    from huggingface_hub.constants import HF_HUB_CACHE
-
-    repository = Path(HF_HUB_CACHE, "--".join(["models", *name.split("/")]))
-    with suppress(OSError, ValueError):
-        if (path := repository / "snapshots" / (repository / "refs/main").read_text() / file).is_file():
-            return path
-    return None
-
-
 def first_line(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0] or type(error).__name__
 
@@ -82,10 +71,15 @@ def pick_device(setting: str = "auto") -> "torch.device":
         raise InputError(f"The device {setting!r} cannot be used: {first_line(error)}") from None
 
 
-def pick_dtype(setting: str, device: "torch.device") -> "torch.dtype":
-    """`auto` is bfloat16 where the hardware computes in it; emulated, it is several times slower than float32."""
+def pick_dtype(setting: str, device: "torch.device", on_cpu: str = "auto") -> "torch.dtype":
+    """`auto` is bfloat16 where the hardware computes in it; emulated, it is several times slower than float32.
+
+    On a CPU, `auto` stands for `on_cpu`.
+    """
     import torch
 
+    if setting == "auto" and device.type == "cpu":
+        setting = on_cpu
     if setting != "auto":
         named: torch.dtype = getattr(torch, setting)
         return named

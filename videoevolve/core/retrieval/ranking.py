@@ -1,7 +1,6 @@
 """Weighted reciprocal-rank fusion (A.2), in which a keyframe and a record of the same moment back each other."""
 
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +24,6 @@ SEEN_TWICE = 0.5
 INSTANT = 1e-3
 """The length of a record that has only a time."""
 
-N = TypeVar("N", np.float64, np.intp)
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Places = NDArray[np.intp]
@@ -72,23 +70,19 @@ class Fusion:
         return int(self.backers[row, VISUAL if by_picture else votes[:VISUAL].argmax()])
 
 
-def distinct(values: NDArray[N]) -> NDArray[N]:
-    """`np.unique` without NaN, in a third of the time on a few hundred values."""
-    values = np.sort(values)
-    kept: NDArray[np.bool_] = values == values
-    kept[1:] &= values[1:] != values[:-1]
-    return values[kept]
+def _levels(scores: Floats) -> Floats:
+    return np.unique(scores[~np.isnan(scores)])
 
 
 def ranks(scores: Floats) -> Floats:
     """Down each column, 1 for the highest, the same for equals, and NaN for NaN."""
-    above = np.array([distinct(column).searchsorted(column) for column in -scores.T]).T
+    above = np.array([_levels(column).searchsorted(column) for column in -scores.T]).T
     return np.where(np.isnan(scores), np.nan, 1 + above)
 
 
 def standout(scores: Floats) -> Floats:
     """How far each score is above the channel's last, in units of the average such distance."""
-    levels = distinct(scores)
+    levels = _levels(scores)
     lifts: Floats = (scores - levels[0]) / (levels - levels[0]).mean() if len(levels) > 1 else scores * 0
     return lifts
 

@@ -6,7 +6,6 @@ from functools import lru_cache
 from os.path import commonprefix
 
 import numpy as np
-import torch
 
 from videoevolve.core.errors import ContextOverflow
 from videoevolve.core.generation import Message, Prompt, Reply, Tokens, Weights
@@ -34,8 +33,7 @@ class Runner:
         self._context = context
         self._device = pick_device(settings.device)
         # A learner on the CPU works in float32, and must find the log-probabilities that were sampled.
-        exact = settings.trainable and settings.dtype == "auto" and self._device.type == "cpu"
-        self._dtype = torch.float32 if exact else pick_dtype(settings.dtype, self._device)
+        self._dtype = pick_dtype(settings.dtype, self._device, on_cpu="float32" if settings.trainable else "auto")
         self._template = Template(settings.name)
         self._grammars = Grammars(self._template)
         self._spell = lru_cache(maxsize=4096)(self._template.text_ids)
