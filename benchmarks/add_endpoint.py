@@ -17,8 +17,8 @@ from tests.scripted.server import ScriptedServer, parts
 from videoevolve.core.media import Sampling
 from videoevolve.core.memory.hierarchy import macro_spans
 from videoevolve.core.videos import LIBRARY, Job
+from videoevolve.library.ingest import Ingest
 from videoevolve.services.frames.service import FrameService
-from videoevolve.services.gateway.ingest import Ingest
 from videoevolve.settings import load_settings
 from videoevolve.wiring import wire
 

@@ -14,11 +14,11 @@ from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.retrieval.answers import Answer, Question, Step
 from videoevolve.core.retrieval.evidence import ToolCall, ToolResult
 from videoevolve.core.rewards import bare_options
-from videoevolve.services.gateway.backend import Backend, Unreachable
-from videoevolve.services.gateway.builds import cancel
-from videoevolve.services.gateway.catalog import PAGE, UNDER_WAY
-from videoevolve.services.gateway.names import named
-from videoevolve.services.gateway.views import Diagnosis, Estimate, MemoryView, SearchResult, VideoView
+from videoevolve.library.backend import Backend, Unreachable
+from videoevolve.library.builds import cancel
+from videoevolve.library.catalog import PAGE, UNDER_WAY
+from videoevolve.library.names import named
+from videoevolve.library.views import Diagnosis, Estimate, MemoryView, SearchResult, VideoView
 from videoevolve.settings import Settings, load_settings
 from videoevolve.wiring import open_library, scratch
 

@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from videoevolve.core.media import Media
 from videoevolve.core.ports import Embedding, Engine, Frames, Policy, Services, Store, Tools, Writer
-from videoevolve.services.disk import file_id
-from videoevolve.services.gateway.backend import Backend
-from videoevolve.services.gateway.builds import cancel
-from videoevolve.services.gateway.folder import Address, DataFolder
-from videoevolve.services.gateway.library import Library
+from videoevolve.library.backend import Backend
+from videoevolve.library.builds import cancel
+from videoevolve.library.disk import file_id
+from videoevolve.library.folder import Address, DataFolder
+from videoevolve.library.library import Library
+from videoevolve.library.streams import chunks_of
 from videoevolve.services.gateway.sharing import share
-from videoevolve.services.gateway.streams import chunks_of
 from videoevolve.settings import Addresses, ModelSettings, Settings, StoreSettings
 
 if TYPE_CHECKING:
@@ -165,7 +165,7 @@ async def open_library(settings: Settings) -> AsyncIterator[Backend]:
     folder = DataFolder(settings)
     async with AsyncExitStack() as stack:
         if address := Address(settings.url) if settings.url else await _take_or_find(folder):
-            from videoevolve.services.gateway.remote import RemoteLibrary
+            from videoevolve.library.remote import RemoteLibrary
 
             remote = RemoteLibrary(address.url, address.token or settings.token, settings.tls.authority)
             stack.push_async_callback(remote.close)

@@ -16,7 +16,7 @@ import numpy as np
 from videoevolve.core.codec import FORMAT_VERSION, content_id, dumps, loads
 from videoevolve.core.errors import Conflict, InputError, NotFound, UnknownFormat
 from videoevolve.core.media import Media
-from videoevolve.services.disk import Stamp, file_id, replacing, room_needed, stamp_of, sync_folder
+from videoevolve.library.disk import Stamp, file_id, replacing, room_needed, stamp_of, sync_folder
 from videoevolve.services.frames.index import Index
 from videoevolve.services.frames.source import Probe, Source
 

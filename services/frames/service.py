@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 from videoevolve.core.errors import InputError, NotFound
 from videoevolve.core.media import Frame, Media, Sampling, Sound, Span, Transcript, Window
 from videoevolve.core.ports.frames import Holding
-from videoevolve.services.disk import room_needed
+from videoevolve.library.disk import room_needed
 from videoevolve.services.frames import keyframes
 from videoevolve.services.frames.library import Library
 

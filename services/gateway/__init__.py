@@ -1,1 +1,1 @@
-"""REST, the web page, and the ingest and query loops behind them."""
+"""REST and the web page: the library's HTTP face."""

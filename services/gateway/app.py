@@ -15,13 +15,13 @@ from starlette.exceptions import HTTPException
 
 from videoevolve import __version__
 from videoevolve.core.errors import InputError, VideoEvolveError
+from videoevolve.library.library import Library
+from videoevolve.library.views import Diagnosis, Failure
 from videoevolve.services.gateway.failures import json_response, on_error
 from videoevolve.services.gateway.guard import Guard
-from videoevolve.services.gateway.library import Library
 from videoevolve.services.gateway.media_routes import media_routes
 from videoevolve.services.gateway.query_routes import query_routes
 from videoevolve.services.gateway.video_routes import video_routes
-from videoevolve.services.gateway.views import Diagnosis, Failure
 from videoevolve.settings import TLS, ServerSettings
 
 PORT = 8000

@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from videoevolve.core.codec import dumps
 from videoevolve.core.errors import InputError, VideoEvolveError, underlying
 from videoevolve.core.tracing import request_id
-from videoevolve.services.gateway.views import Failure, Problem, valid_text
+from videoevolve.library.views import Failure, Problem, valid_text
 
 log = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ from fastapi import APIRouter, Header, HTTPException, Request, Response
 from fastapi.responses import StreamingResponse
 
 from videoevolve.core.errors import NotFound
+from videoevolve.library.library import Library
 from videoevolve.services.gateway.guard import MEDIA_COOKIE, media_pass
-from videoevolve.services.gateway.library import Library
 from videoevolve.services.gateway.query_routes import VideoId
 
 RANGE = re.compile(r"bytes=(\d{0,18})-(\d{0,18})")

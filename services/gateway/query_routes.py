@@ -13,11 +13,11 @@ from videoevolve.core.limits import MAX_TOP_K
 from videoevolve.core.retrieval.answers import Answer, Question, Step
 from videoevolve.core.retrieval.evidence import ToolCall, ToolResult
 from videoevolve.core.rewards import bare_options
+from videoevolve.library.library import Library
+from videoevolve.library.queries import served_version
+from videoevolve.library.views import MemoryView, SearchResult
 from videoevolve.services.gateway.admission import Admission
 from videoevolve.services.gateway.failures import failure_of, json_response
-from videoevolve.services.gateway.library import Library
-from videoevolve.services.gateway.queries import served_version
-from videoevolve.services.gateway.views import MemoryView, SearchResult
 
 VideoId = Annotated[str, Path(description="From `add` or the list of videos.")]
 KEEP_ALIVE_SECONDS = 15.0

@@ -4,8 +4,8 @@ import asyncio
 import importlib
 import secrets
 
-from videoevolve.services.gateway.folder import Address, DataFolder
-from videoevolve.services.gateway.library import Library
+from videoevolve.library.folder import Address, DataFolder
+from videoevolve.library.library import Library
 from videoevolve.settings import TLS
 
 PATIENCE_SECONDS = 2.0

@@ -15,12 +15,12 @@ from videoevolve.core.errors import TooLarge, UnreadableMedia
 from videoevolve.core.limits import MAX_DURATION, MAX_SUBTITLE_BYTES
 from videoevolve.core.media import Media
 from videoevolve.core.memory.delta import Strategy
-from videoevolve.services.gateway.catalog import PAGE, SubtitleFile, display_name
+from videoevolve.library.catalog import PAGE, SubtitleFile, display_name
+from videoevolve.library.library import Library
+from videoevolve.library.streams import chunks_of
+from videoevolve.library.views import Estimate, VideoPage, VideoView
 from videoevolve.services.gateway.failures import json_response
-from videoevolve.services.gateway.library import Library
 from videoevolve.services.gateway.query_routes import Body, VideoId
-from videoevolve.services.gateway.streams import chunks_of
-from videoevolve.services.gateway.views import Estimate, VideoPage, VideoView
 
 
 class EstimateBody(Body):

@@ -11,7 +11,7 @@ from tests.scripted.writer import COLOURS
 from videoevolve.core.construction.indexing import index_memory
 from videoevolve.core.memory.versions import Memory
 from videoevolve.core.videos import LIBRARY, Job
-from videoevolve.services.gateway.ingest import Ingest
+from videoevolve.library.ingest import Ingest
 
 
 async def written_memory(services, duration=90.0, draft=False, coverage=1.0, **records):

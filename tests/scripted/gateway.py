@@ -16,8 +16,8 @@ from tests.scripted.stack import Caller
 from tests.scripted.videos import make_video
 from tests.scripted.wiring import scripted_wiring
 from tests.scripted.writer import COLOURS, ScriptedWriter
+from videoevolve.library.library import Library
 from videoevolve.services.gateway.app import serve
-from videoevolve.services.gateway.library import Library
 
 
 def colour_film(path, colours=("red", "green", "blue"), seconds=30, **more):

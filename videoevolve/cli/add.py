@@ -14,7 +14,7 @@ from videoevolve.core.clock import timestamp
 from videoevolve.core.errors import InputError
 
 if TYPE_CHECKING:
-    from videoevolve.services.gateway.views import Estimate
+    from videoevolve.library.views import Estimate
 
 MEDIA_SUFFIX = re.compile(
     r"\.(3g2|3gp|asf|avi|divx|dv|f4v|flv|m2ts?|m2v|m4v|mkv|mov|mp4|mpe?g|mts|mxf|ogv|ps|qt|rm|rmvb|ts|vob|webm|wmv"

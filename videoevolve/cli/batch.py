@@ -11,7 +11,7 @@ from videoevolve.core.clock import timestamp
 from videoevolve.core.errors import DiskFull, InputError, ModelRejected, Unauthorized, Unavailable, VideoEvolveError
 
 if TYPE_CHECKING:
-    from videoevolve.services.gateway.views import VideoView
+    from videoevolve.library.views import VideoView
 
 HOPELESS = (DiskFull, ModelRejected, Unauthorized, Unavailable)
 """What would stop the next video too."""

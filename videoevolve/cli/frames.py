@@ -36,7 +36,7 @@ async def _write(file: Path, out: Path, times: list[float], json: bool, scratch:
     from videoevolve.core.errors import InputError
     from videoevolve.core.media import Frame, Gap, Span, join_gaps
     from videoevolve.core.memory.hierarchy import macro_spans
-    from videoevolve.services.disk import room_needed
+    from videoevolve.library.disk import room_needed
     from videoevolve.services.frames.service import FrameService
     from videoevolve.settings import load_settings
 

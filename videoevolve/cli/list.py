@@ -7,7 +7,7 @@ from videoevolve.cli.session import missing, table
 from videoevolve.core.clock import timestamp
 
 if TYPE_CHECKING:
-    from videoevolve.services.gateway.views import VideoView
+    from videoevolve.library.views import VideoView
 
 
 def command(json: Json = False) -> None:

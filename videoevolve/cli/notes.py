@@ -8,7 +8,7 @@ from collections import defaultdict
 from videoevolve.cli.output import one_line
 from videoevolve.cli.session import SOURCES, caveats
 from videoevolve.core.clock import time_range, timestamp
-from videoevolve.services.gateway.views import MemoryView
+from videoevolve.library.views import MemoryView
 
 WIDTH = 110
 

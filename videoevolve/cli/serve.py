@@ -8,7 +8,7 @@ import typer
 from videoevolve.cli.output import Json, emit, notice
 
 if TYPE_CHECKING:
-    from videoevolve.services.gateway.folder import DataFolder
+    from videoevolve.library.folder import DataFolder
     from videoevolve.settings import Settings
 
 Service = Literal["gateway", "frames", "writer", "embedding", "store", "tools", "policy", "rollouts"]
@@ -59,10 +59,10 @@ async def _gateway(settings: "Settings", folder: "DataFolder", json: bool) -> No
     import signal
     import tempfile
 
+    from videoevolve.library.builds import cancel
+    from videoevolve.library.folder import Address
+    from videoevolve.library.library import Library
     from videoevolve.services.gateway.app import serve
-    from videoevolve.services.gateway.builds import cancel
-    from videoevolve.services.gateway.folder import Address
-    from videoevolve.services.gateway.library import Library
     from videoevolve.wiring import wire
 
     def ready(url: str) -> None:

@@ -12,7 +12,7 @@ from videoevolve.core.clock import time_range
 
 if TYPE_CHECKING:
     from videoevolve.core.media import Gap
-    from videoevolve.services.gateway.views import VideoView
+    from videoevolve.library.views import VideoView
 
 VideoArgument = Annotated[str, typer.Argument(metavar="VIDEO", help="A file, a name or an id.")]
 Language = Annotated[str, typer.Option(help="Picks among subtitle and sound tracks, such as `de`.")]

@@ -34,7 +34,7 @@ from videoevolve.evaluation.journal import Journal, System, Trace
 from videoevolve.evaluation.memories import build_memory
 from videoevolve.evaluation.preflight import missing_file
 from videoevolve.evaluation.subtitles import read_subtitles
-from videoevolve.services.gateway.library import Files
+from videoevolve.library.library import Files
 from videoevolve.settings import Settings
 
 T = TypeVar("T")

@@ -9,7 +9,7 @@ import msgspec
 from videoevolve import __version__
 from videoevolve.core.generation import Role
 from videoevolve.core.ports import Services
-from videoevolve.services.gateway.ingest import Ingest
+from videoevolve.library.ingest import Ingest
 from videoevolve.settings import ModelSettings, Settings
 
 Conditions = dict[str, Any]

@@ -6,7 +6,7 @@ from videoevolve.core.errors import Conflict
 from videoevolve.core.media import Media, Transcript
 from videoevolve.core.ports import Services
 from videoevolve.core.videos import Job, Published
-from videoevolve.services.gateway.ingest import Ingest
+from videoevolve.library.ingest import Ingest
 from videoevolve.settings import Settings
 
 

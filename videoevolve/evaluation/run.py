@@ -15,7 +15,7 @@ from videoevolve.evaluation.items import Item, QuestionSet
 from videoevolve.evaluation.journal import PREDICTIONS, REPORT, SUMMARY, Journal, System, Trace
 from videoevolve.evaluation.report import Summary, render
 from videoevolve.evaluation.scoring import Figures, Result, figures
-from videoevolve.services.gateway.library import Files
+from videoevolve.library.library import Files
 from videoevolve.settings import Settings
 
 

@@ -14,7 +14,7 @@ from videoevolve.core.memory.records import Base, Recipe
 from videoevolve.core.memory.versions import Memory, Version, load_memory
 from videoevolve.core.ports import Services
 from videoevolve.core.videos import LIBRARY, Job, Progress, Published, Video
-from videoevolve.services.gateway.views import valid_text
+from videoevolve.library.views import valid_text
 from videoevolve.settings import Settings
 
 log = logging.getLogger(__name__)

@@ -13,8 +13,8 @@ from videoevolve.core.retrieval.answers import Answer, Question, Step
 from videoevolve.core.retrieval.evidence import ToolCall, ToolResult
 from videoevolve.core.retrieval.options import RetrievalOptions
 from videoevolve.core.videos import Video
-from videoevolve.services.gateway.catalog import Catalog
-from videoevolve.services.gateway.views import DocumentView, MacroView, MemoryView, SearchResult, Unseen
+from videoevolve.library.catalog import Catalog
+from videoevolve.library.views import DocumentView, MacroView, MemoryView, SearchResult, Unseen
 
 
 def served_version(video: Video) -> str:

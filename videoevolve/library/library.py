@@ -7,13 +7,13 @@ from typing import Protocol
 from videoevolve.core.media import Media
 from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.ports import Services
-from videoevolve.services.gateway.builds import Builds, DirectBuilds, QueuedBuilds
-from videoevolve.services.gateway.catalog import Catalog, read_subtitles
-from videoevolve.services.gateway.doctor import diagnose
-from videoevolve.services.gateway.estimate import estimate
-from videoevolve.services.gateway.ingest import Ingest
-from videoevolve.services.gateway.queries import Queries
-from videoevolve.services.gateway.views import Diagnosis, Estimate, VideoView
+from videoevolve.library.builds import Builds, DirectBuilds, QueuedBuilds
+from videoevolve.library.catalog import Catalog, read_subtitles
+from videoevolve.library.doctor import diagnose
+from videoevolve.library.estimate import estimate
+from videoevolve.library.ingest import Ingest
+from videoevolve.library.queries import Queries
+from videoevolve.library.views import Diagnosis, Estimate, VideoView
 from videoevolve.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -61,12 +61,12 @@ class Library:
         return await self.catalog.redo(video_id, "reindex")
 
     async def export(self, video_id: str, path: Path) -> None:
-        from videoevolve.services.gateway.archive import export_memory
+        from videoevolve.library.archive import export_memory
 
         await export_memory(self.services, await self.catalog.stored(video_id), path)
 
     async def import_(self, path: Path, replace: bool) -> VideoView:
-        from videoevolve.services.gateway.archive import import_memory
+        from videoevolve.library.archive import import_memory
 
         return await self.video(await import_memory(self.services, self.catalog, path, replace))
 

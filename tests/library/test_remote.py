@@ -4,8 +4,8 @@ import socket
 import pytest
 
 from videoevolve.core.errors import Unavailable
-from videoevolve.services.gateway.backend import Unreachable
-from videoevolve.services.gateway.remote import RemoteLibrary
+from videoevolve.library.backend import Unreachable
+from videoevolve.library.remote import RemoteLibrary
 
 
 async def remove_at(listener, silence):

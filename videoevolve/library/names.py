@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import PurePath
 
 from videoevolve.core.errors import InputError, NotFound
-from videoevolve.services.gateway.views import VideoView
+from videoevolve.library.views import VideoView
 
 MIN_ID_PREFIX = 6
 

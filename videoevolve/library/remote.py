@@ -17,11 +17,10 @@ from videoevolve.core.media import Media
 from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.retrieval.answers import Answer, Question, Step
 from videoevolve.core.retrieval.evidence import ToolCall, ToolResult
-from videoevolve.rpc.access import is_loopback
-from videoevolve.services.disk import file_id, replacing
-from videoevolve.services.gateway.backend import Unreachable
-from videoevolve.services.gateway.catalog import display_name, read_subtitles
-from videoevolve.services.gateway.views import (
+from videoevolve.library.backend import Unreachable
+from videoevolve.library.catalog import display_name, read_subtitles
+from videoevolve.library.disk import file_id, replacing
+from videoevolve.library.views import (
     Diagnosis,
     Estimate,
     Failure,
@@ -30,6 +29,7 @@ from videoevolve.services.gateway.views import (
     VideoPage,
     VideoView,
 )
+from videoevolve.rpc.access import is_loopback
 
 T = TypeVar("T")
 

@@ -26,9 +26,9 @@ from videoevolve.core.ports import Services
 from videoevolve.core.ports.frames import Holding
 from videoevolve.core.tracing import request_id
 from videoevolve.core.videos import LIBRARY, Job, Progress, Video
-from videoevolve.services.gateway.builds import Builds
-from videoevolve.services.gateway.ingest import Ingest, recipe_id, subtitles_id
-from videoevolve.services.gateway.views import VideoPage, VideoView, valid_text
+from videoevolve.library.builds import Builds
+from videoevolve.library.ingest import Ingest, recipe_id, subtitles_id
+from videoevolve.library.views import VideoPage, VideoView, valid_text
 from videoevolve.settings import Settings
 
 MAX_NAME_CHARS = 255

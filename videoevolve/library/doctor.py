@@ -6,8 +6,8 @@ from videoevolve.core.errors import VideoEvolveError
 from videoevolve.core.memory.versions import load_memory
 from videoevolve.core.ports import Services
 from videoevolve.core.videos import Video
-from videoevolve.services.gateway.catalog import Catalog
-from videoevolve.services.gateway.views import Check, Diagnosis
+from videoevolve.library.catalog import Catalog
+from videoevolve.library.views import Check, Diagnosis
 from videoevolve.settings import Settings
 
 

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from videoevolve.core.media import Media
 from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.memory.records import MACRO_SECONDS
-from videoevolve.services.gateway.views import Estimate, Transfer
+from videoevolve.library.views import Estimate, Transfer
 from videoevolve.settings import Settings
 
 # Rules of thumb. They count every sampled frame, so a video with still stretches costs less.

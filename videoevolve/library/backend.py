@@ -9,7 +9,7 @@ from videoevolve.core.media import Media
 from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.retrieval.answers import Answer, Question, Step
 from videoevolve.core.retrieval.evidence import ToolCall, ToolResult
-from videoevolve.services.gateway.views import Diagnosis, Estimate, MemoryView, SearchResult, VideoPage, VideoView
+from videoevolve.library.views import Diagnosis, Estimate, MemoryView, SearchResult, VideoPage, VideoView
 
 
 class Unreachable(Unavailable):

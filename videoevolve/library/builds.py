@@ -11,7 +11,7 @@ from videoevolve.core.errors import TechnicalError, Unavailable, VideoEvolveErro
 from videoevolve.core.ports import Frames, Store
 from videoevolve.core.tracing import request_id
 from videoevolve.core.videos import Job
-from videoevolve.services.gateway.ingest import Ingest
+from videoevolve.library.ingest import Ingest
 from videoevolve.settings import ServerSettings
 
 log = logging.getLogger(__name__)

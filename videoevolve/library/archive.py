@@ -28,9 +28,9 @@ from videoevolve.core.memory.records import Keyframe
 from videoevolve.core.memory.versions import Memory, load_memory
 from videoevolve.core.ports import Services
 from videoevolve.core.videos import LIBRARY, Video
-from videoevolve.services.disk import replacing
-from videoevolve.services.gateway.catalog import Catalog, display_name
-from videoevolve.services.gateway.ingest import VERSION_TTL, pointer
+from videoevolve.library.catalog import Catalog, display_name
+from videoevolve.library.disk import replacing
+from videoevolve.library.ingest import VERSION_TTL, pointer
 
 MANIFEST = "memory.json"
 MAX_MANIFEST_BYTES = 256 * 2**20
