@@ -10,8 +10,8 @@ from videoevolve.core.media import Cue, Transcript
 from videoevolve.core.ports import Frames
 from videoevolve.evaluation.items import Item
 from videoevolve.evaluation.rows import Row, read_rows
+from videoevolve.library import catalog
 from videoevolve.services.frames.sidecar import find_sidecar
-from videoevolve.services.gateway import catalog
 
 PAUSE, PAUSE_AFTER_SENTENCE = 0.5, 0.1
 """The gaps at which Video-MME-v2's own script starts a new phrase."""
