@@ -1,7 +1,8 @@
 """Marks the pictures of a window that show nothing new.
 
 The test is local, so that a small figure or one digit counts however still the rest is, and its thresholds follow
-the noise. The only change that it overlooks is a clock's: a small patch that differs in nearly every sample.
+the noise. A small patch that differs in nearly every sample, such as a clock or a gauge, does not make a picture new
+to the vision models. It is marked as a tick, so that OCR reads each of its values.
 """
 
 from collections.abc import Sequence
@@ -58,10 +59,17 @@ class Look:
         return cls(detail, cv2.blur(_shrunk(detail, DETAIL.samples), (2, 2)))
 
 
-def mark_repeats(looks: Sequence[Look]) -> list[bool]:
-    """Each picture is held against the last one not marked, so that slow change adds up."""
+class Mark(NamedTuple):
+    """The values of `Frame.repeat` and `Frame.ticks`."""
+
+    repeat: bool
+    ticks: bool = False
+
+
+def mark_repeats(looks: Sequence[Look]) -> list[Mark]:
+    """Each picture is held against the last one that is no repeat, so that slow change adds up."""
     if len({look.detail.shape for look in looks}) != 1:
-        return [bool(place) and look is looks[place - 1] for place, look in enumerate(looks)]
+        return [Mark(bool(place) and look is looks[place - 1]) for place, look in enumerate(looks)]
     detail = _detail_scale(looks)
 
     def changes(before: Look, after: Look) -> Blocks:
@@ -69,11 +77,12 @@ def mark_repeats(looks: Sequence[Look]) -> list[bool]:
 
     steps = [changes(before, after) for before, after in pairwise(looks)]
     clock, tick = _clock(steps)
-    marks, kept = [False], 0
+    marks, kept = [Mark(False)], 0
     for place, step in enumerate(steps, 1):
         changed = step if kept == place - 1 else changes(looks[kept], looks[place])
-        marks.append(not (changed & ~clock).any() and bool(changed.sum() <= tick))
-        kept = kept if marks[-1] else place
+        repeat = not (changed & ~clock).any() and bool(changed.sum() <= tick)
+        marks.append(Mark(repeat, ticks=repeat and bool(clock.any())))
+        kept = kept if repeat else place
     return marks
 
 

@@ -44,7 +44,8 @@ def windows(decoders: Decoders, source: Source, sampling: Sampling, spans: Seque
             frames.append(_frame(media.id, shot, picture))
             looks += [picture.look] if picture.look else []
         if looks:
-            frames = [replace(frame, repeat=mark) for frame, mark in zip(frames, mark_repeats(looks), strict=True)]
+            marked = zip(frames, mark_repeats(looks), strict=True)
+            frames = [replace(frame, repeat=mark.repeat, ticks=mark.ticks) for frame, mark in marked]
         clipped = (Gap(max(gap.start, span.start), min(gap.end, span.end), gap.reason) for gap in gaps)
         source.index.release()
         yield Window(span.start, span.end, tuple(frames), join_gaps(gap for gap in clipped if gap.start < gap.end))

@@ -54,7 +54,7 @@ class Reader:
         return await asyncio.get_running_loop().run_in_executor(self._thread, lambda: list(map(self._whole, frames)))
 
     async def read_run(self, frames: Sequence[Frame]) -> list[Reading]:
-        """Consecutive frames. A repeat reads as the frame before it, and so does any unchanged part of a frame."""
+        """Consecutive frames. A repeat that does not tick reads as the one before it, as does any unchanged part."""
         if not self._enabled:
             return [() for _ in frames]
         loop = asyncio.get_running_loop()
@@ -63,7 +63,7 @@ class Reader:
         reading: Reading = ()
         async with self._turn:  # runs that took turns frame by frame would all end late, and each hold a picture
             for frame in frames:
-                if not (frame.repeat and readings):
+                if frame.ticks or not (frame.repeat and readings):
                     seen, reading = await loop.run_in_executor(self._thread, self._update, seen, reading, frame)
                 readings.append(reading)
         return readings

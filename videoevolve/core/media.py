@@ -74,6 +74,8 @@ class Frame:
     jpeg: bytes
     repeat: bool = False
     """Shows nothing that the window's last frame without this mark did not, so models need not see it."""
+    ticks: bool = False
+    """A repeat in which a small, ever-changing patch, such as a clock or a gauge, has changed. OCR still reads it."""
 
 
 @dataclass(frozen=True, slots=True)
