@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.scripted.gateway import subtitle_file
+from tests.scripted.programs import require_programs
 from tests.scripted.stack import scripted_environment, scripted_models
 from videoevolve.settings import Settings, load_settings
 
@@ -56,6 +57,7 @@ def test_the_examples_run(page, tmp_path):
         done = subprocess.run([*program, "-c", code], cwd=tmp_path, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, f"{code}\n{done.stderr}"
 
+    require_programs("curl", "jq")
     furnish(tmp_path)
     with scripted_models() as (_, models_url):
         environment = scripted_environment(models_url, HOME=str(tmp_path / "home"))

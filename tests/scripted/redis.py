@@ -7,6 +7,8 @@ from contextlib import contextmanager, suppress
 
 import redis
 
+from tests.scripted.programs import require_programs
+
 DURABLE = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction", "save": ""}
 
 
@@ -39,6 +41,7 @@ class RedisServer:
 
 @contextmanager
 def redis_server(folder, options=None):
+    require_programs("redis-server")
     server = RedisServer(folder, options or {})
     server.start()
     try:

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 import httpx
 
 from deploy.stack import Stack
+from tests.scripted.programs import require_programs
 from tests.scripted.server import ScriptedServer, parts, schema_of, valid_reply
 
 WORDS = ("kettle", "bicycle", "lantern", "violin", "harbour", "glacier", "orchard", "compass", "ladder", "falcon")
@@ -152,5 +153,6 @@ def timeless(answer):
 @contextmanager
 def running_stack(folder, environment):
     """Yields the `Stack` and a `Caller` with its token."""
+    require_programs("redis-server")
     with Stack(folder, environment) as stack, Caller(stack.url, stack.token) as caller:
         yield stack, caller
