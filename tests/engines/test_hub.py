@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 
@@ -6,7 +7,8 @@ import pytest
 
 from tests.scripted.server import ScriptedServer
 from videoevolve.core.errors import InputError, ModelRejected
-from videoevolve.engines.hub import pick_device
+from videoevolve.engines.hub import CONFIGS, REVISIONS, model_folder, pick_device
+from videoevolve.settings import LOCAL_MODEL, load_settings
 
 DESCRIBE = """
 import asyncio, sys
@@ -37,3 +39,12 @@ async def test_a_name_that_is_no_model_says_so(engine_for, tmp_path):
 def test_a_device_that_is_not_there_is_the_users_to_fix():
     with pytest.raises(InputError, match="cuda:99"):
         pick_device("cuda:99")
+
+
+def test_every_default_model_has_a_pinned_revision(tmp_path):
+    defaults = load_settings(home=tmp_path).model_dump_json(exclude={"home"})
+    assert set(re.findall(r'"([\w.-]+/[\w.-]+)"', defaults)) <= set(REVISIONS)
+
+
+def test_a_pinned_model_is_read_from_its_own_commit():
+    assert model_folder(LOCAL_MODEL, CONFIGS).name == REVISIONS[LOCAL_MODEL]

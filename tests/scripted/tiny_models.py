@@ -8,6 +8,7 @@ from PIL import Image
 from videoevolve.engines.hub import import_transformers
 
 KINDS = ("qwen3", "qwen3_vl", "qwen3_5", "smolvlm")
+TEXT_KINDS = ("qwen3", "qwen2", "llama", "gemma2", "gpt2")
 TEXT = (
     'What is said at the start of the video? The red door opens. {"tool":"search","query":"door","answer":"yes"} '
     "user assistant system Answer: A B C D STOP 0 1 2 3"
@@ -33,7 +34,7 @@ def picture(seed=0, size=(96, 64)):
 
 
 def tiny_model(folder, kind="qwen3", seed=0, **text_config):
-    """Save a model of one of `KINDS` with its tokenizer and processor, and return its path."""
+    """Save a model with its tokenizer and processor, and return its path. `kind` is listed above, or is "llava"."""
     import_transformers()
     import torch
     import transformers as hf
@@ -53,13 +54,15 @@ def tiny_model(folder, kind="qwen3", seed=0, **text_config):
         "eos_token_id": tokenizer.eos_token_id,
         "pad_token_id": tokenizer.pad_token_id,
     } | text_config
-    if kind == "qwen3":
-        config, processor = hf.Qwen3Config(**text), tokenizer
+    if kind in TEXT_KINDS:
+        config, processor = hf.AutoConfig.for_model(kind, **text), tokenizer
+    elif kind == "llava":
+        config, processor = _llava(text, tokenizer)
     else:
         config, processor = _smolvlm(text, tokenizer) if kind == "smolvlm" else _qwen(kind, text, tokenizer)
     with torch.random.fork_rng([]):
         torch.manual_seed(seed)
-        model = (hf.AutoModelForCausalLM if kind == "qwen3" else hf.AutoModelForImageTextToText).from_config(config)
+        model = (hf.AutoModelForCausalLM if kind in TEXT_KINDS else hf.AutoModelForImageTextToText).from_config(config)
     model.save_pretrained(folder)
     processor.save_pretrained(folder)
     return str(folder)
@@ -69,11 +72,12 @@ def _tokenizer(kind):
     from tokenizers import ByteLevelBPETokenizer
     from transformers import PreTrainedTokenizerFast
 
-    special = ["<|endoftext|>", "<|im_start|>", "<|im_end|>", *(SMOL_TOKENS if kind == "smolvlm" else QWEN_TOKENS)]
+    marked = kind in ("smolvlm", "llava")
+    special = ["<|endoftext|>", "<|im_start|>", "<|im_end|>", *(SMOL_TOKENS if marked else QWEN_TOKENS)]
     bpe = ByteLevelBPETokenizer()
     bpe.train_from_iterator([TEXT], 400, min_frequency=1, show_progress=False, special_tokens=special)
     bpe.add_tokens(["<think>", "</think>"])
-    shown = "<image>" if kind == "smolvlm" else "<|vision_start|><|image_pad|><|vision_end|>"
+    shown = "<image>" if marked else "<|vision_start|><|image_pad|><|vision_end|>"
     return PreTrainedTokenizerFast(
         tokenizer_object=bpe._tokenizer,
         eos_token="<|im_end|>",
@@ -102,6 +106,19 @@ def _qwen(kind, text, tokenizer):
     )
     images = hf.Qwen2VLImageProcessor(patch_size=16, size={"shortest_edge": 32 * 32, "longest_edge": 128 * 128})
     return config, hf.Qwen3VLProcessor(images, tokenizer, hf.Qwen3VLVideoProcessor(), tokenizer.chat_template)
+
+
+def _llava(text, tokenizer):
+    import transformers as hf
+
+    vision = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+    config = hf.LlavaConfig(
+        text_config=text | {"model_type": "llama"},
+        vision_config=vision | {"model_type": "clip_vision_model", "image_size": 32, "patch_size": 8},
+        image_token_index=tokenizer.convert_tokens_to_ids("<image>"),
+    )
+    images = hf.CLIPImageProcessor(size={"shortest_edge": 32}, crop_size=32)
+    return config, hf.LlavaProcessor(images, tokenizer, 8, "default", tokenizer.chat_template, "<image>", 1)
 
 
 def _smolvlm(text, tokenizer):

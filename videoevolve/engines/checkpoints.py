@@ -35,6 +35,8 @@ def image_tokens_of(config: dict[str, Any]) -> int:
     """The most that one frame takes, with the markers around it; 0 for a text-only model."""
     if not (vision := config.get("vision_config")):
         return 0
+    if "mm_tokens_per_image" in config:
+        return int(config["mm_tokens_per_image"]) + 4
     patch = vision.get("patch_size", 16)
     if "scale_factor" in config:
         side = vision["image_size"] // patch // config["scale_factor"]
@@ -50,15 +52,13 @@ def load_model(name: str, dtype: "torch.dtype", adapter: str = "") -> Any:
     from safetensors import SafetensorError
     from transformers import AutoModelForCausalLM, AutoModelForImageTextToText
 
-    from videoevolve.engines.narrowing import from_pretrained
-
     base = base_of(name)
     adapter = adapter or (name if base != name else "")
     kind = AutoModelForImageTextToText if "vision_config" in read_config(base) else AutoModelForCausalLM
     folder = model_folder(base)
     try:
         with LOADING:
-            model, report = from_pretrained(kind, folder, dtype)
+            model, report = kind.from_pretrained(folder, dtype=dtype, use_safetensors=True, output_loading_info=True)
         if missing := report["missing_keys"]:
             raise ValueError(f"it has no {min(missing)}")
         if not adapter:

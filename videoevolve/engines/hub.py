@@ -5,6 +5,7 @@ import sys
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,18 @@ if TYPE_CHECKING:
 
 CONFIGS = ("*.json", "*.txt", "*.jinja")
 WEIGHTS = (*CONFIGS, "*.safetensors")
+
+REVISIONS = {
+    "HuggingFaceTB/SmolVLM2-500M-Video-Instruct": "4cde9d208e19519c36917aa170fffc7e381aa0ad",
+    "google/siglip2-base-patch16-224": "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+    "openai/whisper-base": "e37978b90ca9030d5170a5c07aadb050351a65bb",
+    "openai/whisper-small": "973afd24965f72e36ca33b3055d56a652f456b4d",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+}
+"""The commit of each default model on the hub. Any other model is taken from its main branch.
+
+Stored memories name a model without its commit, so a publisher's later upload must not change what the name means.
+"""
 
 _importing = threading.Lock()
 
@@ -27,11 +40,12 @@ def model_folder(name: str, patterns: Sequence[str] = WEIGHTS) -> Path:
     from httpx2 import HTTPError
     from huggingface_hub import errors, snapshot_download
 
+    snapshot = partial(snapshot_download, name, revision=REVISIONS.get(name), allow_patterns=list(patterns))
     try:
         with suppress(FileNotFoundError):
-            return Path(snapshot_download(name, allow_patterns=list(patterns), local_files_only=True))
+            return Path(snapshot(local_files_only=True))
         print(f"Downloading {name} from the Hugging Face hub", file=sys.stderr)
-        return Path(snapshot_download(name, allow_patterns=list(patterns)))
+        return Path(snapshot())
     except (errors.HFValidationError, errors.RepositoryNotFoundError):
         raise ModelRejected(f"The model {name!r} is neither a folder nor open to you on the Hugging Face hub") from None
     except (OSError, HTTPError) as error:

@@ -39,13 +39,14 @@ def pictures(messages: Sequence[Message]) -> list[bytes]:
 class Template:
     def __init__(self, name: str) -> None:
         import_transformers()
-        from transformers import AutoProcessor, AutoTokenizer
+        from transformers import AutoConfig, AutoProcessor, AutoTokenizer
 
         self.name = name
         config, folder = read_config(name), model_folder(base_of(name), CONFIGS)
         try:
             self.processor = AutoProcessor.from_pretrained(folder) if "vision_config" in config else None
             self.tokenizer = self.processor.tokenizer if self.processor else AutoTokenizer.from_pretrained(folder)
+            self.vocab_size: int = AutoConfig.from_pretrained(folder).get_text_config().vocab_size
         except (OSError, ValueError) as error:
             raise ModelRejected(f"Could not load the tokenizer of {name}: {first_line(error)}") from None
         self._chat_template = (self.processor or self.tokenizer).chat_template or self.tokenizer.chat_template
@@ -54,7 +55,6 @@ class Template:
         if self.processor and hasattr(self.processor.image_processor, "do_image_splitting"):
             self.processor.image_processor.do_image_splitting = False
 
-        self.vocab_size: int = config.get("text_config", config)["vocab_size"]
         self.stop_ids = _stop_ids(self.tokenizer, folder)
         self.image_id: int = self.processor.image_token_id if self.processor else -1
         self.placeholders = sorted({self.image_id, getattr(self.processor, "video_token_id", None) or -1} - {-1})
@@ -99,8 +99,7 @@ class Template:
         return before.removeprefix(prompt) if before.startswith(prompt) else ""
 
     def layout(self, jpeg: bytes) -> Layout:
-        if not self.processor:
-            raise ModelRejected(f"{self.name} is a text-only model, and this work needs one that sees pictures")
+        self._require_vision()
         size = _open(jpeg).size
         if size not in self._layouts:
             inputs = self._process([jpeg])
@@ -129,6 +128,14 @@ class Template:
         if "image_grid_thw" in inputs:
             inputs["mm_token_type_ids"] = (inputs["input_ids"] == self.image_id).int()
         return inputs
+
+    def processor_inputs(self, messages: Sequence[Message]) -> Any:
+        """The arguments of `generate`, as the model's own processor makes them from the rendered prompt."""
+        text, jpegs = self._render(messages), pictures(messages)
+        if not jpegs:
+            return self.tokenizer([text], add_special_tokens=False, return_token_type_ids=False, return_tensors="pt")
+        self._require_vision()
+        return self._process(jpegs, text)
 
     def save(self, folder: Path | str) -> None:
         """With these files beside its weights, a checkpoint loads by its path."""
@@ -175,10 +182,15 @@ class Template:
         layouts = iter([self.layout(jpeg).ids for jpeg in jpegs])
         return [new for token in ids for new in (next(layouts) if token == self.image_id else (token,))]
 
-    def _process(self, jpegs: Sequence[bytes]) -> Any:
+    def _require_vision(self) -> None:
+        if not self.processor:
+            raise ModelRejected(f"{self.name} is a text-only model, and this work needs one that sees pictures")
+
+    def _process(self, jpegs: Sequence[bytes], text: str = "") -> Any:
+        """Without `text`, the prompt is the pictures' placeholders alone."""
         assert self.processor
         return self.processor(
-            text=[self.processor.image_token * len(jpegs)],
+            text=[text or self.processor.image_token * len(jpegs)],
             images=[[_open(jpeg).convert("RGB") for jpeg in jpegs]],
             add_special_tokens=False,
             return_tensors="pt",

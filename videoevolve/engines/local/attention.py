@@ -38,7 +38,7 @@ class State:
         return State(cache, copy.deepcopy(self.recurrent), length)
 
 
-class Piece:
+class PackedSlice:
     """The next `count` tokens of one sequence, within one forward pass."""
 
     def __init__(self, state: State, count: int) -> None:
@@ -73,7 +73,7 @@ def attend(
     value: torch.Tensor,
     mask: None,
     *,
-    pieces: list[Piece],
+    pieces: list[PackedSlice],
     scaling: float | None = None,
     sliding_window: int | None = None,
     **options: Any,
@@ -123,7 +123,7 @@ def pack(model: Any) -> State:
 
 
 def _one_by_one(
-    forward: Callable[..., torch.Tensor], hidden_states: torch.Tensor, pieces: list[Piece], **_: Any
+    forward: Callable[..., torch.Tensor], hidden_states: torch.Tensor, pieces: list[PackedSlice], **_: Any
 ) -> torch.Tensor:
     parts = torch.split(hidden_states, [piece.count for piece in pieces], 1)
     return torch.cat(

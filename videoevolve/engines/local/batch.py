@@ -1,4 +1,4 @@
-"""Continuous batching: lines join and leave between forward passes, and start from what others have computed."""
+"""Continuous batching: sequences join and leave between forward passes, and start from what others have computed."""
 
 from dataclasses import dataclass
 
@@ -6,15 +6,15 @@ import numpy as np
 import torch
 
 from videoevolve.engines.local.attention import State
-from videoevolve.engines.local.decoder import Decoder, Line
+from videoevolve.engines.local.decoder import Decoder, TokenSequence
 
 STEP_TOKENS = 1024
 """New prompt tokens in one pass. Bounds its memory, and the time until a cancellation is noticed."""
 WORTH_WAITING = 16
-"""A line sits out a pass if another is about to compute this many of its tokens."""
-KEPT_LINES = 256
+"""A sequence sits out a pass if another is about to compute this many of its tokens."""
+KEPT_SEQUENCES = 256
 CACHE_BYTES = 2**29
-"""For running lines, and as much again for finished ones; on CUDA, a quarter of the free memory each."""
+"""For running sequences, and as much again for finished ones; on CUDA, a quarter of the free memory each."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -25,7 +25,7 @@ class Prefix:
     state: State
 
 
-class Batch:
+class ContinuousBatch:
     def __init__(self, decoder: Decoder) -> None:
         self.decoder = decoder
         self._kept: list[Prefix] = []
@@ -34,53 +34,53 @@ class Batch:
         self._budget = torch.cuda.mem_get_info(device)[0] // 4 if device.type == "cuda" else CACHE_BYTES
 
     @torch.inference_mode()
-    def step(self, lines: list[Line]) -> None:
-        """One forward pass for the lines that are not done, or one picture that the pass will need."""
-        batch = self._plan([line for line in lines if line.job.wanted])
+    def step(self, sequences: list[TokenSequence]) -> None:
+        """One forward pass for the sequences that are not done, or one picture that the pass will need."""
+        batch = self._plan([sequence for sequence in sequences if sequence.job.wanted])
         if not batch or self.decoder.encode_next(batch):
             return
-        for (line, end), logits in zip(batch, self.decoder.read(batch), strict=True):
-            if end == len(line.job.ids):
-                line.state.length = line.job.advance(logits)
-                if not line.job.wanted:
-                    self._keep(line)
+        for (sequence, end), logits in zip(batch, self.decoder.read(batch), strict=True):
+            if end == len(sequence.job.ids):
+                sequence.state.length = sequence.job.advance(logits)
+                if not sequence.job.wanted:
+                    self._keep(sequence)
 
-    def _plan(self, lines: list[Line]) -> list[tuple[Line, int]]:
-        """Which lines go into the pass, and how far each is read."""
-        batch: list[tuple[Line, int]] = []
-        running = [line for line in lines if line.state is not self.decoder.empty]
+    def _plan(self, sequences: list[TokenSequence]) -> list[tuple[TokenSequence, int]]:
+        """Which sequences go into the pass, and how far each is read."""
+        batch: list[tuple[TokenSequence, int]] = []
+        running = [sequence for sequence in sequences if sequence.state is not self.decoder.empty]
         room = STEP_TOKENS
-        held = sum(line.state.cache.nbytes for line in running)
+        held = sum(sequence.state.cache.nbytes for sequence in running)
         others: list[Prefix] = []
-        for line in lines:
-            if line.state is self.decoder.empty:
-                need = len(line.job.ids) * self._token_bytes
+        for sequence in sequences:
+            if sequence.state is self.decoder.empty:
+                need = len(sequence.job.ids) * self._token_bytes
                 if room <= 0 or (held and held + need > self._budget):
                     continue
                 others = others or [_prefix(other) for other in running]
-                if not self._start(line, others):
+                if not self._start(sequence, others):
                     continue
                 held += need
-            start, end = line.state.length, len(line.job.ids)
-            if end - start > line.job.wanted:
+            start, end = sequence.state.length, len(sequence.job.ids)
+            if end - start > sequence.job.wanted:
                 stop = start + max(room, 1)
-                end = end if stop >= end - line.job.wanted else _past_picture(line, stop)
+                end = end if stop >= end - sequence.job.wanted else _past_picture(sequence, stop)
                 room -= end - start
-            batch.append((line, end))
+            batch.append((sequence, end))
         return batch
 
-    def _keep(self, line: Line) -> None:
-        """Hold a finished line's state for later prompts, in place of any that it extends."""
-        key = _prefix(line).key[: 8 * line.state.length]
-        self._kept = [kept for kept in self._kept if not key.startswith(kept.key)][-KEPT_LINES:]
-        self._kept.append(Prefix(key, line.state))
+    def _keep(self, sequence: TokenSequence) -> None:
+        """Hold a finished sequence's state for later prompts, in place of any that it extends."""
+        key = _prefix(sequence).key[: 8 * sequence.state.length]
+        self._kept = [kept for kept in self._kept if not key.startswith(kept.key)][-KEPT_SEQUENCES:]
+        self._kept.append(Prefix(key, sequence.state))
         size = sum(kept.state.cache.nbytes for kept in self._kept)
         while size > self._budget and len(self._kept) > 1:
             size -= self._kept.pop(0).state.cache.nbytes
 
-    def _start(self, line: Line, others: list[Prefix]) -> bool:
-        """Give the line the longest computed prefix, unless a much longer one is on its way."""
-        key = _prefix(line).key[: 8 * (len(line.job.ids) - line.job.wanted)]
+    def _start(self, sequence: TokenSequence, others: list[Prefix]) -> bool:
+        """Give the sequence the longest computed prefix, unless a much longer one is on its way."""
+        key = _prefix(sequence).key[: 8 * (len(sequence.job.ids) - sequence.job.wanted)]
         exact_only = self.decoder.empty.recurrent is not None
         source, length, coming = self.decoder.empty, 0, 0
         beyond = key[:8]
@@ -96,16 +96,16 @@ class Batch:
                 source, length, beyond = other.state, ready, key[: 8 * ready + 8]
         if not exact_only and coming >= length + WORTH_WAITING:
             return False
-        line.state = source.fork(length, len(line.job.ids))
-        others.append(_prefix(line))
+        sequence.state = source.fork(length, len(sequence.job.ids))
+        others.append(_prefix(sequence))
         return True
 
 
-def _prefix(line: Line) -> Prefix:
-    key = np.array(line.job.ids, np.int64)
-    for picture in line.pictures:
+def _prefix(sequence: TokenSequence) -> Prefix:
+    key = np.array(sequence.job.ids, np.int64)
+    for picture in sequence.pictures:
         key[picture.start : picture.end] = picture.digest
-    return Prefix(key.tobytes(), line.state)
+    return Prefix(key.tobytes(), sequence.state)
 
 
 def _common(first: bytes, second: bytes) -> int:
@@ -114,6 +114,6 @@ def _common(first: bytes, second: bytes) -> int:
     return int(differs.argmax()) if differs.any() else count
 
 
-def _past_picture(line: Line, position: int) -> int:
+def _past_picture(sequence: TokenSequence, position: int) -> int:
     """A picture is read whole, in one pass."""
-    return next((picture.end for picture in line.pictures if picture.start < position < picture.end), position)
+    return next((picture.end for picture in sequence.pictures if picture.start < position < picture.end), position)

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from videoevolve.engines.local.attention import Piece, State, pack
-from videoevolve.engines.local.jobs import Job, Logits
+from videoevolve.engines.local.attention import PackedSlice, State, pack
+from videoevolve.engines.local.jobs import DecodingJob, Logits
 from videoevolve.engines.template import Template
 
 ENCODED_PICTURES = 128
@@ -29,10 +29,10 @@ class Picture:
 
 
 @dataclass(slots=True)
-class Line:
+class TokenSequence:
     """A job on its way through the model. `positions` is [3, prompt] where pictures are numbered in two dimensions."""
 
-    job: Job
+    job: DecodingJob
     pictures: list[Picture]
     positions: NDArray[np.int64] | None
     state: State
@@ -57,7 +57,7 @@ class Decoder:
         self._spatial = hasattr(model.base_model, "get_rope_index")
         self._encoded: OrderedDict[int, Any] = OrderedDict()
 
-    def line(self, job: Job, jpegs: Sequence[bytes]) -> Line:
+    def sequence(self, job: DecodingJob, jpegs: Sequence[bytes]) -> TokenSequence:
         spans = self._template.spans(job.ids, jpegs)
         shown = [Picture(jpeg, _digest(jpeg), *span) for jpeg, span in zip(jpegs, spans, strict=True)]
         positions = None
@@ -66,22 +66,22 @@ class Decoder:
             grids = torch.cat([grid for jpeg in jpegs if (grid := self._template.layout(jpeg).grid) is not None])
             found, _ = self._model.base_model.get_rope_index(ids, (ids == self._template.image_id).int(), grids)
             positions = found[:, 0].numpy()
-        return Line(job, shown, positions, self.empty)
+        return TokenSequence(job, shown, positions, self.empty)
 
-    def read(self, batch: Sequence[tuple[Line, int]]) -> list[Logits]:
-        """Take each line up to its given length. One that reaches its end gets the logits that it wants."""
+    def read(self, batch: Sequence[tuple[TokenSequence, int]]) -> list[Logits]:
+        """Take each sequence up to its given length. One that reaches its end gets the logits that it wants."""
         ids: list[int] = []
         kept: list[int] = []
         ends, places, pieces, shown = [], [], [], []
-        for line, end in batch:
-            start = line.state.length
-            ids += line.job.ids[start:end]
-            if end == len(line.job.ids):
-                kept += range(len(ids) - line.job.wanted, len(ids))
+        for sequence, end in batch:
+            start = sequence.state.length
+            ids += sequence.job.ids[start:end]
+            if end == len(sequence.job.ids):
+                kept += range(len(ids) - sequence.job.wanted, len(ids))
             ends.append(len(kept))
-            places.append(np.broadcast_to(line.places(start, end), (3 if self._spatial else 1, end - start)))
-            pieces.append(Piece(line.state, end - start))
-            shown += line.unread(end)
+            places.append(np.broadcast_to(sequence.places(start, end), (3 if self._spatial else 1, end - start)))
+            pieces.append(PackedSlice(sequence.state, end - start))
+            shown += sequence.unread(end)
         positions = torch.from_numpy(np.concatenate(places, 1)).to(self._device)
         logits = self._model(
             input_ids=torch.tensor([ids], device=self._device),
@@ -91,17 +91,19 @@ class Decoder:
             pieces=pieces,
             **({"mm_encoder_outputs": {"image": _merged(shown)}} if shown else {}),
         ).logits
-        for line, end in batch:
-            line.state.length = end
+        for sequence, end in batch:
+            sequence.state.length = end
         return np.split(logits[0].float().cpu().numpy(), ends[:-1])
 
-    def encode_next(self, batch: Sequence[tuple[Line, int]]) -> bool:
+    def encode_next(self, batch: Sequence[tuple[TokenSequence, int]]) -> bool:
         """Encode one picture that the batch needs, and say whether there was any.
 
         On a CPU each takes a second or so, between which callers can be heard; and alone, a picture's features never
         depend on the others in a batch.
         """
-        for picture in (picture for line, end in batch for picture in line.unread(end) if picture.features is None):
+        for picture in (
+            picture for sequence, end in batch for picture in sequence.unread(end) if picture.features is None
+        ):
             if picture.digest in self._encoded:
                 self._encoded.move_to_end(picture.digest)
                 picture.features = self._encoded[picture.digest]

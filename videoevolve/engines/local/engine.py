@@ -17,9 +17,15 @@ from videoevolve.settings import ModelSettings
 if TYPE_CHECKING:
     from videoevolve.engines.local.runner import Runner, Work
 
+BATCHED_MODEL_TYPES = {
+    *("llama", "qwen2", "qwen3", "qwen3_moe", "qwen3_5_text"),
+    *("qwen3_vl", "qwen3_vl_moe", "qwen3_5", "qwen3_5_moe", "smolvlm"),
+}
+"""The architectures whose attention and picture handling the batching engine knows. Others run with `generate`."""
+
 
 @dataclass(slots=True, eq=False)
-class Request:
+class PendingCall:
     """One that runs `alone` waits for all before it, and holds back all after it."""
 
     begin: Callable[["Runner"], "Work | None"]
@@ -30,7 +36,7 @@ class Request:
 
     @property
     def over(self) -> bool:
-        return bool(self.error) or self.work is None or not any(line.job.wanted for line in self.work.lines)
+        return bool(self.error) or self.work is None or not any(sequence.job.wanted for sequence in self.work.sequences)
 
     def settle(self, result: object) -> None:
         if self.future.done():  # the caller has left
@@ -47,22 +53,24 @@ class TransformersEngine:
         self._card: ModelCard | None = None
         self._runner: Runner | None = None
         self._thread = ThreadPoolExecutor(1, "engine")
-        self._waiting: deque[Request] = deque()
-        self._running: list[Request] = []
+        self._waiting: deque[PendingCall] = deque()
+        self._running: list[PendingCall] = []
         self._driver: asyncio.Task[None] | None = None
 
     async def describe(self) -> ModelCard:
         if self._card is None:
             config = await asyncio.to_thread(read_config, self._settings.name)
             image_tokens = image_tokens_of(config)
+            # Training needs token ids, which only the batching engine gives. It refuses a model that it cannot run.
+            batched = self._settings.trainable or config.get("model_type") in BATCHED_MODEL_TYPES
             self._card = self._card or ModelCard(
                 self._settings.name,
                 self._settings.context or context_of(config),
                 self._settings.max_output,
                 sees_images=image_tokens > 0,
                 image_tokens=image_tokens,
-                gives_tokens=True,
-                concurrency=self._settings.concurrency,
+                gives_tokens=batched,
+                concurrency=self._settings.concurrency if batched else 1,
             )
         return self._card
 
@@ -93,7 +101,7 @@ class TransformersEngine:
 
     async def _submit(self, begin: Callable[["Runner"], "Work | None"], *, alone: bool = False) -> Any:
         await self.describe()
-        request = Request(begin, asyncio.get_running_loop().create_future(), alone)
+        request = PendingCall(begin, asyncio.get_running_loop().create_future(), alone)
         self._waiting.append(request)
         if self._driver is None or self._driver.done():
             self._driver = asyncio.create_task(self._drive())
@@ -112,9 +120,9 @@ class TransformersEngine:
                 request.settle(result)
             await asyncio.sleep(0)
 
-    def _admit(self) -> list[Request]:
+    def _admit(self) -> list[PendingCall]:
         joining = []
-        while self._waiting and len(self._running) < self._settings.concurrency:
+        while self._waiting and len(self._running) < cast(ModelCard, self._card).concurrency:
             if self._running and (self._waiting[0].alone or self._running[0].alone):
                 break
             if not (request := self._waiting.popleft()).future.done():
@@ -122,21 +130,24 @@ class TransformersEngine:
                 joining.append(request)
         return joining
 
-    def _step(self, joining: list[Request], running: list[Request]) -> dict[Request, object]:
+    def _step(self, joining: list[PendingCall], running: list[PendingCall]) -> dict[PendingCall, object]:
         """On the model's thread: one forward pass. Returns the result or the error of each request that ended."""
         if not running:
             return {}
         if self._runner is None:
             import_transformers()
+            from videoevolve.engines.local.generate import GenerateRunner
             from videoevolve.engines.local.runner import Runner
 
-            self._runner = Runner(self._settings, cast(ModelCard, self._card).context)
+            card = cast(ModelCard, self._card)
+            kind = Runner if card.gives_tokens else GenerateRunner
+            self._runner = kind(self._settings, card.context)
         for request in joining:
             try:
                 request.work = request.begin(self._runner)
             except Exception as error:
                 request.error = error
-        self._runner.batch.step([line for request in running if request.work for line in request.work.lines])
+        self._runner.step([sequence for request in running if request.work for sequence in request.work.sequences])
         return {
             request: request.error or (request.work and request.work.result()) for request in running if request.over
         }

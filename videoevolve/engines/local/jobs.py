@@ -14,7 +14,7 @@ Logits = NDArray[np.float32]
 MAX_DRAFT = 16
 
 
-class Job(Protocol):
+class DecodingJob(Protocol):
     ids: list[int]
     wanted: int
     """Logits are wanted after each of the last this many `ids`; 0 once the job is done."""
@@ -30,7 +30,7 @@ def log_softmax(logits: Logits) -> NDArray[np.float64]:
     return np.asarray(shifted - np.log(np.exp(shifted).sum(-1, keepdims=True)))
 
 
-class Reading:
+class ScoringJob:
     """The log-probabilities of every token after each of the last `wanted` positions."""
 
     def __init__(self, ids: list[int], wanted: int) -> None:
@@ -43,11 +43,11 @@ class Reading:
         return len(self.ids)
 
 
-class Sampling:
+class SamplingJob:
     """Draws a reply under a grammar, in fewer passes than it has tokens and from the same distribution.
 
-    A token with no legal rival needs no logits. Text that the grammar fixes can be spelled in several ways, so its
-    usual spelling is sent along as a draft: each token is still drawn from its own logits, and the first that differs
+    A token with no legal rival needs no logits. Text that the grammar fixes can be tokenized in several ways, so its
+    usual tokens are sent along as a draft: each token is still drawn from its own logits, and the first that differs
     from the draft discards the rest.
     """
 
@@ -55,7 +55,7 @@ class Sampling:
         self,
         prompt: list[int],
         matcher: Matcher,
-        spell: Callable[[str], list[int]] | None,
+        tokenize: Callable[[str], list[int]] | None,
         stop_ids: list[int],
         max_tokens: int,
         temperature: float,
@@ -67,7 +67,7 @@ class Sampling:
         self.logprobs: list[float] = []
         self.stopped = False
         self._matcher = matcher
-        self._spell = spell
+        self._tokenize = tokenize
         self._stop_ids = stop_ids
         self._max_tokens = max_tokens
         self._temperature = temperature
@@ -89,8 +89,8 @@ class Sampling:
     def _plan(self) -> None:
         while not self._over() and len(self._legal) == 1:
             self._take(int(self._legal[0]), 0.0)
-        fixed = self._matcher.fixed_text() if self._spell and not self._over() else ""
-        self._draft = self._spell(fixed)[:MAX_DRAFT] if self._spell and fixed else []
+        fixed = self._matcher.fixed_text() if self._tokenize and not self._over() else ""
+        self._draft = self._tokenize(fixed)[:MAX_DRAFT] if self._tokenize and fixed else []
         self.ids = self.prompt + self.output + self._draft
         self.wanted = 0 if self._over() else len(self._draft) + 1
 

@@ -1,9 +1,10 @@
-"""A loaded model: turns requests into lines for the batch, and finished lines into replies."""
+"""A loaded model: turns requests into sequences for the batch, and finished sequences into replies."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from os.path import commonprefix
+from typing import Any
 
 import numpy as np
 
@@ -12,9 +13,9 @@ from videoevolve.core.generation import Message, Prompt, Reply, Tokens, Weights
 from videoevolve.engines.checkpoints import load_model
 from videoevolve.engines.grammar import Grammars, ebnf
 from videoevolve.engines.hub import pick_device, pick_dtype
-from videoevolve.engines.local.batch import Batch
-from videoevolve.engines.local.decoder import Decoder, Line
-from videoevolve.engines.local.jobs import Reading, Sampling
+from videoevolve.engines.local.batch import ContinuousBatch
+from videoevolve.engines.local.decoder import Decoder, TokenSequence
+from videoevolve.engines.local.jobs import SamplingJob, ScoringJob
 from videoevolve.engines.scoring import continued, normalised
 from videoevolve.engines.template import Template, pictures
 from videoevolve.settings import ModelSettings
@@ -22,9 +23,9 @@ from videoevolve.settings import ModelSettings
 
 @dataclass(frozen=True, slots=True)
 class Work:
-    """`result` may be called once every line is done."""
+    """`result` may be called once every sequence is done."""
 
-    lines: list[Line]
+    sequences: list[TokenSequence]
     result: Callable[[], object]
 
 
@@ -36,24 +37,30 @@ class Runner:
         self._dtype = pick_dtype(settings.dtype, self._device, on_cpu="float32" if settings.trainable else "auto")
         self._template = Template(settings.name)
         self._grammars = Grammars(self._template)
-        self._spell = lru_cache(maxsize=4096)(self._template.text_ids)
+        self._tokenize = lru_cache(maxsize=4096)(self._template.text_ids)
         self._base = settings.name
         self.load(Weights(settings.name, ""))
 
     def load(self, weights: Weights) -> None:
         """Nothing computed with the old weights outlives them. If the new ones cannot be read, the old ones stay."""
         base, adapter = (weights.path, "") if weights.kind == "full" else (self._base, weights.path)
-        model = load_model(base, self._dtype, adapter).to(self._device)
-        self.batch = Batch(Decoder(model, self._template))
+        self.use(load_model(base, self._dtype, adapter).to(self._device))
         self._base, self._version = base, weights.version
+
+    def use(self, model: Any) -> None:
+        """Run later requests on `model`."""
+        self.batch = ContinuousBatch(Decoder(model, self._template))
+
+    def step(self, sequences: list[TokenSequence]) -> None:
+        self.batch.step(sequences)
 
     def sample(self, prompt: Prompt) -> Work:
         ids = self._template.encode(prompt.messages, prompt.previous)
         grammar = ebnf(prompt.constraint)
-        job = Sampling(
+        job = SamplingJob(
             ids,
             self._grammars.matcher(grammar),
-            self._spell if self.batch.decoder.empty.recurrent is None else None,
+            self._tokenize if self.batch.decoder.empty.recurrent is None else None,
             self._template.stop_ids,
             min(prompt.max_tokens, self._room(ids)),
             prompt.temperature,
@@ -71,24 +78,28 @@ class Runner:
                 tokens=tokens if prompt.want_tokens else None,
             )
 
-        return Work([self.batch.decoder.line(job, pictures(prompt.messages))], reply)
+        return Work([self.batch.decoder.sequence(job, pictures(prompt.messages))], reply)
 
     def score(self, messages: tuple[Message, ...], prefill: str, choices: tuple[str, ...]) -> Work:
-        """Choices that differ only in their last token, as letters do, share one line."""
-        texts = [self._template.lead + continued(prefill, choice) for choice in choices]
-        nested = any(text != other and other.startswith(text) for text in texts for other in texts)
-        spell = self._template.reply_ids if nested else self._template.text_ids
-        spellings = [tuple(spell(text)) for text in texts]
-        shared = min(len(commonprefix(spellings)), *(len(spelling) - 1 for spelling in spellings))  # noqa: RUF071
-        ids = self._template.encode(messages)
-        self._room([*ids, *max(spellings, key=len)])
-        jobs = {spelling[:-1]: Reading([*ids, *spelling[:-1]], len(spelling) - shared) for spelling in spellings}
+        """Choices that differ only in their last token, as letters do, share one sequence."""
+        choice_ids = self._tokenize_choices(prefill, choices)
+        shared = min(len(commonprefix(choice_ids)), *(len(ids) - 1 for ids in choice_ids))  # noqa: RUF071
+        prompt_ids = self._template.encode(messages)
+        self._room([*prompt_ids, *max(choice_ids, key=len)])
+        jobs = {ids[:-1]: ScoringJob([*prompt_ids, *ids[:-1]], len(ids) - shared) for ids in choice_ids}
 
         def scores() -> tuple[float, ...]:
-            rows = [(jobs[spelling[:-1]].logprobs, spelling[shared:]) for spelling in spellings]
+            rows = [(jobs[ids[:-1]].logprobs, ids[shared:]) for ids in choice_ids]
             return normalised([float(table[np.arange(len(tail)), tail].sum()) for table, tail in rows])
 
-        return Work([self.batch.decoder.line(job, pictures(messages)) for job in jobs.values()], scores)
+        return Work([self.batch.decoder.sequence(job, pictures(messages)) for job in jobs.values()], scores)
+
+    def _tokenize_choices(self, prefill: str, choices: tuple[str, ...]) -> list[tuple[int, ...]]:
+        """The ids of each whole reply. If one choice begins another, all get a stop token to tell them apart."""
+        texts = [self._template.lead + continued(prefill, choice) for choice in choices]
+        nested = any(text != other and other.startswith(text) for text in texts for other in texts)
+        tokenize = self._template.reply_ids if nested else self._template.text_ids
+        return [tuple(tokenize(text)) for text in texts]
 
     def _room(self, ids: list[int]) -> int:
         if len(ids) >= self._context:

@@ -30,7 +30,7 @@ UNTRUNCATED = {"top_p": 1.0, "top_k": 0, "min_p": 0.0, "repetition_penalty": 1.0
 QWEN_IMAGE_TOKENS = 786
 
 
-class Span(BaseModel):
+class WeightVersion(BaseModel):
     version: str
 
 
@@ -38,7 +38,7 @@ class Drawn(BaseModel):
     token_ids: list[int]
     logprobs: Logprobs
     finish_reason: str | None = None
-    weight_versions: list[Span] | None = None
+    weight_versions: list[WeightVersion] | None = None
 
 
 class Generation(BaseModel):
