@@ -37,6 +37,8 @@ def read_videos(source: Source, drop: Sequence[str] = ()) -> list[list[Item]]:
         raise InputError(found.faults[0].message + more)
     videos: dict[Path, list[Item]] = {}
     for item in found.items:
+        if not item.answers:
+            raise InputError(f"{source.questions}: question {item.id} has no right option, which a reward needs")
         if set(item.capabilities).isdisjoint(drop):
             videos.setdefault(item.video, []).append(item)
     return [videos[path] for path in sorted(videos)]

@@ -41,7 +41,7 @@ def command(
     forget: Annotated[bool, typer.Option("--forget", help="Delete the run's memories when it ends.")] = False,
     json: Json = False,
 ) -> None:
-    """Score answers to multiple-choice questions."""
+    """Score answers to a file of questions: right, wrong and abstained."""
     import asyncio
 
     from videoevolve.evaluation.preflight import long_subset, preflight
@@ -71,7 +71,7 @@ def command(
     for line in (*summary.notes, *summary.errors[:ERRORS_SHOWN]):
         notice(line)
     if summary.errors:
-        notice("incomplete: what is unscored counts as wrong, and the same command tries it again")
+        notice("incomplete: what is unscored counts as not right, and the same command tries it again")
     return emit(summary) if json else _show(summary)
 
 
@@ -110,9 +110,10 @@ def _show(summary: "Summary") -> None:
 
     def row(name: str, score: "Score") -> list[str]:
         interval = "{:.1%} to {:.1%}".format(*score.interval)
-        return [name, f"{score.accuracy:.1%}", interval, f"{score.correct} of {score.total}", str(score.unscored)]
+        others = [str(count) for count in (score.wrong, score.abstained, score.unscored)]
+        return [name, f"{score.accuracy:.1%}", interval, f"{score.correct} of {score.total}", *others]
 
-    rows = [["", "accuracy", "95% interval", "right", "unscored"]]
+    rows = [["", "accuracy", "95% interval", "right", "wrong", "abstained", "unscored"]]
     rows += [row(name, score) for name, score in summary.by_capability.items()]
     rows.append(row("mean of tasks" if summary.benchmark == "mlvu" else "all", summary))
     if summary.baseline:

@@ -135,6 +135,8 @@ class Asking:
                 steps=given.steps,
                 replies=tuple(decision.reply.text for decision in episode.decisions),
                 usage=given.usage,
+                confidence=given.confidence,
+                check=given.check,
             )
 
         return memory.version_id, answer

@@ -4,7 +4,7 @@ import time
 
 from videoevolve.core.clock import timestamp
 from videoevolve.core.errors import UnreadableMedia
-from videoevolve.core.generation import Message, Part
+from videoevolve.core.generation import Message, Part, Prompt
 from videoevolve.core.media import Media, Span, Transcript
 from videoevolve.core.ports import Frames, Policy
 from videoevolve.core.retrieval.answers import Question, Usage
@@ -12,6 +12,7 @@ from videoevolve.core.rewards import LETTERS, lettered
 from videoevolve.evaluation.journal import Trace
 
 FRAMES = 32
+ANSWER_TOKENS = 64
 
 
 async def uniform_view(frames: Frames, media: Media, subtitles: Transcript | None, long_edge: int) -> tuple[Part, ...]:
@@ -28,12 +29,17 @@ async def uniform_view(frames: Frames, media: Media, subtitles: Transcript | Non
 
 
 async def answer_from_view(policy: Policy, view: tuple[Part, ...], question: Question) -> Trace:
-    """The likeliest letter, so that a small model loses nothing to its format. The frames come first, to be reused."""
+    """Takes the likeliest letter, so that a small model loses nothing to its format. Frames come first, for reuse."""
     started = time.monotonic()
+    frames_shown = sum(bool(part.jpeg) for part in view)
+    if not question.options:
+        asked = Part(f"\nQuestion: {question.text}\nAnswer in a few words.")
+        reply = await policy.sample("retrieval", Prompt((Message("user", (*view, asked)),), max_tokens=ANSWER_TOKENS))
+        return Trace(answer=reply.text, usage=Usage(raw_frames=frames_shown, seconds=time.monotonic() - started))
     letters = LETTERS[: len(question.options)]
     asked = Part(f"\nQuestion: {question.text}\n{lettered(question.options)}\nAnswer with the letter of one option.")
     scores = await policy.score(
         "retrieval", (Message("user", (*view, asked)),), "Answer:", tuple(f" {letter}" for letter in letters)
     )
-    usage = Usage(raw_frames=sum(bool(part.jpeg) for part in view), seconds=time.monotonic() - started)
+    usage = Usage(raw_frames=frames_shown, seconds=time.monotonic() - started)
     return Trace(option=letters[scores.index(max(scores))], usage=usage)

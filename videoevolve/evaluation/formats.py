@@ -16,7 +16,8 @@ from videoevolve.evaluation.items import Group, Item
 from videoevolve.evaluation.rows import Row
 
 OWN = "videoevolve"
-OWN_FIELDS = ("id", "video", "question", "options", "answer", "capability", "subtitles", "evidence")
+GOLD_FIELDS = ("answer", "answers", "answerable", "evidence")
+OWN_FIELDS = ("id", "video", "question", "options", "capability", "subtitles", *GOLD_FIELDS)
 LOGIC_STRUCTURES = ("[1,2,3,4]", "[1,[2,3],4]", "[[1,2],3,4]")
 MLVU_FOLDERS = {
     "plotQA": "1_plotQA",
@@ -43,7 +44,9 @@ def _own(row: Row, folders: Folders) -> Item:
     for name in row.fields:
         if name not in OWN_FIELDS and (meant := get_close_matches(name.lower(), absent, 1, 0.85)):
             raise row.error(name, f"is unknown; did you mean '{meant[0]}'?")
-    question = _question(row, row.text("question"), row.texts("options"), "options")
+    options = row.texts("options") if row.get("options", list, []) else []
+    question = _question(row, row.text("question"), options, "options", may_be_open=True)
+    answerable = row.get("answerable", bool, True)
     subtitles = row.text("subtitles", "")
     evidence = row.get("evidence", list[float], [])
     if evidence and not (len(evidence) == 2 and 0 <= evidence[0] <= evidence[1] and isfinite(evidence[1])):
@@ -52,10 +55,26 @@ def _own(row: Row, folders: Folders) -> Item:
         row.text("id"),
         folders.root / row.text("video"),
         question,
-        _gold(row, question),
+        _gold(row, question) if options and answerable else (),
         subtitles=row.path.parent / subtitles if subtitles else None,
         evidence=Span(*evidence) if evidence else None,
+        short_answers=_short_answers(row, bool(evidence)) if answerable and not options else (),
+        answerable=answerable,
     )
+
+
+def _short_answers(row: Row, has_evidence: bool) -> tuple[str, ...]:
+    """The accepted answers to an open question. There may be none where the evidence alone is scored."""
+    if row.fields.get("answers") is not None:
+        answers = tuple(answer.strip() for answer in row.texts("answers"))
+        if not answers or not all(answers):
+            raise row.error("answers", "must list at least one text, and no empty one")
+        return answers
+    if row.fields.get("answer") is not None:
+        raise row.error("options", "is missing; an open question lists what is accepted in 'answers'")
+    if not has_evidence:
+        raise row.error("answers", "is missing; give it, or options, or evidence, or set 'answerable' to false")
+    return ()
 
 
 def _videomme(row: Row, folders: Folders) -> Item:
@@ -145,12 +164,14 @@ def _mmvu(row: Row, folders: Folders) -> Item | None:
     return Item(row.text("id"), folders.video("/".join(address.split("/")[-2:])), question, _gold(row, question))
 
 
-def _question(row: Row, text: str, options: Sequence[str], options_field: str) -> Question:
+def _question(row: Row, text: str, options: Sequence[str], options_field: str, may_be_open: bool = False) -> Question:
     field = "question"
     try:
         question, field = Question(text), options_field
+        if not options and may_be_open:
+            return question
         if not options:
-            raise InputError("has no options; only multiple-choice questions can be scored")
+            raise InputError("has no options, though this benchmark's questions are multiple choice")
         return replace(question, options=bare_options(options))
     except InputError as error:
         raise row.error(field, str(error)) from None

@@ -20,7 +20,8 @@ class Group:
 class Item:
     """Only `question` ever reaches a model. `video` and `subtitles` are where the files are, or should be.
 
-    `answers` has more than one letter where the right option is listed twice.
+    `answers` are the right letters: more than one where the right option is listed twice, and none for an open
+    question. An open question has `short_answers`, or is not `answerable`, or has only its `evidence`.
     """
 
     id: str
@@ -34,9 +35,8 @@ class Item:
     length: str = ""
     """The publisher's duration class; `long` for the long subsets."""
     group: Group | None = None
-
-    def is_correct(self, option: str | None) -> bool:
-        return option in self.answers
+    short_answers: tuple[str, ...] = ()
+    answerable: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +50,7 @@ class Fault:
 
 @dataclass(frozen=True, slots=True)
 class QuestionSet:
-    """`open_ended` counts the rows without options, which the protocol leaves out."""
+    """`open_ended` counts a benchmark's rows without options, which its protocol leaves out."""
 
     benchmark: str
     items: tuple[Item, ...]

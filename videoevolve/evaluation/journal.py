@@ -9,7 +9,7 @@ import msgspec
 
 from videoevolve.core.codec import dumps, loads
 from videoevolve.core.errors import Conflict
-from videoevolve.core.retrieval.answers import Citation, Step, Usage
+from videoevolve.core.retrieval.answers import Check, Citation, Step, Usage
 from videoevolve.evaluation.conditions import Conditions, flattened
 
 System = Literal["memory", "uniform"]
@@ -37,6 +37,8 @@ class Trace:
     steps: tuple[Step, ...] = ()
     replies: tuple[str, ...] = ()
     usage: Usage = field(default_factory=Usage)
+    confidence: float | None = None
+    check: Check | None = None
 
 
 class Journal:

@@ -28,7 +28,7 @@ class Preflight:
             more = f" (and {len(self.faults) - 1} more)" if len(self.faults) > 1 else ""
             raise InputError(self.faults[0] + more)
         if not self.questions:
-            raise InputError("there is no multiple-choice question to score")
+            raise InputError("there is no question to score")
         if not self.ready:
             raise InputError(f"no question has its files; name the videos' folder with --videos ({self.missing[0]})")
 

@@ -65,6 +65,6 @@ def _named(benchmark: str) -> str:
 
 def _detect(rows: Sequence[Row]) -> str:
     fields = next((row.fields.keys() for row in rows if row.fields), {}.keys())
-    if fields >= {"video", "options"}:
+    if "video" in fields and not fields.isdisjoint(("options", "answers", "answerable", "evidence")):
         return OWN
     return next((name for name, kind in FORMATS.items() if not fields.isdisjoint(kind.marks)), OWN)

@@ -9,8 +9,10 @@ import msgspec
 
 from videoevolve.core.codec import content_id, dumps
 from videoevolve.core.ports import Services
+from videoevolve.core.retrieval.answers import Check
 from videoevolve.evaluation.asking import Asking, OnProgress
 from videoevolve.evaluation.conditions import conditions_of
+from videoevolve.evaluation.grading import Grade
 from videoevolve.evaluation.items import Item, QuestionSet
 from videoevolve.evaluation.journal import PREDICTIONS, REPORT, SUMMARY, Journal, System, Trace
 from videoevolve.evaluation.report import Summary, render
@@ -31,6 +33,10 @@ class Prediction:
     correct: bool
     abstained: bool
     error: str | None
+    grade: Grade
+    answer: str
+    confidence: float | None
+    check: Check | None
 
 
 async def evaluate(
@@ -88,9 +94,21 @@ def _write(journal: Journal, summary: Summary, results: Sequence[Result]) -> Non
 
 
 def _prediction(result: Result) -> Prediction:
-    trace, gold = result.trace, result.row.answers if isinstance(result.row, Item) else ()
+    trace, row = result.trace, result.row
+    gold = row.answers + row.short_answers if isinstance(row, Item) else ()
     return Prediction(
-        trace.id, trace.system, trace.seed, trace.option, gold, result.correct, trace.abstained, trace.error
+        trace.id,
+        trace.system,
+        trace.seed,
+        trace.option,
+        gold,
+        result.correct,
+        trace.abstained,
+        trace.error,
+        result.grade,
+        trace.answer,
+        trace.confidence,
+        trace.check,
     )
 
 

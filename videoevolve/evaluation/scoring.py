@@ -1,4 +1,4 @@
-"""From traces to figures. A question that was not scored stays in every denominator and counts as wrong."""
+"""From traces to figures. A question that was not scored stays in every denominator and is never right."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -8,10 +8,12 @@ from statistics import NormalDist, fmean
 
 from videoevolve.core.media import Span
 from videoevolve.core.retrieval.answers import Citation
+from videoevolve.evaluation.grading import Grade, grade
 from videoevolve.evaluation.items import Fault, Group, Item
 from videoevolve.evaluation.journal import Trace
 
 Z = NormalDist().inv_cdf(0.975)
+CONFIDENCE_STEPS = 20
 
 _SQUARES = (0, 1 / 16, 4 / 16, 9 / 16, 1)
 _GROUP_SCORES = {"[1,[2,3],4]": (0, 1 / 12, 4 / 12, 7 / 12, 1), "[[1,2],3,4]": (0, 1 / 10, 2 / 10, 5 / 10, 1)}
@@ -25,19 +27,37 @@ class Result:
     trace: Trace
 
     @property
+    def grade(self) -> Grade:
+        return grade(self.row, self.trace) if isinstance(self.row, Item) else "unscored"
+
+    @property
     def correct(self) -> bool:
-        return isinstance(self.row, Item) and self.row.is_correct(self.trace.option)
+        return self.grade == "right"
 
 
 @dataclass(frozen=True, slots=True)
 class Score:
-    """Counts are over all seeds. `interval` is at 95%, over questions, since seeds do not add new ones."""
+    """Counts are over all seeds, and `correct`, `wrong`, `abstained` and `unscored` add up to `total`.
+
+    `interval` is at 95%, over questions, since seeds do not add new ones.
+    """
 
     accuracy: float
     interval: tuple[float, float]
     total: int
     correct: int
     unscored: int
+    wrong: int
+    abstained: int
+
+
+@dataclass(frozen=True, slots=True)
+class RiskPoint:
+    """The answers with at least this confidence: their share of all questions, and the share of them that is wrong."""
+
+    confidence: float
+    coverage: float
+    risk: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +86,6 @@ class Effort:
 class Figures(Score):
     """`group_score` is Video-MME-v2's own headline."""
 
-    abstained: int
     invalid: int
     by_capability: dict[str, Score]
     by_length: dict[str, Score]
@@ -74,6 +93,7 @@ class Figures(Score):
     group_score: float | None
     grounding: Grounding | None
     effort: Effort | None
+    risk_coverage: tuple[RiskPoint, ...]
 
 
 def wilson(accuracy: float, questions: float) -> tuple[float, float]:
@@ -96,7 +116,8 @@ def figures(results: Sequence[Result], mean_of_tasks: bool) -> Figures:
         whole.total,
         whole.correct,
         whole.unscored,
-        abstained=sum(result.trace.abstained for result in scored),
+        whole.wrong,
+        whole.abstained,
         invalid=sum(not result.trace.valid for result in scored),
         by_capability={name: _score(part) for name, part in _by_capability(results).items()},
         by_length={name: _score(part) for name, part in _split(results, lambda r: [r.row.length]).items()},
@@ -104,7 +125,19 @@ def figures(results: Sequence[Result], mean_of_tasks: bool) -> Figures:
         group_score=_mean_group_score(results),
         grounding=_grounding(scored),
         effort=_effort([result.trace for result in scored]),
+        risk_coverage=risk_coverage(results),
     )
+
+
+def risk_coverage(results: Sequence[Result]) -> tuple[RiskPoint, ...]:
+    """A point for each twentieth of confidence that some answer reaches, from the surest down."""
+    answered = [result for result in results if result.trace.error is None and not result.trace.abstained]
+    points = []
+    for level in (step / CONFIDENCE_STEPS for step in range(CONFIDENCE_STEPS, -1, -1)):
+        kept = [result for result in answered if (given := result.trace.confidence) is not None and given >= level]
+        if kept:
+            points.append(RiskPoint(level, len(kept) / len(results), fmean(not result.correct for result in kept)))
+    return tuple(points)
 
 
 def group_score(correct: Sequence[bool], structure: str) -> float:
@@ -123,8 +156,16 @@ def _score(results: Sequence[Result], mean_of_tasks: bool = False) -> Score:
     accuracy = fmean(fmean(result.correct for result in part) for part in parts)
     # The size of one sample whose mean would be as certain as this mean of means.
     questions = len(parts) ** 2 / sum(1 / len(part) for part in parts) / len({r.trace.seed for r in results})
-    correct, unscored = sum(r.correct for r in results), sum(r.trace.error is not None for r in results)
-    return Score(accuracy, wilson(accuracy, questions), len(results), correct, unscored)
+    grades = Counter(result.grade for result in results)
+    return Score(
+        accuracy,
+        wilson(accuracy, questions),
+        total=len(results),
+        correct=grades["right"],
+        unscored=grades["unscored"],
+        wrong=grades["wrong"],
+        abstained=grades["abstained"],
+    )
 
 
 def _by_capability(results: Sequence[Result]) -> dict[str, Sequence[Result]]:
@@ -155,7 +196,7 @@ def _mean_group_score(results: Sequence[Result]) -> float | None:
 def _grounding(scored: Sequence[Result]) -> Grounding | None:
     """The moments shown with an abstention support no answer, so they are not citations."""
     hits = [
-        [overlaps(citation, result.row.evidence) for citation in result.trace.citations if result.trace.option]
+        [overlaps(citation, result.row.evidence) for citation in result.trace.citations if not result.trace.abstained]
         for result in scored
         if isinstance(result.row, Item) and result.row.evidence and result.trace.system == "memory"
     ]

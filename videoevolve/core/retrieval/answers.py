@@ -34,7 +34,10 @@ class Question:
 
 @dataclass(frozen=True, slots=True)
 class Citation:
-    """Observed evidence. `id` is its `ev_*` in the episode, `doc_id` its id in the memory."""
+    """Observed evidence. `id` is its `ev_*` in the episode, `doc_id` its id in the memory.
+
+    A citation of speech may be narrowed to the sentences that hold the answer; `speaker` is who said them.
+    """
 
     id: str
     doc_id: str
@@ -44,6 +47,8 @@ class Citation:
     end: float
     text: str
     keyframe_id: str | None = None
+    video_id: str = ""
+    speaker: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,10 +73,20 @@ class Usage:
 
 
 @dataclass(frozen=True, slots=True)
+class Check:
+    """How an answer was checked against its evidence: the method, and the models' scores by their names."""
+
+    method: str
+    scores: dict[str, float]
+
+
+@dataclass(frozen=True, slots=True)
 class Answer:
     """On an abstention `answer` says what is unresolved and `citations` are the nearest moments.
 
     `examined` is the share of the video behind an answer about all of it. `draft` and `coverage` are the version's.
+    `confidence` is the chance that the answer is right, or on an abstention that the withheld one was. It is made
+    from `check`, and is `calibrated` only where the numbers behind it were fitted for the models that ran.
     """
 
     answer: str
@@ -87,6 +102,9 @@ class Answer:
     draft: bool = False
     coverage: float = 1.0
     gaps: tuple[Gap, ...] = ()
+    confidence: float = 0.0
+    calibrated: bool = False
+    check: Check | None = None
 
 
 @dataclass(frozen=True, slots=True)
