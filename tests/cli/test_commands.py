@@ -103,7 +103,7 @@ def test_the_users_mistake_is_one_line_and_exit_2(cli, arguments):
 
 def test_transcript_prints_given_subtitles(cli, film, tmp_path):
     cues = cli("transcript", film, "--subtitles", subtitle_file(tmp_path / "w.srt", "<i>Hello</i>"), "--json")["cues"]
-    assert cues == [{"start": 41, "end": 44, "text": "Hello"}]
+    assert [(cue["start"], cue["end"], cue["text"], cue["speaker"]) for cue in cues] == [(41, 44, "Hello", "")]
     assert cli("transcript", film, "--json")["cues"] == []
 
 

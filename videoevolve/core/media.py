@@ -98,14 +98,40 @@ class Sound:
 
 
 @dataclass(frozen=True, slots=True)
-class Cue:
+class Word:
+    """One spoken word and when it is said."""
+
     start: float
     end: float
     text: str
 
 
+CueSource = Literal["subtitle", "speech", "aside"]
+"""Where a cue came from. An `aside` runs beside what is said: a forced subtitle, a chat message or telemetry."""
+
+TranscriptSource = Literal["none", "subtitle", "speech", "mixed", "edited"]
+"""`mixed` has cues of several sources. `edited` is the user's own, and is taken as it is."""
+
+
+@dataclass(frozen=True, slots=True)
+class Cue:
+    """One subtitle, or one phrase of speech. `speaker` and `words` are empty where they are not known."""
+
+    start: float
+    end: float
+    text: str
+    speaker: str = ""
+    words: tuple[Word, ...] = ()
+    source: CueSource | None = None
+    """None where it is the source of the whole transcript."""
+
+
 @dataclass(frozen=True, slots=True)
 class Transcript:
     cues: tuple[Cue, ...] = ()
-    source: Literal["none", "subtitle", "speech"] = "none"
+    source: TranscriptSource = "none"
     language: str = ""
+    notices: tuple[str, ...] = ()
+    """Plain sentences on what was used and what was left out. Trying again would not change them."""
+    gaps: tuple[Gap, ...] = ()
+    """Ranges with speech that nothing transcribed."""

@@ -2,13 +2,14 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 from videoevolve.core.media import Cue
 from videoevolve.core.memory.delta import Claim
 from videoevolve.core.memory.digests import document_id, macro_digests
+from videoevolve.core.memory.passages import SENTENCE_ENDS, passages
 from videoevolve.core.memory.records import (
     Base,
     CaptionUnit,
@@ -24,12 +25,6 @@ from videoevolve.core.memory.records import (
 from videoevolve.core.memory.versions import Memory
 from videoevolve.core.retrieval.evidence import NodeType
 
-PASSAGE_SECONDS = 12.0
-PASSAGE_CHARS = 300
-PAUSE_SECONDS = 2.0
-SENTENCE_CHARS = 80
-"""A passage this long ends with its sentence."""
-SENTENCE_ENDS = tuple(".!?。！？؟")
 WORD = re.compile(r"\w+")
 
 Payload = Notes | Event | Entity | OCRText | StateChange | CaptionUnit | Claim | Keyframe | tuple[Cue, ...]
@@ -152,32 +147,13 @@ def _macro_documents(macro: Macro, super_id: str) -> Iterator[Document]:
 def _transcript_documents(base: Base, owners: dict[str, str]) -> Iterator[Document]:
     source: Source = "speech" if base.transcript.source == "speech" else "subtitle"
     starts = [macro.start for macro in base.macros]
-    for number, cues in enumerate(_passages(base.transcript.cues)):
+    for number, cues in enumerate(passages(base.transcript.cues)):
         start, end = cues[0].start, max(cue.end for cue in cues)
         place = bisect_right(starts, (start + end) / 2) - 1
         macro_id = base.macros[place].id if place >= 0 and start <= base.macros[place].end else ""
         text = " ".join(word for cue in cues for word in cue.text.split())
         name, super_id = f"transcript::{number}", owners.get(macro_id, "")
         yield Document(name, "transcript", source, start, end, text, tuple(cues), macro_id, super_id)
-
-
-def _passages(cues: Iterable[Cue]) -> Iterator[Sequence[Cue]]:
-    """Runs of cues long enough to have a meaning and short enough to cite. More cues change only the last run."""
-    run: list[Cue] = []
-    length = 0
-    for cue in cues:
-        if run and (
-            cue.start - run[-1].end > PAUSE_SECONDS
-            or cue.end - run[0].start > PASSAGE_SECONDS
-            or length + len(cue.text) > PASSAGE_CHARS
-            or (length >= SENTENCE_CHARS and run[-1].text.endswith(SENTENCE_ENDS))
-        ):
-            yield run
-            run, length = [], 0
-        run.append(cue)
-        length += len(cue.text)
-    if run:
-        yield run
 
 
 def _joined(*parts: str) -> str:
