@@ -1,25 +1,31 @@
 """A video's stored keyframes: one SQLite file in its folder."""
 
+import logging
 import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+import time
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from videoevolve.core.errors import DiskFull, NotFound
+from videoevolve.core.errors import Damaged, DiskFull, NotFound, Unavailable
 from videoevolve.core.media import Frame
+from videoevolve.services.frames.ownership import KEYFRAME_JOURNAL, KEYFRAME_TABLE, KEYFRAMES
 
-FILE = "keyframes.db"
-SCHEMA = "CREATE TABLE IF NOT EXISTS frames (id TEXT PRIMARY KEY, time REAL, width INTEGER, height INTEGER, jpeg BLOB)"
+log = logging.getLogger(__name__)
 
 
 def put(folder: Path, frames: Sequence[Frame]) -> None:
-    """NotFound where the folder is gone, so that a deleted video stays deleted."""
-    with _database(folder) as database:
-        rows = [(frame.id, frame.time, frame.width, frame.height, frame.jpeg) for frame in frames]
-        database.executemany("INSERT OR IGNORE INTO frames VALUES (?, ?, ?, ?, ?)", rows)
+    """A damaged file is started again. NotFound where the folder is gone, so that a deleted video stays deleted."""
+    try:
+        _insert(folder, frames)
+    except Damaged:
+        discard(folder)
+        _insert(folder, frames)
 
 
 def get(folder: Path, ids: Sequence[str]) -> tuple[Frame, ...]:
+    if not _exists(folder):
+        raise NotFound(f"video {folder.name} has no keyframes here")
     frames = []
     with _database(folder) as database:
         for frame_id in ids:
@@ -30,22 +36,63 @@ def get(folder: Path, ids: Sequence[str]) -> tuple[Frame, ...]:
     return tuple(frames)
 
 
-def count(folder: Path) -> int:
-    if not (folder / FILE).exists():
+def count(folder: Path, thorough: bool = False) -> int:
+    """Raises Damaged. With `thorough`, every page of the file is checked."""
+    if not _exists(folder):
         return 0
     with _database(folder) as database:
+        if thorough and database.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+            raise Damaged(f"{folder / KEYFRAMES} is damaged")
         return int(database.execute("SELECT count(*) FROM frames").fetchone()[0])
+
+
+def drop_others(folder: Path, keep: Collection[str], idle_seconds: float) -> None:
+    """Delete every keyframe but these, unless any was stored within the last `idle_seconds`."""
+    if not _exists(folder) or time.time() - (folder / KEYFRAMES).stat().st_mtime < idle_seconds:
+        return
+    with _database(folder) as database:
+        unused = {frame_id for (frame_id,) in database.execute("SELECT id FROM frames")}.difference(keep)
+        database.executemany("DELETE FROM frames WHERE id = ?", zip(unused))
+    if unused:
+        log.warning("deleted %d keyframes of video %s that no memory uses", len(unused), folder.name)
+        with suppress(DiskFull), _database(folder) as database:
+            database.execute("VACUUM")
+
+
+def discard(folder: Path) -> None:
+    log.warning("deleted %s, which was damaged", folder / KEYFRAMES)
+    for name in (KEYFRAME_JOURNAL, KEYFRAMES):
+        (folder / name).unlink(missing_ok=True)
+
+
+def _insert(folder: Path, frames: Sequence[Frame]) -> None:
+    rows = [(frame.id, frame.time, frame.width, frame.height, frame.jpeg) for frame in frames]
+    with _database(folder) as database:
+        database.execute(f"CREATE TABLE IF NOT EXISTS {KEYFRAME_TABLE}")
+        database.executemany("INSERT OR IGNORE INTO frames VALUES (?, ?, ?, ?, ?)", rows)
+    (folder / KEYFRAMES).touch()  # `drop_others` must see that a build is at work, also where no row was new
+
+
+def _exists(folder: Path) -> bool:
+    """The file is empty until its table has been made."""
+    try:
+        return (folder / KEYFRAMES).stat().st_size > 0
+    except (FileNotFoundError, NotADirectoryError):
+        return False
 
 
 @contextmanager
 def _database(folder: Path) -> Iterator[sqlite3.Connection]:
+    path = folder / KEYFRAMES
     try:
-        with closing(sqlite3.connect(folder / FILE, timeout=60)) as database, database:
-            database.execute(SCHEMA)
+        with closing(sqlite3.connect(path, timeout=60)) as database, database:
             yield database
-    except sqlite3.OperationalError as error:
+    except sqlite3.DatabaseError as error:
         if not folder.is_dir():
             raise NotFound(f"video {folder.name} is not here") from None
-        if error.sqlite_errorcode in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE):
+        code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT)  # text that cannot be decoded has no code
+        if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE):
             raise DiskFull("the disk is full: keyframes cannot be stored") from None
-        raise
+        if code & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
+            raise Damaged(f"{path} is damaged") from None
+        raise Unavailable(f"{path}: {error}") from None

@@ -1,75 +1,101 @@
 """The videos on disk: a folder each, with its index and either the uploaded file or the places of the user's own."""
 
+import logging
 import os
-import re
-import shutil
 import threading
 import time
 import uuid
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
-from videoevolve.core.codec import FORMAT_VERSION, content_id, dumps, loads
-from videoevolve.core.errors import Conflict, InputError, NotFound, UnknownFormat
-from videoevolve.core.media import Media
-from videoevolve.library.disk import Stamp, file_id, replacing, room_needed, stamp_of, sync_folder
+from videoevolve.core.codec import FORMAT_VERSION, dumps, loads
+from videoevolve.core.errors import Conflict, Damaged, DiskFull, InputError, NotFound, UnknownFormat
+from videoevolve.core.media import Frame, Media
+from videoevolve.library.disk import (
+    HEX_NAME,
+    Stamp,
+    file_id,
+    make_private_folder,
+    replacing,
+    room_needed,
+    stamp_of,
+    sync_folder,
+)
+from videoevolve.services.frames import keyframes
 from videoevolve.services.frames.index import Index
+from videoevolve.services.frames.links import FileLink, FileLinks
+from videoevolve.services.frames.ownership import PROBE, UPLOAD, delete_own_files, is_video_folder, video_folders
 from videoevolve.services.frames.source import Probe, Source
 
-UPLOAD, RECORD, LINKS = "video", "probe.json", "links.json"
-ID = re.compile(r"[0-9A-Za-z_-]{1,64}")
+log = logging.getLogger(__name__)
+
 ABANDONED_SECONDS = 3600
 
 
 @dataclass(frozen=True, slots=True)
-class Format:
+class ProbeFormat:
     format: int
 
 
 @dataclass(frozen=True, slots=True)
-class Record(Format):
+class StoredProbe(ProbeFormat):
     probe: Probe
 
 
-@dataclass(frozen=True, slots=True)
-class Link:
-    """The path is bytes because a file's name need not be valid text."""
+class MediaFolder:
+    """The `media/` folder. Every method blocks.
 
-    path: bytes
-    stamp: Stamp
-
-
-class Library:
-    """Every method blocks."""
+    An empty file in `.unclaimed/` marks a video that is on its way in or out. Only such a video is ever collected.
+    """
 
     def __init__(self, root: Path) -> None:
         self._root = root.absolute()
-        self._incoming, self._paths = self._root / ".incoming", self._root / ".paths"
+        self._incoming, self._unclaimed = self._root / ".incoming", self._root / ".unclaimed"
+        self.links = FileLinks(self._root)
         self._lock = threading.RLock()
-        self._source = lru_cache(maxsize=32)(self._load)
+        self._source = lru_cache(maxsize=32)(self.load)
         self._identify = lru_cache(maxsize=32)(lambda path, stamp: file_id(path))
 
     def folder(self, video_id: str) -> Path:
-        if not ID.fullmatch(video_id):
+        if not HEX_NAME.fullmatch(video_id):
             raise NotFound(f"{video_id!r} is not a video's id")
         return self._root / video_id
 
     def ids(self) -> tuple[str, ...]:
-        return tuple(sorted(path.name for path in self._root.glob("*") if ID.fullmatch(path.name)))
+        return tuple(sorted(folder.name for folder in video_folders(self._root)))
+
+    def set_claimed(self, video_id: str, claimed: bool) -> None:
+        mark = self._unclaimed / self.folder(video_id).name
+        if claimed:
+            mark.unlink(missing_ok=True)
+            return
+        with room_needed():
+            make_private_folder(self._unclaimed)
+            mark.touch()
+
+    def unclaimed(self, seconds: float) -> tuple[str, ...]:
+        return tuple(mark.name for mark in _untouched(self._unclaimed, seconds) if mark.is_file())
 
     def scratch(self) -> Path:
-        """A new name on the library's own disk. Clears away what a killed process left there."""
+        """A new name on the library's own disk."""
+        self.clear_scratch(ABANDONED_SECONDS)
         with room_needed():
-            self._incoming.mkdir(parents=True, exist_ok=True)
-        for path in self._incoming.iterdir():
-            with suppress(FileNotFoundError):
-                if time.time() - path.stat().st_ctime > ABANDONED_SECONDS:
-                    shutil.rmtree(path) if path.is_dir() else path.unlink()
+            make_private_folder(self._incoming)
         return self._incoming / uuid.uuid4().hex
+
+    def clear_scratch(self, seconds: float) -> None:
+        for path in _untouched(self._incoming, seconds):
+            if path.is_dir():
+                delete_own_files(path)
+            else:
+                path.unlink(missing_ok=True)
+                log.warning("deleted %s, which an interrupted upload left", path)
 
     def adopt(self, file: Path) -> Media:
         """Take in an upload that lies at a `scratch` name."""
@@ -77,7 +103,8 @@ class Library:
         video_id = file_id(file)
         with self._lock, room_needed():
             media = self._record(video_id, found, index)
-            if not (kept := self.folder(video_id) / UPLOAD).exists():
+            kept = self.folder(video_id) / UPLOAD
+            if not kept.exists() or kept.stat().st_size != media.size:
                 file.replace(kept)
         sync_folder(kept.parent)
         sync_folder(self._root)
@@ -85,119 +112,158 @@ class Library:
 
     def link(self, path: Path) -> Media:
         path = path.absolute()
-        link = Link(os.fsencode(path), stamp_of(path))
-        if known := self._known(link):
-            with suppress(NotFound):
-                return self.source(known).probe.media
+        link = FileLink(os.fsencode(path), stamp_of(path))
+        if known := self.links.unchanged(link):
+            with suppress(NotFound, Damaged):
+                return self.load(known, path, link.stamp).probe.media
         found, index = _probe(path, path.name)
         video_id = self._identify(path, link.stamp)
         if stamp_of(path)[:2] != link.stamp[:2]:
             raise Conflict(f"{path} is still being written: add it when it is complete")
         with self._lock, room_needed():
             media = self._record(video_id, found, index)
-            self._remember(video_id, link)
+            self.links.remember(video_id, link)
         return media
 
     def identify(self, path: Path) -> str:
         path = path.absolute()
-        link = Link(os.fsencode(path), stamp_of(path))
-        return self._known(link) or self._identify(path, link.stamp)
-
-    def own_bytes(self, video_id: str) -> int:
-        total = 0
-        for path in self.folder(video_id).glob("*"):
-            with suppress(FileNotFoundError):
-                total += path.stat().st_size
-        return total
+        link = FileLink(os.fsencode(path), stamp_of(path))
+        return self.links.unchanged(link) or self._identify(path, link.stamp)
 
     def source(self, video_id: str) -> Source:
         return self._source(video_id, *self.locate(video_id))
 
     def locate(self, video_id: str) -> tuple[Path, Stamp]:
         """Raises NotFound, saying why, unless a file with the video's bytes is at hand."""
-        upload = self.folder(video_id) / UPLOAD
-        with suppress(NotFound):
-            return upload, stamp_of(upload)
-        problems = []
-        for link in self._links(video_id):
-            path = Path(os.fsdecode(link.path))
+        upload, problems = self.folder(video_id) / UPLOAD, []
+        if upload.is_file():
+            stamp = stamp_of(upload)
+            if stamp[0] == self.probed(video_id).media.size:
+                return upload, stamp
+            problems.append(f"{upload} is damaged: add the video again")
+        for link in self.links.of(video_id):
             try:
-                stamp = stamp_of(path)
-            except NotFound:
-                problems.append(f"{path} was moved or deleted: add it again from where it is now")
-                continue
+                return link.file, self.check(video_id, link)
             except InputError as error:
                 problems.append(str(error))
-                continue
-            if stamp != link.stamp:
-                if stamp[0] != link.stamp[0] or self._identify(path, stamp) != video_id:
-                    problems.append(f"{path} has changed since it was added: add it again")
-                    continue
-                self._remember(video_id, Link(link.path, stamp))
-            return path, stamp
         raise NotFound(problems[0] if problems else f"the file of video {video_id} is not here")
 
+    def check(self, video_id: str, link: FileLink) -> Stamp:
+        """The stamp of a linked file. Raises InputError unless the file still has the video's bytes."""
+        try:
+            stamp = stamp_of(link.file)
+        except NotFound:
+            raise NotFound(f"{link.file} was moved or deleted: add it again from where it is now") from None
+        if stamp == link.stamp:
+            return stamp
+        successor = self.links.last_added_from(link.path)
+        if successor not in (None, video_id) and self.links.unchanged(FileLink(link.path, stamp)):
+            raise Conflict(f"{link.file} has changed, and its new content is video {successor}")
+        if stamp[0] != link.stamp[0] or self._identify(link.file, stamp) != video_id:
+            raise Conflict(f"{link.file} has changed since it was added: add it again")
+        # The file was only touched. Its new stamp spares the next caller the hashing, where it can be written.
+        with self._lock, suppress(OSError, DiskFull):
+            if self._is_probed(video_id):
+                self.links.remember(video_id, FileLink(link.path, stamp))
+        return stamp
+
+    def probed(self, video_id: str) -> Probe:
+        path = self.folder(video_id) / PROBE
+        try:
+            data = path.read_bytes()
+            if loads(data, ProbeFormat).format > FORMAT_VERSION:
+                raise UnknownFormat(f"video {video_id} was stored by a newer release")
+            return loads(data, StoredProbe).probe
+        except (msgspec.DecodeError, OSError):
+            raise Damaged(f"{path} is damaged or missing") from None
+
+    def load(self, video_id: str, path: Path, stamp: Stamp) -> Source:
+        """Read a video's probe and index from disk. The stamp is there to key the cache in front of this."""
+        probe, folder = self.probed(video_id), self.folder(video_id)
+        try:
+            return Source(path, probe, Index.load(folder))
+        except (OSError, ValueError, EOFError):
+            raise Damaged(f"the index of pictures in {folder} is damaged or missing") from None
+
+    def probe_again(self, video_id: str) -> None:
+        """Write the probe and the index again, from whichever file still has the video's bytes."""
+        with self._lock:
+            self.links.restore(video_id)
+        files = [self.folder(video_id) / UPLOAD, *(link.file for link in self.links.of(video_id))]
+        for path in files:
+            with suppress(InputError):
+                stamp = stamp_of(path)
+                with suppress(Damaged):
+                    self.load(video_id, path, stamp)
+                    return
+                if self._identify(path, stamp) == video_id:
+                    found, index = _probe(path, path.name)
+                    with self._lock, room_needed():
+                        self._write_probe(video_id, found, index)
+                    return
+
+    def put_sampled(self, video_id: str, frames: Sequence[Frame]) -> None:
+        """Store keyframes of the video's own file, unless the video has been deleted meanwhile."""
+        with self._lock:
+            if not self._is_probed(video_id):
+                raise NotFound(f"video {video_id} is not here")
+            keyframes.put(self.folder(video_id), frames)
+
+    def put_imported(self, video_id: str, frames: Sequence[Frame]) -> None:
+        with self._lock, room_needed():
+            self.set_claimed(video_id, False)
+            make_private_folder(self.folder(video_id))
+            keyframes.put(self.folder(video_id), frames)
+
+    def drop_keyframes(self, video_id: str, keep: Collection[str], idle_seconds: float) -> None:
+        with self._lock:
+            keyframes.drop_others(self.folder(video_id), keep, idle_seconds)
+
     def delete(self, video_id: str) -> None:
-        with self._lock, suppress(FileNotFoundError, NotFound):
-            for link in self._links(video_id):
-                self._pointer(link).unlink(missing_ok=True)
+        with self._lock, suppress(NotFound):
+            folder = self.folder(video_id)
+            self.links.forget(video_id)
             self._source.cache_clear()
-            # Moved first, so that a writer in mid-flight cannot put a file into what is being emptied.
-            self._incoming.mkdir(exist_ok=True)
-            shutil.rmtree(self.folder(video_id).replace(self._incoming / uuid.uuid4().hex), ignore_errors=True)
+            delete_own_files(folder)
+            self.set_claimed(video_id, True)
+
+    def _is_probed(self, video_id: str) -> bool:
+        return (self.folder(video_id) / PROBE).exists()
 
     def _record(self, video_id: str, found: Probe, index: Index) -> Media:
-        folder, found = self.folder(video_id), replace(found, media=replace(found.media, id=video_id))
-        fresh = not folder.exists()
-        self._paths.mkdir(parents=True, exist_ok=True)
-        self._incoming.mkdir(exist_ok=True)
-        folder.mkdir(exist_ok=True)
+        folder = self.folder(video_id)
+        fresh = not folder.exists() or not (is_video_folder(folder) or self._is_probed(video_id))
+        if fresh or (self._unclaimed / video_id).exists():
+            self.set_claimed(video_id, False)
         try:
-            for name, table in (("packets", index.packets), ("shown", index.shown)):
-                with replacing(folder / f"{name}.npy") as file:
-                    # Not np.save, whose error for a full disk carries no errno.
-                    np.lib.format.write_array_header_1_0(file, np.lib.format.header_data_from_array_1_0(table))
-                    file.write(table.view(np.uint8).data)
-            with replacing(folder / RECORD) as file:
-                file.write(dumps(Record(FORMAT_VERSION, found)))
+            make_private_folder(folder)
+            return self._write_probe(video_id, found, index)
         except BaseException:
             if fresh:
-                shutil.rmtree(folder)
+                self.delete(video_id)
             raise
+
+    def _write_probe(self, video_id: str, found: Probe, index: Index) -> Media:
+        folder, found = self.folder(video_id), replace(found, media=replace(found.media, id=video_id))
+        self._source.cache_clear()
+        for name, table in (("packets", index.packets), ("shown", index.shown)):
+            with replacing(folder / f"{name}.npy") as file:
+                # Not np.save, whose error for a full disk carries no errno.
+                np.lib.format.write_array_header_1_0(file, np.lib.format.header_data_from_array_1_0(table))
+                file.write(table.view(np.uint8).data)
+        with replacing(folder / PROBE) as file:
+            file.write(dumps(StoredProbe(FORMAT_VERSION, found)))
         return found.media
 
-    def _load(self, video_id: str, path: Path, stamp: Stamp) -> Source:
-        folder = self.folder(video_id)
-        try:
-            data = (folder / RECORD).read_bytes()
-            if loads(data, Format).format > FORMAT_VERSION:
-                raise UnknownFormat(f"video {video_id} was stored by a newer release")
-            return Source(path, loads(data, Record).probe, Index.load(folder))
-        except FileNotFoundError:
-            raise NotFound(f"the index of video {video_id} is not here: add its file again") from None
 
-    def _links(self, video_id: str) -> list[Link]:
-        try:
-            return loads((self.folder(video_id) / LINKS).read_bytes(), list[Link])
-        except FileNotFoundError:
-            return []
-
-    def _remember(self, video_id: str, link: Link) -> None:
-        with self._lock, room_needed(), suppress(FileNotFoundError):
-            others = [other for other in self._links(video_id) if other.path != link.path]
-            with replacing(self.folder(video_id) / LINKS) as file:
-                file.write(dumps([link, *others]))
-            self._pointer(link).write_text(video_id)
-
-    def _known(self, link: Link) -> str | None:
-        with suppress(OSError, NotFound):
-            if link in self._links(video_id := self._pointer(link).read_text()):
-                return video_id
-        return None
-
-    def _pointer(self, link: Link) -> Path:
-        """Holds the id last seen at a path, which spares hashing an unchanged file."""
-        return self._paths / content_id(link.path)
+def _untouched(folder: Path, seconds: float) -> list[Path]:
+    """The entries with a name of our making that have not changed for this long."""
+    found = []
+    for path in folder.glob("*"):
+        with suppress(FileNotFoundError):
+            if HEX_NAME.fullmatch(path.name) and (not seconds or time.time() - path.stat().st_mtime > seconds):
+                found.append(path)
+    return found
 
 
 def _probe(path: Path, name: str) -> tuple[Probe, Index]:

@@ -6,15 +6,17 @@ import asyncio
 import os
 import threading
 from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from videoevolve.core.errors import InputError, NotFound
+from videoevolve.core.errors import InputError
 from videoevolve.core.media import Frame, Media, Sampling, Sound, Span, Transcript, Window
-from videoevolve.core.ports.frames import Holding
+from videoevolve.core.ports.frames import Holding, SuppliedSubtitles
 from videoevolve.library.disk import room_needed
-from videoevolve.services.frames import keyframes
-from videoevolve.services.frames.library import Library
+from videoevolve.services.frames import holding, keyframes
+from videoevolve.services.frames.library import MediaFolder
+from videoevolve.services.frames.supplied import read_supplied, write_supplied
 
 if TYPE_CHECKING:
     from videoevolve.services.frames.decoding import Decoders
@@ -26,51 +28,57 @@ CHUNK = 2**20
 
 class FrameService:
     def __init__(self, folder: Path) -> None:
-        self._library = Library(folder)
+        self._media = MediaFolder(folder)
         self._decoders: Decoders | None = None
         self._lock = threading.Lock()
 
     async def link(self, path: Path) -> Media:
         """Refer to the user's file where it lies. Cheap for an unchanged file; heals the link to a moved one."""
-        return await asyncio.to_thread(self._library.link, path)
+        return await asyncio.to_thread(self._media.link, path)
 
     async def identify(self, path: Path) -> str:
         """The id that `link` would give. Stores nothing, and does not read a linked file that is unchanged."""
-        return await asyncio.to_thread(self._library.identify, path)
+        return await asyncio.to_thread(self._media.identify, path)
 
     async def upload(self, chunks: AsyncIterator[bytes]) -> Media:
-        path = await asyncio.to_thread(self._library.scratch)
+        path = await asyncio.to_thread(self._media.scratch)
         try:
             with room_needed(), path.open("wb") as file:
                 async for chunk in chunks:
                     await asyncio.to_thread(file.write, chunk)
                 await asyncio.to_thread(file.flush)
                 await asyncio.to_thread(os.fsync, file.fileno())
-            return await asyncio.to_thread(self._library.adopt, path)
+            return await asyncio.to_thread(self._media.adopt, path)
         finally:
             await asyncio.shield(asyncio.to_thread(path.unlink, missing_ok=True))
 
-    async def holding(self, video_id: str) -> Holding:
-        def look() -> Holding:
-            size = count = 0
-            try:
-                folder = self._library.folder(video_id)
-                size, count = self._library.own_bytes(video_id), keyframes.count(folder)
-                self._library.locate(video_id)
-            except NotFound as error:
-                return Holding(video_id, size, count, str(error))
-            return Holding(video_id, size, count)
+    async def last_added_from(self, path: Path) -> str | None:
+        """The id of the video that this path held when it was last added, whatever it holds now."""
+        return await asyncio.to_thread(self._media.links.last_added_from, os.fsencode(path.absolute()))
 
-        return await asyncio.to_thread(look)
+    async def holding(self, video_id: str, thorough: bool = False) -> Holding:
+        return await asyncio.to_thread(holding.inspect, self._media, video_id, thorough)
+
+    async def repair(self, video_id: str) -> None:
+        await asyncio.to_thread(holding.repair, self._media, video_id)
 
     async def held(self) -> tuple[str, ...]:
-        return await asyncio.to_thread(self._library.ids)
+        return await asyncio.to_thread(self._media.ids)
+
+    async def set_claimed(self, video_id: str, claimed: bool) -> None:
+        await asyncio.to_thread(self._media.set_claimed, video_id, claimed)
+
+    async def unclaimed(self, seconds: float) -> tuple[str, ...]:
+        return await asyncio.to_thread(self._media.unclaimed, seconds)
+
+    async def clear_scratch(self, seconds: float) -> None:
+        await asyncio.to_thread(self._media.clear_scratch, seconds)
 
     def read(self, video_id: str, offset: int, length: int) -> AsyncIterator[bytes]:
         def chunks() -> Iterator[bytes]:
             if offset < 0 or length < 0:
                 raise InputError("a range of bytes cannot be negative")
-            with self._library.locate(video_id)[0].open("rb") as file:
+            with self._media.locate(video_id)[0].open("rb") as file:
                 file.seek(offset)
                 while chunk := file.read(min(CHUNK, offset + length - file.tell())):
                     yield chunk
@@ -81,10 +89,10 @@ class FrameService:
         def stored() -> Iterator[Window]:
             from videoevolve.services.frames.sampling import windows
 
-            for window in windows(self._decoding(), self._library.source(video_id), sampling, spans):
+            for window in windows(self._decoding(), self._media.source(video_id), sampling, spans):
                 # A file that changed meanwhile may have given another video's pictures.
-                self._library.locate(video_id)
-                keyframes.put(self._library.folder(video_id), window.frames)
+                self._media.locate(video_id)
+                self._media.put_sampled(video_id, window.frames)
                 yield window
 
         return _in_thread(stored)
@@ -95,21 +103,28 @@ class FrameService:
         def decode() -> tuple[Frame, ...]:
             from videoevolve.services.frames.sampling import frames_at
 
-            return frames_at(self._decoding(), self._library.source(video_id), times, span, long_edge, slack)
+            return frames_at(self._decoding(), self._media.source(video_id), times, span, long_edge, slack)
 
         return await asyncio.to_thread(decode)
 
     async def keyframes(self, video_id: str, ids: tuple[str, ...]) -> tuple[Frame, ...]:
-        return await asyncio.to_thread(keyframes.get, self._library.folder(video_id), ids) if ids else ()
+        return await asyncio.to_thread(keyframes.get, self._media.folder(video_id), ids) if ids else ()
 
     async def put_keyframes(self, video_id: str, frames: tuple[Frame, ...]) -> None:
+        await asyncio.to_thread(self._media.put_imported, video_id, frames)
+
+    async def drop_keyframes(self, video_id: str, keep: tuple[str, ...], idle_seconds: float) -> None:
+        await asyncio.to_thread(self._media.drop_keyframes, video_id, keep, idle_seconds)
+
+    async def put_supplied(self, video_id: str, supplied: SuppliedSubtitles) -> None:
         def put() -> None:
-            folder = self._library.folder(video_id)
-            with room_needed():
-                folder.mkdir(parents=True, exist_ok=True)
-            keyframes.put(folder, frames)
+            with suppress(FileNotFoundError):  # a video that has no folder has no file to be built from
+                write_supplied(self._media.folder(video_id), supplied, holding.own_file(self._media, video_id))
 
         await asyncio.to_thread(put)
+
+    async def get_supplied(self, video_id: str) -> SuppliedSubtitles:
+        return await asyncio.to_thread(read_supplied, self._media.folder(video_id))
 
     async def parse_subtitles(self, name: str, data: bytes, duration: float) -> Transcript:
         def parse() -> Transcript:
@@ -123,7 +138,7 @@ class FrameService:
         def extract() -> Transcript:
             from videoevolve.services.frames.subtitles.tracks import read_track
 
-            source = self._library.source(video_id)
+            source = self._media.source(video_id)
             return read_track(source.path, language, source.probe.media.duration)
 
         return await asyncio.to_thread(extract)
@@ -132,12 +147,12 @@ class FrameService:
         def decode() -> Iterator[Sound]:
             from videoevolve.services.frames.sound import stretches
 
-            yield from stretches(self._library.locate(video_id)[0], start, language)
+            yield from stretches(self._media.locate(video_id)[0], start, language)
 
         return _in_thread(decode)
 
     async def delete(self, video_id: str) -> None:
-        await asyncio.to_thread(self._library.delete, video_id)
+        await asyncio.to_thread(self._media.delete, video_id)
         if self._decoders:
             await asyncio.to_thread(self._decoders.forget, video_id)
 

@@ -1,5 +1,6 @@
 """Videos by namespace, and the pointers that queries follow."""
 
+import math
 from dataclasses import replace
 
 from videoevolve.core.codec import dumps, loads
@@ -7,6 +8,14 @@ from videoevolve.core.errors import Conflict, VersionGone
 from videoevolve.core.videos import Progress, Published, Video
 from videoevolve.services.store.backends import Change
 from videoevolve.services.store.database import VIDEOS, Database, Layer, Lease, Tables, blocking, entries
+from videoevolve.services.store.vectors import IDLE_SECONDS
+
+DUE = "due"
+"""The table of videos that will have something to collect, in order of time, so that no collection visits them all."""
+
+
+def due_key(time: float, video_id: str) -> str:
+    return f"{math.ceil(time):012d}:{video_id}"
 
 
 def pinned(video: Video) -> set[str]:
@@ -14,7 +23,7 @@ def pinned(video: Video) -> set[str]:
     return {name for name in (video.published.version_id if video.published else None, video.draft_id) if name}
 
 
-class Catalog(Database):
+class CatalogTables(Database):
     @blocking
     def add_video(self, video: Video) -> Video:
         def plan(change: Change) -> Video:
@@ -39,6 +48,10 @@ class Catalog(Database):
         return tuple(self.records.rows(VIDEOS))
 
     @blocking
+    def namespaces_of(self, video_id: str) -> tuple[str, ...]:
+        return tuple(self.namespaces(video_id))
+
+    @blocking
     def report(self, namespace: str, video_id: str, progress: Progress) -> None:
         def plan(change: Change) -> None:
             video = self.entry(namespace, video_id)
@@ -55,6 +68,7 @@ class Catalog(Database):
                 raise Conflict(f"another memory of {video.name} was published meanwhile")
             ready = Progress("ready", fraction=1.0)
             self._update(change, video, replace(video, published=published, draft_id=None, progress=ready))
+            self._schedule_collection(change, video)
 
         self.records.transact(plan)
 
@@ -72,6 +86,13 @@ class Catalog(Database):
         layers = self.read_all(tables.layers, Layer).values()
         parts = [tables.parts(layer.name) for layer in layers if not layer.embedder]
         return sum(map(self.records.size, tables.fixed() + parts)) + sum(layer.vector_bytes for layer in layers)
+
+    def _schedule_collection(self, change: Change, video: Video) -> None:
+        """Note when the versions that this entry named, and the vectors that only they use, will have expired."""
+        leases = [self.read(Tables(video.id).leases, version_id, Lease) for version_id in pinned(video)]
+        if leases:
+            due = self.clock() + max(IDLE_SECONDS, *(lease.ttl if lease else 0.0 for lease in leases))
+            change.rows[DUE, due_key(due, video.id)] = dumps(video.id)
 
     def _update(self, change: Change, old: Video, new: Video) -> None:
         """A version that loses its pointer gets its time to live again, for the queries that have pinned it."""

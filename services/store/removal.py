@@ -4,15 +4,18 @@ The records change first, in one transaction that also notes the work left: shel
 If the process dies before that is done, the next removal or collection finishes it.
 """
 
+import logging
+from collections.abc import Iterable
 from functools import partial
 
-from videoevolve.core.codec import dumps
+from videoevolve.core.codec import dumps, loads
+from videoevolve.core.errors import BrokenIndex, DiskFull
 from videoevolve.core.memory.versions import Version
 from videoevolve.core.ports.store import Shelf
 from videoevolve.core.videos import Video
 from videoevolve.services.store.backends import Change
 from videoevolve.services.store.cache import CACHE_BYTES, Age
-from videoevolve.services.store.catalog import pinned
+from videoevolve.services.store.catalog import DUE, due_key, pinned
 from videoevolve.services.store.database import (
     JOBS,
     META,
@@ -27,6 +30,8 @@ from videoevolve.services.store.database import (
 )
 from videoevolve.services.store.jobs import withdraw
 from videoevolve.services.store.vectors import IDLE_SECONDS, VectorIndex, doom
+
+log = logging.getLogger(__name__)
 
 UNSCRUBBED = "unscrubbed"
 
@@ -48,19 +53,57 @@ class Removal(VectorIndex):
         self._collect()
 
     @blocking
+    def collect_due(self, limit: int) -> tuple[str, ...]:
+        now = due_key(self.clock(), "")
+        due = {key: loads(data, str) for key, data in self.records.rows(DUE, "", limit).items() if key < now}
+        video_ids = tuple(dict.fromkeys(due.values()))
+        if due:
+            self._expire_each(video_ids)
+            self.records.transact(lambda change: change.rows.update({(DUE, key): None for key in due}))
+        self._sweep()
+        return video_ids
+
+    @blocking
+    def settled_versions(self, video_id: str) -> tuple[Version, ...]:
+        tables = Tables(video_id)
+        if video_id in self._with_jobs() or any(video.progress.status != "ready" for video in self._entries(video_id)):
+            return ()
+        versions = [self.read(VERSIONS, version_id, Version) for version_id in self.records.rows(tables.leases)]
+        stored = tuple(filter(None, versions))
+        needed = {name for name, _ in _needed_layers(stored)}
+        if any(layer.name not in needed for layer in self.read_all(tables.layers, Layer).values()):
+            return ()
+        return stored
+
+    @blocking
     def collect_versions(self, video_id: str) -> None:
         self.records.transact(partial(self._expire, video_id, True))
 
     def _collect(self) -> None:
-        working = {ticket.video_id for ticket in self.read_all(JOBS, Ticket).values()}
-        for video_id in self.records.rows(VIDEOS):
-            self.records.transact(partial(self._expire, video_id, video_id in working))
+        self._expire_each(self.records.rows(VIDEOS))
         self._sweep()
 
+    def _expire_each(self, video_ids: Iterable[str]) -> None:
+        working = self._with_jobs()
+        for video_id in video_ids:
+            self.records.transact(partial(self._expire, video_id, video_id in working))
+
+    def _with_jobs(self) -> set[str]:
+        return {ticket.video_id for ticket in self.read_all(JOBS, Ticket).values()}
+
+    def _entries(self, video_id: str) -> list[Video]:
+        """A video's entry in each namespace that holds it."""
+        found = (self.read(entries(name), video_id, Video) for name in self.namespaces(video_id))
+        return list(filter(None, found))
+
     def _sweep(self) -> None:
-        if (deletions := self.read(META, UNSCRUBBED, int)) and self.records.scrub():
-            self.records.transact(lambda change: self.add(change, UNSCRUBBED, -deletions))
-        self.drop_doomed()
+        """Do the work that deletions left. They have taken effect, so what cannot be done now waits its turn."""
+        try:
+            if (deletions := self.read(META, UNSCRUBBED, int)) and self.records.scrub():
+                self.records.transact(lambda change: self.add(change, UNSCRUBBED, -deletions))
+            self.drop_doomed()
+        except (DiskFull, BrokenIndex) as error:
+            log.warning("deleted vectors will be erased later: %s", error)
 
     def _remove(self, video_id: str, namespace: str | None, change: Change) -> None:
         """From one namespace or from all. The last entry takes everything else with it."""
@@ -80,12 +123,13 @@ class Removal(VectorIndex):
             for layer in self.read_all(tables.layers, Layer).values():
                 _drop_layer(change, video_id, layer)
             change.dropped_tables += tables.fixed()
+            change.rows.update({(DUE, key): None for key in self.records.rows(DUE) if key.endswith(f":{video_id}")})
             self.add(change, CACHE_BYTES, -sum(age.size for age in self.read_all(tables.cache_ages, Age).values()))
             self.add(change, UNSCRUBBED, 1)
 
     def _expire(self, video_id: str, building: bool, change: Change) -> None:
         tables, now = Tables(video_id), self.clock()
-        videos = [video for name in self.namespaces(video_id) if (video := self.read(entries(name), video_id, Video))]
+        videos = self._entries(video_id)
         named = {version_id for video in videos for version_id in pinned(video)}
         kept: list[Version] = []
         expired: list[Version] = []
@@ -103,17 +147,22 @@ class Removal(VectorIndex):
         # A build that is running, stopped or failed has parts and points that no version names yet.
         if building or any(video.progress.status != "ready" for video in videos):
             return
-        needed = {
-            (name, embedder)
-            for version in kept
-            for name in (version.base_key, version.delta_id)
-            for embedder in ("", version.embedders.text, version.embedders.image)
-        }
+        needed = _needed_layers(kept)
         layers = self.read_all(tables.layers, Layer).values()
         in_use = {layer.name for layer in layers if now - layer.used < IDLE_SECONDS}
         for layer in layers:
             if (layer.name, layer.embedder) not in needed and layer.name not in in_use:
                 _drop_layer(change, video_id, layer)
+
+
+def _needed_layers(versions: Iterable[Version]) -> set[tuple[str, str]]:
+    """The name and embedder of each layer that these versions use."""
+    return {
+        (name, embedder)
+        for version in versions
+        for name in filter(None, (version.base_key, version.delta_id))
+        for embedder in ("", version.embedders.text, version.embedders.image)
+    }
 
 
 def _drop_layer(change: Change, video_id: str, layer: Layer) -> None:

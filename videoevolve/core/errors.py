@@ -71,6 +71,12 @@ class BrokenIndex(TechnicalError):
     code, status = "broken_index", 409
 
 
+class Damaged(TechnicalError):
+    """Something that we stored cannot be read back, or is missing."""
+
+    code, status = "damaged", 409
+
+
 class UnknownFormat(TechnicalError):
     """Stored data was written by a newer release."""
 

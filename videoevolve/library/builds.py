@@ -142,17 +142,13 @@ class QueuedBuilds(_Running):
                 await asyncio.sleep(pause := min(2 * pause, 5.0))
 
     async def _collect(self) -> None:
-        """Also removes an upload that a dying gateway never registered, once it has lain there a whole round.
-
-        Files with keyframes are left for `doctor` to name: their records may be in a backup not yet restored.
-        """
-        strays: set[str] = set()
+        """Also removes an upload that a dying gateway never registered, once it has lain there a whole round."""
         while True:
             with suppress(VideoEvolveError):
                 await self._store.collect()
-                earlier, strays = strays, set(await self._frames.held()) - set(await self._store.video_ids())
-                for video_id in earlier & strays:
-                    if not (await self._frames.holding(video_id)).keyframes:
+                for video_id in await self._frames.unclaimed(COLLECT_SECONDS):
+                    if not await self._store.namespaces_of(video_id):
+                        log.warning("deleting the files of video %s, whose arrival was interrupted", video_id)
                         await self._frames.delete(video_id)
             await asyncio.sleep(COLLECT_SECONDS)
 

@@ -79,6 +79,7 @@ class Catalog:
                 if not known and not isinstance(error, Unavailable) and video_id not in await self._builds.pending():
                     await self._forget(video_id)
                 raise
+            await self._services.frames.set_claimed(video_id, True)
 
     async def accept(
         self, media: Media, name: str, subtitles: SubtitleFile | None, language: str, augment: Strategy | None

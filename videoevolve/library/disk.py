@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import stat
 import uuid
 from collections.abc import Iterator
@@ -13,6 +14,10 @@ from videoevolve.core.errors import DiskFull, InputError, NotFound, UnreadableMe
 
 Stamp = tuple[int, int, int]
 """A file's size and its times of change."""
+HEX_NAME = re.compile(r"[0-9a-f]{32}")
+"""The form of a video's id, and of every other file name that we make up."""
+DRAFT_NAME = re.compile(r"\.[0-9a-f]{32}")
+"""What `replacing` calls a file until it is whole."""
 
 
 @contextmanager
@@ -37,6 +42,12 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def make_private_folder(folder: Path) -> None:
+    """Make a folder that only its owner can enter, and its parent likewise. One that exists stays as it is."""
+    folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.mkdir(mode=0o700, exist_ok=True)
 
 
 def sync_folder(folder: Path) -> None:

@@ -83,3 +83,18 @@ async def test_a_full_disk_is_named_and_harms_nothing(service, tmp_path):
     with pytest.raises(DiskFull), room_for(1000):
         await sample_all(service, media)
     assert len((await sample_all(service, media))[0]) == 10
+
+
+async def test_only_files_that_we_made_are_listed_or_deleted(service, tmp_path):
+    media = await service.link(make_video(tmp_path / "a.mp4", 2))
+    root = tmp_path / "media"
+    names = ("holiday/video", f"{'b' * 32}/video", f"{media.id}/notes.txt", f"{media.id}/deep/video", ".incoming/mine")
+    for name in names:
+        (root / name).parent.mkdir(exist_ok=True)
+        (root / name).write_text("the user's")
+    assert await service.held() == (media.id,)
+    for video_id in ("holiday", media.id):
+        await service.delete(video_id)
+    await service.clear_scratch(0)
+    assert {path for path in root.rglob("*") if path.is_file()} == {root / name for name in names}
+    assert await service.held() == ()

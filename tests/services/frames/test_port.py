@@ -76,9 +76,9 @@ async def test_subtitles(frames, video):
 
 async def test_imported_keyframes_need_no_video_and_their_ids_are_not_paths(frames):
     frame = Frame("../../x", 1.0, 2, 2, b"jpeg")
-    await frames.put_keyframes("imported", (frame,))
-    assert await frames.keyframes("imported", (frame.id,)) == (frame,)
-    assert "not here" in (await frames.holding("imported")).problem
+    await frames.put_keyframes("a" * 32, (frame,))
+    assert await frames.keyframes("a" * 32, (frame.id,)) == (frame,)
+    assert "not here" in (await frames.holding("a" * 32)).problem
     with pytest.raises(NotFound):
         await frames.put_keyframes("../elsewhere", (frame,))
 

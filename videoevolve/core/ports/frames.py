@@ -9,23 +9,57 @@ from videoevolve.core.media import Frame, Media, Sampling, Sound, Span, Transcri
 
 @dataclass(frozen=True, slots=True)
 class Holding:
-    """What the service has for one video. `problem` says why the file cannot be read: absent, moved or changed."""
+    """What the service has for one video."""
 
     video_id: str
     own_bytes: int
     keyframes: int
     problem: str | None = None
+    """Why the video's file cannot be read: it is absent, moved or changed."""
+    damage: str | None = None
+    """Which of the service's own files cannot be read."""
+    new_name: str | None = None
+    """The file's name, where it is no longer at the path that it was first added from."""
+    replaced: bool = False
+    """Whether other content has since been added from the file's path."""
+    changed_subtitles: str | None = None
+    """The subtitle file beside the video, where it is new or has changed since the video was added."""
+
+
+@dataclass(frozen=True, slots=True)
+class SuppliedSubtitles:
+    """What the user has supplied as a video's subtitles."""
+
+    pending: Transcript | None = None
+    """Subtitles that no published memory holds yet."""
+    sidecar_id: str = ""
+    """The id of the cues, if they came from the file beside the video. Only those give way to a later such file."""
+    language: str = ""
+    sidecar_digest: str | None = None
+    """A hash of the file that lay beside the video; empty if none did. The service fills it in where it is None."""
 
 
 class Frames(Protocol):
     async def upload(self, chunks: AsyncIterator[bytes]) -> Media:
         """Keep a file, on disk before this returns. One that is refused leaves nothing behind."""
 
-    async def holding(self, video_id: str) -> Holding:
-        """Never raises NotFound: an unknown video holds nothing and has a problem."""
+    async def holding(self, video_id: str, thorough: bool = False) -> Holding:
+        """Never raises NotFound: an unknown video holds nothing and has a problem. `thorough` reads every keyframe."""
+
+    async def repair(self, video_id: str) -> None:
+        """Make damaged files again from the video, where it is at hand. Damaged keyframes must be sampled again."""
 
     async def held(self) -> tuple[str, ...]:
         """The id of every video that has a file, a link or keyframes here."""
+
+    async def set_claimed(self, video_id: str, claimed: bool) -> None:
+        """Say whether the library has accepted a video. One that is new or being imported starts out unclaimed."""
+
+    async def unclaimed(self, seconds: float) -> tuple[str, ...]:
+        """The videos that have been unclaimed for at least this long."""
+
+    async def clear_scratch(self, seconds: float) -> None:
+        """Delete the pieces of uploads that have stood still for at least this long."""
 
     def read(self, video_id: str, offset: int, length: int) -> AsyncIterator[bytes]:
         """A range of the file's bytes."""
@@ -49,6 +83,13 @@ class Frames(Protocol):
 
     async def put_keyframes(self, video_id: str, frames: tuple[Frame, ...]) -> None:
         """Store the keyframes of an imported memory, whose video may be absent."""
+
+    async def drop_keyframes(self, video_id: str, keep: tuple[str, ...], idle_seconds: float) -> None:
+        """Delete every keyframe but these, unless any was stored within the last `idle_seconds`."""
+
+    async def put_supplied(self, video_id: str, supplied: SuppliedSubtitles) -> None: ...
+
+    async def get_supplied(self, video_id: str) -> SuppliedSubtitles: ...
 
     async def parse_subtitles(self, name: str, data: bytes, duration: float) -> Transcript:
         """Clean cues from a subtitle file. One with none inside the duration is an InputError that names it."""

@@ -25,6 +25,9 @@ class Catalog(Protocol):
     async def video_ids(self) -> tuple[str, ...]:
         """Of every namespace."""
 
+    async def namespaces_of(self, video_id: str) -> tuple[str, ...]:
+        """The namespaces that hold a video."""
+
     async def report(self, namespace: str, video_id: str, progress: Progress) -> None: ...
 
     async def publish(self, namespace: str, video_id: str, published: Published, replaces: str | None) -> None:
@@ -40,6 +43,12 @@ class Catalog(Protocol):
 
     async def collect(self) -> None:
         """Remove expired versions that no pointer names, and what only they referred to."""
+
+    async def collect_due(self, limit: int) -> tuple[str, ...]:
+        """As `collect`, for at most `limit` videos whose replaced versions have expired. Returns their ids."""
+
+    async def settled_versions(self, video_id: str) -> tuple[Version, ...]:
+        """Every stored version of a video; none while a build, running or stopped, may need more than they hold."""
 
     async def stored_bytes(self, video_id: str) -> int: ...
 
