@@ -67,6 +67,8 @@ class WriterSettings(Section):
 
     style: Literal["captions", "records", "text"] = "captions"
     ocr: bool = True
+    ocr_scripts: str = ""
+    """Comma-separated scripts that OCR also reads, such as `cyrillic,arabic`, or paths of RapidOCR's models."""
     speech_model: str = "openai/whisper-base"
     captions_per_macro: PositiveInt = 2
     """Frames described in each 30 s of a long video. Short videos and busy scenes get more."""

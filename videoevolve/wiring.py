@@ -67,7 +67,7 @@ class Wiring:
         from videoevolve.services.writer.service import WriterService
 
         return self._remote("writer") or WriterService(
-            self.settings.writer, self._engine(self.settings.models.writer), self.store
+            self.settings.writer, self._engine(self.settings.models.writer), self.store, self.frames
         )
 
     @cached_property

@@ -38,7 +38,7 @@ class CaptionWriter:
 
     async def write_macro(self, video_id: str, window: Window, cues: tuple[Cue, ...], duration: float) -> Notes:
         frames, edges = window.frames, frame_edges(window)
-        readings = await self._reader.read_run(frames)
+        readings = await self._reader.read_run(video_id, frames)
         scenes = await asyncio.to_thread(find_scenes, frames, readings)
         share = SHORT_VIDEO_CAPTIONS * (window.end - window.start) / max(duration, SHORT_VIDEO_SECONDS)
         chosen = worth_describing(
@@ -68,7 +68,7 @@ class CaptionWriter:
     async def observe(self, video_id: str, observation: Observation) -> Observed:
         """The Base describes what lasts, so here the briefest scenes come first."""
         frames = observation.frames
-        readings = await self._reader.read_each(frames)
+        readings = await self._reader.read_each(frames, video_id)
         claims = text_claims(observation, readings)
         if observation.focus != ("text_alignment",):
             scenes = await asyncio.to_thread(find_scenes, frames, readings)
@@ -161,7 +161,17 @@ def _events(
     frames: Sequence[Frame],
     edges: Sequence[float],
 ) -> tuple[Event, ...]:
-    """One for each shot of a described scene. A passing thing gets one even where no model looked at it."""
+    """One for each shot of a described scene. A passing thing gets one even where no model looked at it.
+
+    A cut may lie anywhere between two samples, so a shot runs from its first sample to its last. Only a window with
+    no cut is described whole.
+    """
+
+    def span(scene: Scene, first: int, last: int) -> tuple[float, float]:
+        if scene.box or len(scene.members) == len(frames):
+            return edges[first], edges[last + 1]
+        return frames[first].time, frames[last].time
+
     events = []
     for scene in scenes:
         words = captions.get(scene, scene.box and f"{_change(scene.box, frames[scene.shown])}.")
@@ -169,9 +179,7 @@ def _events(
             phrases = [] if scene.box else [" ".join([*attributes, name]) for name, attributes in named_things(words)]
             ids = tuple(entity.id for entity in entities if entity.description in phrases)
             kind, subject = "change" if scene.box else "scene", "".join(phrases[:1])
-            events += [
-                Event("", words, edges[a], edges[b + 1], kind, subject, participants=ids) for a, b in scene.shots()
-            ]
+            events += [Event("", words, *span(scene, *shot), kind, subject, participants=ids) for shot in scene.shots()]
     return tuple(replace(event, id=f"e{i}") for i, event in enumerate(sorted(events, key=lambda event: event.start)))
 
 

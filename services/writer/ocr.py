@@ -1,132 +1,196 @@
-"""Reading the text in frames with RapidOCR, and only where the picture has changed and is not blank."""
+"""Reading the text in frames: only where the picture has changed, and at the video's own size where text is small."""
 
 import asyncio
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from dataclasses import replace
+from typing import TypeVar
 
-import numpy as np
 from cachetools import LRUCache
 
-from videoevolve.core.media import Frame
-from videoevolve.services.writer.pictures import Box, Picture, changed_boxes, decode_picture, marked_bands
+from videoevolve.core.errors import NotFound
+from videoevolve.core.media import Frame, Span
+from videoevolve.core.ports import Frames
+from videoevolve.services.writer.pictures import Box, Picture, changed_boxes, decode_picture, difference, marked_bands
+from videoevolve.services.writer.small_text import READABLE_HEIGHT, regions_around, small_text
+from videoevolve.services.writer.text_recogniser import Piece, Reading, TextRecogniser
 
-MIN_SCORE = 0.8
-MIN_LONE_SCORE = 0.98
-"""For a single character, which is more often an icon."""
-MAX_SIDE = 1600
+T = TypeVar("T")
+
 SMALL_PIXELS = 150_000
 """A picture below this is read whole: pieces would cost as much."""
 MAX_PIECES = 4
 DETECTOR_STEP = 32
 """The detector stretches or squeezes a picture until its sides are multiples of this."""
 MAX_MARKED_SHARE = 0.75
+FULL_EDGE = 4096
+"""The longest side at which a frame is decoded again for its small text."""
+SMALL_CHANGE = 16
+"""The levels by which a sampled pixel must differ for small text to be read again."""
 
 
-@dataclass(frozen=True, slots=True)
-class Piece:
-    """Words that the detector found together."""
+class Screen:
+    """Follows the text of consecutive pictures, and reads again only the parts that change. Its calls block.
 
-    text: str
-    score: float
-    box: Box
+    Text lower than `min_height` pixels is left unread.
+    """
 
+    def __init__(self, recogniser: TextRecogniser, recent: LRUCache[bytes, Reading], min_height: int = 0) -> None:
+        self._recogniser, self._recent, self._min_height = recogniser, recent, min_height
+        self._seen: Picture | None = None
+        """Each part of the picture as it was when last read, so that a slow change adds up."""
+        self._reading: Reading = ()
 
-Reading = tuple[Piece, ...]
+    def read(self, picture: Picture) -> Reading:
+        seen, area = self._seen, picture.shape[0] * picture.shape[1]
+        if seen is not None and seen.shape == picture.shape and area >= SMALL_PIXELS:
+            boxes = changed_boxes(seen, picture, [piece.box for piece in self._reading])
+            if len(boxes) <= MAX_PIECES and sum(box.area for box in boxes) <= area / 2:
+                kept = [piece for piece in self._reading if not any(piece.box.overlaps(box) for box in boxes)]
+                self._reading = (*kept, *self._read_boxes(picture, boxes))
+                for box in boxes:
+                    box.of(seen)[:] = box.of(picture)
+                return self._reading
+        self._seen, self._reading = picture.copy(), self._read_whole(picture)
+        return self._reading
+
+    def _read_whole(self, picture: Picture) -> Reading:
+        key = hashlib.sha1(f"{self._min_height} {picture.shape}".encode() + picture.tobytes()).digest()
+        if key not in self._recent:
+            self._recent[key] = self._read_boxes(picture, _marked_parts(picture))
+        return self._recent[key]
+
+    def _read_boxes(self, picture: Picture, boxes: Sequence[Box]) -> Reading:
+        pieces = []
+        for box in boxes:
+            found = list(self._recogniser.read(box.of(picture), self._min_height))
+            if self._min_height:
+                found += [Piece("", 0.0, block) for block in small_text(box.of(picture), found)]
+            pieces += [replace(piece, box=piece.box.moved(box.left, box.top)) for piece in found]
+        return tuple(pieces)
 
 
 class Reader:
-    """Where it is not `enabled`, every frame reads as empty."""
+    """Where it is not `enabled`, every frame reads as empty. Without `frames`, small text is read as sampled."""
 
-    def __init__(self, enabled: bool) -> None:
-        self._enabled = enabled
+    def __init__(self, enabled: bool, frames: Frames | None = None, scripts: Sequence[str] = ()) -> None:
+        self._enabled, self._frames = enabled, frames
+        self._recogniser = TextRecogniser(scripts)
         self._recent: LRUCache[bytes, Reading] = LRUCache(4096)
+        self._full_widths: LRUCache[str, int] = LRUCache(256)
         self._thread = ThreadPoolExecutor(1)
         self._turn = asyncio.Lock()
 
-    async def read_each(self, frames: Sequence[Frame]) -> list[Reading]:
-        """Each frame whole, so that its reading does not depend on its neighbours."""
-        if not self._enabled:
-            return [() for _ in frames]
-        return await asyncio.get_running_loop().run_in_executor(self._thread, lambda: list(map(self._whole, frames)))
+    async def read_each(self, frames: Sequence[Frame], video_id: str = "") -> list[Reading]:
+        """Each frame whole, so that its reading does not depend on its neighbours. Small text needs the `video_id`."""
+        return [(await self._read(video_id, [frame]))[0] for frame in frames]
 
-    async def read_run(self, frames: Sequence[Frame]) -> list[Reading]:
+    async def read_run(self, video_id: str, frames: Sequence[Frame]) -> list[Reading]:
         """Consecutive frames. A repeat that does not tick reads as the one before it, as does any unchanged part."""
-        if not self._enabled:
-            return [() for _ in frames]
-        loop = asyncio.get_running_loop()
-        readings: list[Reading] = []
-        seen: Picture | None = None
-        reading: Reading = ()
         async with self._turn:  # runs that took turns frame by frame would all end late, and each hold a picture
-            for frame in frames:
-                if frame.ticks or not (frame.repeat and readings):
-                    seen, reading = await loop.run_in_executor(self._thread, self._update, seen, reading, frame)
-                readings.append(reading)
+            return await self._read(video_id, frames)
+
+    async def _read(self, video_id: str, frames: Sequence[Frame]) -> list[Reading]:
+        if not self._enabled or not frames:
+            return [() for _ in frames]
+        is_reduced = await self._is_reduced(video_id, frames[0])
+        screen = Screen(self._recogniser, self._recent, READABLE_HEIGHT if is_reduced else 0)
+        readings: list[Reading] = []
+        for frame in frames:
+            if readings and frame.repeat and not frame.ticks:
+                readings.append(readings[-1])
+            else:
+                readings.append(await self._run(screen.read, await self._run(decode_picture, frame.jpeg)))
+        if is_reduced and any(not piece.text for reading in readings for piece in reading):
+            return await self._with_small_text(video_id, frames, readings)
         return readings
 
-    def _whole(self, frame: Frame) -> Reading:
-        key = hashlib.sha256(frame.jpeg).digest()
-        if key not in self._recent:
-            self._recent[key] = self._marked_parts(decode_picture(frame.jpeg))
-        return self._recent[key]
+    async def _with_small_text(self, video_id: str, frames: Sequence[Frame], readings: list[Reading]) -> list[Reading]:
+        """The readings, with the regions that hold unread text read again at the video's own size."""
+        pieces = {piece for reading in readings for piece in reading}
+        unread = sorted(piece.box for piece in pieces if not piece.text)
+        lines = sorted(piece.box for piece in pieces if piece.text)
+        regions = await self._run(lambda: regions_around(unread, lines, decode_picture(frames[0].jpeg)))
+        changed = await self._run(_changed_frames, frames, readings, regions)
+        full_size = await self._at_full_size(video_id, [frames[index] for index in changed])
+        screens = [Screen(self._recogniser, self._recent) for _ in regions]
+        sharp: Reading = ()
+        merged = []
+        for index, (frame, reading) in enumerate(zip(frames, readings, strict=True)):
+            if index in changed:
+                sharp = await self._run(_read_regions, screens, regions, frame, _same_moment(frame, full_size))
+            if all(piece.text for piece in reading):
+                merged.append(reading)
+            else:
+                merged.append((*(piece for piece in reading if not any(map(piece.box.overlaps, regions))), *sharp))
+        return merged
 
-    def _marked_parts(self, picture: Picture) -> Reading:
-        """The detector's time goes by area, and much of a slide is blank."""
-        area = picture.shape[0] * picture.shape[1]
-        if area >= SMALL_PIXELS and max(picture.shape) <= MAX_SIDE:
-            bands = marked_bands(picture, DETECTOR_STEP)
-            if sum(band.area for band in bands) <= MAX_MARKED_SHARE * area:
-                return tuple(piece for box in bands for piece in self._recognise(box.of(picture), box.left, box.top))
-        return self._recognise(picture)
+    async def _is_reduced(self, video_id: str, frame: Frame) -> bool:
+        """Whether the video has more pixels than this frame of it."""
+        if video_id and video_id not in self._full_widths:
+            # With slack, the frames service takes a keyframe, which is cheap to decode.
+            for full in await self._at_full_size(video_id, [frame], slack=30.0):
+                self._full_widths[video_id] = full.width
+        return self._full_widths.get(video_id, 0) > frame.width
 
-    def _update(self, seen: Picture | None, before: Reading, frame: Frame) -> tuple[Picture | None, Reading]:
-        """`seen` holds each part of the picture as it was when last read, so that a slow change adds up."""
-        if frame.width * frame.height < SMALL_PIXELS:
-            return None, self._whole(frame)
-        picture = decode_picture(frame.jpeg)
-        if seen is None or seen.shape != picture.shape:
-            return picture, self._whole(frame)
-        boxes = changed_boxes(seen, picture, [piece.box for piece in before])
-        if len(boxes) > MAX_PIECES or sum(box.area for box in boxes) > frame.width * frame.height / 2:
-            return picture, self._whole(frame)
-        pieces = [piece for piece in before if not any(piece.box.overlaps(box) for box in boxes)]
-        for box in boxes:
-            box.of(seen)[:] = box.of(picture)
-            pieces += self._recognise(box.of(picture), box.left, box.top)
-        return seen, tuple(pieces)
-
-    def _recognise(self, picture: Picture, left: int = 0, top: int = 0) -> Reading:
-        if min(picture.shape[:2]) < 8 or max(picture.shape[:2]) > 60 * min(picture.shape[:2]):
+    async def _at_full_size(self, video_id: str, frames: Sequence[Frame], slack: float = 0.0) -> tuple[Frame, ...]:
+        """The same moments at the video's own size. There are none where the video's file is gone."""
+        if self._frames is None:
             return ()
-        found = self._engine(np.ascontiguousarray(picture))
-        pieces = []
-        for text, score, corners in zip(found.txts, found.scores, found.boxes, strict=True) if found.txts else ():
-            letters = sum(character.isalnum() for character in text)
-            if letters and score >= (MIN_SCORE if letters > 1 else MIN_LONE_SCORE):
-                (x0, y0), (x1, y1) = corners.min(axis=0), corners.max(axis=0)
-                box = Box(left + int(x0), top + int(y0), left + int(x1) + 1, top + int(y1) + 1)
-                pieces.append(Piece(" ".join(text.split()), float(score), box))
-        return tuple(pieces)
+        times = tuple(frame.time for frame in frames)
+        try:
+            return await self._frames.frames_at(video_id, times, Span(0.0, max(times) + slack), FULL_EDGE, slack)
+        except NotFound:
+            return ()
 
-    @cached_property
-    def _engine(self) -> Any:
-        from rapidocr import RapidOCR
+    async def _run(self, work: Callable[..., T], *arguments: object) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
 
-        return RapidOCR(
-            params={
-                "Global.log_level": "critical",
-                "Global.use_cls": False,
-                # By default small pictures are enlarged, at up to ten times the cost.
-                "Det.limit_type": "max",
-                "Det.limit_side_len": MAX_SIDE,
-                # A batch is padded to its longest line, which costs time and makes a reading depend on the others.
-                "Rec.rec_batch_num": 1,
-                # It runs beside other models, and ONNX Runtime's idle threads spin.
-                "EngineConfig.onnxruntime.intra_op_num_threads": 1,
-                "EngineConfig.onnxruntime.enable_cpu_mem_arena": True,
-            }
-        )
+
+def _marked_parts(picture: Picture) -> list[Box]:
+    """The parts of a picture that may hold text. The detector's time goes by area, and much of a slide is blank."""
+    whole = Box(0, 0, picture.shape[1], picture.shape[0])
+    if whole.area >= SMALL_PIXELS:
+        bands = marked_bands(picture, DETECTOR_STEP)
+        if sum(band.area for band in bands) <= MAX_MARKED_SHARE * whole.area:
+            return bands
+    return [whole]
+
+
+def _changed_frames(frames: Sequence[Frame], readings: Sequence[Reading], regions: Sequence[Box]) -> list[int]:
+    """The indices of the frames with unread text whose regions differ from those of the last frame listed.
+
+    Repeats are compared too, since one small digit may be too slight a change for the frames service.
+    """
+    changed: list[int] = []
+    last: Picture | None = None
+    for index, (frame, reading) in enumerate(zip(frames, readings, strict=True)):
+        if all(piece.text for piece in reading):
+            continue
+        picture = decode_picture(frame.jpeg)
+        mask = difference(last, picture, SMALL_CHANGE) if last is not None and last.shape == picture.shape else None
+        if mask is None or any(region.of(mask).any() for region in regions):
+            changed.append(index)
+            last = picture
+    return changed
+
+
+def _same_moment(frame: Frame, others: Sequence[Frame]) -> Frame:
+    """The one of `others` that is on screen at this frame's time, or the frame itself.
+
+    A picture that has been held for up to a second comes back under the time at which it first appeared.
+    """
+    held = [other for other in others if -0.001 <= frame.time - other.time <= 1.0]
+    return held[-1] if held else frame
+
+
+def _read_regions(screens: Sequence[Screen], regions: Sequence[Box], sampled: Frame, full: Frame) -> Reading:
+    """The text in the regions of the `full` frame. Regions and results are in the `sampled` frame's pixels."""
+    picture, scale = decode_picture(full.jpeg), full.width / sampled.width
+    pieces = []
+    for screen, region in zip(screens, regions, strict=True):
+        part = region.scaled(scale, scale)
+        for piece in screen.read(part.of(picture)):
+            pieces.append(replace(piece, box=piece.box.moved(part.left, part.top).scaled(1 / scale, 1 / scale)))
+    return tuple(pieces)

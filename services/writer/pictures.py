@@ -19,7 +19,7 @@ FAINT = 12
 """Levels by which the faintest readable stroke differs from what is beside it."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, order=True)
 class Box:
     left: int
     top: int
@@ -27,8 +27,16 @@ class Box:
     bottom: int
 
     @property
+    def width(self) -> int:
+        return self.right - self.left
+
+    @property
+    def height(self) -> int:
+        return self.bottom - self.top
+
+    @property
     def area(self) -> int:
-        return (self.right - self.left) * (self.bottom - self.top)
+        return self.width * self.height
 
     def of(self, picture: Picture) -> Picture:
         return picture[self.top : self.bottom, self.left : self.right]
@@ -44,6 +52,9 @@ class Box:
     def grown(self, margin: int, picture: Picture) -> "Box":
         right, bottom = min(picture.shape[1], self.right + margin), min(picture.shape[0], self.bottom + margin)
         return Box(max(0, self.left - margin), max(0, self.top - margin), right, bottom)
+
+    def moved(self, across: int, down: int) -> "Box":
+        return Box(self.left + across, self.top + down, self.right + across, self.bottom + down)
 
     def scaled(self, across: float, down: float) -> "Box":
         left, top = int(self.left * across), int(self.top * down)
@@ -110,8 +121,12 @@ def changed_boxes(before: Picture, after: Picture, lines: Sequence[Box]) -> list
     mask = difference(cv2.blur(before, (2, 2)), cv2.blur(after, (2, 2)))
     # Wider than tall, to join the words of a line.
     reach = np.ones((2 * TEXT_MARGIN + 1, 4 * TEXT_MARGIN + 1), np.uint8)
-    pending = [box for _, box in blobs(cv2.dilate(mask, reach))]
-    outside = list(lines)
+    return merged_boxes([box for _, box in blobs(cv2.dilate(mask, reach))], lines, after)
+
+
+def merged_boxes(boxes: Sequence[Box], lines: Sequence[Box], picture: Picture) -> list[Box]:
+    """The boxes, joined where they overlap and grown so that none cuts through one of the text `lines`."""
+    pending, outside = list(boxes), list(lines)
     done: list[Box] = []
     while pending:
         box = pending.pop()
@@ -122,7 +137,7 @@ def changed_boxes(before: Picture, after: Picture, lines: Sequence[Box]) -> list
             continue
         outside = [line for line in outside if line not in cut]
         done = [other for other in done if other not in met]
-        for other in [*(line.grown(4, after) for line in cut), *met]:
+        for other in [*(line.grown(4, picture) for line in cut), *met]:
             box = box.joined(other)
         pending.append(box)
     return done

@@ -45,7 +45,7 @@ class RecordWriter:
             self._model.fill(
                 video_id, prompt, lambda text: _notes(decode(text, MacroReply), window), constraint(MacroReply, True)
             ),
-            self._reader.read_run(window.frames),
+            self._reader.read_run(video_id, window.frames),
         )
         read = text_records(window, readings)
         missed = [text for text in notes.texts if not mentions([each.text for each in read], text.text)]

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from videoevolve.core.media import Frame
-from videoevolve.services.writer.ocr import Reading
 from videoevolve.services.writer.pictures import NOISE, Box, Picture, blobs, decode_picture, difference
+from videoevolve.services.writer.text_recogniser import Reading
 
 THUMB_WIDTH, THUMB_HEIGHT = 192, 108
 SAME_LOOK = 0.42

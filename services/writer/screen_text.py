@@ -1,6 +1,8 @@
 """From what OCR read in each frame to records: each line once, with the interval that it stayed on screen."""
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
@@ -9,12 +11,13 @@ from videoevolve.core.media import Window
 from videoevolve.core.memory.delta import Claim
 from videoevolve.core.memory.records import OCRText
 from videoevolve.core.ports.writer import Observation
-from videoevolve.services.writer.ocr import Piece, Reading
 from videoevolve.services.writer.pictures import Box
+from videoevolve.services.writer.text_recogniser import Piece, Reading
 
 SURE = 0.97
 """Two readings with this score that differ are different text, however alike."""
 ALIKE = 0.85
+FIGURES = re.compile(r"[-−]?\d+|[+<>=%$€£¥]|!(?==)")
 TITLE_CHARS = 60
 RECORD_CHARS = 400
 """About what a small text embedder reads."""
@@ -32,12 +35,12 @@ class Run:
 def lines(reading: Reading) -> list[Piece]:
     """Top to bottom, with the pieces of one row joined, so that a table's figure stays beside its name."""
     rows: list[list[Piece]] = []
-    for piece in sorted(reading, key=lambda piece: piece.box.top + piece.box.bottom):
+    for piece in sorted((piece for piece in reading if piece.text), key=lambda piece: piece.box.top + piece.box.bottom):
         if rows and _level(rows[-1][0].box, piece.box):
             rows[-1].append(piece)
         else:
             rows.append([piece])
-    return [_joined(sorted(row, key=lambda piece: piece.box.left), " ") for row in rows]
+    return [_joined(_in_reading_order(row), " ") for row in rows]
 
 
 def page(reading: Reading) -> str:
@@ -96,6 +99,12 @@ def mentions(known: Sequence[str], text: str) -> bool:
     return all(re.search(rf"(?<!\w){needle}(?!\w)", haystack) for needle in needles)
 
 
+def _in_reading_order(row: Sequence[Piece]) -> list[Piece]:
+    directions = Counter(unicodedata.bidirectional(letter) for piece in row for letter in piece.text)
+    is_right_to_left = directions["AL"] + directions["R"] > directions["L"]
+    return sorted(row, key=lambda piece: piece.box.left, reverse=is_right_to_left)
+
+
 def _runs(readings: Sequence[Reading]) -> list[Run]:
     runs: list[Run] = []
     for index, reading in enumerate(readings):
@@ -110,12 +119,12 @@ def _runs(readings: Sequence[Reading]) -> list[Run]:
 
 
 def _same(first: Piece, second: Piece) -> bool:
-    """Allows for a misread letter, and never for another number."""
-    if re.findall(r"\d+", first.text) != re.findall(r"\d+", second.text):
+    """Allows for a misread letter, and never for another number, sign or operator."""
+    if FIGURES.findall(first.text) != FIGURES.findall(second.text):
         return False
     one, other = ("".join(filter(str.isalnum, piece.text.casefold())) for piece in (first, second))
     if one == other:
-        return re.findall(r"[-+−]\d", first.text) == re.findall(r"[-+−]\d", second.text)
+        return True
     return min(first.score, second.score) < SURE and SequenceMatcher(None, one, other).ratio() >= ALIKE
 
 

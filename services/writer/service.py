@@ -7,7 +7,7 @@ from videoevolve.core.codec import content_id
 from videoevolve.core.errors import InputError
 from videoevolve.core.media import Cue, Frame, Sound, Transcript, Window
 from videoevolve.core.memory.records import Notes
-from videoevolve.core.ports import Engine, Store
+from videoevolve.core.ports import Engine, Frames, Store
 from videoevolve.core.ports.writer import Grouping, MacroBrief, Observation, Observed, WriterCard
 from videoevolve.engines.hub import model_folder
 from videoevolve.engines.microbatch import MicroBatcher
@@ -34,11 +34,13 @@ CODE_CONTEXT = 1_000_000
 
 
 class WriterService:
-    def __init__(self, settings: WriterSettings, engine: Engine, store: Store) -> None:
+    def __init__(self, settings: WriterSettings, engine: Engine, store: Store, frames: Frames | None = None) -> None:
+        """Without `frames`, small text on screen is read only at the size at which it was sampled."""
         self._settings = settings
         self._cache = Cache(store)
         self._model = WriterModel(engine, self._cache)
-        self._reader = Reader(settings.ocr or settings.style == "text")
+        self._scripts = tuple(script.strip() for script in settings.ocr_scripts.split(",") if script.strip())
+        self._reader = Reader(settings.ocr or settings.style == "text", frames, self._scripts)
         self._listener = Listener(settings.speech_model)
         self._count = MicroBatcher(self._count_tokens, 1024)
         self._style: CaptionWriter | RecordWriter | TextWriter

@@ -15,7 +15,7 @@ class TextWriter:
         self._reader = reader
 
     async def write_macro(self, video_id: str, window: Window, cues: tuple[Cue, ...], duration: float) -> Notes:
-        texts = text_records(window, await self._reader.read_run(window.frames))
+        texts = text_records(window, await self._reader.read_run(video_id, window.frames))
         distinct = list(dict.fromkeys(" ".join(text.text.split()) for text in texts))
         return Notes(next(iter(distinct), "")[:80], ". ".join(distinct)[:SUMMARY_CHARS], texts=texts)
 
@@ -23,5 +23,5 @@ class TextWriter:
         return chapters(macros)
 
     async def observe(self, video_id: str, observation: Observation) -> Observed:
-        readings = await self._reader.read_each(observation.frames)
+        readings = await self._reader.read_each(observation.frames, video_id)
         return Observed(tuple(text_claims(observation, readings)), len(observation.frames))

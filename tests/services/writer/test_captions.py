@@ -40,12 +40,21 @@ async def test_each_scene_is_described_once_and_each_of_its_shots_is_an_event(op
     engine = painter()
     writer = await open_writer(engine, ocr=False)
     notes = await writer.write_macro("v", film((8, "red"), (20, "blue"), (30, "red")), (), HOUR)
-    assert spans(notes.events) == [("A red wall.", 0, 8), ("A blue wall.", 8, 20), ("A red wall.", 20, 30)]
+    assert spans(notes.events) == [("A red wall.", 0, 6), ("A blue wall.", 8, 18), ("A red wall.", 20, 28)]
     assert [sum(bool(part.jpeg) for part in prompt.messages[0].parts) for prompt in engine.prompts] == [1, 1]
     assert [(entity.name, entity.attributes) for entity in notes.entities] == [("wall", ("red",)), ("wall", ("blue",))]
     assert (notes.label, notes.events[1].participants) == ("A red wall", ("n1",))
     assert await writer.write_macro("v", film((8, "red"), (20, "blue"), (30, "red")), (), HOUR) == notes
     assert len(engine.prompts) == 2
+
+
+async def test_a_caption_covers_no_time_that_may_belong_to_the_next_shot_or_the_last(open_writer):
+    """The cuts are at 1.4 s, where the first sample is a keyframe, and at 10.5 s, between two samples."""
+    times = [1.4, *range(2, 30, 2)]
+    frames = tuple(frame(scenery(COLOURS["red" if time < 10.5 else "blue"]), time) for time in times)
+    writer = await open_writer(painter(), ocr=False)
+    notes = await writer.write_macro("v", Window(0, 30, frames), (), HOUR)
+    assert spans(notes.events) == [("A red wall.", 1.4, 10), ("A blue wall.", 12, 28)]
 
 
 async def test_a_long_video_has_its_longest_scenes_described_and_a_short_one_all(open_writer):
@@ -91,7 +100,7 @@ async def test_another_subject_before_the_same_background_is_another_scene(open_
         return cv2.circle(picture, (150 + time % 4 * 8, 165), 14, (255, 255, 255), -1)
 
     notes = await (await open_writer(painter(), ocr=False)).write_macro("v", window(draw), (), HOUR)
-    assert [(event.start, event.end) for event in notes.events] == [(0, 16), (16, 30)]
+    assert [(event.start, event.end) for event in notes.events] == [(0, 14), (16, 28)]
 
 
 async def test_an_empty_surface_is_not_described_and_a_thing_on_it_is(open_writer):
