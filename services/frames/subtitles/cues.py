@@ -2,13 +2,16 @@
 
 import html
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 from videoevolve.core.media import Cue
+from videoevolve.services.frames.subtitles.labels import with_labelled_speakers
 
 TAG = re.compile(r"<(/?)([a-zA-Z][\w:-]*)(?:[.\s][^<>]{0,300})?/?>")
 STYLING = {"b", "i", "u", "s", "c", "v", "font", "lang", "ruby", "span", "em", "strong", "p", "br"}
+VOICE = re.compile(r"<v(?:\.[^\s<>]{0,100})?(?:\s([^<>]{0,300}))?>", re.IGNORECASE)
 READING = re.compile(r"<r[tp]\b[^<>]{0,100}>[^<]*(?:</r[tp]>)?", re.IGNORECASE)
 WORD_TIME = re.compile(r"<\d[\d:]{1,12}[.,]\d{1,3}>")
 OVERRIDE = re.compile(r"\{(?:\\|[A-Za-z]:)[^{}]*\}")
@@ -32,16 +35,28 @@ def without_markup(text: str) -> str:
     return ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
 
 
+def voiced_cues(start: float, end: float, text: str) -> Iterator[Cue]:
+    """A cue without its markup: one for each of its WebVTT voices, `<v Name>`, and one for any text before them."""
+    before, *voices = VOICE.split(text)
+    yield Cue(start, end, without_markup(before))
+    for name, words in zip(voices[::2], voices[1::2], strict=True):
+        yield Cue(start, end, without_markup(words), html.unescape(name or ""))
+
+
 def tidy(written: Iterable[Cue]) -> list[Cue]:
-    """In order, each on one line. Cues that are blank, never shown, doubled or only carried on are left out."""
+    """The cues in order, each on one line and with its speaker.
+
+    Cues that are blank, never shown, doubled or only carried on are left out.
+    """
     shown: dict[Cue, None] = {}
     for cue in written:
         lines = (" ".join(line.split()) for line in INVISIBLE.sub("", cue.text).splitlines())
         end = cue.end if cue.end >= cue.start else cue.start + USUAL_LENGTH
         if (text := "\n".join(filter(None, lines))) and end > max(0.0, cue.start):
-            shown[Cue(round(max(0.0, cue.start), 3), round(end, 3), text)] = None
-    cues = _unrolled(sorted(shown, key=lambda cue: cue.start))
-    return [Cue(cue.start, cue.end, cue.text.replace("\n", " ")) for cue in cues]
+            speaker = " ".join(INVISIBLE.sub("", cue.speaker).split())
+            shown[Cue(round(max(0.0, cue.start), 3), round(end, 3), text, speaker)] = None
+    cues = with_labelled_speakers(_unrolled(sorted(shown, key=lambda cue: cue.start)))
+    return [replace(cue, text=cue.text.replace("\n", " ")) for cue in cues]
 
 
 def _unrolled(cues: Sequence[Cue]) -> Sequence[Cue]:
@@ -49,13 +64,15 @@ def _unrolled(cues: Sequence[Cue]) -> Sequence[Cue]:
     for separator, fewest in (("\n", 1), (" ", 3)):
         parts = [cue.text.split("\n" if separator == "\n" else None) for cue in cues]
         carried = [0] + [
-            _carried(old, new, fewest) if after.start - before.end <= TOUCHING else 0
+            _carried(old, new, fewest)
+            if after.start - before.end <= TOUCHING and after.speaker == before.speaker
+            else 0
             for (before, old), (after, new) in pairwise(zip(cues, parts, strict=True))
         ]
         fresh = [separator.join(new[count:]) for new, count in zip(parts, carried, strict=False)]
         scrolls = sum(bool(count and text) for count, text in zip(carried, fresh, strict=False))
         if scrolls >= fewest and sum(map(bool, carried)) >= 0.3 * len(cues):
-            return [Cue(cue.start, cue.end, text) for cue, text in zip(cues, fresh, strict=True) if text]
+            return [replace(cue, text=text) for cue, text in zip(cues, fresh, strict=True) if text]
     return cues
 
 

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 
 from videoevolve.core.media import Cue
-from videoevolve.services.frames.subtitles.cues import without_markup
+from videoevolve.services.frames.subtitles.cues import voiced_cues
 
 CLOCK = r"-?\d{1,4}(?::\d{1,3}){1,3}(?:[.,]\d{1,6})?"
 TIMING = re.compile(rf"^[ \t]*({CLOCK})(?:[ \t]*(?:-{{1,3}} ?>|[–—]>|→)[ \t]*({CLOCK}).*|,({CLOCK})[ \t]*)$", re.M)
@@ -40,7 +40,7 @@ def timed_blocks(text: str) -> Iterator[Cue]:
         paragraphs = [paragraph.strip() for paragraph in re.split(r"\n[ \t]*\n", "\n".join(["", *lines]))]
         body = paragraphs[:1] + [paragraph for paragraph in paragraphs[1:] if not (web and ASIDE.match(paragraph))]
         words = "\n".join(body).replace("[br]", "\n")
-        yield Cue(seconds(timing[1]), seconds(timing[2] or timing[3]), without_markup(words))
+        yield from voiced_cues(seconds(timing[1]), seconds(timing[2] or timing[3]), words)
 
 
 def _without_label(lines: list[str], web: bool, numbered: bool) -> list[str]:
@@ -66,7 +66,8 @@ def ass_events(text: str) -> Iterator[Cue]:
         elif kind.lower() == "dialogue":
             event = dict(zip(columns, rest.split(",", len(columns) - 1), strict=False))
             if "text" in event and all(re.fullmatch(CLOCK, event.get(key, "").strip()) for key in ("start", "end")):
-                yield Cue(seconds(event["start"]), seconds(event["end"]), ass_text(event["text"]))
+                speaker = event.get("name") or event.get("actor", "")
+                yield Cue(seconds(event["start"]), seconds(event["end"]), ass_text(event["text"]), speaker)
 
 
 def ass_text(text: str) -> str:

@@ -15,7 +15,7 @@ from videoevolve.core.text import decode_text
 from videoevolve.services.frames.container import open_media, rank, read_only
 from videoevolve.services.frames.languages import language_code, preference
 from videoevolve.services.frames.subtitles.captions import closed_captions
-from videoevolve.services.frames.subtitles.cues import USUAL_LENGTH, tidy, without_markup
+from videoevolve.services.frames.subtitles.cues import USUAL_LENGTH, tidy, voiced_cues
 from videoevolve.services.frames.subtitles.formats import ass_text
 from videoevolve.services.frames.subtitles.ttml import ttml_cues
 from videoevolve.services.frames.tables import PICTURE, SOUND
@@ -87,7 +87,11 @@ def _cues(container: InputContainer, stream: Stream) -> Iterator[Cue]:
     # One cue is too short to tell an encoding by.
     texts = decode_text(b"\n\n".join(re.sub(rb"\n+", b"\n", data).strip(b"\n") or b" " for data in payloads))
     for (first, last), text in zip(times, texts.split("\n\n"), strict=False):
-        yield Cue(first, last, ass_text(text.split(",", 8)[-1]) if codec in ("ass", "ssa") else without_markup(text))
+        if codec in ("ass", "ssa"):
+            fields = text.split(",", 8)  # order, layer, style, name, three margins, effect, text
+            yield Cue(first, last, ass_text(fields[-1]), fields[3] if len(fields) == 9 else "")
+        else:
+            yield from voiced_cues(first, last, text)
 
 
 def _web_payloads(data: bytes) -> Iterator[bytes]:

@@ -1,4 +1,5 @@
 import html
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -55,7 +56,8 @@ WORDS = st.sampled_from(["No.", "42", "a < b", "R&D,", "Grüße", "Привет"
 )
 def test_every_way_of_saving_gives_the_same_cues(entries, write, encoding, newline):
     cues = [Cue(start / 4, start / 4 + 1.5, " ".join(words)) for start, words in entries.items()]
-    assert list(read(write(cues).replace("\n", newline), encoding)) == sorted(cues, key=lambda cue: cue.start)
+    expected = [replace(cue, speaker="Ann" if write in (vtt, ass) else "") for cue in cues]
+    assert list(read(write(cues).replace("\n", newline), encoding)) == sorted(expected, key=lambda cue: cue.start)
 
 
 @SEEDED

@@ -8,11 +8,11 @@ from videoevolve.core.media import Cue, Transcript
 
 SHARED = Path(__file__).parents[5] / "shared" / "media"
 FILES = {
-    "srt": "1\n00:00:01,000 --> 00:00:02,500\n<i>{}</i>,\nfriend\n",
-    "vtt": "WEBVTT\n\n00:01.000 --> 00:02.500\n<v Ann>{},\nfriend\n",
+    "srt": "1\n00:00:01,000 --> 00:00:02,500\nANN: <i>{}</i>,\nfriend\n",
+    "vtt": "WEBVTT\n\n00:01.000 --> 00:02.500\n<v ANN>{},\nfriend\n",
     "ass": "[Script Info]\n\n[Events]\n"
     "Format: Layer, Start, End, Style, Name, MarginL, MarginR, MarginV, Effect, Text\n"
-    "Dialogue: 0,0:00:01.00,0:00:02.50,Default,,0,0,0,,{{\\i1}}{},\\Nfriend\n",
+    "Dialogue: 0,0:00:01.00,0:00:02.50,Default,ANN,0,0,0,,{{\\i1}}{},\\Nfriend\n",
 }
 
 
@@ -23,8 +23,8 @@ async def test_language_picks_among_text_tracks(service, tmp_path, kind):
         (path := tmp_path / f"{language}.{kind}").write_text(FILES[kind].format(word), encoding="utf-8")
         tracks.append((language, path))
     media = await service.link(remux(make_video(tmp_path / "v.mp4", 4), tmp_path / "a.mkv", tracks))
-    assert await service.subtitles(media.id, "de") == Transcript((Cue(1, 2.5, "Grüße, friend"),), "subtitle", "de")
-    assert await service.subtitles(media.id, "") == Transcript((Cue(1, 2.5, "Hello, friend"),), "subtitle", "en")
+    for asked, text, language in (("de", "Grüße, friend", "de"), ("", "Hello, friend", "en")):
+        assert await service.subtitles(media.id, asked) == Transcript((Cue(1, 2.5, text, "ANN"),), "subtitle", language)
 
 
 async def test_a_track_in_another_language_never_stands_in(service, tmp_path, caplog):
