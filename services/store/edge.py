@@ -1,13 +1,7 @@
-"""Vectors in Qdrant Edge: one shard for each embedder, in this process.
+"""Vectors in Qdrant Edge: one shard for each embedder, in this process."""
 
-A scan is bound by memory, so each vector also has a copy at one byte a number. The copies are scanned, and every point
-that their rounding could have kept out of the result is then scored from its full vector.
-"""
-
-import math
 import shutil
 import threading
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,25 +12,20 @@ from filelock import FileLock, Timeout
 
 from videoevolve.core.errors import BrokenIndex, DiskFull, Unavailable
 from videoevolve.core.ports.store import Shelf
-from videoevolve.services.store import layout
+from videoevolve.services.store import edge_shards, layout
 from videoevolve.services.store.backends import Point
 
-WRITING_ROOM, OPENING_ROOM = 32 * 2**20, 4 * 2**20
-"""Edge maps sparse files, where a full disk is a fatal signal and not an error, so it is given room to spare."""
-PAGE = 1024
-FULL, ROUGH = "full", "rough"
-EXHAUSTIVE = edge.SearchParams(exact=True)
-ROUNDING = 0.08
-"""Over the root of the width, the most that a copy moves the cosine of unit vectors: ten standard deviations.
-
-Edge rotates a vector before it rounds, so that this does not depend on where the embedder puts its large numbers.
-"""
-SHORTLIST = 4
-"""Times the points asked for. Where more than that are too close to call, the full vectors are scanned."""
+WRITING_ROOM, OPENING_ROOM = 32 * 2**20, 16 * 2**20
+"""The free space that Edge is given. It maps sparse files, where a full disk is a fatal signal and not an error."""
+PRELOADING_ROOM = 64 * 2**20
+"""The more that it takes to open a shard of format 1, which reads its two sparse files of vectors whole."""
 
 
 class EdgePoints:
-    """Every write is flushed before it returns, so Edge's own log is off: it would only keep deleted vectors."""
+    """Every write is flushed before it returns, so Edge's own log is off: it would only keep deleted vectors.
+
+    A damaged point counts as absent. The next write to a damaged shard first replaces it with what can be saved of it.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -47,66 +36,65 @@ class EdgePoints:
             raise Unavailable(f"another process is using {folder}") from None
         except OSError as error:
             raise Unavailable(f"cannot lock {folder}: {error.strerror}") from error
-        self._shards: dict[str, edge.EdgeShard] = {}
+        self._shards: dict[Path, edge.EdgeShard] = {}
+        self._suspect: set[Path] = set()
         self._opening = threading.Lock()
         self._writing = threading.Lock()
 
     def present(self, shelf: Shelf, keys: Sequence[str]) -> set[str]:
-        ids = dict(zip(layout.point_ids(shelf, keys), keys, strict=True))
-        with self._shard(shelf.embedder) as shard:
-            found = shard.retrieve(list(ids), with_payload=False, with_vector=False) if shard else []
-        return {ids[int(record.id)] for record in found}
+        ids, path = dict(zip(layout.point_ids(shelf, keys), keys, strict=True)), self._path(shelf)
+        try:
+            with self._shard(path) as shard:
+                return {ids[int(found)] for found in edge_shards.intact(shard, list(ids))} if shard else set()
+        except BrokenIndex:
+            self._suspect.add(path)
+            return set()
 
     def count(self, shelf: Shelf) -> int:
-        with self._shard(shelf.embedder) as shard:
+        with self._shard(self._path(shelf)) as shard:
             return shard.count(edge.CountRequest(exact=True, filter=layout.selection(edge, [shelf]))) if shard else 0
 
     def put(self, shelf: Shelf, points: Sequence[Point]) -> None:
-        dimensions = len(points[0].vector)
+        path, dimensions = self._path(shelf), len(points[0].vector)
         self._need(WRITING_ROOM + 10 * dimensions * len(points))
-        with self._writing, self._shard(shelf.embedder, dimensions) as shard:
-            assert shard
-            shard.update(edge.UpdateOperation.upsert_points(layout.structs(_point, shelf, points)))
-            shard.flush()
+        upsert = edge.UpdateOperation.upsert_points(layout.structs(edge_shards.point, shelf, points))
+        with self._writing:
+            if not path.exists() or (path in self._suspect and self._fault(path)):
+                self._create(path, dimensions)
+            self._suspect.discard(path)
+            try:
+                self._apply(path, upsert)
+            except BrokenIndex:
+                if not self._fault(path):
+                    raise
+                self._create(path, dimensions)
+                self._apply(path, upsert)
 
     def nearest(
         self, shelves: Sequence[Shelf], kinds: Sequence[str], vector: list[float], limit: int
     ) -> list[tuple[str, float]]:
-        def request(name: str, count: int, among: edge.Filter) -> edge.SearchRequest:
-            query = edge.Query.Nearest(vector, name)
-            return edge.SearchRequest(query, count, filter=among, params=EXHAUSTIVE, with_payload=name == FULL)
-
-        among = layout.selection(edge, shelves, kinds)
-        with self._shard(shelves[0].embedder) as shard:
-            if not shard:
-                return []
-            rough = shard.search(request(ROUGH, SHORTLIST * limit, among))
-            if len(rough) > limit:
-                floor = rough[limit - 1].score - 2 * ROUNDING / math.sqrt(len(vector))
-                close = bisect_right(rough, -floor, key=lambda point: -point.score)
-                if close < SHORTLIST * limit:
-                    among = edge.Filter(must=[edge.HasIdCondition({point.id for point in rough[:close]})])
-            found = shard.search(request(FULL, limit, among))
-        return [((point.payload or {})[layout.KEY], point.score) for point in found]
+        with self._shard(self._path(shelves[0])) as shard:
+            found = edge_shards.search(shard, vector, layout.selection(edge, shelves, kinds), limit) if shard else []
+            return [((point.payload or {})[layout.KEY], point.score) for point in found]
 
     def drop(self, shelves: Sequence[Shelf]) -> None:
-        chosen = layout.selection(edge, shelves)
-        with self._writing, self._shard(shelves[0].embedder) as shard:
+        request = edge.ScrollRequest(limit=edge_shards.PAGE, filter=layout.selection(edge, shelves), with_vector=True)
+        with self._writing, self._shard(self._path(shelves[0])) as shard:
             if not shard:
                 return
             self._need(OPENING_ROOM)
             # A deleted vector stays in the files until its segment is rewritten, so it is overwritten first.
-            while page := shard.scroll(edge.ScrollRequest(limit=PAGE, filter=chosen, with_vector=[FULL]))[0]:
-                stored: Any = page[0].vector
-                zeros = _both([0.0] * len(stored[FULL]))
-                shard.update(edge.UpdateOperation.update_vectors([edge.PointVectors(each.id, zeros) for each in page]))
-                shard.update(edge.UpdateOperation.delete_points([each.id for each in page]))
+            while page := shard.scroll(request)[0]:
+                shard.update(edge.UpdateOperation.update_vectors([_zeroed(record) for record in page]))
+                shard.update(edge.UpdateOperation.delete_points([record.id for record in page]))
             shard.flush()
-            if self._free() > WRITING_ROOM + sum(file.stat().st_blocks * 512 for file in self._folder.rglob("*")):
+            if self._free() > WRITING_ROOM + _disk_use(self._folder):
                 shard.optimize()
 
     def problems(self) -> tuple[str, ...]:
-        return ()
+        paths = sorted(path for path in self._folder.glob(f"{layout.PREFIX}*") if path.is_dir() and not path.suffix)
+        with self._writing:
+            return tuple(filter(None, map(self._fault, paths)))
 
     def close(self) -> None:
         with self._writing, self._opening:
@@ -121,54 +109,48 @@ class EdgePoints:
         if self._free() < room:
             raise DiskFull(f"the disk that holds {self._folder} is full")
 
-    @contextmanager
-    def _shard(self, embedder: str, dimensions: int = 0) -> Iterator[edge.EdgeShard | None]:
-        """Made where `dimensions` are given. Edge raises only plain exceptions, told apart here by their text."""
-        path = self._folder / layout.collection_name(embedder)
+    def _path(self, shelf: Shelf) -> Path:
+        return self._folder / layout.collection_name(shelf.embedder)
+
+    def _apply(self, path: Path, operation: edge.UpdateOperation) -> None:
+        with self._shard(path) as shard:
+            assert shard
+            shard.update(operation)
+            shard.flush()
+
+    def _fault(self, path: Path) -> str | None:
+        """What is wrong with a shard, after reading all of it."""
         try:
+            with self._shard(path) as shard:
+                if shard:
+                    edge_shards.check(shard)
+        except BrokenIndex as error:
+            self._suspect.add(path)
+            return str(error)
+        return None
+
+    def _create(self, path: Path, dimensions: int) -> None:
+        self._need(WRITING_ROOM + _disk_use(path))
+        with self._opening, edge_shards.named_errors(path):
+            edge_shards.create(path, dimensions, self._shards.pop(path, None))
+
+    @contextmanager
+    def _shard(self, path: Path) -> Iterator[edge.EdgeShard | None]:
+        """None where the shard has not been made."""
+        with edge_shards.named_errors(path):
             with self._opening:
-                if embedder not in self._shards:
-                    if dimensions and not path.exists():
-                        _create(path, dimensions)
-                    if path.exists():
-                        self._need(OPENING_ROOM)
-                        self._shards[embedder] = edge.EdgeShard.load(str(path))
-            yield self._shards.get(embedder)
-        except DiskFull:
-            raise
-        except Exception as error:
-            if "No space left" in str(error):
-                raise DiskFull(f"the disk that holds {self._folder} is full") from error
-            raise BrokenIndex(
-                f"the vectors of {embedder} are unusable ({error}); delete {path} and run `videoevolve reindex`"
-            ) from error
+                if path not in self._shards and path.exists():
+                    preloads = any(path.glob("segments/*/vector_storage-rough"))
+                    self._need(OPENING_ROOM + (PRELOADING_ROOM if preloads else 0))
+                    self._shards[path] = edge.EdgeShard.load(str(path))
+                shard = self._shards.get(path)
+            yield shard
 
 
-def _both(vector: list[float]) -> Any:
-    return {FULL: vector, ROUGH: vector}
+def _zeroed(record: Any) -> edge.PointVectors:
+    zeros: Any = {name: [0.0] * len(vector) for name, vector in record.vector.items()}
+    return edge.PointVectors(record.id, zeros)
 
 
-def _point(id: int, vector: list[float], payload: dict[str, str]) -> edge.Point:
-    return edge.Point(id, _both(vector), payload)
-
-
-def _create(path: Path, dimensions: int) -> None:
-    """The shard gets its name last, so one that a crash interrupted is never loaded."""
-    unfinished = path.with_suffix(".new")
-    shutil.rmtree(unfinished, ignore_errors=True)
-    unfinished.mkdir(parents=True)
-    config = edge.EdgeConfig(
-        vectors={
-            FULL: edge.EdgeVectorParams(dimensions, edge.Distance.Dot),
-            ROUGH: edge.EdgeVectorParams(dimensions, edge.Distance.Dot, datatype=edge.VectorStorageDatatype.Turbo8),
-        },
-        optimizers=edge.EdgeOptimizersConfig(indexing_threshold=0, default_segment_number=1),
-        max_search_threads=1,  # one segment is one task, and the other threads would only spin
-        wal_enabled=False,
-    )
-    shard = edge.EdgeShard.create(str(unfinished), config)
-    shard.update(edge.UpdateOperation.create_field_index(layout.TENANT, edge.KeywordIndexParams(is_tenant=True)))
-    shard.update(edge.UpdateOperation.create_field_index(layout.KIND, edge.KeywordIndexParams()))
-    shard.flush()
-    shard.close()
-    unfinished.rename(path)
+def _disk_use(folder: Path) -> int:
+    return sum(file.stat().st_blocks * 512 for file in folder.rglob("*"))

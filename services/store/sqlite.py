@@ -1,10 +1,12 @@
 """Records in one SQLite file."""
 
+import os
+import shutil
 import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -22,6 +24,36 @@ CREATE TABLE IF NOT EXISTS queue (ticket INTEGER PRIMARY KEY, worker TEXT, seen 
 SETTINGS = "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 33554432;"
 # On a full disk, the first thing to fail can be the growth of the log's shared index.
 NO_SPACE = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE)
+OPENING_BYTES = 2**17
+"""The room that opening the database takes, for that index."""
+MIN_RESERVE_BYTES, MAX_RESERVE_BYTES = 2**19, 2**25
+
+
+class Reserve:
+    """A file that holds disk space back. Opening the database and deleting from it both need room on a full disk."""
+
+    def __init__(self, database: Path) -> None:
+        self._database = database
+        self._path = database.with_suffix(".reserve")
+
+    def fill(self) -> None:
+        """Grow to the database's size, which is the most that a deletion writes, where the disk has room to spare."""
+        with suppress(OSError):
+            wanted = min(MAX_RESERVE_BYTES, MIN_RESERVE_BYTES + self._database.stat().st_size)
+            lacking = wanted - self._size()
+            if lacking >= OPENING_BYTES and shutil.disk_usage(self._path.parent).free > 4 * wanted:
+                with self._path.open("ab") as file:
+                    file.write(os.urandom(lacking))  # a file system that compresses would store no zeros
+
+    def release(self, amount: int = MAX_RESERVE_BYTES) -> bool:
+        """Whether there was any space to give back."""
+        size = self._size()
+        if size:
+            os.truncate(self._path, max(0, size - amount))
+        return size > 0
+
+    def _size(self) -> int:
+        return self._path.stat().st_size if self._path.exists() else 0
 
 
 class SqliteRecords:
@@ -32,10 +64,12 @@ class SqliteRecords:
         self._local = threading.local()
         self._connections: list[sqlite3.Connection] = []
         self._writing = threading.Lock()
-        with self._connection() as database:
-            # Setting the vacuum mode is a write, which would fail on a full disk and wait behind another process.
-            if not database.execute("SELECT 1 FROM sqlite_master WHERE name = 'queue'").fetchall():
-                database.executescript(SCHEMA)
+        self._reserve = Reserve(path)
+        try:
+            self._open()
+        except DiskFull:
+            self._reserve.release(OPENING_BYTES)
+            self._open()
 
     def get(self, table: str, key: str) -> bytes | None:
         found = self._run("SELECT value FROM records WHERE tab = ? AND key = ?", table, key)
@@ -52,9 +86,21 @@ class SqliteRecords:
         return int(self._run("SELECT total(length(value)) FROM records WHERE tab = ?", table)[0][0])
 
     def transact(self, plan: Callable[[Change], T]) -> T:
-        with self._writing, self._connection() as database, database:
+        change = Change()
+        with self._writing:
+            try:
+                result = self._commit(plan, change)
+            except DiskFull:
+                if not (change.dropped_tables and self._reserve.release()):  # only a deletion may use the reserve
+                    raise
+                return self._commit(plan, Change())
+            self._reserve.fill()
+            return result
+
+    def _commit(self, plan: Callable[[Change], T], change: Change) -> T:
+        with self._connection() as database, database:
             database.execute("BEGIN IMMEDIATE")
-            result = plan(change := Change())
+            result = plan(change)
             for (table, key), value in change.rows.items():
                 if value is None:
                     database.execute("DELETE FROM records WHERE tab = ? AND key = ?", (table, key))
@@ -92,6 +138,12 @@ class SqliteRecords:
     def close(self) -> None:
         while self._connections:
             self._connections.pop().close()
+
+    def _open(self) -> None:
+        with self._connection() as database:
+            # Setting the vacuum mode is a write, which would fail on a full disk and wait behind another process.
+            if not database.execute("SELECT 1 FROM sqlite_master WHERE name = 'queue'").fetchall():
+                database.executescript(SCHEMA)
 
     def _run(self, query: str, *values: object) -> list[Any]:
         with self._connection() as database:

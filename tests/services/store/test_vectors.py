@@ -26,7 +26,7 @@ async def test_ties_do_not_depend_on_the_order_of_writing(put, video):
         assert await put.keys(shelf, limit=3) == keys[:3]
 
 
-@pytest.mark.parametrize("spread", [1, 0.02, 0.001], ids=["varied", "alike", "closer than a byte tells"])
+@pytest.mark.parametrize("spread", [1, 0.02, 0.001], ids=["varied", "alike", "nearly equal"])
 @pytest.mark.parametrize("width", [8, 384])
 async def test_the_nearest_are_the_start_of_the_whole_ranking(store, put, video, spread, width):
     generator = np.random.default_rng(0)

@@ -1,0 +1,41 @@
+"""Vector files that have been cut short."""
+
+import os
+
+import numpy as np
+import pytest
+
+from tests.scripted.memories import video_of
+from videoevolve.core.ports.store import Shelf
+
+KEYS = tuple(map(str, range(200)))
+VECTORS = np.random.default_rng(0).standard_normal((len(KEYS), 64)).astype(np.float32)
+FILES = ["chunk_0.mmap", "payload_storage/page_0.dat", "vectors/status.dat", "*.json"]
+
+
+async def index(store, shelf):
+    if missing := await store.missing_points(shelf, KEYS):
+        await store.put_points(shelf, missing, ("event",) * len(missing), VECTORS[list(map(int, missing))])
+
+
+@pytest.mark.parametrize("file", FILES)
+@pytest.mark.parametrize("order", [("early", "late", "new"), ("new", "late", "early")], ids=["reindex", "add first"])
+async def test_a_cut_file_is_found_and_indexing_again_mends_it(opened, tmp_path, file, order):
+    async with opened() as store:
+        video = await store.add_video(video_of())
+        shelves = {layer: Shelf("text", video.id, layer) for layer in order}
+        for layer in ("early", "late"):
+            await index(store, shelves[layer])
+    cut = next((tmp_path / "store/vectors").rglob(file))
+    os.truncate(cut, min(cut.stat().st_size // 2, 60_000 if "chunk" in file else 4096))
+
+    async with opened() as store:
+        (problem,) = await store.problems()
+        assert "reindex" in problem
+    async with opened() as store:
+        for layer in order:
+            await index(store, shelves[layer])
+        assert await store.problems() == ()
+        for shelf in shelves.values():
+            found = await store.nearest((shelf,), (), VECTORS[:1], len(KEYS))
+            assert found.scores == pytest.approx(np.sort(VECTORS @ VECTORS[0])[::-1], abs=1e-3)
