@@ -1,5 +1,6 @@
 """Settings: flags, then `VIDEOEVOLVE_*` variables, then a TOML file, then the profile's defaults."""
 
+import json
 import os
 import tomllib
 from collections.abc import Mapping
@@ -13,6 +14,7 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     SecretStr,
@@ -47,12 +49,38 @@ class ModelSettings(Section):
     max_output: PositiveInt = 2048
     image_tokens: PositiveInt | None = None
     """The most that one frame costs on a server, for planning prompts."""
+    max_images: PositiveInt | None = None
+    """The most pictures that a server takes in one request. Without it, the limit is learned from a refusal."""
+    reasoning_effort: str = ""
+    """Passed to the server, such as `none`, `low` or `high`. Empty turns thinking off wherever that is possible."""
+    reasoning_tokens: NonNegativeInt = 8192
+    """Room for a served model's thinking, beyond `max_output`."""
+    extra_fields: str = "{}"
+    """More fields for each chat request. Given as a table or as JSON, and kept as JSON so that settings hash."""
     concurrency: PositiveInt = 16
     timeout: PositiveFloat = 300.0
     vllm: bool = False
     trainable: bool = False
     device: str = "auto"
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+
+    @field_validator("extra_fields", mode="before")
+    @classmethod
+    def _as_json_object(cls, given: Any) -> str:
+        fields = json.loads(given or "{}") if isinstance(given, str) else given
+        if not isinstance(fields, dict):
+            raise ValueError("it must be a table, or a JSON object")
+        if ours := {"model", "messages", "stream"} & fields.keys():
+            raise ValueError(f"`{min(ours)}` cannot be set")
+        return json.dumps(fields, default=str)
+
+    @property
+    def extra_body(self) -> Tree:
+        return dict(json.loads(self.extra_fields))
+
+    @property
+    def wants_thinking(self) -> bool:
+        return self.reasoning_effort not in ("", "none")
 
 
 class Models(Section):

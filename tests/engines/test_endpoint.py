@@ -64,7 +64,7 @@ def test_a_malformed_url_or_key_is_the_users_to_fix(url, key):
         (500, "this model only accepts text", ModelRejected, "text-only"),
         (500, "image input is not supported - hint: provide the mmproj", ModelRejected, "text-only"),
         (400, "image_url is only supported by certain models.", ModelRejected, "text-only"),
-        (400, "At most 4 image(s) may be provided in one prompt.", ModelRejected, "too few pictures"),
+        (400, "At most 4 image(s) may be provided in one prompt.", ContextOverflow, "too few pictures"),
         (400, "the request exceeds the available context size", ContextOverflow, "too long"),
         (400, "blocked by \x1b[31mpolicy", BadReply, r"blocked by \[31mpolicy"),
     ],

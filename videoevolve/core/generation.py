@@ -85,6 +85,8 @@ class ModelCard:
     gives_tokens: bool = False
     weight_version: str = ""
     concurrency: int = 16
+    max_images: int | None = None
+    """The most pictures in one prompt, where the server has a limit besides its context."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,13 +1,9 @@
 """JSON over HTTP to a model server: bounded, retried, and with the server's errors given our names."""
 
 import asyncio
-import email.utils
 import logging
 import random
 import re
-import time
-from contextlib import suppress
-from datetime import UTC
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -16,36 +12,25 @@ import msgspec
 from pydantic import SecretStr
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type
 
-from videoevolve.core.errors import BadReply, ContextOverflow, InputError, ModelRejected, Unavailable
-from videoevolve.engines.patience import Patience, SilenceError
+from videoevolve.core.errors import ContextOverflow, InputError, ModelRejected, TechnicalError, Unavailable
+from videoevolve.engines.failures import AccessDenied, CacheFull, TransientFailure, classify
+from videoevolve.engines.inflight import InFlightLimit
 
 Json = dict[str, Any]
-LONGEST_WAIT = 120.0
-"""Seconds. A server that asks for a longer pause is reported, not waited for."""
-
-BAD_KEY = re.compile(r"(invalid|incorrect|valid).{0,3}api.key|api.key (is )?(not valid|invalid)", re.I)
-SPENT = re.compile(r"insufficient.(quota|credits|balance)|credit balance|billing.hard.limit", re.I)
-NO_MODEL = re.compile(r"(invalid|unknown|not a valid|no such) model|model.(\S+ )?(does not exist|not.found)", re.I)
-TEXT_ONLY = re.compile(
-    r"not a (multi.?modal|vision)|at most 0 image|unknown variant .image_url|required for image input"
-    r"|\btext.only|only (support|accept)s? text|content.{0,3} must be a string"
-    r"|(not|n't|no endpoints found that) (support|accept) (image|vision|multi.?modal)"
-    r"|(image|vision|multi.?modal)[\w ]{0,20} (not|only) supported",
-    re.I,
-)
-IMAGE_LIMIT = re.compile(r"at most \d+ image|too many images", re.I)
-OVERFLOW = re.compile(r"context.(length|size|window)|maximum model length|prompt is too long|input token count", re.I)
+DESCRIPTION_TIMEOUT = 30.0
+"""Seconds to wait for a request that only describes the server, and so takes it no work."""
+ABSENT = (400, 403, 404, 405, 422, 501)
+"""The statuses with which servers answer a route that they lack."""
 
 log = logging.getLogger(__name__)
 
 
-class _Passing(Exception):
-    """A failure that is worth `attempts` tries in all."""
+class NoAnswer(TransientFailure):
+    """A request timed out."""
 
-    def __init__(self, message: str, attempts: int, wait: float | None = None) -> None:
-        super().__init__(message)
-        self.attempts = attempts
-        self.wait = wait
+
+class Crowded(Exception):
+    """A request failed because of the others beside it. It waits for a slot again, and that counts as no attempt."""
 
 
 class Endpoint:
@@ -66,17 +51,18 @@ class Endpoint:
         self._root = path.removesuffix("/v1")
         self._api = path if re.search(r"/v\d", path) else f"{path}/v1"
         self._url_of = lru_cache(32)(self._locate)
-        self._slots = asyncio.Semaphore(concurrency)
-        self._patience = Patience(timeout, concurrency)
-        self._rejection: ModelRejected | None = None
+        self.slots = InFlightLimit(concurrency)
+        self._timeout = timeout
+        self._answers = 0
+        self._fatal: TechnicalError | None = None
 
     async def get(self, path: str, *, optional: bool = False) -> Json:
         """An `optional` route gives an empty object where the server lacks it, or keeps it from this key."""
         return await self._call("GET", path, None, optional)
 
-    async def post(self, path: str, body: Json) -> Json:
+    async def post(self, path: str, body: Json, *, optional: bool = False) -> Json:
         """Raises ModelRejected if no request can succeed, and ContextOverflow or BadReply if only this one cannot."""
-        return await self._call("POST", path, msgspec.json.encode(body), False)
+        return await self._call("POST", path, msgspec.json.encode(body), optional)
 
     async def close(self) -> None:
         if client := vars(self).pop("_client", None):
@@ -105,72 +91,83 @@ class Endpoint:
         return self._url.copy_with(path=path).copy_merge_params(query)
 
     async def _call(self, method: str, path: str, body: bytes | None, optional: bool) -> Json:
-        url, known = self._url_of(path), self._rejection
-        # The slot is held between tries, so that a server under strain gets fewer requests.
-        async with self._slots:
-            if self._rejection is not known:
-                raise ModelRejected(str(self._rejection))
-            retrying = AsyncRetrying(retry=retry_if_exception_type(_Passing), stop=_spent, wait=_pause, reraise=True)
-            try:
-                return await retrying(self._send, method, url, body, optional)
-            except _Passing as failure:
-                raise Unavailable(str(failure)) from None
-            except ModelRejected as rejection:
-                self._rejection = rejection
+        url, earlier = self._url_of(path), self._fatal
+        while True:
+            # The slot is held between tries, so that a server under strain gets fewer requests.
+            async with self.slots.slot():
+                if self._fatal and self._fatal is not earlier:  # it happened while this request was waiting
+                    raise type(self._fatal)(str(self._fatal))
+                try:
+                    return await self._with_retries(method, url, body, optional)
+                except Crowded:
+                    log.info("%s cannot keep up; it now gets %d requests at once", self.name, self.slots.limit)
+
+    async def _with_retries(self, method: str, url: httpx2.URL, body: bytes | None, optional: bool) -> Json:
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(TransientFailure), stop=_out_of_attempts, wait=_pause, reraise=True
+        )
+        answers = self._answers
+        try:
+            return await retrying(self._attempt, method, url, body, optional)
+        except CacheFull as failure:
+            raise ContextOverflow(str(failure)) from None
+        except NoAnswer as failure:
+            if self._answers == answers:  # the server hangs, so requests that wait need not each time out as well
+                self._fatal = Unavailable(str(failure))
+            raise Unavailable(str(failure)) from None
+        except TransientFailure as failure:
+            raise Unavailable(str(failure)) from None
+        except ModelRejected as rejection:
+            if not isinstance(rejection, AccessDenied):
+                self._fatal = rejection
+            raise
+
+    async def _attempt(self, method: str, url: httpx2.URL, body: bytes | None, optional: bool) -> Json:
+        """One try. A failure that other requests caused lowers the limit, once for all that fail together."""
+        limit, answers = self.slots.limit, self._answers
+        try:
+            data = await self._send(method, url, body, optional)
+        except TransientFailure as failure:
+            log.info("%s", failure)
+            answered_meanwhile = self._answers - answers
+            if isinstance(failure, CacheFull) and max(limit, self.slots.in_flight) > 1:
+                sustainable = self.slots.in_flight // 2
+            elif isinstance(failure, NoAnswer) and 0 < answered_meanwhile < max(limit, self.slots.in_flight):
+                sustainable = answered_meanwhile // 2  # the server is alive, and its queue is too long for the timeout
+            else:
                 raise
+            if self.slots.limit >= limit:
+                self.slots.lower_to(min(sustainable, limit // 2))
+            raise Crowded from None
+        self._answers += 1
+        self.slots.note_answer()
+        return data
 
     async def _send(self, method: str, url: httpx2.URL, body: bytes | None, optional: bool) -> Json:
+        seconds = min(self._timeout, DESCRIPTION_TIMEOUT) if optional or method == "GET" else self._timeout
         try:
-            async with self._patience.wait(brief=method == "GET"):
+            async with asyncio.timeout(seconds):
                 response = await self._client.request(method, url, content=body)
-        except SilenceError as silence:
+        except TimeoutError:
             advice = "restart it if it hangs, or raise the model's `timeout` if it is only slow"
-            raise _Passing(f"{self.name} {silence}: {advice}", 1 if silence.final else 3) from None
+            raise NoAnswer(f"{self.name} did not answer within {seconds:g} s: {advice}", 2) from None
         except httpx2.RequestError as error:
-            raise _Passing(f"Could not reach {self.name}: {self._quoted(str(error) or repr(error))}", 4) from None
-        status, kind = response.status_code, response.headers.get("content-type", "")
-        if optional and (status in (400, 403, 404, 405, 422, 501) or (response.is_success and "html" in kind)):
+            reason = self._quoted(str(error) or repr(error))
+            raise TransientFailure(f"Could not reach {self.name}: {reason}", 4) from None
+        kind = response.headers.get("content-type", "")
+        if optional and (response.status_code in ABSENT or (response.is_success and "html" in kind)):
             return {}
         try:
             data = msgspec.json.decode(response.content)
         except ValueError:
             if response.is_success and response.content and "json" in kind and not optional:
-                raise _Passing(f"{self.name} keeps sending broken JSON", 3) from None
+                raise TransientFailure(f"{self.name} keeps sending broken JSON", 3) from None
             data = None
         if not response.is_success or (isinstance(data, dict) and data.get("error")):
-            raise self._failure(response, data)
+            raise classify(response, self.name, bool(self._key), self._quoted)
         if "html" in kind:
             raise ModelRejected(f"{self.name} sent a web page from {url.path}: is this the URL of its API?")
         return data if isinstance(data, dict) else {}
-
-    def _failure(self, response: httpx2.Response, data: Any) -> Exception:
-        status, text = response.status_code, response.text[:4000]
-        while isinstance(data, dict) and (inner := data.get("error") or data.get("message") or data.get("detail")):
-            data = inner
-        said = f"(HTTP {status}: {self._quoted(str(data or text or response.reason_phrase))})"
-        if response.is_redirect:
-            return ModelRejected(f"{self.name} redirects elsewhere, where the key is not sent: set the final URL")
-        if status == 402 or SPENT.search(text):
-            return ModelRejected(f"The quota or credit at {self.name} is spent {said}")
-        if status == 429:  # a rate limit may be explained in any of the words below
-            text = ""
-        if TEXT_ONLY.search(text):
-            return ModelRejected(f"The model at {self.name} is text-only, and this work needs pictures {said}")
-        if status in (401, 403) or BAD_KEY.search(text):
-            return ModelRejected(f"{self.name} {'refused the' if self._key else 'wants an'} API key {said}")
-        if status == 404 or NO_MODEL.search(text):
-            return ModelRejected(f"{self.name} has no such model, or no route {response.url.path} {said}")
-        if IMAGE_LIMIT.search(text):
-            return ModelRejected(f"{self.name} allows too few pictures in a request: raise its limit {said}")
-        if status == 413 or OVERFLOW.search(text):
-            return ContextOverflow(f"The prompt is too long for {self.name} {said}")
-        if 400 <= status < 500 and status not in (408, 429):
-            return BadReply(f"{self.name} refused the request {said}")
-        wait = _retry_after(response.headers.get("retry-after", ""))
-        if wait and wait > LONGEST_WAIT:
-            return Unavailable(f"{self.name} asks for a pause of {wait:.0f} s {said}")
-        log.info("%s failed %s", self.name, said)
-        return _Passing(f"{self.name} keeps failing {said}", 9 if status == 429 else 5, wait)
 
     def _quoted(self, text: str) -> str:
         """One short, printable line. Servers echo the key that they refuse."""
@@ -180,16 +177,7 @@ class Endpoint:
         return " ".join("".join(char if char.isprintable() else " " for char in text[:300]).split())
 
 
-def _retry_after(header: str) -> float | None:
-    with suppress(ValueError):
-        return max(0.0, float(header))
-    with suppress(ValueError):
-        date = email.utils.parsedate_to_datetime(header)
-        return max(0.0, date.replace(tzinfo=date.tzinfo or UTC).timestamp() - time.time())
-    return None
-
-
-def _spent(state: RetryCallState) -> bool:
+def _out_of_attempts(state: RetryCallState) -> bool:
     return state.attempt_number >= _failure_of(state).attempts
 
 
@@ -198,7 +186,7 @@ def _pause(state: RetryCallState) -> float:
     return min(2.0 ** (state.attempt_number - 1), 30.0) * random.uniform(0.5, 1.0) if asked is None else asked
 
 
-def _failure_of(state: RetryCallState) -> _Passing:
+def _failure_of(state: RetryCallState) -> TransientFailure:
     failure = state.outcome and state.outcome.exception()
-    assert isinstance(failure, _Passing)
+    assert isinstance(failure, TransientFailure)
     return failure

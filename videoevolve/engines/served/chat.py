@@ -1,21 +1,29 @@
 """The chat-completions format: our messages as a server takes them, and what its answer says."""
 
 import base64
+import json
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import groupby
+from typing import Any, TypeVar
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 
-from videoevolve.core.generation import Message
-from videoevolve.engines.endpoint import Json
+from videoevolve.core.errors import Unavailable
+from videoevolve.core.generation import Message, Part
+from videoevolve.engines.endpoint import Endpoint, Json
 from videoevolve.engines.scoring import normalised
 
+ReplyType = TypeVar("ReplyType", bound=BaseModel)
+
 BREAK = "\u200b"
-MARKUP = re.compile(r"<(?=[|｜/]?[A-Za-z_][\w▁.:-]*[|｜]?>)|\[(?=/?(INST|IMG|SYSTEM_PROMPT|TOOL_|AVAILABLE_TOOLS))")
+MARKUP = re.compile(
+    r"<(?=[|｜/]?[A-Za-z_][\w▁.:-]*[|｜]?>)|\[(?=/?(INST|IMG|img[\]-]|SYSTEM_PROMPT|TOOL_|AVAILABLE_TOOLS))"
+)
 """The shapes of special tokens. The server's tokenizer is unknown, so an invisible break goes into each."""
-THOUGHT = re.compile(r"\A\s*<think>.*?</think>", re.S)
+THOUGHT = re.compile(r"\A\s*<think>.*?(</think>|\Z)", re.S)
 FENCED = re.compile(r"[^{`]*```(?:json)?(.*)```[^`]*", re.S | re.I)
 UNSEEN = 1e-9
 """The probability of a choice that the server did not list."""
@@ -31,29 +39,59 @@ class Logprobs(BaseModel):
     content: list[Token] | None = None
 
 
-class Said(BaseModel):
+class AssistantMessage(BaseModel):
+    """Servers that separate a model's thinking from its answer use one of the last two names for it."""
+
     content: str | None = None
+    reasoning: Any = None
+    reasoning_content: Any = None
 
 
 class Choice(BaseModel):
-    message: Said
+    message: AssistantMessage
     finish_reason: str | None = None
     logprobs: Logprobs | None = None
 
 
-class Usage(BaseModel):
+class OutputDetails(BaseModel):
+    reasoning_tokens: float | None = None
+
+
+class TokenCounts(BaseModel):
     prompt_tokens: float | None = None
     completion_tokens: float | None = None
+    total_tokens: float | None = None
+    completion_tokens_details: OutputDetails | None = None
 
 
 class Completion(BaseModel):
     choices: list[Choice] = Field(min_length=1)
-    usage: Usage | None = None
+    usage: TokenCounts | None = None
+
+    def text(self, json_wanted: bool) -> str:
+        """The answer, without the thinking before it.
+
+        A model that a schema holds from its first token never closes its thinking, so Ollama and LM Studio file its
+        whole reply as thinking. Where there is no answer, thinking that is a JSON object is taken for it.
+        """
+        text = THOUGHT.sub("", self.choices[0].message.content or "")
+        if json_wanted and not text.strip():
+            with suppress(ValueError, RecursionError):
+                if isinstance(json.loads(self._reasoning, strict=False), dict):
+                    text = self._reasoning
+        return text.replace(f"<{BREAK}", "<").replace(f"[{BREAK}", "[").strip()
 
     @property
-    def text(self) -> str:
-        text = THOUGHT.sub("", self.choices[0].message.content or "")
-        return text.replace(f"<{BREAK}", "<").replace(f"[{BREAK}", "[").strip()
+    def cut_off(self) -> bool:
+        return self.choices[0].finish_reason in ("length", "model_length", "max_tokens")
+
+    @property
+    def shows_thinking(self) -> bool:
+        """Whether the model spent tokens on thinking. Hosted APIs hide the thinking itself, and only count it."""
+        content, usage = self.choices[0].message.content or "", self.usage or TokenCounts()
+        counted = usage.completion_tokens_details and usage.completion_tokens_details.reasoning_tokens
+        uncounted = usage.completion_tokens is not None and self.output_tokens > usage.completion_tokens
+        return bool(self._reasoning or THOUGHT.match(content) or counted or uncounted or (self.cut_off and not content))
 
     @property
     def input_tokens(self) -> int:
@@ -61,7 +99,21 @@ class Completion(BaseModel):
 
     @property
     def output_tokens(self) -> int:
-        return int((self.usage and self.usage.completion_tokens) or 0)
+        """With the thinking, which Gemini counts only in its total."""
+        usage = self.usage or TokenCounts()
+        return int(max(usage.completion_tokens or 0, (usage.total_tokens or 0) - self.input_tokens))
+
+    @property
+    def _reasoning(self) -> str:
+        message = self.choices[0].message
+        return str(message.reasoning or message.reasoning_content or "").strip()
+
+
+async def post_for(endpoint: Endpoint, path: str, body: Json, reply_type: type[ReplyType]) -> ReplyType:
+    try:
+        return reply_type.model_validate(await endpoint.post(path, body))
+    except ValidationError:
+        raise Unavailable(f"What {endpoint.name} sent from {path} is not a model's reply") from None
 
 
 def unfenced(text: str) -> str:
@@ -73,19 +125,40 @@ def data_url(jpeg: bytes) -> str:
     return "data:image/jpeg;base64," + base64.b64encode(jpeg).decode()
 
 
+def pieces_of(message: Message) -> list[str | bytes]:
+    """The message's pictures, and the texts between them with anything like a special token broken up."""
+    pieces: list[str | bytes] = []
+    for shown, parts in groupby(message.parts, lambda part: bool(part.jpeg)):
+        if shown:
+            pieces += [part.jpeg for part in parts]
+        elif text := "".join(part.text for part in parts).encode(errors="replace").decode():
+            pieces.append(MARKUP.sub(rf"\g<0>{BREAK}", text))
+    return pieces
+
+
 def chat_messages(messages: Sequence[Message]) -> list[Json]:
     """A message with no picture is a plain string, which every server takes in every role."""
-    chat = []
+    chat: list[Json] = []
     for message in messages:
-        content: list[Json] = []
-        for shown, parts in groupby(message.parts, lambda part: bool(part.jpeg)):
-            if shown:
-                content += [{"type": "image_url", "image_url": {"url": data_url(part.jpeg)}} for part in parts]
-            elif text := "".join(part.text for part in parts).encode(errors="replace").decode():
-                content.append({"type": "text", "text": MARKUP.sub(rf"\g<0>{BREAK}", text)})
-        plain = not any(part.jpeg for part in message.parts)
-        chat.append({"role": message.role, "content": "".join(item["text"] for item in content) if plain else content})
+        pieces = pieces_of(message)
+        texts = [piece for piece in pieces if isinstance(piece, str)]
+        content = "".join(texts) if len(texts) == len(pieces) else [_content_part(piece) for piece in pieces]
+        chat.append({"role": message.role, "content": content})
     return chat
+
+
+def with_note(messages: tuple[Message, ...], note: str) -> tuple[Message, ...]:
+    """The messages, with `note` as a last paragraph of the last one."""
+    if not note:
+        return messages
+    *earlier, last = messages
+    return (*earlier, Message(last.role, (*last.parts, Part(f"\n\n{note}"))))
+
+
+def _content_part(piece: str | bytes) -> Json:
+    if isinstance(piece, str):
+        return {"type": "text", "text": piece}
+    return {"type": "image_url", "image_url": {"url": data_url(piece)}}
 
 
 def choice_logprobs(tokens: Sequence[Token], picked: str, choices: Sequence[str]) -> tuple[float, ...]:

@@ -12,18 +12,9 @@ from videoevolve.core.generation import Constraint
 from videoevolve.engines.endpoint import Json
 
 WRAPPER = "reply"
-KEPT = {
-    "type",
-    "enum",
-    "description",
-    "minimum",
-    "maximum",
-    "minItems",
-    "maxItems",
-    "minLength",
-    "maxLength",
-    "pattern",
-}
+BOUNDS = ("minItems", "maxItems", "minLength", "maxLength", "minimum", "maximum", "pattern")
+"""The keywords that some hosted APIs refuse: Claude all of them, and Gemini when they allow too many combinations."""
+KEPT = {"type", "enum", "description", *BOUNDS}
 TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null"}
 
 
@@ -84,6 +75,18 @@ class Portable:
             for name, item in value.items()
             if item is not None or (*path, name) not in self._optional
         }
+
+
+def without_bounds(schema: Json) -> Json:
+    """A portable schema with the same shape, and no limits on lengths or values."""
+    loose = {key: value for key, value in schema.items() if key not in BOUNDS}
+    if "items" in schema:
+        loose["items"] = without_bounds(schema["items"])
+    if "anyOf" in schema:
+        loose["anyOf"] = [without_bounds(branch) for branch in schema["anyOf"]]
+    if "properties" in schema:
+        loose["properties"] = {name: without_bounds(inner) for name, inner in schema["properties"].items()}
+    return loose
 
 
 def _of_choices(choices: tuple[str, ...]) -> Json:

@@ -14,10 +14,11 @@ from pydantic import BaseModel, Field
 
 from videoevolve.core.errors import ContextOverflow, Forbidden, ModelRejected, TechnicalError, Unavailable
 from videoevolve.core.generation import Constraint, Message, ModelCard, Prompt, Reply, Tokens, Weights
+from videoevolve.core.metering import record_tokens
 from videoevolve.engines.endpoint import Json
 from videoevolve.engines.hub import import_transformers
-from videoevolve.engines.served.chat import Logprobs, data_url
-from videoevolve.engines.served.engine import NO_THINKING, OpenAIEngine
+from videoevolve.engines.served.chat import Logprobs, data_url, post_for
+from videoevolve.engines.served.engine import OpenAIEngine
 from videoevolve.settings import ModelSettings
 
 if TYPE_CHECKING:
@@ -125,7 +126,7 @@ class VLLMEngine(OpenAIEngine):
                 await self._endpoint.post("/v1/unload_lora_adapter", {"lora_name": adapter})
 
     async def _standing_fields(self) -> Json:
-        return {"model": self._adapter or (await self.describe()).model} | NO_THINKING["vllm"] | UNTRUNCATED
+        return {"model": self._adapter or (await self.describe()).model} | UNTRUNCATED
 
     async def _constrain(self, constraint: Constraint) -> tuple[Json, None]:
         """As a grammar, so that the server's whitespace flag and schema converter have no say."""
@@ -152,6 +153,7 @@ class VLLMEngine(OpenAIEngine):
         drawn = generation.choices[0]
         if drawn.finish_reason not in ("stop", "length"):
             raise Unavailable(f"{self._endpoint.name} gave up on a reply half way")
+        record_tokens(len(ids), len(drawn.token_ids))
         logprobs = tuple(token.logprob for token in drawn.logprobs.content or ())
         grammar = constraint["structured_outputs"]["grammar"] if constraint else ""
         tokens = Tokens(tuple(ids), tuple(drawn.token_ids), logprobs, grammar, prompt.temperature)
@@ -181,7 +183,7 @@ class VLLMEngine(OpenAIEngine):
         model = (await self._standing_fields())["model"]
         request = body | {"model": model, "sampling_params": UNTRUNCATED | sampling, "return_token_ids": True}
         try:
-            return await self._post("/inference/v1/generate", request, Generation)
+            return await post_for(self._endpoint, "/inference/v1/generate", request, Generation)
         except ModelRejected as error:
             raise ModelRejected(f"{error}; for token ids, vLLM needs --enable-scale-out") from None
 
@@ -191,9 +193,9 @@ class VLLMEngine(OpenAIEngine):
         from videoevolve.engines.template import Template
 
         # The served name may be an alias, and the source that the server reports may be a path on its own disk.
-        source = self._listing.get("root", "")
+        source = self._server.source
         if not source or (Path(source).is_absolute() and not Path(source).is_dir()):
-            source = self._listing.get("id", self._settings.name)
+            source = self._server.model
         return Template(source)
 
     async def _aside(self, work: Callable[[], T]) -> T:

@@ -1,4 +1,7 @@
-"""Noticing a server that drops part of a long prompt and answers as if it had read it all, as Ollama does."""
+"""Noticing a server that drops part of a long prompt and answers as if it had read it all.
+
+This is a guess from token counts, and is made only for servers that are not known to refuse such a prompt.
+"""
 
 import asyncio
 import math
@@ -23,7 +26,7 @@ def fewest_tokens(messages: tuple[Message, ...]) -> int:
     return sum(FEWEST_IMAGE_TOKENS if part.jpeg else len(WORD.findall(part.text)) for part in parts)
 
 
-class ShorteningCheck:
+class TruncationCheck:
     """A count of prompt tokens is suspect if it is too small for the words sent, or lies where contexts usually end.
 
     Either can be innocent: servers leave cached tokens or pictures out of the count, or always state the same one.
@@ -37,7 +40,7 @@ class ShorteningCheck:
         self._highest_count = 0
         self._longest_cleared = 0
 
-    async def shortened(self, messages: tuple[Message, ...], counted: int, count: Count) -> bool:
+    async def truncated(self, messages: tuple[Message, ...], counted: int, count: Count) -> bool:
         fewest = fewest_tokens(messages)
         if self._suspect(fewest, counted):
             async with self._one_at_a_time:
@@ -47,7 +50,7 @@ class ShorteningCheck:
                 if self._suspect(fewest, counted):
                     try:
                         again = await count(_padded(messages))
-                    except ContextOverflow:  # a server that says so shortens nothing
+                    except ContextOverflow:  # a server that says so truncates nothing
                         return False
                     # Where whole turns are dropped the count still grows, but stays below that of the words.
                     if again <= counted or again < sum(len(p.text.split()) for m in messages for p in m.parts):
