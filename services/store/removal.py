@@ -160,7 +160,7 @@ def _needed_layers(versions: Iterable[Version]) -> set[tuple[str, str]]:
     return {
         (name, embedder)
         for version in versions
-        for name in filter(None, (version.base_key, version.delta_id))
+        for name in filter(None, (version.base_key, version.delta_id, *version.track_keys))
         for embedder in ("", version.embedders.text, version.embedders.image)
     }
 

@@ -5,6 +5,7 @@ from dataclasses import fields
 
 from videoevolve.core.errors import InputError
 from videoevolve.core.memory.documents import Document
+from videoevolve.core.memory.kinds import LOCAL_KINDS
 from videoevolve.core.memory.records import Notes
 from videoevolve.core.retrieval.evidence import (
     DEFAULT_READ_CHARS,
@@ -13,14 +14,12 @@ from videoevolve.core.retrieval.evidence import (
     MAX_MACRO_IDS,
     MAX_READ_CHARS,
     MAX_RECORDS,
-    NodeType,
     ToolCall,
     ToolResult,
 )
 from videoevolve.services.tools import arguments
 from videoevolve.services.tools.views import Echoes, View
 
-LOCAL: tuple[NodeType, ...] = ("event", "entity", "ocr", "transcript")
 ANCHORED_SECONDS = 12.0
 """A range this short is listed with its CaptionUnits."""
 
@@ -54,7 +53,7 @@ def get_subgraph(view: View, call: ToolCall) -> ToolResult:
 
 def search_by_time(view: View, call: ToolCall) -> ToolResult:
     span = arguments.span(call, view.base.root.duration, may_be_instant=False)
-    types = arguments.types(call.node_types, ("macro", *LOCAL, "caption"))
+    types = arguments.types(call.node_types, ("macro", *LOCAL_KINDS, "caption"))
     anchored = bool(call.node_types) or span.end - span.start <= ANCHORED_SECONDS
     # A long range is read in growing steps, so that the time taken follows what is listed.
     found: dict[str, Document] = {}
@@ -109,7 +108,9 @@ def _choices(names: Sequence[str]) -> str:
 
 def _members(view: View, macro: Document) -> list[Document]:
     # A record at the very end of its Macro is outside the half-open interval.
-    return [each for each in view.during(macro.start, macro.end + 1, LOCAL) if each.macro_id == macro.id and each.text]
+    return [
+        each for each in view.during(macro.start, macro.end + 1, LOCAL_KINDS) if each.macro_id == macro.id and each.text
+    ]
 
 
 def _content(view: View, document: Document) -> str:

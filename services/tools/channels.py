@@ -8,6 +8,7 @@ import numpy as np
 from videoevolve.core.concurrency import both
 from videoevolve.core.construction.indexing import image_shelf, text_shelves
 from videoevolve.core.errors import BrokenIndex
+from videoevolve.core.memory.kinds import HEARD_KINDS
 from videoevolve.core.memory.versions import Version
 from videoevolve.core.ports import Embedding, Store
 from videoevolve.core.ports.store import Shelf
@@ -89,7 +90,7 @@ class Channels:
             videos[its] = under = owner - part.layer
             pictured[its] = bool(part.version.embedders.image and self._parts[under].index.points[KEYFRAME])
         pictures, overviews = kinds == KEYFRAME, kinds == TYPES.index("macro")
-        seen = pictured & ~pictures & (kinds != TYPES.index("transcript"))
+        seen = pictured & ~pictures & ~np.isin(kinds, [TYPES.index(kind) for kind in HEARD_KINDS])
         return Pool(videos, starts, ends, pictures, overviews, scores, seen), Whereabouts(self._parts, owners, numbers)
 
     async def _matching(self, query: str, types: Sequence[NodeType]) -> Found:

@@ -15,13 +15,15 @@ from videoevolve.core.memory.documents import (
     keyframe_document,
     keyframe_documents,
 )
+from videoevolve.core.memory.kinds import STORED_KINDS
 from videoevolve.core.memory.records import Base, Keyframe, Super
 from videoevolve.core.memory.versions import Memory, Version
 from videoevolve.core.retrieval.evidence import HIT_CHARS, Hit, NodeType
 from videoevolve.core.retrieval.ranking import INSTANT
 from videoevolve.services.tools.keywords import terms
 
-TYPES: tuple[NodeType, ...] = ("macro", "event", "entity", "ocr", "transcript", "caption", "keyframe")
+TYPES = STORED_KINDS
+"""An index holds each document's type as its place here."""
 
 
 class Layer:

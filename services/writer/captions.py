@@ -13,6 +13,7 @@ from videoevolve.core.media import Cue, Frame, Window
 from videoevolve.core.memory.delta import Claim
 from videoevolve.core.memory.records import Entity, Event, Notes, StateChange
 from videoevolve.core.ports.writer import Grouping, MacroBrief, Observation, Observed
+from videoevolve.core.text import mentions
 from videoevolve.services.writer import prompts
 from videoevolve.services.writer.chapters import Gist, chapters
 from videoevolve.services.writer.model import WriterModel
@@ -20,7 +21,7 @@ from videoevolve.services.writer.ocr import Reader
 from videoevolve.services.writer.phrases import named_things, sentences, shortened, tidy_caption, typical
 from videoevolve.services.writer.pictures import Box, decode_picture, encode_picture
 from videoevolve.services.writer.scenes import Scene, find_scenes
-from videoevolve.services.writer.screen_text import frame_edges, headline, mentions, text_claims, text_records
+from videoevolve.services.writer.screen_text import frame_edges, headline, text_claims
 from videoevolve.settings import WriterSettings
 
 CAPTION_TOKENS = 40
@@ -58,7 +59,6 @@ class CaptionWriter:
             narrative=" ".join(f"{event.start:.0f} s: {event.description}" for event in events),
             events=events,
             entities=entities,
-            texts=text_records(window, readings),
             state_changes=_state_changes(captions, edges),
         )
 

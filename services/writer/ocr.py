@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from cachetools import LRUCache
 
+from videoevolve.core.codec import content_id
 from videoevolve.core.errors import NotFound
 from videoevolve.core.media import Frame, Span
 from videoevolve.core.ports import Frames
@@ -21,6 +22,8 @@ T = TypeVar("T")
 SMALL_PIXELS = 150_000
 """A picture below this is read whole: pieces would cost as much."""
 MAX_PIECES = 4
+KEPT_RUNS = 64
+"""The notes and the screen-text track each ask for a Macro's run of frames, which is read once."""
 DETECTOR_STEP = 32
 """The detector stretches or squeezes a picture until its sides are multiples of this."""
 MAX_MARKED_SHARE = 0.75
@@ -78,6 +81,7 @@ class Reader:
         self._enabled, self._frames = enabled, frames
         self._recogniser = TextRecogniser(scripts)
         self._recent: LRUCache[bytes, Reading] = LRUCache(4096)
+        self._runs: LRUCache[str, list[Reading]] = LRUCache(KEPT_RUNS)
         self._full_widths: LRUCache[str, int] = LRUCache(256)
         self._thread = ThreadPoolExecutor(1)
         self._turn = asyncio.Lock()
@@ -89,7 +93,10 @@ class Reader:
     async def read_run(self, video_id: str, frames: Sequence[Frame]) -> list[Reading]:
         """Consecutive frames. A repeat that does not tick reads as the one before it, as does any unchanged part."""
         async with self._turn:  # runs that took turns frame by frame would all end late, and each hold a picture
-            return await self._read(video_id, frames)
+            key = content_id(video_id, frames)
+            if key not in self._runs:
+                self._runs[key] = await self._read(video_id, frames)
+            return self._runs[key]
 
     async def _read(self, video_id: str, frames: Sequence[Frame]) -> list[Reading]:
         if not self._enabled or not frames:

@@ -1,9 +1,7 @@
 """The `records` style: a capable model fills the paper's schema, in one call for each Macro."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-from videoevolve.core.concurrency import both
 from videoevolve.core.construction.base import MAX_FRAMES, at_most
 from videoevolve.core.errors import BadReply, ContextOverflow, Unavailable
 from videoevolve.core.generation import Message, ModelCard, Part, Prompt
@@ -14,7 +12,6 @@ from videoevolve.core.ports.writer import Group, Grouping, MacroBrief, Observati
 from videoevolve.core.tokens import estimate_tokens
 from videoevolve.services.writer import prompts
 from videoevolve.services.writer.model import WriterModel
-from videoevolve.services.writer.ocr import Reader
 from videoevolve.services.writer.schemas import (
     RELATIONS,
     ClaimsReply,
@@ -24,7 +21,6 @@ from videoevolve.services.writer.schemas import (
     constraint,
     decode,
 )
-from videoevolve.services.writer.screen_text import mentions, text_records
 
 MAX_OUTPUT = 2048
 FRAME_LABEL_TOKENS = 16
@@ -33,23 +29,18 @@ SPARE_TOKENS = 128
 
 
 class RecordWriter:
-    def __init__(self, model: WriterModel, reader: Reader) -> None:
-        self._model, self._reader = model, reader
+    def __init__(self, model: WriterModel) -> None:
+        self._model = model
 
     async def write_macro(self, video_id: str, window: Window, cues: tuple[Cue, ...], duration: float) -> Notes:
         card = await (self._model.seeing_card() if window.frames else self._model.card())
         request = prompts.macro_request(window.start, window.end, cues)
         distinct = [frame for frame in window.frames if not frame.repeat]
         prompt, _ = _fitted(card, prompts.MACRO, request, distinct, MacroReply)
-        (notes, _), readings = await both(
-            self._model.fill(
-                video_id, prompt, lambda text: _notes(decode(text, MacroReply), window), constraint(MacroReply, True)
-            ),
-            self._reader.read_run(video_id, window.frames),
+        notes, _ = await self._model.fill(
+            video_id, prompt, lambda text: _notes(decode(text, MacroReply), window), constraint(MacroReply, True)
         )
-        read = text_records(window, readings)
-        missed = [text for text in notes.texts if not mentions([each.text for each in read], text.text)]
-        return replace(notes, texts=tuple(replace(text, id=f"t{i}") for i, text in enumerate([*read, *missed])))
+        return notes
 
     async def group(self, video_id: str, macros: tuple[MacroBrief, ...]) -> Grouping:
         if len(macros) == 1:

@@ -11,6 +11,7 @@ from videoevolve.core.media import Window
 from videoevolve.core.memory.delta import Claim
 from videoevolve.core.memory.records import OCRText
 from videoevolve.core.ports.writer import Observation
+from videoevolve.core.text import mentions
 from videoevolve.services.writer.pictures import Box
 from videoevolve.services.writer.text_recogniser import Piece, Reading
 
@@ -90,13 +91,6 @@ def headline(readings: Iterable[Reading]) -> str:
 def frame_edges(window: Window) -> list[float]:
     """Frame i stands for the time from edge i to edge i + 1."""
     return [window.start, *(frame.time for frame in window.frames[1:]), window.end]
-
-
-def mentions(known: Sequence[str], text: str) -> bool:
-    """Whether each line of `text` is, in whole words, in one of the `known` texts."""
-    haystack = "\n".join(" ".join(each.casefold().split()) for each in known)
-    needles = (re.escape(" ".join(line.casefold().split())) for line in text.splitlines())
-    return all(re.search(rf"(?<!\w){needle}(?!\w)", haystack) for needle in needles)
 
 
 def _in_reading_order(row: Sequence[Piece]) -> list[Piece]:

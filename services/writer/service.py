@@ -6,7 +6,7 @@ from typing import Any
 from videoevolve.core.codec import content_id
 from videoevolve.core.errors import InputError
 from videoevolve.core.media import Cue, Frame, Sound, Transcript, Window
-from videoevolve.core.memory.records import Notes
+from videoevolve.core.memory.records import Notes, ScreenText
 from videoevolve.core.ports import Engine, Frames, Store
 from videoevolve.core.ports.writer import Grouping, MacroBrief, Observation, Observed, WriterCard
 from videoevolve.engines.hub import model_folder
@@ -18,13 +18,13 @@ from videoevolve.services.writer.captions import CaptionWriter
 from videoevolve.services.writer.model import WriterModel
 from videoevolve.services.writer.ocr import Reader
 from videoevolve.services.writer.records import RecordWriter, allowance
-from videoevolve.services.writer.screen_text import page
+from videoevolve.services.writer.screen_text import page, text_records
 from videoevolve.services.writer.speech import Listener
 from videoevolve.services.writer.text import TextWriter
 from videoevolve.settings import WriterSettings
 
-REVISION = 2
-"""Part of every name on the card. Raise it when a change to this package's code changes what it writes."""
+NOTES_REVISION, SPEECH_REVISION, SCREEN_TEXT_REVISION = 2, 2, 1
+"""Each is part of one track's name on the card. Raise it when a change to the code changes what that track holds."""
 
 LOCAL_MACROS_IN_FLIGHT = 10
 """Enough for captions to share batches, and few enough that a stopped build loses little."""
@@ -47,26 +47,39 @@ class WriterService:
         if settings.style == "captions":
             self._style = CaptionWriter(settings, self._model, self._reader)
         elif settings.style == "records":
-            self._style = RecordWriter(self._model, self._reader)
+            self._style = RecordWriter(self._model)
         else:
             self._style = TextWriter(self._reader)
 
     async def describe(self) -> WriterCard:
         settings = self._settings
-        speech = settings.speech_model and f"{settings.speech_model}#{REVISION}"
+        writer, in_flight, context = await self._describe_notes()
+        speech = settings.speech_model and f"{settings.speech_model}#{SPEECH_REVISION}"
+        reads_screen = settings.ocr or settings.style == "text"
+        screen_text = f"rapidocr:{','.join(self._scripts)}#{SCREEN_TEXT_REVISION}" if reads_screen else ""
+        reads_cues = settings.style == "records"
+        return WriterCard(writer, speech, settings.tokenizer, in_flight, context, screen_text, reads_cues)
+
+    async def _describe_notes(self) -> tuple[str, int, int]:
+        """The name of the notes track, how many Macros may be in flight, and the context for grouping them."""
+        settings = self._settings
         if settings.style == "text":
-            return WriterCard(f"text#{REVISION}", speech, settings.tokenizer, LOCAL_MACROS_IN_FLIGHT, CODE_CONTEXT)
+            return f"text#{NOTES_REVISION}", LOCAL_MACROS_IN_FLIGHT, CODE_CONTEXT
         card = await self._model.card()
         if settings.style == "records":
-            shape = content_id(REVISION, settings.ocr, prompts.MACRO, prompts.GROUP, allowance(card, prompts.MACRO))
+            room = allowance(card, prompts.MACRO)
+            shape = content_id(NOTES_REVISION, settings.ocr, prompts.MACRO, prompts.GROUP, room)
             in_flight, context = card.concurrency * MACROS_PER_SLOT, card.context
         else:
-            shape = content_id(REVISION, settings.ocr, prompts.CAPTION, settings.captions_per_macro)
+            shape = content_id(NOTES_REVISION, settings.ocr, prompts.CAPTION, settings.captions_per_macro)
             in_flight, context = LOCAL_MACROS_IN_FLIGHT, CODE_CONTEXT
-        return WriterCard(f"{settings.style}:{card.model}#{shape[:8]}", speech, settings.tokenizer, in_flight, context)
+        return f"{settings.style}:{card.model}#{shape[:8]}", in_flight, context
 
     async def write_macro(self, video_id: str, window: Window, cues: tuple[Cue, ...], duration: float) -> Notes:
         return await self._style.write_macro(video_id, window, cues, duration)
+
+    async def read_screen(self, video_id: str, window: Window) -> ScreenText:
+        return ScreenText(text_records(window, await self._reader.read_run(video_id, window.frames)))
 
     async def group(self, video_id: str, macros: tuple[MacroBrief, ...]) -> Grouping:
         return await self._style.group(video_id, macros) if macros else Grouping()
@@ -77,7 +90,7 @@ class WriterService:
     async def transcribe(self, video_id: str, sound: Sound, language: str) -> Transcript:
         if not self._settings.speech_model:
             raise InputError("Speech recognition is off: `writer.speech_model` is empty")
-        inputs = (self._settings.speech_model, REVISION, sound, language)
+        inputs = (self._settings.speech_model, SPEECH_REVISION, sound, language)
         return await self._cache.get(video_id, inputs, Transcript, lambda: self._listener.transcribe(sound, language))
 
     async def read_text(self, frames: tuple[Frame, ...]) -> tuple[str, ...]:

@@ -17,7 +17,7 @@ class TextWriter:
     async def write_macro(self, video_id: str, window: Window, cues: tuple[Cue, ...], duration: float) -> Notes:
         texts = text_records(window, await self._reader.read_run(video_id, window.frames))
         distinct = list(dict.fromkeys(" ".join(text.text.split()) for text in texts))
-        return Notes(next(iter(distinct), "")[:80], ". ".join(distinct)[:SUMMARY_CHARS], texts=texts)
+        return Notes(next(iter(distinct), "")[:80], ". ".join(distinct)[:SUMMARY_CHARS])
 
     async def group(self, video_id: str, macros: tuple[MacroBrief, ...]) -> Grouping:
         return chapters(macros)

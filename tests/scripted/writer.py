@@ -8,7 +8,7 @@ from PIL import Image, UnidentifiedImageError
 
 from videoevolve.core.media import Cue, Transcript
 from videoevolve.core.memory.delta import Claim
-from videoevolve.core.memory.records import Entity, Event, Notes, OCRText
+from videoevolve.core.memory.records import Entity, Event, Notes, OCRText, ScreenText
 from videoevolve.core.ports.writer import Group, Grouping, Observed, WriterCard
 
 COLOURS = {
@@ -45,7 +45,7 @@ class ScriptedWriter:
     """
 
     def __init__(self, *, events=(), texts=(), speech=None, name="scripted", concurrency=4, context=8192):
-        self.card = WriterCard(name, "scripted-speech", "words", concurrency, context)
+        self.card = WriterCard(name, "scripted-speech", "words", concurrency, context, "scripted-ocr")
         self.events, self.texts, self.speech = events, texts, speech
         self.failures = {}
         self.calls = []
@@ -64,15 +64,18 @@ class ScriptedWriter:
         ends = [start for _, start in shots[1:]] + [window.end]
         seen = [(start, end, f"A {name} scene") for (name, start), end in zip(shots, ends, strict=False)]
         seen += [event for event in self.events if window.start <= event[0] < window.end]
-        texts = [text for text in self.texts if window.start <= text[0] < window.end]
         summary = ". ".join(words for _, _, words in seen) or "Someone speaks"
         return Notes(
             label=summary.split(". ")[0],
             summary=f"{summary}.",
             events=tuple(Event(f"e{i}", words, start, end) for i, (start, end, words) in enumerate(seen)),
             entities=tuple(Entity(f"n{i}", f"{name} backdrop") for i, name in enumerate(dict(shots))),
-            texts=tuple(OCRText(f"t{i}", words, start, end) for i, (start, end, words) in enumerate(texts)),
         )
+
+    async def read_screen(self, video_id, window):
+        self.calls.append(("read_screen", video_id, window))
+        texts = [text for text in self.texts if window.start <= text[0] < window.end]
+        return ScreenText(tuple(OCRText(f"t{i}", words, start, end) for i, (start, end, words) in enumerate(texts)))
 
     async def group(self, video_id, macros):
         """Neighbours with one label go together."""

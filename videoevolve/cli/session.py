@@ -9,6 +9,7 @@ import typer
 
 from videoevolve.cli.output import notice, one_line, progress_bar
 from videoevolve.core.clock import time_range
+from videoevolve.core.memory.kinds import SOURCE_LABELS
 
 if TYPE_CHECKING:
     from videoevolve.core.media import Gap
@@ -24,12 +25,7 @@ STAGES = {
     "supers": "grouping scenes",
     "augmenting": "taking a closer look",
 }
-SOURCES = {
-    "description": "model's description",
-    "screen_text": "on-screen text",
-    "subtitle": "subtitle",
-    "speech": "recognised speech",
-}
+SOURCES = SOURCE_LABELS
 MAX_GAPS_SHOWN = 5
 
 

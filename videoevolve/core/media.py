@@ -54,6 +54,20 @@ class Media:
 
 
 @dataclass(frozen=True, slots=True)
+class Segment:
+    """A sealed piece of a source. Its bytes never change and give it its id; its times are on the source's clock."""
+
+    id: str
+    start: float
+    end: float
+
+
+def file_segments(media: Media) -> tuple[Segment, ...]:
+    """A finished file is a source with one segment, which has the file's id."""
+    return (Segment(media.id, 0.0, media.duration),)
+
+
+@dataclass(frozen=True, slots=True)
 class Sampling:
     """One frame for each `interval`-second cell: the first shown in it (`exact`), or the cheapest to decode."""
 

@@ -1,4 +1,7 @@
-"""The bytes of a user's text file, as text."""
+"""Plain text: decoding a user's file, and finding one text in others."""
+
+import re
+from collections.abc import Sequence
 
 
 def decode_text(data: bytes) -> str:
@@ -7,3 +10,10 @@ def decode_text(data: bytes) -> str:
     era = chardet.EncodingEra.MODERN_WEB
     found = chardet.detect(data, encoding_era=era, prefer_superset=True, max_bytes=len(data) + 1)
     return data.decode(found["encoding"] or "utf-8", "replace")
+
+
+def mentions(known: Sequence[str], text: str) -> bool:
+    """Whether each line of `text` is, in whole words, in one of the `known` texts."""
+    haystack = "\n".join(" ".join(each.casefold().split()) for each in known)
+    needles = (re.escape(" ".join(line.casefold().split())) for line in text.splitlines())
+    return all(re.search(rf"(?<!\w){needle}(?!\w)", haystack) for needle in needles)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from videoevolve.core.media import Gap, Media, Transcript
+from videoevolve.core.media import Gap, Media, Transcript, TranscriptSource
 from videoevolve.core.memory.delta import Strategy
 
 LIBRARY = "library"
@@ -25,8 +25,8 @@ class Progress:
 class Published:
     """The pointer that queries follow, with what a listing needs so that it loads no memory.
 
-    `recipe_id` is `content_id` of the Base's recipe without its language; `subtitles_id` that of the subtitles
-    that the user supplied, if any.
+    `recipe_id` is `content_id` of the Base's recipe without what is chosen for each video, such as its language;
+    `subtitles_id` is that of the subtitles that the user supplied, if any.
     """
 
     version_id: str
@@ -38,6 +38,11 @@ class Published:
     gaps: tuple[Gap, ...] = ()
     poster_id: str | None = None
     """A keyframe that stands for the video."""
+    terms: tuple[str, ...] = ()
+    ignore_subtitles: bool = False
+    transcript_source: TranscriptSource = "none"
+    notices: tuple[str, ...] = ()
+    """Plain sentences on what the tracks used and what they left out."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,3 +75,5 @@ class Job:
     language: str = ""
     strategy: Strategy = "none"
     request_id: str = ""
+    terms: tuple[str, ...] = ()
+    ignore_subtitles: bool = False

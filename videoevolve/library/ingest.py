@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from videoevolve.core.codec import content_id
-from videoevolve.core.errors import Conflict, NotFound, VideoEvolveError
+from videoevolve.core.errors import Conflict, Damaged, NotFound, VersionGone, VideoEvolveError
 from videoevolve.core.media import Media, Transcript
-from videoevolve.core.memory.hierarchy import coverage
+from videoevolve.core.memory.hierarchy import coverage, notices
 from videoevolve.core.memory.records import Base, Recipe
 from videoevolve.core.memory.versions import Memory, Version, load_memory
 from videoevolve.core.ports import Services
@@ -32,7 +32,8 @@ def subtitles_id(subtitles: Transcript | None) -> str:
 
 
 def recipe_id(recipe: Recipe) -> str:
-    return content_id(replace(recipe, language=""))
+    """Of what the settings decide, without what is chosen for each video."""
+    return content_id(replace(recipe, language="", terms=(), ignore_subtitles=False))
 
 
 def pointer(version: Version, memory: Memory, subtitles: str) -> Published:
@@ -45,6 +46,10 @@ def pointer(version: Version, memory: Memory, subtitles: str) -> Published:
         strategy=memory.delta.strategy if memory.delta else "none",
         gaps=memory.base.gaps,
         poster_id=_poster(memory.base),
+        terms=memory.base.recipe.terms,
+        ignore_subtitles=memory.base.recipe.ignore_subtitles,
+        transcript_source=memory.base.transcript.source,
+        notices=notices(memory.base),
     )
 
 
@@ -66,9 +71,8 @@ class Ingest:
 
     async def recipe(self, language: str = "") -> Recipe:
         card = await self._services.writer.describe()
-        return Recipe(
-            self._settings.sampling, card.writer, card.speech, language, self._settings.writer.searchable_transcript
-        )
+        searchable = self._settings.writer.searchable_transcript
+        return Recipe(self._settings.sampling, card.writer, card.speech, language, searchable, card.screen_text)
 
     async def register(self, media: Media, name: str, namespace: str) -> Video:
         return await self._store.add_video(Video(media.id, namespace, name, media, time.time()))
@@ -112,19 +116,31 @@ class Ingest:
     async def _with_earlier_words(self, job: Job, published: Published) -> Job:
         """Subtitles and a language stay until others are given, also those of a job that ended while this waited."""
         if job.subtitles is None and published.subtitles_id:
-            version = await self._store.get_version(published.version_id)
-            job = replace(job, subtitles=(await self._store.get_base(job.video_id, version.base_id)).transcript)
-        return replace(job, language=job.language or published.language)
+            job = replace(job, subtitles=(await self._published_base(published)).subtitles)
+        return replace(job, language=job.language or published.language, terms=job.terms or published.terms)
+
+    async def _published_base(self, published: Published) -> Base:
+        version = await self._store.get_version(published.version_id)
+        return await self._store.get_base(version.video_id, version.base_id)
+
+    async def _earlier_base(self, video: Video) -> Base | None:
+        """The Base whose tracks a build may keep. One that cannot be read is made anew."""
+        if video.published:
+            with suppress(VersionGone, Damaged):
+                return await self._published_base(video.published)
+        return None
 
     async def _satisfies(self, published: Published | None, job: Job) -> bool:
-        return published is not None and published == Published(
-            version_id=published.version_id,
+        return published is not None and published == replace(
+            published,
             recipe_id=recipe_id(await self.recipe()),
             embedders_id=content_id(await self._services.embedding.describe()),
             subtitles_id=subtitles_id(job.subtitles),
             language=job.language,
             strategy=job.strategy,
-            poster_id=published.poster_id,
+            gaps=(),
+            terms=job.terms,
+            ignore_subtitles=job.ignore_subtitles,
         )
 
     async def _build(self, video: Video, job: Job) -> None:
@@ -177,9 +193,9 @@ class Ingest:
             cost = time.monotonic() - started if next_draft else 0.0
             next_draft = time.monotonic() + max(DRAFT_SECONDS, cost / DRAFT_SHARE)
 
-        return await build_base(
-            self._services, video.media, await self.recipe(job.language), job.subtitles, on_progress
-        )
+        recipe = replace(await self.recipe(job.language), terms=job.terms, ignore_subtitles=job.ignore_subtitles)
+        earlier = await self._earlier_base(video)
+        return await build_base(self._services, video.media, recipe, job.subtitles, on_progress, earlier)
 
     async def _report(self, job: Job, stage: str, fraction: float) -> None:
         await self._store.report(job.namespace, job.video_id, Progress("building", stage, fraction))

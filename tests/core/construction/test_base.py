@@ -80,7 +80,6 @@ async def test_speech_is_the_last_resort_and_an_empty_transcript_rules_it_out(tm
         writer = ScriptedWriter()
         silent = await build(tmp_path, clip, writer, **changes)
         assert (silent.transcript.cues, writer.called("transcribe")) == ((), [])
-        assert silent.key != heard.key
 
 
 async def test_sound_alone_gives_a_memory(tmp_path):

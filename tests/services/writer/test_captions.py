@@ -76,10 +76,11 @@ async def test_a_small_figure_in_a_noisy_scene_beside_a_clock_is_an_event(open_w
         return np.clip(picture + noise.normal(0, 6, picture.shape), 0, 255).astype(np.uint8)
 
     engine = ScriptedEngine(lambda prompt: "A yard.")
-    notes = await (await open_writer(engine)).write_macro("v", window(draw), (), HOUR)
+    writer = await open_writer(engine)
+    notes, screen = await writer.write_macro("v", window(draw), (), HOUR), await writer.read_screen("v", window(draw))
     figure = "Something changes at the bottom right of the picture, perhaps: A yard."
     assert spans(notes.events) == [("A yard.", 0, 30), (figure, 12, 16)]
-    assert [text.text for text in notes.texts] == [f"10:41:{time:02}" for time in range(0, 30, 2)]
+    assert [text.text for text in screen.texts] == [f"10:41:{time:02}" for time in range(0, 30, 2)]
 
 
 async def test_a_change_before_a_fixed_camera_is_a_state_change(open_writer):
@@ -117,8 +118,13 @@ async def test_a_slide_is_read_and_not_captioned_and_a_changed_number_is_seen(op
         return lettered(lettered(slide, "48" if time < 14 else "43", 480, 180), "Thank you", 40, 320)
 
     engine = painter()
-    notes = await (await open_writer(engine)).write_macro("v", window(draw), (), HOUR)
-    assert spans(notes.texts) == [("Quarterly report\nThank you", 0, 30), ("Revenue 48", 0, 14), ("Revenue 43", 14, 30)]
+    writer = await open_writer(engine)
+    notes, screen = await writer.write_macro("v", window(draw), (), HOUR), await writer.read_screen("v", window(draw))
+    assert spans(screen.texts) == [
+        ("Quarterly report\nThank you", 0, 30),
+        ("Revenue 48", 0, 14),
+        ("Revenue 43", 14, 30),
+    ]
     assert notes.label.startswith("Quarterly report") and not engine.prompts
 
 
@@ -182,6 +188,7 @@ async def test_an_observation_describes_the_briefest_scene(open_writer):
 async def test_the_text_style_writes_only_what_it_reads(open_writer):
     engine = painter()
     signs = window(lambda time: card("DOOR STAR" if time < 10 or time >= 20 else "DOOR MOON", (192, 48)))
-    notes = await (await open_writer(engine, style="text")).write_macro("v", signs, TALK, HOUR)
-    assert spans(notes.texts) == [("DOOR STAR", 0, 10), ("DOOR MOON", 10, 20), ("DOOR STAR", 20, 30)]
+    writer = await open_writer(engine, style="text")
+    notes, screen = await writer.write_macro("v", signs, TALK, HOUR), await writer.read_screen("v", signs)
+    assert spans(screen.texts) == [("DOOR STAR", 0, 10), ("DOOR MOON", 10, 20), ("DOOR STAR", 20, 30)]
     assert (notes.summary, engine.prompts) == ("DOOR STAR. DOOR MOON", [])

@@ -11,9 +11,11 @@ from tests.scripted.server import Fault, ScriptedServer, parts, schema_of
 from tests.scripted.videos import card, stamp
 from tests.scripted.windows import frame, observation, window
 from videoevolve.core.errors import BadReply, ContextOverflow, ModelRejected, Unavailable
-from videoevolve.core.media import Cue, Window
+from videoevolve.core.media import Cue, Span, Window
 from videoevolve.core.memory.delta import Claim
+from videoevolve.core.memory.hierarchy import make_macro
 from videoevolve.core.memory.records import Link
+from videoevolve.core.memory.tracks import with_screen_text
 from videoevolve.core.ports.writer import MacroBrief, NamedCue
 from videoevolve.engines import open_engine
 from videoevolve.settings import ModelSettings
@@ -107,7 +109,9 @@ async def test_strings_are_bounded_only_once_a_reply_has_run_on(served, server):
 
 async def test_ocr_is_merged_with_what_the_model_read(served):
     signs = window(lambda time: card("GATE 12" if time >= 70 else ""), 60, 90)
-    notes = await (await served(ocr=True)).write_macro("v", signs, (), 3600.0)
+    writer = await served(ocr=True)
+    macro = make_macro(Span(60, 90), await writer.write_macro("v", signs, (), 3600.0))
+    notes = with_screen_text(macro, await writer.read_screen("v", signs)).notes
     assert [(t.id, t.text, t.start, t.end) for t in notes.texts] == [("t0", "GATE 12", 70, 90), ("t1", "Exit", 60, 70)]
 
 

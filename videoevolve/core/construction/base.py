@@ -7,15 +7,16 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
-from videoevolve.core.codec import content_id, dumps, loads
 from videoevolve.core.concurrency import both, for_each
 from videoevolve.core.construction.base_speech import Recognition
 from videoevolve.core.construction.base_supers import propose_groups
 from videoevolve.core.construction.indexing import index_part
+from videoevolve.core.construction.saved_tracks import SavedTracks
 from videoevolve.core.errors import BadReply, ContextOverflow, UnreadableMedia, VideoEvolveError
 from videoevolve.core.media import Cue, Frame, Gap, Media, Span, Transcript, Window
-from videoevolve.core.memory.hierarchy import assemble, macro_index, macro_spans, make_macro
-from videoevolve.core.memory.records import Base, Keyframe, Macro, Notes, Recipe
+from videoevolve.core.memory.hierarchy import assemble, cues_by_macro, macro_index, macro_spans, make_macro
+from videoevolve.core.memory.records import Base, Keyframe, Macro, Notes, Recipe, ScreenText
+from videoevolve.core.memory.tracks import with_screen_text
 from videoevolve.core.ports import Services
 from videoevolve.core.ports.writer import Grouping, WriterCard
 
@@ -33,18 +34,20 @@ SUPERS_SHARE = 0.02
 
 
 async def build_base(
-    services: Services, media: Media, recipe: Recipe, subtitles: Transcript | None, on_progress: OnProgress
+    services: Services,
+    media: Media,
+    recipe: Recipe,
+    subtitles: Transcript | None,
+    on_progress: OnProgress,
+    earlier: Base | None = None,
 ) -> Base:
-    """Go on from whatever an earlier run saved.
+    """Go on from whatever another run saved, and keep each track of the `earlier` Base whose recipe is unchanged.
 
     Without `subtitles` the file's own track is used, then speech; an empty transcript rules both out. A reply that
     cannot be used leaves a gap, which the next run retries. Every other error stops the build.
     """
-    return await _Build(services, media, recipe, base_key(media.id, recipe, subtitles), on_progress).run(subtitles)
-
-
-def base_key(video_id: str, recipe: Recipe, subtitles: Transcript | None) -> str:
-    return content_id(video_id, recipe, subtitles)
+    saved = await SavedTracks.load(services.store, media.id, recipe, earlier)
+    return await _Build(services, media, subtitles, saved, on_progress).run()
 
 
 def at_most(frames: Sequence[Frame], limit: int) -> tuple[Frame, ...]:
@@ -56,15 +59,26 @@ def at_most(frames: Sequence[Frame], limit: int) -> tuple[Frame, ...]:
 
 
 class _Build:
-    def __init__(self, services: Services, media: Media, recipe: Recipe, key: str, on_progress: OnProgress) -> None:
-        self._services, self._media, self._recipe, self._key = services, media, recipe, key
+    def __init__(
+        self,
+        services: Services,
+        media: Media,
+        subtitles: Transcript | None,
+        saved: SavedTracks,
+        on_progress: OnProgress,
+    ) -> None:
+        self._services, self._media, self._subtitles, self._saved = services, media, subtitles, saved
+        self._recipe, self._key = saved.recipe, saved.base_key()
         self._on_progress = on_progress
         self._reporting = asyncio.Lock()
         self._spans = macro_spans(media.duration)
         self._transcript: Callable[[], Transcript] = Transcript
         self._speech_gaps: list[Gap] = []
         self._speech_share = 0.0
+        self._notes: dict[int, Macro] = {}
+        self._screen_text = saved.screen_text(len(self._spans))
         self._macros: dict[int, Macro] = {}
+        """Those that have all of their tracks."""
         self._unembedded: dict[int, Macro] = {}
         self._more_to_embed = asyncio.Event()
         self._finished: dict[int, Macro] = {}
@@ -72,22 +86,20 @@ class _Build:
         self._failures: list[VideoEvolveError] = []
         self._wrote_any = False
 
-    async def run(self, subtitles: Transcript | None) -> Base:
+    async def run(self) -> Base:
         card = await self._services.writer.describe()
-        parts = await self._services.store.get_parts(self._media.id, self._key)
-        await self._find_words(subtitles, parts)
-        cues = _by_macro(self._transcript().cues, len(self._spans))
-        for index in range(len(self._spans)):
-            if saved := parts.pop(_part_name(index, cues[index]), None):
-                self._keep(index, loads(saved, Macro))
-        self._unembedded |= self._macros  # a Macro is saved before it has vectors
+        await self._find_words()
+        cues = cues_by_macro(self._transcript().cues, len(self._spans))
+        self._notes = await asyncio.to_thread(self._saved.notes, cues, card.reads_cues)
+        for index in self._notes.keys() & self._screen_text.keys():
+            self._join_tracks(index)
         groupings, _ = await both(self._write_all(card, cues), self._embed_all())
         return await asyncio.to_thread(self._assemble, groupings)
 
     async def _write_all(self, card: WriterCard, cues: Sequence[tuple[Cue, ...]]) -> list[Grouping]:
         if left := tuple(span for index, span in enumerate(self._spans) if index not in self._macros):
             windows = self._services.frames.sample(self._media.id, self._recipe.sampling, left)
-            await for_each(windows, lambda w: self._write(w, cues[macro_index(w.start)]), card.concurrency)
+            await for_each(windows, lambda w: self._perceive(w, cues[macro_index(w.start)]), card.concurrency)
         if not self._wrote_any:
             self._refuse_if_broken()
         macros = [self._macros[index] for index in range(len(self._spans))]
@@ -109,20 +121,42 @@ class _Build:
                 await self._report_macros()
         await self._report("supers", 1.0 - SUPERS_SHARE)
 
-    async def _find_words(self, subtitles: Transcript | None, parts: dict[str, bytes]) -> None:
-        media, language = self._media, self._recipe.language
+    async def _find_words(self) -> None:
+        """The speech track."""
+        media, language, subtitles = self._media, self._recipe.language, self._subtitles
+        if kept := self._saved.transcript(subtitles):
+            self._transcript = lambda: kept
+            return
         known = await self._services.frames.subtitles(media.id, language) if subtitles is None else subtitles
         if known.cues or subtitles is not None or not (self._recipe.speech and media.has_sound):
             self._transcript = lambda: known
             return
-        recognition = Recognition(self._services, media, self._key, language, parts)
+        recognition = Recognition(
+            self._services, media, self._saved.key("speech"), language, self._saved.parts["speech"]
+        )
         self._transcript, self._speech_gaps = recognition.transcript, recognition.gaps
         self._speech_share = SPEECH_SHARE if media.width else 1.0 - 2 * SUPERS_SHARE
         await self._report("speech", 0.0)
         await recognition.run(lambda share: self._report("speech", share * self._speech_share))
 
-    async def _write(self, window: Window, cues: tuple[Cue, ...]) -> None:
+    async def _perceive(self, window: Window, cues: tuple[Cue, ...]) -> None:
+        """Make the tracks that one Macro lacks."""
+        await both(self._write_notes(window, cues), self._read_screen(window))
+        self._join_tracks(macro_index(window.start))
+
+    async def _read_screen(self, window: Window) -> None:
+        index = macro_index(window.start)
+        if index in self._screen_text:
+            return
+        screen = await self._services.writer.read_screen(self._media.id, window) if window.frames else ScreenText()
+        if not window.gaps:
+            await self._saved.save_screen_text(index, screen)
+        self._screen_text[index] = screen
+
+    async def _write_notes(self, window: Window, cues: tuple[Cue, ...]) -> None:
         index, span, notes, gaps = macro_index(window.start), Span(window.start, window.end), Notes(), window.gaps
+        if index in self._notes:
+            return
         keyframes = tuple(Keyframe(frame.id, frame.time, frame.repeat) for frame in window.frames)
         self._embed_later(index, make_macro(span, notes, keyframes))
         try:
@@ -136,16 +170,17 @@ class _Build:
             gaps += (Gap(window.start, window.end, str(error)),)
         macro = make_macro(span, notes, keyframes, gaps)
         if not gaps:
-            await self._services.store.put_part(self._media.id, self._key, _part_name(index, cues), dumps(macro))
-        self._keep(index, macro)
-        self._embed_later(index, macro)
+            await self._saved.save_notes(index, cues, macro)
+        self._notes[index] = macro
 
     def _embed_later(self, index: int, macro: Macro) -> None:
         self._unembedded[index] = macro
         self._more_to_embed.set()
 
-    def _keep(self, index: int, macro: Macro) -> None:
-        self._macros[index] = macro
+    def _join_tracks(self, index: int) -> None:
+        macro = self._notes[index]
+        self._macros[index] = with_screen_text(macro, self._screen_text[index])
+        self._embed_later(index, self._macros[index])
         self._wrote_any |= macro.notes != Notes() or bool(macro.keyframes and not macro.gaps)
 
     def _refuse_if_broken(self) -> None:
@@ -169,18 +204,5 @@ class _Build:
     def _assemble(self, groupings: Sequence[Grouping] = ()) -> Base:
         """A Macro that is not finished yet is there and empty, so that its cues have an owner."""
         macros = [self._finished.get(i) or make_macro(span, Notes()) for i, span in enumerate(self._spans)]
-        return assemble(self._key, self._media, self._recipe, self._transcript(), macros, groupings, self._speech_gaps)
-
-
-def _by_macro(cues: tuple[Cue, ...], count: int) -> list[tuple[Cue, ...]]:
-    overlapping: list[list[Cue]] = [[] for _ in range(count)]
-    for cue in cues:
-        first = max(0, macro_index(cue.start))
-        for each in overlapping[first : max(first, macro_index(cue.end - 1e-6)) + 1]:
-            each.append(cue)
-    return [tuple(each) for each in overlapping]
-
-
-def _part_name(index: int, cues: tuple[Cue, ...]) -> str:
-    """With the cues, so that a Macro is written again once a gap in its speech is filled."""
-    return f"macro-{index}-{content_id(cues)}"
+        transcript, gaps = self._transcript(), self._speech_gaps
+        return assemble(self._key, self._media, self._recipe, transcript, macros, groupings, gaps, self._subtitles)

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise
 
+from videoevolve.core.clock import time_range
 from videoevolve.core.codec import content_id
-from videoevolve.core.media import Gap, Media, Span, Transcript, join_gaps
+from videoevolve.core.media import Cue, Gap, Media, Span, Transcript, file_segments, join_gaps
 from videoevolve.core.memory.records import (
     CAPTION_UNIT_SECONDS,
     MACRO_SECONDS,
@@ -27,6 +28,7 @@ ROOT_ID = "root"
 ROOT_CHARS = 500
 ROOT_ENTITIES = 20
 SUPER_ENTITIES = 8
+NOTICE_RANGES = 3
 FALLBACK_MACROS = 6
 """The most Macros in a Super that the Writer did not propose."""
 
@@ -38,6 +40,16 @@ def macro_spans(duration: float) -> tuple[Span, ...]:
 
 def macro_index(time: float) -> int:
     return int(time // MACRO_SECONDS)
+
+
+def cues_by_macro(cues: Iterable[Cue], count: int) -> list[tuple[Cue, ...]]:
+    """For each of `count` Macros, the cues that overlap it."""
+    overlapping: list[list[Cue]] = [[] for _ in range(count)]
+    for cue in cues:
+        first = max(0, macro_index(cue.start))
+        for each in overlapping[first : max(first, macro_index(cue.end - 1e-6)) + 1]:
+            each.append(cue)
+    return [tuple(each) for each in overlapping]
 
 
 def make_macro(span: Span, notes: Notes, keyframes: tuple[Keyframe, ...] = (), gaps: tuple[Gap, ...] = ()) -> Macro:
@@ -58,14 +70,16 @@ def assemble(
     macros: Sequence[Macro],
     groupings: Sequence[Grouping] = (),
     gaps: Iterable[Gap] = (),
+    subtitles: Transcript | None = None,
 ) -> Base:
     """`groupings` are the Writer's proposals, unchecked; group ids are local to each."""
     supers, relations = _supers(macros, groupings)
     description = " ".join(each.description for each in supers if each.description)[:ROOT_CHARS]
     root = Root(media.duration, len(supers), len(macros), description, frequent_entities(macros, ROOT_ENTITIES))
-    every_gap = join_gaps([*media.gaps, *gaps, *(gap for macro in macros for gap in macro.gaps)])
+    every_gap = join_gaps([*media.gaps, *transcript.gaps, *gaps, *(gap for macro in macros for gap in macro.gaps)])
     links = (*_structure(supers), *relations)
     base = Base("", key, media.id, recipe, root, supers, tuple(macros), links, transcript, every_gap)
+    base = replace(base, subtitles=subtitles, segments=file_segments(media))
     return replace(base, id=content_id(base))
 
 
@@ -73,6 +87,20 @@ def coverage(base: Base) -> float:
     """The share of a draft's video that the Writer has seen."""
     seen = sum(macro.end - macro.start for macro in base.macros if macro.keyframes or macro.notes != Notes())
     return min(1.0, seen / base.root.duration) if base.root.duration else 1.0
+
+
+def notices(base: Base) -> tuple[str, ...]:
+    """Plain sentences on what the tracks used and what they left out."""
+    left_out = join_gaps(gap for macro in base.macros for gap in macro.left_out)
+    ranges: dict[str, list[str]] = {}
+    for gap in left_out:
+        ranges.setdefault(gap.reason, []).append(time_range(gap.start, gap.end))
+    return (*base.transcript.notices, *(f"{reason} ({_first_few(spans)})" for reason, spans in ranges.items()))
+
+
+def _first_few(ranges: list[str]) -> str:
+    more = len(ranges) - NOTICE_RANGES
+    return ", ".join(ranges[:NOTICE_RANGES]) + (f" and {more} more" if more > 0 else "")
 
 
 def entity_names(macro: Macro) -> tuple[str, ...]:

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from videoevolve.core.media import Gap, Sampling, Transcript
+from videoevolve.core.media import Gap, Sampling, Segment, Transcript
+from videoevolve.core.memory.kinds import Source as Source
 
 MACRO_SECONDS = 30.0
 CAPTION_UNIT_SECONDS = 6.0
 
-Source = Literal["description", "screen_text", "subtitle", "speech"]
-"""Where words came from: a model's description, text on screen, a subtitle or recognised speech."""
+Track = Literal["notes", "speech", "screen_text"]
+"""A kind of perception. `tracks.py` says which settings shape each."""
 
 TimeBasis = Literal["observed", "macro"]
 """Whether a record's interval was observed, or is only its Macro's."""
@@ -50,6 +51,16 @@ class OCRText:
     type: str = ""
     description: str = ""
     time_basis: TimeBasis = "observed"
+    track: Literal["notes", "screen_text"] = "notes"
+    """Whether it came with the Writer's notes or from the OCR engine."""
+
+
+@dataclass(frozen=True, slots=True)
+class ScreenText:
+    """One Macro's part of the screen-text track. `left_out` is writing that was seen and that no retry would read."""
+
+    texts: tuple[OCRText, ...] = ()
+    left_out: tuple[Gap, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +110,8 @@ class Macro:
     keyframes: tuple[Keyframe, ...] = ()
     caption_units: tuple[CaptionUnit, ...] = ()
     gaps: tuple[Gap, ...] = ()
+    left_out: tuple[Gap, ...] = ()
+    """What a track passed over, and why. Unlike a gap, it is no failure and is not tried again."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,22 +146,28 @@ class Link:
 
 @dataclass(frozen=True, slots=True)
 class Recipe:
-    """The settings that shape a Base. `writer` and `speech` name models and prompts; no `speech`, no recognition."""
+    """The settings that shape a Base's tracks.
+
+    `writer`, `speech` and `screen_text` name models and prompts. An empty `speech` or `screen_text` turns it off.
+    """
 
     sampling: Sampling
     writer: str
     speech: str = ""
     language: str = ""
     searchable_transcript: bool = True
+    screen_text: str = ""
+    terms: tuple[str, ...] = ()
+    """Names and jargon that guide speech recognition."""
+    ignore_subtitles: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Base:
     """Immutable: `id` comes from its content.
 
-    `key` comes from the video, its subtitles and the recipe, so a draft, a Base with gaps and the finished one
-    share it, and with it their saved Macros and vectors. The transcript is kept for the Delta's Writer; it
-    reaches retrieval only where the recipe makes it searchable.
+    `key` names its vectors. A draft, the finished Base and every later one with the same notes track share it.
+    The transcript is kept for the Delta's Writer; it reaches retrieval only where the recipe makes it searchable.
     """
 
     id: str
@@ -161,3 +180,7 @@ class Base:
     links: tuple[Link, ...]
     transcript: Transcript
     gaps: tuple[Gap, ...] = ()
+    subtitles: Transcript | None = None
+    """What the user supplied, if anything. The transcript may hold recognised speech besides."""
+    segments: tuple[Segment, ...] = ()
+    """The pieces of the source that it covers, in order."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from videoevolve.core.codec import content_id
 from videoevolve.core.memory.delta import Delta
 from videoevolve.core.memory.records import Base
+from videoevolve.core.memory.tracks import TRACKS, track_key
 
 if TYPE_CHECKING:
     from videoevolve.core.ports.store import Memories
@@ -40,12 +41,15 @@ class Version:
     embedders: Embedders
     draft: bool = False
     coverage: float = 1.0
+    track_keys: tuple[str, ...] = ()
+    """The names of its tracks' saved parts, which are kept for as long as it is."""
 
 
 def version_of(memory: Memory, embedders: Embedders, draft: bool = False, coverage: float = 1.0) -> Version:
     base, delta = memory.base, memory.delta
     fields = (base.video_id, base.id, base.key, delta.id if delta else None, embedders, draft, float(coverage))
-    return Version(content_id(*fields), *fields)
+    track_keys = tuple(track_key(segment.id, base.recipe, track) for segment in base.segments for track in TRACKS)
+    return Version(content_id(*fields), *fields, track_keys)
 
 
 async def load_memory(store: "Memories", version: Version) -> Memory:

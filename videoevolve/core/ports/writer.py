@@ -5,18 +5,21 @@ from typing import Protocol
 
 from videoevolve.core.media import Cue, Frame, Sound, Transcript, Window
 from videoevolve.core.memory.delta import Claim, Focus
-from videoevolve.core.memory.records import Link, Notes
+from videoevolve.core.memory.records import Link, Notes, ScreenText
 
 
 @dataclass(frozen=True, slots=True)
 class WriterCard:
-    """Names that change whenever the output would. `speech` is empty where recognition is off."""
+    """Names that change whenever the output would. `speech` and `screen_text` are empty where they are off."""
 
     writer: str
     speech: str
     tokenizer: str
     concurrency: int
     context: int
+    screen_text: str = ""
+    reads_cues: bool = False
+    """Whether a model puts what is said into the notes, in its own words."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +84,9 @@ class Writer(Protocol):
 
     async def write_macro(self, video_id: str, window: Window, cues: tuple[Cue, ...], duration: float) -> Notes:
         """Records for one Macro, from its frames and the cues that overlap it. `duration` is the whole video's."""
+
+    async def read_screen(self, video_id: str, window: Window) -> ScreenText:
+        """The text on screen during one Macro, from all of its frames."""
 
     async def group(self, video_id: str, macros: tuple[MacroBrief, ...]) -> Grouping:
         """Group a run of Macros that fits the model's context."""

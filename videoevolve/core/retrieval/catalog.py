@@ -6,12 +6,11 @@ from typing import Any, get_args
 
 import msgspec
 
+from videoevolve.core.memory.kinds import STORED_KINDS
 from videoevolve.core.retrieval import evidence
 from videoevolve.core.retrieval.evidence import NodeType, Preset, Tool, ToolCall
 
 Schema = dict[str, Any]
-
-SEARCHABLE: tuple[NodeType, ...] = tuple(kind for kind in get_args(NodeType) if kind != "frame")
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +32,7 @@ def closed_object(properties: dict[str, Schema]) -> Schema:
 
 
 def tool_specs(
-    node_types: tuple[NodeType, ...] = SEARCHABLE,
+    node_types: tuple[NodeType, ...] = STORED_KINDS,
     pictures: int = evidence.MAX_IMAGES,
     frames: int = evidence.MAX_VIEW_FRAMES,
 ) -> dict[Tool, ToolSpec]:
@@ -41,9 +40,13 @@ def tool_specs(
     text: Schema = {"type": "string"}
     span: dict[str, Schema] = {name: {"type": "number", "minimum": 0} for name in ("start_sec", "end_sec")}
     ids: Schema = {"type": "array", "items": text, "minItems": 1, "maxItems": evidence.MAX_DOC_IDS}
-    kinds = [kind for kind in SEARCHABLE if kind in node_types]
+    kinds = [kind for kind in STORED_KINDS if kind in node_types]
     presets = [preset for preset in get_args(Preset) if preset != "visual" or "keyframe" in kinds]
-    types: Schema = {"type": "array", "items": {"type": "string", "enum": kinds or ["macro"]}, "maxItems": 7}
+    types: Schema = {
+        "type": "array",
+        "items": {"type": "string", "enum": kinds or ["macro"]},
+        "maxItems": len(STORED_KINDS),
+    }
     return {
         "get_macro_events": ToolSpec(
             "List Macros (30-second stretches) in time order, each with its summary: all of them, those of one "

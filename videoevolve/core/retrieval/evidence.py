@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from videoevolve.core.media import Frame, Gap
+from videoevolve.core.memory.kinds import NodeType as NodeType
 from videoevolve.core.memory.records import Root, Source, Super
 from videoevolve.core.memory.versions import Version
 
@@ -11,8 +12,6 @@ Tool = Literal[
     "get_macro_events", "get_subgraph", "search_nodes", "search_by_time", "get_keyframes", "read_document", "view_video"
 ]
 Preset = Literal["balanced", "lexical", "semantic", "visual"]
-NodeType = Literal["macro", "event", "entity", "ocr", "transcript", "caption", "keyframe", "frame"]
-"""`caption` is a CaptionUnit, `keyframe` a stored picture, and `frame` one that `view_video` took."""
 
 MAX_QUERY_CHARS = 4000
 DEFAULT_SEARCH_HITS, MAX_SEARCH_HITS = 8, 50

@@ -1,0 +1,69 @@
+"""Keeping notes true when the transcript under them changes, without writing them again."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from difflib import SequenceMatcher
+
+from videoevolve.core.media import Cue
+from videoevolve.core.memory.records import Macro, Notes
+
+WORD = re.compile(r"\w+")
+QUOTE_CHARS = 12
+"""The fewest letters that notes must share with the speech, word for word, to count as quoting it."""
+CONTENT_WORD_CHARS = 4
+"""Shorter words, numbers aside, turn up in any notes by chance."""
+
+
+def with_quotes_corrected(macro: Macro, before: Sequence[Cue], after: Sequence[Cue]) -> Macro:
+    """The Macro, with whatever its label and summary quote from the cues `before` worded as it is `after`."""
+    label, summary = (corrected_quotes(text, before, after) for text in (macro.notes.label, macro.notes.summary))
+    return replace(macro, notes=replace(macro.notes, label=label, summary=summary))
+
+
+def corrected_quotes(text: str, before: Sequence[Cue], after: Sequence[Cue]) -> str:
+    new_speech = _spoken(after)
+    text_matches, new_matches = list(WORD.finditer(text)), list(WORD.finditer(new_speech))
+    old_words, new_words = _words(_spoken(before)), _words(new_speech)
+    places = _places(old_words, new_words)
+    quotes = SequenceMatcher(None, _words(text), old_words, autojunk=False).get_matching_blocks()
+    for in_text, in_speech, length in reversed(quotes):
+        quoted = old_words[in_speech : in_speech + length]
+        if sum(map(len, quoted)) < QUOTE_CHARS:
+            continue
+        first, end = places[in_speech][0], places[in_speech + length - 1][1]
+        if new_words[first:end] != quoted:
+            wording = new_speech[new_matches[first].start() : new_matches[end - 1].end()] if first < end else ""
+            if new_words[first:end][:1] == quoted[:1]:  # a quote that opens a sentence keeps its capital
+                wording = text_matches[in_text][0] + wording[len(new_matches[first][0]) :]
+            text = text[: text_matches[in_text].start()] + wording + text[text_matches[in_text + length - 1].end() :]
+    return text
+
+
+def relies_on_lost_words(notes: Notes, before: Sequence[Cue], after: Sequence[Cue]) -> bool:
+    """Whether the notes use a word or a number that the cues held `before` and no longer hold."""
+    lost = set(_words(_spoken(before))) - set(_words(_spoken(after)))
+    telling = {word for word in lost if len(word) >= CONTENT_WORD_CHARS or word.isdigit()}
+    written = [notes.label, notes.summary, notes.narrative]
+    written += [event.description for event in notes.events]
+    written += [f"{entity.name} {entity.description}" for entity in notes.entities]
+    written += [f"{change.entity} {change.before} {change.after}" for change in notes.state_changes]
+    return not telling.isdisjoint(_words(" ".join(written)))
+
+
+def _spoken(cues: Sequence[Cue]) -> str:
+    return " ".join(cue.text for cue in cues)
+
+
+def _words(text: str) -> list[str]:
+    return [word.casefold() for word in WORD.findall(text)]
+
+
+def _places(old: list[str], new: list[str]) -> list[tuple[int, int]]:
+    """For each old word, the range of new words that stands for it. A rewritten stretch is shared out evenly."""
+    places = []
+    for _, old_first, old_end, new_first, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        old_count, new_count = old_end - old_first, new_end - new_first
+        for step in range(old_count):
+            places.append((new_first + step * new_count // old_count, new_first + (step + 1) * new_count // old_count))
+    return places
