@@ -194,7 +194,7 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, default=ROOT / ".stack", help="where the data and the logs go")
     parser.add_argument("--port", type=int, default=os.environ.get("GATEWAY_PORT", "8000"), help="the gateway's")
     arguments = parser.parse_args()
-    for number in (signal.SIGTERM, signal.SIGHUP):
+    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):  # Windows has no SIGHUP
         signal.signal(number, signal.default_int_handler)
     stack = Stack(arguments.folder, port=arguments.port)
     try:

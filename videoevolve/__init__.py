@@ -13,6 +13,11 @@ __version__ = "0.1.0"
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
+# `services` and `trainer` are symbolic links to the folders beside this one. Git for Windows checks a link out as a
+# plain file, and the two are then found through the checkout's root.
+if os.path.isfile(os.path.join(__path__[0], "services")):
+    __path__.append(os.path.dirname(__path__[0]))
+
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that `videoevolve --help` and the learner do not pay for the client.

@@ -32,9 +32,10 @@ class ServedModel:
         inputs = [text[:MAX_CHARS] or " " for text in texts]  # servers refuse an empty string
         reply = await self._endpoint.post("/v1/embeddings", {"model": self._model, "input": inputs})
         try:
-            rows = {row["index"]: row["embedding"] for row in reply["data"]}
+            # Gemini leaves out an index of 0, so a row without one is taken to be in its place.
+            rows = {row.get("index", place): row["embedding"] for place, row in enumerate(reply["data"])}
             vectors = np.array([rows[index] for index in range(len(texts))], np.float32)
-        except (KeyError, TypeError, ValueError):
+        except (AttributeError, KeyError, TypeError, ValueError):
             vectors = np.zeros(0, np.float32)
         if vectors.ndim != 2 or not vectors.size or not np.isfinite(vectors).all():
             raise ModelRejected(f"The embedding server did not return one vector for each text from {self._model}")

@@ -153,4 +153,6 @@ def _zeroed(record: Any) -> edge.PointVectors:
 
 
 def _disk_use(folder: Path) -> int:
-    return sum(file.stat().st_blocks * 512 for file in folder.rglob("*"))
+    """Bytes on disk, without the holes in sparse files. Windows states only a file's length."""
+    stats = (file.stat() for file in folder.rglob("*"))
+    return sum(stat.st_blocks * 512 if hasattr(stat, "st_blocks") else stat.st_size for stat in stats)

@@ -1,6 +1,7 @@
 """Vectors on a Qdrant server."""
 
 import threading
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -21,10 +22,19 @@ class QdrantPoints:
     """The URL `:memory:` selects the client's local mode, which keeps nothing and is for tests."""
 
     def __init__(self, url: str, api_key: str) -> None:
-        # A proxy named in the environment, as Docker names one in every container, could read plain HTTP and the key.
-        self._client = QdrantClient(
-            url, api_key=api_key or None, timeout=60, check_compatibility=False, trust_env=url.startswith("https:")
-        )
+        secure = url.startswith("https:")
+        with warnings.catch_warnings():
+            # Compose sends the key over plain HTTP on purpose, on a network that only the store joins.
+            warnings.filterwarnings("ignore", "Api key is used with an insecure connection")
+            self._client = QdrantClient(
+                url,
+                port=443 if secure else 6333,  # for a URL that names none: HTTPS is usually a proxy's
+                api_key=api_key or None,
+                timeout=60,
+                check_compatibility=False,
+                # Docker names a proxy in every container's environment, and it could read plain HTTP and the key.
+                trust_env=secure,
+            )
         self._prepared: set[str] = set()
         self._is_server = url != ":memory:"
         # Local mode is not thread-safe.

@@ -1,6 +1,8 @@
 import asyncio
 import email.utils
+import itertools
 import logging
+import threading
 import time
 import traceback
 
@@ -173,3 +175,53 @@ async def test_a_date_without_a_zone_is_universal_time(server, monkeypatch):
                 await embed(server.url)
     finally:
         time.tzset()
+
+
+async def test_a_full_shared_cache_means_fewer_requests_at_once(server):
+    running, together = [], threading.Barrier(8)
+
+    def share_a_cache(body):
+        """The first eight requests overflow it together."""
+        running.append(body)
+        if len(running) <= 8:
+            together.wait()
+            raise Fault(500, "Context size has been exceeded.")
+        return server.embeddings(body)
+
+    server.routes["/v1/embeddings"] = share_a_cache
+    endpoint = Endpoint(server.url, SecretStr(""))
+    body = {"model": "scripted", "input": "door"}
+    assert all(await asyncio.gather(*(endpoint.post("/v1/embeddings", body) for _ in range(8))))
+    assert endpoint.slots.limit == 4
+    await endpoint.close()
+
+
+async def test_a_cache_that_one_request_overflows_is_too_small(server):
+    server.faults.extend([Fault(500, "Context size has been exceeded.")] * 10)
+    with pytest.raises(ContextOverflow, match="one request at a time"):
+        await embed(server.url)
+
+
+async def test_a_queue_that_outlasts_the_timeout_is_shortened(server):
+    arrivals, over = itertools.count(), threading.Event()
+
+    def queue(body):
+        """Of the first eight requests, four are answered and four wait until the test is over."""
+        if 4 <= next(arrivals) < 8:
+            over.wait()
+        return server.embeddings(body)
+
+    server.routes["/v1/embeddings"] = queue
+    endpoint = Endpoint(server.url, SecretStr(""), concurrency=8, timeout=3)
+    body = {"model": "scripted", "input": "door"}
+    assert all(await asyncio.gather(*(endpoint.post("/v1/embeddings", body) for _ in range(8))))
+    over.set()
+    assert endpoint.slots.limit == 2
+    await endpoint.close()
+
+
+async def test_requests_that_wait_behind_a_hung_server_fail_with_the_first(server):
+    server.latency = 60
+    errors = await embed(server.url, times=10, concurrency=1, timeout=0.05)
+    assert all(isinstance(error, Unavailable) for error in errors)
+    assert len(server.requests) <= 2

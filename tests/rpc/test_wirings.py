@@ -11,11 +11,13 @@ from videoevolve.core.errors import BadReply, BrokenIndex, InputError
 from videoevolve.core.limits import MAX_DURATION
 from videoevolve.core.media import Cue, Frame, Sound, Window
 from videoevolve.core.memory.versions import Embedders, Memory, version_of
+from videoevolve.core.metering import metered
 from videoevolve.core.ports.writer import MacroBrief, Observation, Observed
+from videoevolve.engines import open_engine
 from videoevolve.services.embedding.service import EmbeddingService
 from videoevolve.services.store.service import StoreService
 from videoevolve.services.writer.service import WriterService
-from videoevolve.settings import EmbeddingSettings, StoreSettings, WriterSettings
+from videoevolve.settings import EmbeddingSettings, ModelSettings, StoreSettings, WriterSettings
 
 FRAME = Frame("k0", 1.0, 16, 16, b"\xff\xd8 a picture")
 
@@ -75,3 +77,20 @@ async def test_a_48_hour_base_crosses_whole(store):
         await remote.add_video(video)
         await remote.put_version(version_of(Memory(base), Embedders("text")), base, None, 60.0)
         assert await remote.get_base(video.id, base.id) == base
+
+
+@pytest.mark.parametrize("wiring", WIRINGS)
+async def test_tokens_are_counted_for_the_caller_even_when_the_call_fails(store, wiring):
+    with ScriptedServer() as server:
+        engine = open_engine(ModelSettings(name="scripted", url=server.url))
+        service = WriterService(WriterSettings(style="records", ocr=False, speech_model=""), engine, store)
+        async with reached("writer", service, wiring) as writer:
+            with metered() as written:
+                await writer.write_macro("video", Window(0, 30, (FRAME,)), (), 60.0)
+            server.reply = lambda _: "no"
+            with metered() as failed, pytest.raises(BadReply):
+                await writer.write_macro("video", Window(30, 60, (FRAME,)), (), 60.0)
+        await engine.close()
+    assert written.output_tokens > 0
+    assert failed.input_tokens > 2 * written.input_tokens > 0  # the prompt, and its repair
+    assert failed.output_tokens == 2

@@ -16,7 +16,7 @@ from tests.scripted.engine import instance
 from videoevolve.core.tokens import estimate_tokens
 
 CHAT_FIELDS = {"model", "messages", "max_tokens", "max_completion_tokens", "temperature", "seed", "response_format"}
-CHAT_FIELDS |= {"logprobs", "top_logprobs"}
+CHAT_FIELDS |= {"logprobs", "top_logprobs", "reasoning_effort", "top_p"}
 KEYWORDS = {"type", "enum", "anyOf", "properties", "required", "additionalProperties", "items", "description"}
 KEYWORDS |= {"minimum", "maximum", "minItems", "maxItems", "minLength", "maxLength", "pattern"}
 DIMENSIONS, IMAGE_TOKENS = 64, 64
@@ -24,11 +24,15 @@ DIMENSIONS, IMAGE_TOKENS = 64, 64
 
 @dataclass
 class Fault(Exception):
-    """An error reply. Raise it from `reply`, or queue it in `faults`. Status 0 drops the connection."""
+    """An error reply. Raise it from `reply`, or queue it in `faults`. Status 0 drops the connection.
+
+    `body`, if given, is sent in place of OpenAI's form of an error.
+    """
 
     status: int = 500
     message: str = "scripted fault"
     headers: dict = field(default_factory=lambda: {"Retry-After": "0"})
+    body: object = None
 
 
 @dataclass
@@ -196,7 +200,7 @@ class Handler(BaseHTTPRequestHandler):
         try:
             status, headers, answer = 200, {}, self.server.answer(request)
         except Fault as fault:
-            status, headers, answer = fault.status, fault.headers, {"error": {"message": fault.message}}
+            status, headers, answer = fault.status, fault.headers, fault.body or {"error": {"message": fault.message}}
         if not status:
             self.close_connection = True
             return

@@ -61,6 +61,10 @@ class AccessDenied(ModelRejected):
     """HTTP 403, which some servers send for a key and others for one request's content."""
 
 
+class PromptTruncated(ContextOverflow):
+    """The server answered, but its token count shows that it read only part of the prompt."""
+
+
 class TooManyImages(ContextOverflow):
     """`limit` is the number of pictures that the server allows in a request, if it said."""
 

@@ -9,10 +9,11 @@ from typing import Any
 
 import grpc
 
+from videoevolve.core.metering import record_tokens
 from videoevolve.core.tracing import request_id
 from videoevolve.rpc.deadlines import time_left
 from videoevolve.rpc.methods import MAX_MESSAGE_BYTES, Method, methods, service
-from videoevolve.rpc.status import MAX_METADATA_BYTES, REQUEST_ID_KEY, from_status
+from videoevolve.rpc.status import MAX_METADATA_BYTES, REQUEST_ID_KEY, TOKENS_KEY, from_status
 from videoevolve.rpc.transport import open_channel
 from videoevolve.settings import Settings
 
@@ -68,7 +69,9 @@ class Remote:
     async def _unary(self, method: Method, /, *args: Any, **kwargs: Any) -> Any:
         with self._translated():
             call = await self._start(method, args, kwargs)
-            return await method.unpack_result(await call)
+            result = await call
+            _record_tokens(await call.trailing_metadata())
+            return await method.unpack_result(result)
 
     async def _stream(self, method: Method, /, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
         with self._translated():
@@ -113,7 +116,13 @@ class Remote:
         try:
             yield
         except grpc.aio.AioRpcError as error:
+            _record_tokens(error.trailing_metadata())
             raise from_status(error, self._name) from None
+
+
+def _record_tokens(trailing_metadata: Any) -> None:
+    if counts := (trailing_metadata or {}).get(TOKENS_KEY):
+        record_tokens(*map(int, counts.split(",")))
 
 
 async def _send(call: Any, requests: AsyncIterator[bytes]) -> None:

@@ -41,7 +41,10 @@ async def serve(name: str, implementation: object, settings: Settings) -> None:
     """Serve until SIGTERM or SIGINT, then let the calls under way finish."""
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
     for number in (signal.SIGTERM, signal.SIGINT):
-        loop.add_signal_handler(number, stop.set)
+        try:
+            loop.add_signal_handler(number, stop.set)
+        except NotImplementedError:  # Windows's event loop has no signal handlers of its own
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
     async with serving(name, implementation, settings, GRACE_SECONDS) as address:
         log.info("%s is listening on %s", name, address)
         await stop.wait()

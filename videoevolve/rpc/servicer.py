@@ -11,11 +11,12 @@ from typing import Any
 import grpc
 
 from videoevolve.core.errors import VideoEvolveError
+from videoevolve.core.metering import TokenMeter, metered
 from videoevolve.core.tracing import request_id
 from videoevolve.rpc.deadlines import deadline
 from videoevolve.rpc.methods import Method, methods, service
 from videoevolve.rpc.metrics import CALLS, IN_FLIGHT, SECONDS
-from videoevolve.rpc.status import REQUEST_ID_KEY, to_status
+from videoevolve.rpc.status import REQUEST_ID_KEY, TOKENS_KEY, to_status
 
 log = logging.getLogger(__name__)
 
@@ -57,12 +58,15 @@ class Handler:
         started, outcome = time.perf_counter(), "cancelled"
         self._in_flight.inc()
         try:
-            with deadline(context.time_remaining()):
+            with deadline(context.time_remaining()), metered() as meter:
                 yield
             outcome = "ok"
+            if tokens := _token_metadata(meter):
+                context.set_trailing_metadata(tokens)
         except VideoEvolveError as error:
             outcome = error.code
-            await context.abort(*to_status(error))
+            code, details, metadata = to_status(error)
+            await context.abort(code, details, (*metadata, *_token_metadata(meter)))
         except Exception as error:
             outcome = VideoEvolveError.code
             log.exception("%s.%s failed", *self._labels)
@@ -76,6 +80,10 @@ class Handler:
             # Polls for jobs belong to no request, and would drown the log.
             level = logging.DEBUG if given == "-" and outcome == "ok" else logging.INFO
             log.log(level, "%s.%s %s %.1f ms", *self._labels, outcome, seconds * 1000)
+
+
+def _token_metadata(meter: TokenMeter) -> tuple[tuple[str, str], ...]:
+    return ((TOKENS_KEY, f"{meter.input_tokens},{meter.output_tokens}"),) if meter != TokenMeter() else ()
 
 
 @asynccontextmanager

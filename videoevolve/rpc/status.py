@@ -7,6 +7,8 @@ from videoevolve.core.errors import TooLarge, Unavailable, VideoEvolveError, err
 
 ERROR_KEY = "videoevolve-error"
 REQUEST_ID_KEY = "x-request-id"
+TOKENS_KEY = "videoevolve-tokens"
+"""In trailing metadata: the input and output tokens that model servers reported during the call, as `1200,85`."""
 MAX_DETAILS = 4000
 MAX_METADATA_BYTES = 2**16
 """Room for `MAX_DETAILS` characters of four bytes each, percent-encoded."""

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
@@ -7,7 +8,7 @@ from tests.scripted.engine import ScriptedEngine, text_of
 from tests.scripted.episodes import act, filmed_memory, playing, written_memory
 from tests.scripted.wiring import scripted_services, scripted_wiring
 from tests.scripted.writer import ScriptedWriter
-from videoevolve.core.errors import TooLarge, Unavailable
+from videoevolve.core.errors import ContextOverflow, TooLarge, Unavailable
 from videoevolve.core.generation import Decoding, Reply, Tokens
 from videoevolve.core.retrieval.answers import Question
 from videoevolve.core.retrieval.episode import answer_question
@@ -180,3 +181,17 @@ async def test_the_terse_format_has_no_instructions_and_only_the_chosen_tools(as
     assert first == "video 90\nWho?\nA cat\nB dog\nsteps 1 frames 0"
     assert second.endswith(" A dog catches a ball\nfinal") and second.count("\n") == 1
     assert "get_subgraph" not in engine.prompts[0].constraint.schema and answer.option == "B"
+
+
+async def test_a_limit_on_pictures_is_planned_for_once_the_server_has_refused_more(watch):
+    def look_while_possible(prompt):
+        if pictures(prompt) > 3:
+            engine.card = replace(engine.card, max_images=3)
+            raise ContextOverflow("too many pictures")
+        if not (tool := offered(prompt).get("get_keyframes")):
+            return ABSTAIN
+        return act("get_keyframes", doc_ids=["m0"], max_images=tool["max_images"]["maximum"])
+
+    engine = ScriptedEngine(look_while_possible)
+    episode = await watch(engine)
+    assert episode.valid and pictures(engine.prompts[-1]) == 3

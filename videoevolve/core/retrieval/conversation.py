@@ -1,5 +1,6 @@
 """The agent's append-only messages, and the plan that keeps them inside the model's context."""
 
+import sys
 from collections.abc import Sequence
 
 from videoevolve.core.generation import Message, ModelCard, Part, Reply, Tokens
@@ -28,7 +29,15 @@ class Conversation:
     @property
     def pictures(self) -> int:
         """How many pictures the next result may hold, each with its line; a text-only model gets only the line."""
-        return self.room // (self.card.image_tokens * self.card.sees_images + self._status // 2)
+        fitting = self.room // (self.card.image_tokens * self.card.sees_images + self._status // 2)
+        return min(fitting, self.pictures_left)
+
+    @property
+    def pictures_left(self) -> int:
+        """How many more pictures the server takes. Every turn sends all the earlier ones again."""
+        if self.card.max_images is None:
+            return sys.maxsize
+        return self.card.max_images - sum(bool(part.jpeg) for message in self.messages for part in message.parts)
 
     @property
     def can_explore(self) -> bool:
@@ -66,7 +75,9 @@ class Conversation:
         self._append(Message.of("assistant", reply.text))
         self.previous = reply.tokens
         if reply.input_tokens:
-            self._used = reply.input_tokens + reply.output_tokens + TURN_TOKENS
+            # A served model's count includes its thinking, which is not sent back to it.
+            kept = reply.output_tokens if reply.tokens else min(reply.output_tokens, estimate_tokens(reply.text))
+            self._used = reply.input_tokens + kept + TURN_TOKENS
 
     @property
     def _free(self) -> int:

@@ -1,5 +1,6 @@
 """Answering one question from one pinned memory version."""
 
+from videoevolve.core.errors import ContextOverflow
 from videoevolve.core.generation import Decoding, Prompt, Reply
 from videoevolve.core.ports import Services
 from videoevolve.core.retrieval.actions import Menu
@@ -28,4 +29,11 @@ async def answer_question(
     async def speak(prompt: Prompt, _: Menu) -> Reply:
         return await services.policy.sample("retrieval", prompt)
 
-    return await Agent(inquiry, await services.policy.describe("retrieval"), speak, decoding).run()
+    card = await services.policy.describe("retrieval")
+    try:
+        return await Agent(inquiry, card, speak, decoding).run()
+    except ContextOverflow:
+        if (await services.policy.describe("retrieval")).max_images == card.max_images:
+            raise
+    # The server's refusal has revealed its limit on pictures, and a new episode can plan for that.
+    return await answer_question(services, version_id, question, options, decoding, on_step)

@@ -11,7 +11,7 @@ from videoevolve.core.generation import Constraint, Message, ModelCard, Part, Pr
 from videoevolve.core.metering import record_tokens
 from videoevolve.core.tokens import estimate_tokens
 from videoevolve.engines.endpoint import Endpoint, Json
-from videoevolve.engines.failures import AccessDenied, TooManyImages
+from videoevolve.engines.failures import AccessDenied, PromptTruncated, TooManyImages
 from videoevolve.engines.scoring import check_choices, continued
 from videoevolve.engines.served.chat import Completion, choice_logprobs, unfenced, with_note
 from videoevolve.engines.served.completions import CompletionsApi, response_format
@@ -146,7 +146,7 @@ class OpenAIEngine:
         if reason == "content_filter":
             raise BadReply(f"The content filter at {server} withheld the reply")
         if self._api.may_truncate and await self._truncation.truncated(prompt.messages, completion.input_tokens, count):
-            raise ContextOverflow(
+            raise PromptTruncated(
                 f"{server} read only {completion.input_tokens} tokens of a longer prompt: "
                 "raise its context size (for Ollama, OLLAMA_CONTEXT_LENGTH)"
             )
