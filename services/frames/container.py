@@ -10,8 +10,8 @@ from av.stream import Discard, Disposition, Stream
 from av.video.stream import VideoStream
 
 from videoevolve.core.errors import UnreadableMedia
+from videoevolve.core.languages import preference
 from videoevolve.core.limits import MAX_PIXELS
-from videoevolve.services.frames.languages import preference
 from videoevolve.services.frames.tables import Abridged, Kinds, long_tracks
 
 MIME = {

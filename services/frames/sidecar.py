@@ -3,7 +3,7 @@
 import unicodedata
 from pathlib import Path
 
-from videoevolve.services.frames.languages import language_code, preference
+from videoevolve.core.languages import language_code, preference
 
 EXTENSIONS = (".srt", ".vtt", ".ass", ".ssa", ".ttml", ".dfxp", ".sbv", ".smi")
 FLAGS = {"forced", "sdh", "cc", "default", "auto", "orig", "und"}

@@ -5,7 +5,7 @@ import logging
 import random
 import re
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx2
 import msgspec
@@ -33,6 +33,11 @@ class Crowded(Exception):
     """A request failed because of the others beside it. It waits for a slot again, and that counts as no attempt."""
 
 
+class _Body(NamedTuple):
+    content: bytes
+    mime: str
+
+
 class Endpoint:
     """Paths are given from the server's root, as `/v1/models`. The URL may or may not end in `/v1`."""
 
@@ -47,7 +52,7 @@ class Endpoint:
         if not (self._key.isascii() and self._key.isprintable()):
             raise InputError("The model's API key holds a character that no key has")
         self.name = self._url.netloc.decode()
-        path = re.sub(r"(/chat/completions|/embeddings)?/*$", "", self._url.path)
+        path = re.sub(r"(/chat/completions|/embeddings|/audio/transcriptions)?/*$", "", self._url.path)
         self._root = path.removesuffix("/v1")
         self._api = path if re.search(r"/v\d", path) else f"{path}/v1"
         self._url_of = lru_cache(32)(self._locate)
@@ -62,7 +67,12 @@ class Endpoint:
 
     async def post(self, path: str, body: Json, *, optional: bool = False) -> Json:
         """Raises ModelRejected if no request can succeed, and ContextOverflow or BadReply if only this one cannot."""
-        return await self._call("POST", path, msgspec.json.encode(body), optional)
+        return await self._call("POST", path, _Body(msgspec.json.encode(body), "application/json"), optional)
+
+    async def post_form(self, path: str, fields: Json, files: Json) -> Json:
+        """Like `post`, for a route that takes `multipart/form-data`. A file is a name, its bytes and its type."""
+        form = httpx2.Request("POST", self._url, data=fields, files=files)
+        return await self._call("POST", path, _Body(form.read(), form.headers["Content-Type"]), False)
 
     async def close(self) -> None:
         if client := vars(self).pop("_client", None):
@@ -73,8 +83,7 @@ class Endpoint:
         local = re.fullmatch(r"localhost|127\.[\d.]+|::1|0\.0\.0\.0", self._url.host)
         try:
             return httpx2.AsyncClient(
-                headers={"Content-Type": "application/json"}
-                | ({"Authorization": f"Bearer {self._key}"} if self._key else {}),
+                headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
                 timeout=httpx2.Timeout(None, connect=10.0),
                 limits=httpx2.Limits(max_connections=None),
                 # A proxy named in the environment could read plain HTTP, key included, and cannot reach this machine.
@@ -90,7 +99,7 @@ class Endpoint:
         path = self._api + path.removeprefix("/v1") if path.startswith("/v1/") else self._root + path
         return self._url.copy_with(path=path).copy_merge_params(query)
 
-    async def _call(self, method: str, path: str, body: bytes | None, optional: bool) -> Json:
+    async def _call(self, method: str, path: str, body: _Body | None, optional: bool) -> Json:
         url, earlier = self._url_of(path), self._fatal
         while True:
             # The slot is held between tries, so that a server under strain gets fewer requests.
@@ -102,7 +111,7 @@ class Endpoint:
                 except Crowded:
                     log.info("%s cannot keep up; it now gets %d requests at once", self.name, self.slots.limit)
 
-    async def _with_retries(self, method: str, url: httpx2.URL, body: bytes | None, optional: bool) -> Json:
+    async def _with_retries(self, method: str, url: httpx2.URL, body: _Body | None, optional: bool) -> Json:
         retrying = AsyncRetrying(
             retry=retry_if_exception_type(TransientFailure), stop=_out_of_attempts, wait=_pause, reraise=True
         )
@@ -122,7 +131,7 @@ class Endpoint:
                 self._fatal = rejection
             raise
 
-    async def _attempt(self, method: str, url: httpx2.URL, body: bytes | None, optional: bool) -> Json:
+    async def _attempt(self, method: str, url: httpx2.URL, body: _Body | None, optional: bool) -> Json:
         """One try. A failure that other requests caused lowers the limit, once for all that fail together."""
         limit, answers = self.slots.limit, self._answers
         try:
@@ -143,11 +152,12 @@ class Endpoint:
         self.slots.note_answer()
         return data
 
-    async def _send(self, method: str, url: httpx2.URL, body: bytes | None, optional: bool) -> Json:
+    async def _send(self, method: str, url: httpx2.URL, body: _Body | None, optional: bool) -> Json:
         seconds = min(self._timeout, DESCRIPTION_TIMEOUT) if optional or method == "GET" else self._timeout
+        content, headers = (body.content, {"Content-Type": body.mime}) if body else (None, {})
         try:
             async with asyncio.timeout(seconds):
-                response = await self._client.request(method, url, content=body)
+                response = await self._client.request(method, url, content=content, headers=headers)
         except TimeoutError:
             advice = "restart it if it hangs, or raise the model's `timeout` if it is only slow"
             raise NoAnswer(f"{self.name} did not answer within {seconds:g} s: {advice}", 2) from None

@@ -10,10 +10,10 @@ from av.container import InputContainer
 from av.stream import Disposition, Stream
 
 from videoevolve.core.errors import InputError
+from videoevolve.core.languages import language_code, preference
 from videoevolve.core.media import Cue, Transcript
 from videoevolve.core.text import decode_text
 from videoevolve.services.frames.container import open_media, rank, read_only
-from videoevolve.services.frames.languages import language_code, preference
 from videoevolve.services.frames.subtitles.captions import closed_captions
 from videoevolve.services.frames.subtitles.cues import USUAL_LENGTH, tidy, voiced_cues
 from videoevolve.services.frames.subtitles.formats import ass_text
