@@ -21,8 +21,8 @@ REPEATS = 5
 
 def measure() -> list[Row]:
     with tempfile.TemporaryDirectory() as folder, scripted_models() as (_, models):
-        program = Program(scripted_environment(models, HOME=f"{folder}/home"))
-        with program.serving() as url, Caller(url) as caller:
+        program = Program(scripted_environment(models, HOME=f"{folder}/home", API_KEY="benchmark"))
+        with program.serving() as url, Caller(url, "benchmark") as caller:
             rows = [row for each in small_and_large(folder) for row in _rows(caller, *each)]
             program.seconds("add", many(Path(folder, "many"), 200), repeats=1)
             timed = partial(_timed, caller, "200 videos", {}, rows)

@@ -1,6 +1,7 @@
 """The Python client. The command line and the MCP server are built on it."""
 
 import asyncio
+import logging
 import os
 import threading
 import time
@@ -9,18 +10,23 @@ from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from videoevolve.core.errors import InputError, NotFound, Unavailable, error_for
+from videoevolve.core.errors import Damaged, InputError, NotFound, Unavailable, error_for
 from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.retrieval.answers import Answer, Question, Step
 from videoevolve.core.retrieval.evidence import ToolCall, ToolResult
 from videoevolve.core.rewards import bare_options
 from videoevolve.library.backend import Backend, Unreachable
 from videoevolve.library.builds import cancel
-from videoevolve.library.catalog import PAGE, UNDER_WAY
+from videoevolve.library.catalog import PAGE
+from videoevolve.library.disk import HEX_NAME
 from videoevolve.library.names import named
+from videoevolve.library.status import UNDER_WAY
+from videoevolve.library.subtitles import Origin
 from videoevolve.library.views import Diagnosis, Estimate, MemoryView, SearchResult, VideoView
 from videoevolve.settings import Settings, load_settings
 from videoevolve.wiring import open_library, scratch
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 File = str | os.PathLike[str]
@@ -61,10 +67,15 @@ class Client:
         wait: bool = True,
         on_progress: OnProgress | None = None,
     ) -> VideoView:
-        """Write a video into memory. Without `subtitles`, a subtitle file beside the video is used."""
+        """Write a video into memory. A subtitle file beside it is used, unless others are or have been given."""
         path = _existing(file)
-        words = _subtitles(path, subtitles, language)
-        return self._build(lambda backend: backend.add(path, words, language, augment), wait, on_progress)
+        given = _existing(subtitles) if subtitles else None
+
+        async def start(backend: Backend) -> VideoView:
+            words, origin = await _chosen_subtitles(backend, path, given, language)
+            return await backend.add(path, words, language, augment, origin)
+
+        return self._build(start, wait, on_progress)
 
     def estimate(
         self, file: File, *, subtitles: File | None = None, language: str = "", augment: Strategy | None = None
@@ -131,6 +142,8 @@ class Client:
             try:
                 return self._call(lambda backend: backend.video(video_id))
             except NotFound:
+                if self._call(lambda backend: backend.last_added_from(Path(video))):
+                    raise NotFound(f"{os.fspath(video)} has changed since it was added; add it again") from None
                 raise NotFound(f"{os.fspath(video)} is not in the library; add it first") from None
         name = os.fspath(video)
         if name.isascii() and name.isalnum():
@@ -138,15 +151,16 @@ class Client:
                 return self._call(lambda backend: backend.video(name))
         return named(self.videos(), name)
 
-    def remove(self, video: VideoRef) -> str:
-        """Forget a video and return its id. A file of yours is never deleted."""
-        try:
-            video_id = self.video(video).id
-        except NotFound:
-            video_id = str(video)  # files that `doctor` found without a record go by their id
-            if not (video_id.isascii() and video_id.isalnum()):
-                raise
-        self._call(lambda backend: backend.remove(video_id))
+    def remove(self, video: VideoRef, *, on_notice: Callable[[str], None] = log.warning) -> str:
+        """Forget a video and return its id. A file of yours is never deleted.
+
+        `on_notice` is told of any evaluation or training run that used the video, and has lost it too.
+        """
+        video_id = self._removable_id(video)
+        if users := self._call(lambda backend: backend.remove(video_id)):
+            on_notice(
+                f"an evaluation or a training run ({', '.join(users)}) used this video too, and must now build it again"
+            )
         return video_id
 
     def rebuild(self, video: VideoRef, *, wait: bool = True, on_progress: OnProgress | None = None) -> VideoView:
@@ -188,6 +202,21 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _removable_id(self, video: VideoRef) -> str:
+        """Also of files that have no record, which go by their id, and of a file that has changed or gone."""
+        if isinstance(video, VideoView):
+            return video.id
+        if HEX_NAME.fullmatch(os.fspath(video)) and not os.path.isfile(video):
+            with suppress(NotFound, Damaged):
+                return self.video(video).id
+            return os.fspath(video)
+        try:
+            return self.video(video).id
+        except NotFound:
+            if earlier := self._call(lambda backend: backend.last_added_from(Path(video))):
+                return earlier
+            raise
 
     def _answerable(self, video: VideoRef, on_progress: OnProgress | None) -> VideoView:
         if isinstance(video, VideoView) or not os.path.isfile(video):
@@ -272,3 +301,17 @@ def _subtitles(video: Path, given: File | None, language: str) -> Path | None:
     from videoevolve.services.frames.sidecar import find_sidecar
 
     return _existing(given) if given else find_sidecar(video, language)
+
+
+async def _chosen_subtitles(
+    backend: Backend, video: Path, given: Path | None, language: str
+) -> tuple[Path | None, Origin]:
+    """The subtitle file to offer. Without a language, the one beside the video is in the language that it has."""
+    beside = _subtitles(video, None, language)
+    if beside and not language:
+        with suppress(NotFound):
+            if earlier := (await backend.video(await backend.identify(video))).language:
+                beside = _subtitles(video, None, earlier)
+    if given is None:
+        return beside, "beside"
+    return given, "both" if beside and beside.samefile(given) else "given"

@@ -17,6 +17,7 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    PrivateAttr,
     SecretStr,
     ValidationError,
     field_validator,
@@ -183,6 +184,7 @@ class Settings(Section):
     services: Addresses = Addresses()
     server: ServerSettings = ServerSettings()
     tls: TLS = TLS()
+    _given_keys: frozenset[str] = PrivateAttr(frozenset())
 
     @field_validator("sampling")
     @classmethod
@@ -190,6 +192,11 @@ class Settings(Section):
         if not (0.1 <= sampling.interval <= MACRO_SECONDS and 32 <= sampling.long_edge <= 8192):
             raise ValueError("interval goes from 0.1 to 30 seconds, and long_edge from 32 to 8192 pixels")
         return sampling
+
+    @property
+    def given_keys(self) -> frozenset[str]:
+        """The dotted keys that a flag, a variable or a file named by the user has set."""
+        return self._given_keys
 
     @property
     def token(self) -> str:
@@ -231,13 +238,16 @@ def load_settings(config: Path | None = None, /, **flags: Any) -> Settings:
     named = given.pop("config", None)
     default_home = Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share") / "videoevolve"
     path = Path(config or named or Path(given.get("home", default_home)) / "config.toml").expanduser()
-    if config or named or path.is_file():
-        given = merge(read_toml(path), given)
+    from_file = read_toml(path) if config or named or path.is_file() else {}
+    given_keys = flattened(merge(from_file, given) if config or named else given)
+    given = merge(from_file, given)
     given["home"] = Path(str(given.get("home", default_home))).expanduser().absolute()
     try:
-        return Settings.model_validate(merge(_defaults(Settings.model_validate(given)), given))
+        settings = Settings.model_validate(merge(_defaults(Settings.model_validate(given)), given))
     except ValidationError as error:
         raise explain(error, path if path.is_file() else None) from None
+    settings._given_keys = frozenset(given_keys)
+    return settings
 
 
 def read_toml(path: Path) -> Tree:
@@ -304,6 +314,14 @@ def _defaults(given: Settings) -> Tree:
         "writer": {"style": "records" if served["writer"] else "captions"},
         "retrieval": {"policy": "agent" if served["retrieval"] else "guided"},
     }
+
+
+def flattened(tree: Tree, prefix: str = "") -> Tree:
+    """The values of a tree, by dotted key."""
+    flat: Tree = {}
+    for key, value in tree.items():
+        flat |= flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+    return flat
 
 
 def merge(under: Tree, over: Tree) -> Tree:

@@ -10,19 +10,24 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
+from videoevolve.core.errors import Damaged
 from videoevolve.core.media import Media
 from videoevolve.core.ports import Embedding, Engine, Frames, Policy, Services, Store, Tools, Writer
-from videoevolve.library.backend import Backend
+from videoevolve.library.backend import Backend, Unreachable
 from videoevolve.library.builds import cancel
 from videoevolve.library.disk import file_id
-from videoevolve.library.folder import Address, DataFolder
+from videoevolve.library.flags import refuse_conflicts
+from videoevolve.library.folder import DataFolder, Holder
 from videoevolve.library.library import Library
 from videoevolve.library.streams import chunks_of
+from videoevolve.rpc.access import is_loopback
 from videoevolve.services.gateway.sharing import share
 from videoevolve.settings import Addresses, ModelSettings, Settings, StoreSettings
 
 if TYPE_CHECKING:
     from videoevolve.core.ports.rollouts import Rollouts
+    from videoevolve.library.remote import RemoteLibrary
+    from videoevolve.services.store.service import StoreService
 
 
 class _Closes(Protocol):
@@ -52,9 +57,7 @@ class Wiring:
 
     @cached_property
     def store(self) -> Store:
-        from videoevolve.services.store.service import StoreService
-
-        return self._remote("store") or self._closing(StoreService(self.settings.store, self.settings.home / "store"))
+        return self._remote("store") or self._closing(_local_store(self.settings))
 
     @cached_property
     def embedding(self) -> Embedding:
@@ -110,6 +113,11 @@ class Wiring:
             return await self.frames.identify(path)
         return await asyncio.to_thread(file_id, path)
 
+    async def last_added_from(self, path: Path) -> str | None:
+        from videoevolve.services.frames.service import FrameService
+
+        return await self.frames.last_added_from(path) if isinstance(self.frames, FrameService) else None
+
     def _engine(self, model: ModelSettings) -> Engine:
         """Roles with equal settings share an engine, unless its weights may change."""
         from videoevolve.engines import open_engine
@@ -129,6 +137,23 @@ class Wiring:
     def _closing(self, resource: Closable) -> Closable:
         self._stack.push_async_callback(resource.close)
         return resource
+
+
+def _local_store(settings: Settings) -> "StoreService":
+    """A database that has gone missing is not made anew: that would pass a library off as empty."""
+    from videoevolve.services.frames.ownership import has_claimed_videos
+    from videoevolve.services.store.read_only import CopiedStore
+    from videoevolve.services.store.service import StoreService
+
+    folder, media = settings.home / "store", settings.home / "media"
+    database = folder / "records.sqlite"
+    is_lost = not settings.store.redis_url.get_secret_value() and not (database.exists() and database.stat().st_size)
+    if is_lost and has_claimed_videos(media):
+        raise Damaged(
+            f"{database} is missing or empty, but {media} holds videos; restore it from a backup,"
+            f" or move {media} aside to start an empty library"
+        )
+    return (CopiedStore if DataFolder(settings).read_only else StoreService)(settings.store, folder)
 
 
 @asynccontextmanager
@@ -164,10 +189,7 @@ async def open_library(settings: Settings) -> AsyncIterator[Backend]:
     """The library at `settings.url`; else the data folder's, here or through the process that has it."""
     folder = DataFolder(settings)
     async with AsyncExitStack() as stack:
-        if address := Address(settings.url) if settings.url else await _take_or_find(folder):
-            from videoevolve.library.remote import RemoteLibrary
-
-            remote = RemoteLibrary(address.url, address.token or settings.token, settings.tls.authority)
+        if remote := _named_server(settings, folder) if settings.url else await _take_or_find(settings, folder):
             stack.push_async_callback(remote.close)
             yield remote
             return
@@ -175,19 +197,59 @@ async def open_library(settings: Settings) -> AsyncIterator[Backend]:
         wiring = Wiring(settings, stack)
         library = Library(wiring.services, settings, wiring, queued=False)
         stack.push_async_callback(library.close)
-        stack.push_async_callback(cancel, asyncio.create_task(share(library, folder)))
-        stack.callback(folder.withdraw)
+        if not folder.read_only:
+            await library.collector.at_opening()
+            if not settings.services.store:  # other commands reach such a store by themselves
+                stack.push_async_callback(cancel, asyncio.create_task(share(library, folder)))
+                stack.callback(folder.withdraw)
         yield library
 
 
-async def _take_or_find(folder: DataFolder) -> Address | None:
+def _named_server(settings: Settings, folder: DataFolder) -> "RemoteLibrary":
+    """The server at `settings.url`. The folder's token goes to it only while it is the one that holds the folder."""
+    from videoevolve.library.remote import RemoteLibrary, server_url
+
+    url, given = server_url(settings.url), settings.token
+    holder = folder.holder()
+    if holder and url.host == "localhost" and url.scheme == "http":
+        announced = server_url(holder.url)
+        if url.port == announced.port and is_loopback(announced.host):
+            url = url.copy_with(host=announced.host)  # the name may also stand for an address that another user has
+
+    def token() -> str:
+        holder = folder.holder()
+        if holder is None or server_url(holder.url).origin != url.origin:
+            return given
+        refuse_conflicts(settings, holder)
+        return given or holder.token
+
+    return RemoteLibrary(str(url), token, settings.tls.authority)
+
+
+async def _take_or_find(settings: Settings, folder: DataFolder) -> "RemoteLibrary | None":
+    """None once this process has the folder. One that is read-only needs no holder."""
+    if folder.read_only:
+        folder.prepare()
+        return None
     for attempt in itertools.count():
         if folder.take(0.0):
             break
-        if address := folder.holder():
-            print(f"going through the videoevolve process at {address.url}, with its settings", file=sys.stderr)
-            return address
+        if holder := folder.holder():
+            return _through(holder, settings, folder)
         if attempt == 0:
             print(folder.waiting_notice, file=sys.stderr, flush=True)
         await asyncio.sleep(0.1)
     return None
+
+
+def _through(holder: Holder, settings: Settings, folder: DataFolder) -> "RemoteLibrary":
+    from videoevolve.library.remote import HeldLibrary
+
+    def token() -> str:
+        if folder.holder() != holder:  # its port may be another program's by now
+            raise Unreachable(f"the videoevolve process at {holder.url} has ended")
+        return holder.token
+
+    refuse_conflicts(settings, holder)
+    print(f"going through the videoevolve process at {holder.url}, with its settings", file=sys.stderr)
+    return HeldLibrary(holder.url, token, settings.tls.authority)

@@ -30,12 +30,21 @@ from videoevolve.library.disk import (
 from videoevolve.services.frames import keyframes
 from videoevolve.services.frames.index import Index
 from videoevolve.services.frames.links import FileLink, FileLinks
-from videoevolve.services.frames.ownership import PROBE, UPLOAD, delete_own_files, is_video_folder, video_folders
+from videoevolve.services.frames.ownership import (
+    PROBE,
+    UNCLAIMED,
+    UPLOAD,
+    delete_own_files,
+    is_video_folder,
+    video_folders,
+)
 from videoevolve.services.frames.source import Probe, Source
 
 log = logging.getLogger(__name__)
 
 ABANDONED_SECONDS = 3600
+_LOADING = threading.Lock()
+"""NumPy reads a file's header with Python's own parser, which in 3.11 can fail when two threads use it at once."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +65,7 @@ class MediaFolder:
 
     def __init__(self, root: Path) -> None:
         self._root = root.absolute()
-        self._incoming, self._unclaimed = self._root / ".incoming", self._root / ".unclaimed"
+        self._incoming, self._unclaimed = self._root / ".incoming", self._root / UNCLAIMED
         self.links = FileLinks(self._root)
         self._lock = threading.RLock()
         self._source = lru_cache(maxsize=32)(self.load)
@@ -181,7 +190,8 @@ class MediaFolder:
         """Read a video's probe and index from disk. The stamp is there to key the cache in front of this."""
         probe, folder = self.probed(video_id), self.folder(video_id)
         try:
-            return Source(path, probe, Index.load(folder))
+            with _LOADING:
+                return Source(path, probe, Index.load(folder))
         except (OSError, ValueError, EOFError):
             raise Damaged(f"the index of pictures in {folder} is damaged or missing") from None
 
@@ -247,11 +257,11 @@ class MediaFolder:
         folder, found = self.folder(video_id), replace(found, media=replace(found.media, id=video_id))
         self._source.cache_clear()
         for name, table in (("packets", index.packets), ("shown", index.shown)):
-            with replacing(folder / f"{name}.npy") as file:
+            with replacing(folder / f"{name}.npy", mode=0o600) as file:
                 # Not np.save, whose error for a full disk carries no errno.
                 np.lib.format.write_array_header_1_0(file, np.lib.format.header_data_from_array_1_0(table))
                 file.write(table.view(np.uint8).data)
-        with replacing(folder / PROBE) as file:
+        with replacing(folder / PROBE, mode=0o600) as file:
             file.write(dumps(StoredProbe(FORMAT_VERSION, found)))
         return found.media
 

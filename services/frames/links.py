@@ -108,7 +108,7 @@ class FileLinks:
         return found
 
     def _write(self, video_id: str, links: list[FileLink]) -> None:
-        with replacing(self._root / video_id / LINKS) as file:
+        with replacing(self._root / video_id / LINKS, mode=0o600) as file:
             file.write(dumps(links))
 
     def _pointer(self, path: bytes) -> Path:

@@ -21,6 +21,9 @@ KEYFRAME_JOURNAL = "keyframes.db-journal"
 OWN_NAMES = (UPLOAD, LINKS, SUBTITLES, "packets.npy", "shown.npy", KEYFRAME_JOURNAL, KEYFRAMES, PROBE)
 """Every file that we put in a video's folder. The last two prove that the folder is ours, so they are deleted last."""
 
+UNCLAIMED = ".unclaimed"
+"""The folder of empty files that mark the videos which are on their way in or out."""
+
 KEYFRAME_TABLE = "frames (id TEXT PRIMARY KEY, time REAL, width INTEGER, height INTEGER, jpeg BLOB)"
 HEAD_BYTES = 4096
 
@@ -35,6 +38,11 @@ def is_video_folder(folder: Path) -> bool:
 
 def video_folders(root: Path) -> Iterator[Path]:
     return filter(is_video_folder, root.glob("*"))
+
+
+def has_claimed_videos(root: Path) -> bool:
+    """Whether any video here has been accepted into the library, and so ought to have records."""
+    return any(not (root / UNCLAIMED / folder.name).exists() for folder in video_folders(root))
 
 
 def own_files(folder: Path) -> list[Path]:

@@ -28,7 +28,7 @@ def write_supplied(folder: Path, supplied: SuppliedSubtitles, video: Path | None
     if supplied.sidecar_digest is None:
         sidecar = find_sidecar(video, supplied.language) if video else None
         supplied = replace(supplied, sidecar_digest=_digest(sidecar) if sidecar else "")
-    with replacing(folder / SUBTITLES) as file:
+    with replacing(folder / SUBTITLES, mode=0o600) as file:
         file.write(dumps(supplied))
 
 

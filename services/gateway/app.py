@@ -20,6 +20,7 @@ from videoevolve.library.views import Diagnosis, Failure
 from videoevolve.services.gateway.failures import json_response, on_error
 from videoevolve.services.gateway.guard import Guard
 from videoevolve.services.gateway.media_routes import media_routes
+from videoevolve.services.gateway.owner_routes import owner_routes
 from videoevolve.services.gateway.query_routes import query_routes
 from videoevolve.services.gateway.video_routes import video_routes
 from videoevolve.settings import TLS, ServerSettings
@@ -29,7 +30,7 @@ WEB = Path(__file__).parent / "web"
 SHUTDOWN_SECONDS = 30
 
 
-def create_app(library: Library, server: ServerSettings, token: str) -> FastAPI:
+def create_app(library: Library, server: ServerSettings, token: str, owner_token: str = "") -> FastAPI:
     failure = {"model": Failure, "description": "An error"}
     # The interactive docs are off because they load their scripts from a CDN.
     app = FastAPI(
@@ -40,10 +41,10 @@ def create_app(library: Library, server: ServerSettings, token: str) -> FastAPI:
         redirect_slashes=False,
         responses={"4XX": failure, "5XX": failure},
     )
-    app.add_middleware(Guard, settings=server, token=token)
+    app.add_middleware(Guard, settings=server, token=token, owner_token=owner_token)
     for kind in (VideoEvolveError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, on_error)
-    for router in (video_routes(library), query_routes(library), media_routes(library, token)):
+    for router in (video_routes(library), query_routes(library), media_routes(library, token), owner_routes(library)):
         app.include_router(router)
     app.mount("/static", StaticFiles(directory=WEB))
 
@@ -69,10 +70,12 @@ def create_app(library: Library, server: ServerSettings, token: str) -> FastAPI:
     return app
 
 
-async def serve(library: Library, server: ServerSettings, tls: TLS, token: str, ready: Callable[[str], None]) -> None:
+async def serve(
+    library: Library, server: ServerSettings, tls: TLS, token: str, ready: Callable[[str], None], owner_token: str = ""
+) -> None:
     """Until a signal or a cancellation; requests under way are answered first. `ready` gets the local URL."""
     config = uvicorn.Config(
-        create_app(library, server, token),
+        create_app(library, server, token, owner_token),
         log_config=None,
         lifespan="off",
         ws="none",

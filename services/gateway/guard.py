@@ -27,6 +27,7 @@ SECONDS = Histogram("videoevolve_http_request_seconds", "Time to answer a REST r
 MEDIA_COOKIE = "videoevolve_media"
 MAX_JSON_BYTES = 2**20
 UPLOADS = ("/v1/videos", "/v1/imports")
+OWNER_PREFIX = "/owner"
 OPEN = re.compile(r"/|/healthz|/openapi\.json|/static/.*")
 MEDIA = re.compile(r"/v1/videos/\w+/(file|keyframes/[^/]+)")
 REQUEST_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
@@ -44,10 +45,11 @@ def media_pass(token: str) -> str:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, settings: ServerSettings, token: str) -> None:
+    def __init__(self, app: ASGIApp, settings: ServerSettings, token: str, owner_token: str) -> None:
         self._app = app
         self._settings = settings
         self._token = token
+        self._owner_token = owner_token
         self._names = {name.strip().lower() for name in (settings.host, *settings.allowed_hosts.split(","))} - {""}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -99,12 +101,19 @@ class Guard:
             return False
 
     def _check_token(self, request: HTTPConnection) -> None:
-        path = request.scope["path"]
-        if OPEN.fullmatch(path) or admits(self._token, request.headers.get("authorization", "")):
+        path, authorization = request.scope["path"], request.headers.get("authorization", "")
+        if self._owner_token and admits(self._owner_token, authorization):
+            return
+        if path.startswith(OWNER_PREFIX):
+            raise Forbidden("only the owner of the data folder may name a path")
+        if OPEN.fullmatch(path) or admits(self._token, authorization):
             return
         cookie = request.cookies.get(MEDIA_COOKIE, "").encode()
         if not (MEDIA.fullmatch(path) and hmac.compare_digest(cookie, media_pass(self._token).encode())):
-            raise Unauthorized("this server needs its token: set VIDEOEVOLVE_API_KEY, or send it as a bearer token")
+            raise Unauthorized(
+                "this server needs its token, which is in server.token in its data folder unless it was given one:"
+                " set VIDEOEVOLVE_API_KEY, or send it as a bearer token"
+            )
 
     def _limited(self, request: HTTPConnection, receive: Receive) -> Receive:
         megabytes = self._settings.max_upload_megabytes

@@ -3,9 +3,8 @@
 import asyncio
 import shutil
 from contextlib import ExitStack
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
+from urllib.parse import quote
 
 from fastapi import APIRouter, Form, Query, Response, UploadFile
 from fastapi.responses import StreamingResponse
@@ -15,9 +14,10 @@ from videoevolve.core.errors import TooLarge, UnreadableMedia
 from videoevolve.core.limits import MAX_DURATION, MAX_SUBTITLE_BYTES
 from videoevolve.core.media import Media
 from videoevolve.core.memory.delta import Strategy
-from videoevolve.library.catalog import PAGE, SubtitleFile, display_name
+from videoevolve.library.catalog import PAGE, display_name
 from videoevolve.library.library import Library
 from videoevolve.library.streams import chunks_of
+from videoevolve.library.subtitles import Origin, SubtitleFile
 from videoevolve.library.views import Estimate, VideoPage, VideoView
 from videoevolve.services.gateway.failures import json_response
 from videoevolve.services.gateway.query_routes import Body, VideoId
@@ -41,11 +41,15 @@ def video_routes(library: Library) -> APIRouter:
         subtitles: UploadFile | None = None,
         language: Annotated[str, Form(max_length=35)] = "",
         augment: Annotated[Strategy | None, Form()] = None,
+        subtitles_origin: Annotated[
+            Origin, Form(description="`beside`: they were found beside the video, and replace none that were given.")
+        ] = "given",
     ) -> Response:
         """Keep a video and queue its build. Adding the same bytes again only retries what is missing."""
         name, given = display_name(file.filename or ""), None
         if subtitles and (subtitles.filename or subtitles.size):  # a form's empty file field is no file
-            given = SubtitleFile(display_name(subtitles.filename or ""), await subtitles.read(MAX_SUBTITLE_BYTES + 1))
+            data = await subtitles.read(MAX_SUBTITLE_BYTES + 1)
+            given = SubtitleFile(display_name(subtitles.filename or ""), data, subtitles_origin)
         try:
             media = await library.services.frames.upload(chunks_of(file.file))
         except (UnreadableMedia, TooLarge) as error:
@@ -64,9 +68,13 @@ def video_routes(library: Library) -> APIRouter:
         return json_response(await library.video(video_id))
 
     @router.delete("/videos/{video_id}", status_code=204)
-    async def remove_video(video_id: VideoId) -> None:
-        """Remove its upload, keyframes, memories, vectors and cached Writer output, and stop its build."""
-        await library.remove(video_id)
+    async def remove_video(video_id: VideoId, response: Response) -> None:
+        """Remove its upload, keyframes, memories, vectors and cached Writer output, and stop its build.
+
+        The header `X-Also-Used-By` names the evaluations and training runs that have lost it too.
+        """
+        if users := await library.remove(video_id):
+            response.headers["X-Also-Used-By"] = ", ".join(map(quote, users))
 
     @router.post("/videos/{video_id}/rebuild", response_model=VideoView, status_code=202)
     async def rebuild(video_id: VideoId) -> Response:
@@ -83,8 +91,8 @@ def video_routes(library: Library) -> APIRouter:
     )
     async def export(video_id: VideoId) -> Response:
         """The memory and its keyframes as one file."""
-        with TemporaryDirectory() as folder, ExitStack() as stack:
-            path = Path(folder, "memory")
+        with library.folder.spooled() as folder, ExitStack() as stack:
+            path = folder / "memory"
             await library.export(video_id, path)
             file = stack.enter_context(path.open("rb"))  # an open file outlives its folder, and goes with the response
             headers = {"Content-Length": str(path.stat().st_size)}
@@ -94,8 +102,8 @@ def video_routes(library: Library) -> APIRouter:
     @router.post("/imports", response_model=VideoView, status_code=201)
     async def import_memory(file: UploadFile, replace: Annotated[bool, Form()] = False) -> Response:
         """Take in an exported memory. One that the library has already is replaced only on request."""
-        with TemporaryDirectory() as folder:
-            path = Path(folder, "upload")
+        with library.folder.spooled() as folder:
+            path = folder / "upload"
             with path.open("wb") as copy:
                 await asyncio.to_thread(shutil.copyfileobj, file.file, copy)
             return json_response(await library.import_(path, replace), 201)

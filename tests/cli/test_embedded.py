@@ -97,7 +97,7 @@ def test_commands_go_through_a_running_server_which_stops_cleanly(machine, film)
     with machine.start("serve", "--port", 0) as server:
         url = json.loads(server.stdout.readline())["url"]
         (video,) = machine.run("add", film)["videos"]
-        with Client(url) as client:
+        with Client(settings=load_settings(home=machine.home, url=url)) as client:
             assert client.video("colours").id == video["id"]
         server.terminate()
         assert server.wait() == 0

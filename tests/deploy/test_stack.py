@@ -93,7 +93,8 @@ def test_make_stack_serves_on_its_port_restarts_what_dies_and_stops_everything(e
 
 def test_another_gateway_takes_over_a_dead_ones_job(stack, caller, models, long_video, tmp_path):
     (tmp_path / "shared.mp4").write_bytes(long_video.read_bytes() + bytes(16))
-    settings = stack.environment("gateway") | {"VIDEOEVOLVE_HOME": str(tmp_path), "VIDEOEVOLVE_SERVER__PORT": "0"}
+    home = str(tmp_path / "home")
+    settings = stack.environment("gateway") | {"VIDEOEVOLVE_HOME": home, "VIDEOEVOLVE_SERVER__PORT": "0"}
     with models.holding() as stalled:
         video_id = caller.upload(tmp_path / "shared.mp4").json()["id"]
         stalled()

@@ -11,8 +11,9 @@ from tests.scripted.wiring import scripted_wiring
 from videoevolve.core.codec import dumps
 from videoevolve.core.errors import InputError
 from videoevolve.core.videos import LIBRARY, Job, Progress
-from videoevolve.library.catalog import UNDER_WAY, SubtitleFile
 from videoevolve.library.library import Library
+from videoevolve.library.status import UNDER_WAY
+from videoevolve.library.subtitles import SubtitleFile
 
 either_way = pytest.mark.parametrize("queued", [False, True])
 

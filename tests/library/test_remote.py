@@ -9,7 +9,7 @@ from videoevolve.library.remote import RemoteLibrary
 
 
 async def remove_at(listener, silence):
-    library = RemoteLibrary(f"127.0.0.1:{listener.getsockname()[1]}", "", None, silence)
+    library = RemoteLibrary(f"127.0.0.1:{listener.getsockname()[1]}", lambda: "", None, silence)
     try:
         await library.remove("a")
     finally:

@@ -30,7 +30,9 @@ def _row(video: "VideoView") -> tuple[str, ...]:
         video.error,
         missing(video.gaps) if video.gaps else None,
         video.outdated and f"made with other settings: `videoevolve {video.outdated}` updates it",
-        video.file_problem and f"memory-only: {video.file_problem}",
+        f"memory-only: {video.file_problem}" if video.file_problem not in (None, video.damage) else None,
+        video.damage and f"damaged ({video.damage}): `videoevolve rebuild` mends it",
+        video.subtitles_problem,
     ]
     disk = f"{video.disk_bytes / 1e6:.1f} MB"
-    return video.id[:12], timestamp(video.duration), disk, video.name, "; ".join(filter(None, notes))
+    return video.id[:12], timestamp(video.duration), disk, video.name, "; ".join(note for note in notes if note)

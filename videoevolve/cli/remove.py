@@ -1,6 +1,6 @@
 """`videoevolve remove`"""
 
-from videoevolve.cli.output import Json, emit, say
+from videoevolve.cli.output import Json, emit, notice, say
 from videoevolve.cli.session import VideoArgument
 
 
@@ -9,5 +9,5 @@ def command(video: VideoArgument, json: Json = False) -> None:
     from videoevolve.client import Client
 
     with Client() as client:
-        video_id = client.remove(video)
+        video_id = client.remove(video, on_notice=notice)
     emit({"removed": video_id}) if json else say(f"removed {video_id[:12]}")

@@ -16,7 +16,7 @@ Service = Literal["gateway", "frames", "writer", "embedding", "store", "tools", 
 
 def command(
     service: Annotated[Service, typer.Argument(help="One service; without it, everything.")] = "gateway",
-    host: Annotated[str | None, typer.Option(help="Any but loopback needs a token.")] = None,
+    host: Annotated[str | None, typer.Option(help="Any but loopback needs a token of your own.")] = None,
     port: Annotated[int | None, typer.Option(help="8000 for the gateway.")] = None,
     json: Json = False,
 ) -> None:
@@ -25,6 +25,7 @@ def command(
     import logging
 
     from videoevolve.core.tracing import log_to_stderr
+    from videoevolve.library.folder import DataFolder
     from videoevolve.rpc.access import required_token
     from videoevolve.settings import load_settings
     from videoevolve.wiring import exclusive
@@ -39,6 +40,8 @@ def command(
         os._exit(0)  # everything is closed, and a normal exit would wait for a model's download
     # A process serves its own class, also where the settings that all share give this service an address.
     settings = settings.model_copy(update={"services": settings.services.model_copy(update={service: ""})})
+    if service == "frames":
+        DataFolder(settings).prepare()
     if service in ("frames", "embedding", "policy"):  # these never open the store
         asyncio.run(_service(settings, service))
     else:
@@ -56,30 +59,39 @@ async def _service(settings: "Settings", name: str) -> None:
 
 async def _gateway(settings: "Settings", folder: "DataFolder", json: bool) -> None:
     import asyncio
+    import secrets
     import signal
     import tempfile
 
     from videoevolve.library.builds import cancel
-    from videoevolve.library.folder import Address
+    from videoevolve.library.flags import setting_hashes
+    from videoevolve.library.folder import Holder
     from videoevolve.library.library import Library
     from videoevolve.services.gateway.app import serve
     from videoevolve.wiring import wire
 
-    def ready(url: str) -> None:
-        folder.announce(Address(url))
-        emit({"url": url}) if json else notice(f"serving at {url}")
+    token, owner_token = settings.token or folder.token(), secrets.token_urlsafe()
 
-    # Uploads are spooled before they are kept, and the system's temporary folder is often in memory.
-    spool = settings.home / "spool"
-    spool.mkdir(exist_ok=True)
-    tempfile.tempdir = str(spool)
+    def ready(url: str) -> None:
+        folder.announce(Holder(url, owner_token, setting_hashes(settings)))
+        # A browser never sends what follows the `#`, so the token reaches no log. One that the user set is not shown.
+        link = None if settings.token else f"{url}/#token={token}"
+        if json:
+            emit({"url": url, "sign_in": link})
+            return
+        notice(f"serving at {url}")
+        if link:
+            notice(f"to sign in, open {link}")
+
+    tempfile.tempdir = str(folder.spool())  # the web framework spools each upload in a temporary file
     # uvicorn raises the signal again once it has stopped, which would end the process before the store is closed.
     signal.signal(signal.SIGTERM, lambda *_: None)
     async with wire(settings) as wiring:
         library = Library(wiring.services, settings, wiring, queued=True)
+        await library.collector.at_opening()
         warming = asyncio.create_task(library.warm())
         try:
-            await serve(library, settings.server, settings.tls, settings.token, ready)
+            await serve(library, settings.server, settings.tls, token, ready, owner_token)
         finally:
             await cancel(warming)
             await library.close()

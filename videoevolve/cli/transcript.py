@@ -34,8 +34,8 @@ def command(
 async def _transcript(file: Path, subtitles: Path | None, language: str) -> "Transcript":
     from videoevolve.core.construction.base_speech import Recognition
     from videoevolve.core.limits import MAX_DURATION
-    from videoevolve.library.catalog import read_subtitles
     from videoevolve.library.ingest import Ingest
+    from videoevolve.library.subtitles import read_subtitles
     from videoevolve.services.frames.sidecar import EXTENSIONS, find_sidecar
     from videoevolve.settings import load_settings
     from videoevolve.wiring import scratch

@@ -9,6 +9,7 @@ from videoevolve.core.media import Media
 from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.retrieval.answers import Answer, Question, Step
 from videoevolve.core.retrieval.evidence import ToolCall, ToolResult
+from videoevolve.library.subtitles import Origin
 from videoevolve.library.views import Diagnosis, Estimate, MemoryView, SearchResult, VideoPage, VideoView
 
 
@@ -19,10 +20,15 @@ class Unreachable(Unavailable):
 class Backend(Protocol):
     """`add`, `rebuild` and `reindex` return once the work is accepted; `video` tells how far it is."""
 
-    async def add(self, path: Path, subtitles: Path | None, language: str, augment: Strategy | None) -> VideoView: ...
+    async def add(
+        self, path: Path, subtitles: Path | None, language: str, augment: Strategy | None, origin: Origin = "given"
+    ) -> VideoView: ...
 
     async def identify(self, path: Path) -> str:
         """The id that this file has, or would have."""
+
+    async def last_added_from(self, path: Path) -> str | None:
+        """The id of the video that this path held when it was last added, where the library keeps its path."""
 
     async def estimate(self, media: Media, has_subtitles: bool, augment: Strategy | None) -> Estimate: ...
 
@@ -30,7 +36,8 @@ class Backend(Protocol):
 
     async def videos(self, after: str, limit: int) -> VideoPage: ...
 
-    async def remove(self, video_id: str) -> None: ...
+    async def remove(self, video_id: str) -> tuple[str, ...]:
+        """Returns the namespaces of the evaluations and training runs that also used the video."""
 
     async def rebuild(self, video_id: str) -> VideoView: ...
 

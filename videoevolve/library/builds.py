@@ -8,9 +8,10 @@ from contextlib import suppress
 from typing import Any, Protocol
 
 from videoevolve.core.errors import TechnicalError, Unavailable, VideoEvolveError
-from videoevolve.core.ports import Frames, Store
+from videoevolve.core.ports import Store
 from videoevolve.core.tracing import request_id
 from videoevolve.core.videos import Job
+from videoevolve.library.collection import Collector
 from videoevolve.library.ingest import Ingest
 from videoevolve.settings import ServerSettings
 
@@ -18,7 +19,6 @@ log = logging.getLogger(__name__)
 
 OUTAGE_SECONDS = 600.0
 """A job fails once a service has been away this long without a break."""
-COLLECT_SECONDS = 300.0
 
 
 class Builds(Protocol):
@@ -76,19 +76,17 @@ class DirectBuilds(_Running):
         async with self._turn:
             with suppress(Exception):  # recorded on the video, where the caller reads it
                 await self._ingest.run(job)
-                await self._store.collect()
 
 
 class QueuedBuilds(_Running):
     """Shares the store's queue with every other gateway. A job outlives the process that accepted it."""
 
-    def __init__(self, ingest: Ingest, store: Store, frames: Frames, settings: ServerSettings) -> None:
+    def __init__(self, ingest: Ingest, store: Store, collector: Collector, settings: ServerSettings) -> None:
         super().__init__()
         self._ingest = ingest
         self._store = store
-        self._frames = frames
         self._settings = settings
-        loops = [self._collect(), *(self._work(uuid.uuid4().hex) for _ in range(settings.builders))]
+        loops = [collector.run_rounds(), *(self._work(uuid.uuid4().hex) for _ in range(settings.builders))]
         self._tasks = [asyncio.create_task(loop) for loop in loops]
 
     async def submit(self, job: Job) -> None:
@@ -140,17 +138,6 @@ class QueuedBuilds(_Running):
                 log.warning("building %s waits for a service: %s", job.video_id, error)
                 await self._ingest.wait(job, error)
                 await asyncio.sleep(pause := min(2 * pause, 5.0))
-
-    async def _collect(self) -> None:
-        """Also removes an upload that a dying gateway never registered, once it has lain there a whole round."""
-        while True:
-            with suppress(VideoEvolveError):
-                await self._store.collect()
-                for video_id in await self._frames.unclaimed(COLLECT_SECONDS):
-                    if not await self._store.namespaces_of(video_id):
-                        log.warning("deleting the files of video %s, whose arrival was interrupted", video_id)
-                        await self._frames.delete(video_id)
-            await asyncio.sleep(COLLECT_SECONDS)
 
 
 async def cancel(*tasks: asyncio.Task[None]) -> None:

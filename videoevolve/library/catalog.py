@@ -1,55 +1,34 @@
 """The library's videos: taking them in, saying how they stand, and removing them."""
 
 import asyncio
+import logging
 import uuid
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 from typing import Literal
-from weakref import WeakValueDictionary
 
 from videoevolve.core.codec import content_id
-from videoevolve.core.errors import (
-    Conflict,
-    DiskFull,
-    InputError,
-    NotFound,
-    TechnicalError,
-    Unavailable,
-    VideoEvolveError,
-)
-from videoevolve.core.limits import MAX_SUBTITLE_BYTES
+from videoevolve.core.errors import Conflict, DiskFull, NotFound, Unavailable, VideoEvolveError
 from videoevolve.core.media import Media, Transcript
 from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.ports import Services
-from videoevolve.core.ports.frames import Holding
 from videoevolve.core.tracing import request_id
 from videoevolve.core.videos import LIBRARY, Job, Progress, Video
 from videoevolve.library.builds import Builds
+from videoevolve.library.collection import require_records
+from videoevolve.library.folder import DataFolder
 from videoevolve.library.ingest import Ingest, recipe_id, subtitles_id
+from videoevolve.library.locks import VideoLocks
+from videoevolve.library.status import UNDER_WAY, StatusReader, damage_of
+from videoevolve.library.subtitles import KeptSubtitles, SubtitleFile
 from videoevolve.library.views import VideoPage, VideoView, valid_text
 from videoevolve.settings import Settings
 
+log = logging.getLogger(__name__)
+
 MAX_NAME_CHARS = 255
 PAGE = 500
-UNDER_WAY = ("queued", "building")
-STOPPED = "the build was stopped; add the video again to go on from where it was"
-
-
-@dataclass(frozen=True, slots=True)
-class SubtitleFile:
-    name: str
-    data: bytes
-
-
-def read_subtitles(path: Path) -> SubtitleFile:
-    """One byte past the limit is enough for the frames service to refuse the file."""
-    try:
-        with path.open("rb") as file:
-            return SubtitleFile(path.name, file.read(MAX_SUBTITLE_BYTES + 1))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
 
 
 def display_name(name: str) -> str:
@@ -59,49 +38,71 @@ def display_name(name: str) -> str:
 
 
 class Catalog:
-    def __init__(self, services: Services, settings: Settings, ingest: Ingest, builds: Builds) -> None:
+    def __init__(
+        self, services: Services, settings: Settings, ingest: Ingest, builds: Builds, locks: VideoLocks
+    ) -> None:
         self._services = services
-        self._store = services.store
+        self._store, self._frames = services.store, services.frames
         self._settings = settings
         self._ingest = ingest
         self._builds = builds
-        self._arrivals: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._locks = locks
+        self._folder = DataFolder(settings)
+        self._subtitles = KeptSubtitles(services.frames)
+        self._status = StatusReader(services, ingest, builds, locks)
 
     @asynccontextmanager
     async def arriving(self, video_id: str) -> AsyncIterator[None]:
         """Take in a video, one caller at a time. A new one that is refused leaves nothing behind."""
-        async with self._arrivals.setdefault(video_id, asyncio.Lock()):
-            known = video_id in await self._store.video_ids()
+        self._folder.require_writable()
+        async with self._locks.of(video_id):
+            known = bool(await self._store.namespaces_of(video_id))
+            # Files that were here before, although no record names them, may be the only copy.
+            files_are_new = not known and await self._mark_if_new(video_id)
             try:
+                await require_records(self._services)
                 yield
             except BaseException as error:
                 # During an outage a job may have been queued although its receipt was lost, so the file stays.
                 if not known and not isinstance(error, Unavailable) and video_id not in await self._builds.pending():
-                    await self._forget(video_id)
+                    if files_are_new:
+                        await self._forget(video_id)
+                    else:
+                        await self._store.delete_video(video_id)
+                        await self._frames.set_claimed(video_id, True)
                 raise
-            await self._services.frames.set_claimed(video_id, True)
+            await self._frames.set_claimed(video_id, True)
 
     async def accept(
         self, media: Media, name: str, subtitles: SubtitleFile | None, language: str, augment: Strategy | None
     ) -> VideoView:
         """Take in a file that the frames service holds."""
         async with self.arriving(media.id):
-            cues = None
-            if subtitles:
-                cues = await self._services.frames.parse_subtitles(subtitles.name, subtitles.data, media.duration)
             video = await self._ingest.register(media, display_name(name), LIBRARY)
-            if job := await self._needed(video, cues, language, augment):
+            cues, unused = None, None
+            if subtitles and (subtitles.origin != "beside" or await self._subtitles.follows_sidecar(video)):
+                cues = await self._frames.parse_subtitles(subtitles.name, subtitles.data, media.duration)
+            elif subtitles:
+                unused = f"{valid_text(subtitles.name)} is not used: the subtitles that were given stay"
+            damaged = damage_of(video, await self._frames.holding(video.id, thorough=True)) is not None
+            if damaged:
+                await self._frames.repair(video.id)
+            if subtitles and cues is not None:
+                await self._subtitles.keep(video, cues, subtitles.origin, language)
+            if job := await self._needed(video, cues, language, augment, damaged):
                 await self._submit(video, job)
-        return await self.video(media.id)
+        view = await self.video(media.id)
+        return replace(view, subtitles_problem=view.subtitles_problem or unused)
 
     async def redo(self, video_id: str, kind: Literal["rebuild", "reindex"]) -> VideoView:
         """Build or index again with today's settings, and with the subtitles and strategy that it had."""
         video = await self.stored(video_id)
         if video.published is None:
             raise Conflict(f"{video.name} has no memory to {kind} yet; add it first")
-        if kind == "rebuild" and (problem := (await self._services.frames.holding(video_id)).problem):
-            raise Conflict(f"{video.name} cannot be rebuilt: {problem}")
         async with self.arriving(video_id):
+            await self._frames.repair(video_id)
+            if kind == "rebuild" and (problem := (await self._frames.holding(video_id)).problem):
+                raise Conflict(f"{video.name} cannot be rebuilt: {problem}")
             await self._submit(video, Job("", video_id, LIBRARY, kind, strategy=video.published.strategy))
         return await self.video(video_id)
 
@@ -110,37 +111,58 @@ class Catalog:
 
     async def all_stored(self) -> AsyncIterator[Video]:
         after = ""
-        while page := await self._store.list_videos(LIBRARY, after, PAGE):
+        while page := await self._page(after, PAGE):
             for video in page:
                 yield video
             after = page[-1].id
 
     async def video(self, video_id: str) -> VideoView:
-        if views := await self._views((await self.stored(video_id),)):
+        if views := await self._status.views((await self.stored(video_id),)):
             return views[0]
         raise NotFound(f"there is no video {video_id}")
 
     async def videos(self, after: str, limit: int) -> VideoPage:
-        found = await self._store.list_videos(LIBRARY, after, limit + 1)
-        return VideoPage(await self._views(found[:limit]), found[limit - 1].id if len(found) > limit else None)
+        found = await self._page(after, limit + 1)
+        return VideoPage(await self._status.views(found[:limit]), found[limit - 1].id if len(found) > limit else None)
 
-    async def remove(self, video_id: str) -> None:
-        """Also finishes a removal that was cut short, after which only files are left."""
-        if video_id not in await self._store.video_ids() and video_id not in await self._services.frames.held():
+    async def remove(self, video_id: str) -> tuple[str, ...]:
+        """Returns the other namespaces that held the video. Also removes files of ours that have no record."""
+        self._folder.require_writable()
+        namespaces = await self._store.namespaces_of(video_id)
+        if not namespaces and video_id not in await self._frames.held():
             raise NotFound(f"there is no video {video_id}")
         await asyncio.shield(self._forget(video_id))
+        log.info("removed video %s", video_id)
+        return tuple(name for name in namespaces if name != LIBRARY)
+
+    async def _page(self, after: str, limit: int) -> tuple[Video, ...]:
+        found = await self._store.list_videos(LIBRARY, after, limit)
+        if not found and not after:
+            await require_records(self._services)
+        return found
+
+    async def _mark_if_new(self, video_id: str) -> bool:
+        """Whether a video's files come with this arrival. Those that have yet to come are marked as unclaimed."""
+        if video_id in await self._frames.unclaimed(0.0):
+            return True
+        if (await self._frames.holding(video_id)).own_bytes:
+            return False
+        await self._frames.set_claimed(video_id, False)
+        return True
 
     async def _forget(self, video_id: str) -> None:
+        with suppress(DiskFull):  # with the mark, a collection finishes a removal that was killed
+            await self._frames.set_claimed(video_id, False)
         try:
             await self._store.delete_video(video_id)
         except DiskFull:  # a database needs room even to delete
-            await self._services.frames.delete(video_id)
+            await self._frames.delete(video_id)
             await self._store.delete_video(video_id)
         await self._builds.stop(video_id)
-        await self._services.frames.delete(video_id)
+        await self._frames.delete(video_id)
 
     async def _needed(
-        self, video: Video, subtitles: Transcript | None, language: str, augment: Strategy | None
+        self, video: Video, subtitles: Transcript | None, language: str, augment: Strategy | None, damaged: bool
     ) -> Job | None:
         """The job that `add` calls for. What is not given stays as it was, and a changed model rebuilds nothing."""
         published = video.published
@@ -149,11 +171,15 @@ class Catalog:
             return None
         if published is None:
             return Job("", video.id, LIBRARY, "build", subtitles, language, augment or self._settings.augment.strategy)
-        new_subtitles = subtitles is not None and subtitles_id(subtitles) != published.subtitles_id
+        wanted = await self._subtitles.pending(video.id) if subtitles is None else subtitles
+        # A build that is under way may publish other subtitles than those that are published now.
+        new_subtitles = wanted is not None and (pending or subtitles_id(wanted) != published.subtitles_id)
         new_base = new_subtitles or language not in ("", published.language)
         if published.gaps and published.recipe_id == recipe_id(await self._ingest.recipe()):
             new_base = True
         if not new_base and augment in (None, published.strategy):
+            if damaged:
+                return Job("", video.id, LIBRARY, "reindex", strategy=published.strategy)
             if video.progress.status != "ready" and not pending:
                 await self._store.report(LIBRARY, video.id, Progress("ready", fraction=1.0))
             return None
@@ -162,6 +188,8 @@ class Catalog:
 
     async def _submit(self, video: Video, job: Job) -> None:
         """Equal requests share a job while it is under way; a retry after a failure never joins the failed one."""
+        if job.subtitles is None and job.kind in ("build", "rebuild"):
+            job = replace(job, subtitles=await self._subtitles.pending(video.id))
         nonce = uuid.uuid4().hex if video.progress.status == "failed" else ""
         job = replace(job, id=content_id(job, video.added, video.published, nonce), request_id=request_id.get())
         if video.progress.status not in UNDER_WAY:
@@ -171,60 +199,3 @@ class Catalog:
         except VideoEvolveError:
             await self._store.report(LIBRARY, video.id, video.progress)
             raise
-
-    async def _views(self, videos: tuple[Video, ...]) -> tuple[VideoView, ...]:
-        if not videos:
-            return ()
-        # Only the store is needed to say how a video stands, so that callers can watch it through an outage.
-        current = None
-        if any(video.published for video in videos):
-            with suppress(TechnicalError):
-                current = recipe_id(await self._ingest.recipe()), content_id(await self._services.embedding.describe())
-        pending = await self._builds.pending()
-        views = await asyncio.gather(*(self._view(video, current, video.id in pending) for video in videos))
-        return tuple(filter(None, views))
-
-    async def _view(self, video: Video, current: tuple[str, str] | None, pending: bool) -> VideoView | None:
-        """None for a video that was removed since it was read."""
-        progress = video.progress
-        if pending and progress.status not in UNDER_WAY:  # one job has ended, and another may be waiting
-            progress = Progress("building", "finishing", progress.fraction)
-        elif not pending and progress.status in UNDER_WAY:
-            arriving = video.id in self._arrivals and self._arrivals[video.id].locked()
-            try:
-                video = await self.stored(video.id)  # it may have ended since it was read
-            except NotFound:
-                return None
-            progress = video.progress
-            if progress.status in UNDER_WAY and not arriving and video.id not in await self._builds.pending():
-                progress = Progress("failed", fraction=progress.fraction, error=STOPPED, error_code="stopped")
-        published, media = video.published, video.media
-        outdated: Literal["rebuild", "reindex"] | None = None
-        if published and current and (published.recipe_id, published.embedders_id) != current:
-            outdated = "rebuild" if published.recipe_id != current[0] else "reindex"
-        try:
-            holding = await self._services.frames.holding(video.id)
-        except Unavailable as error:
-            holding = Holding(video.id, 0, 0, str(error))
-        return VideoView(
-            id=video.id,
-            name=video.name,
-            duration=media.duration,
-            status=progress.status,
-            progress=progress.fraction,
-            stage=progress.stage,
-            gaps=published.gaps if published else media.gaps,
-            error=progress.error,
-            error_code=progress.error_code,
-            version_id=published.version_id if published else None,
-            searchable=bool(published or video.draft_id),
-            augment=published.strategy if published else "none",
-            outdated=outdated,
-            width=media.width,
-            height=media.height,
-            mime=media.mime,
-            poster_id=published.poster_id if published else None,
-            added=video.added,
-            disk_bytes=holding.own_bytes + await self._store.stored_bytes(video.id),
-            file_problem=holding.problem and valid_text(holding.problem),
-        )

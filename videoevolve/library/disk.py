@@ -31,11 +31,11 @@ def room_needed() -> Iterator[None]:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
+def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
     """Readers see the old file or the whole new one, even after a crash."""
     draft = path.with_name(f".{uuid.uuid4().hex}")
     try:
-        with room_needed(), draft.open("wb") as file:
+        with room_needed(), open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             yield file
             file.flush()
             os.fsync(file.fileno())

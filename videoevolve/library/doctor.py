@@ -7,7 +7,8 @@ from videoevolve.core.memory.versions import load_memory
 from videoevolve.core.ports import Services
 from videoevolve.core.videos import Video
 from videoevolve.library.catalog import Catalog
-from videoevolve.library.views import Check, Diagnosis
+from videoevolve.library.repair import lacks_keyframes
+from videoevolve.library.views import Check, Diagnosis, valid_text
 from videoevolve.settings import Settings
 
 
@@ -35,7 +36,7 @@ async def _check(subject: str, finding: Awaitable[str]) -> Check:
     try:
         return Check(subject, True, await finding)
     except VideoEvolveError as error:
-        return Check(subject, False, str(error))
+        return Check(subject, False, valid_text(str(error)))
 
 
 async def _writer(services: Services) -> str:
@@ -60,10 +61,11 @@ async def _store(services: Services) -> str:
 
 
 async def _files(services: Services) -> str:
-    held = set(await services.frames.held())
+    held = set(await services.frames.held()) - set(await services.frames.unclaimed(0.0))
     if strays := held - set(await services.store.video_ids()):
         raise Fault(
-            f"no record refers to the files of {', '.join(sorted(strays))}; add them again or remove them by id"
+            f"no record refers to the files of {', '.join(sorted(strays))}; restore the store if it was lost,"
+            " or else add them again or remove them by id"
         )
     return f"{len(held)} videos"
 
@@ -71,16 +73,19 @@ async def _files(services: Services) -> str:
 async def _video(services: Services, video: Video) -> str:
     from videoevolve.core.construction.indexing import missing_vectors
 
+    holding = await services.frames.holding(video.id, thorough=True)
+    remedy = f"`videoevolve rebuild {video.id[:12]}` mends it from its file, and `videoevolve remove` forgets it"
+    if holding.damage:
+        raise Fault(f"{holding.damage}; {remedy}")
     if video.published is None:
         if video.progress.error:
             raise Fault(f"the build failed: {video.progress.error}")
         return "no memory yet"
     version = await services.store.get_version(video.published.version_id)
     memory = await load_memory(services.store, version)
-    holding = await services.frames.holding(video.id)
-    keyframes = {keyframe.id for macro in memory.base.macros for keyframe in macro.keyframes}
-    if holding.keyframes < len(keyframes):
-        raise Fault(f"{len(keyframes) - holding.keyframes} keyframes are missing; remove the video and add it again")
+    keyframes = list(dict.fromkeys(keyframe.id for macro in memory.base.macros for keyframe in macro.keyframes))
+    if await lacks_keyframes(services, video.id, keyframes):
+        raise Fault(f"keyframes are missing; {remedy}")
     if missing := await missing_vectors(services.store, version, memory):
         raise Fault(f"{missing} vectors are missing; run `videoevolve reindex`")
     sound = f"{len(memory.base.macros)} Macros and {len(keyframes)} keyframes, all indexed"

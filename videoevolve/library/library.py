@@ -1,5 +1,6 @@
 """The library as this process serves it: to the REST routes, and to an embedded client."""
 
+import dataclasses
 import logging
 from pathlib import Path
 from typing import Protocol
@@ -8,11 +9,16 @@ from videoevolve.core.media import Media
 from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.ports import Services
 from videoevolve.library.builds import Builds, DirectBuilds, QueuedBuilds
-from videoevolve.library.catalog import Catalog, read_subtitles
+from videoevolve.library.catalog import Catalog
+from videoevolve.library.collection import Collector
 from videoevolve.library.doctor import diagnose
 from videoevolve.library.estimate import estimate
-from videoevolve.library.ingest import Ingest
+from videoevolve.library.folder import DataFolder
+from videoevolve.library.locks import VideoLocks
 from videoevolve.library.queries import Queries
+from videoevolve.library.repair import RepairingIngest
+from videoevolve.library.status import current_name
+from videoevolve.library.subtitles import KeptSubtitles, Origin, read_subtitles
 from videoevolve.library.views import Diagnosis, Estimate, VideoView
 from videoevolve.settings import Settings
 
@@ -26,6 +32,8 @@ class Files(Protocol):
 
     async def identify(self, path: Path) -> str: ...
 
+    async def last_added_from(self, path: Path) -> str | None: ...
+
 
 class Library:
     """With `queued`, jobs go through the store's queue."""
@@ -33,22 +41,28 @@ class Library:
     def __init__(self, services: Services, settings: Settings, files: Files, *, queued: bool) -> None:
         self.services = services
         self.settings = settings
+        self.folder = DataFolder(settings)
         self._files = files
-        self.identify = files.identify
-        ingest = Ingest(services, settings)
+        self.identify, self.last_added_from = files.identify, files.last_added_from
         shared = bool(settings.services.store or settings.store.redis_url.get_secret_value())
+        locks = VideoLocks()
+        self.collector = Collector(services, self.folder, locks, alone=not (shared or settings.services.frames))
+        ingest = RepairingIngest(services, settings, self.collector, locks)
         self._builds: Builds = (
-            QueuedBuilds(ingest, services.store, services.frames, settings.server)
+            QueuedBuilds(ingest, services.store, self.collector, settings.server)
             if queued
             else DirectBuilds(ingest, services.store, shared=shared)
         )
-        self.catalog = catalog = Catalog(services, settings, ingest, self._builds)
+        self.catalog = catalog = Catalog(services, settings, ingest, self._builds, locks)
         queries = Queries(services, settings.retrieval, catalog)
         self.video, self.videos, self.remove = catalog.video, catalog.videos, catalog.remove
         self.ask, self.search, self.memory, self.tool = queries.ask, queries.search, queries.memory, queries.tool
 
-    async def add(self, path: Path, subtitles: Path | None, language: str, augment: Strategy | None) -> VideoView:
-        given = read_subtitles(subtitles) if subtitles else None
+    async def add(
+        self, path: Path, subtitles: Path | None, language: str, augment: Strategy | None, origin: Origin = "given"
+    ) -> VideoView:
+        self.folder.require_writable()
+        given = read_subtitles(subtitles, origin) if subtitles else None
         return await self.catalog.accept(await self._files.link(path), path.name, given, language, augment)
 
     async def estimate(self, media: Media, has_subtitles: bool, augment: Strategy | None) -> Estimate:
@@ -63,12 +77,16 @@ class Library:
     async def export(self, video_id: str, path: Path) -> None:
         from videoevolve.library.archive import export_memory
 
-        await export_memory(self.services, await self.catalog.stored(video_id), path)
+        video = await self.catalog.stored(video_id)
+        name = current_name(video, await self.services.frames.holding(video_id))
+        await export_memory(self.services, dataclasses.replace(video, name=name), path)
 
     async def import_(self, path: Path, replace: bool) -> VideoView:
         from videoevolve.library.archive import import_memory
 
-        return await self.video(await import_memory(self.services, self.catalog, path, replace))
+        video = await self.catalog.stored(await import_memory(self.services, self.catalog, path, replace))
+        await KeptSubtitles(self.services.frames).keep(video, None, "given", "")
+        return await self.video(video.id)
 
     async def doctor(self) -> Diagnosis:
         return await diagnose(self.services, self.settings, self.catalog)

@@ -1,14 +1,16 @@
 """A library behind a gateway's URL."""
 
 import asyncio
+import os
 import ssl
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
-import httpx
+import httpx2
 import msgspec
 
 from videoevolve.core.codec import loads
@@ -18,8 +20,9 @@ from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.retrieval.answers import Answer, Question, Step
 from videoevolve.core.retrieval.evidence import ToolCall, ToolResult
 from videoevolve.library.backend import Unreachable
-from videoevolve.library.catalog import display_name, read_subtitles
-from videoevolve.library.disk import file_id, replacing
+from videoevolve.library.catalog import display_name
+from videoevolve.library.disk import file_id, replacing, stamp_of
+from videoevolve.library.subtitles import Origin, read_subtitles
 from videoevolve.library.views import (
     Diagnosis,
     Estimate,
@@ -37,41 +40,55 @@ SILENCE_SECONDS = 60.0
 """How long a server may leave a health check unanswered. Calls have no limit of their own: an import may take hours."""
 
 
+def server_url(url: str) -> httpx2.URL:
+    try:
+        return httpx2.URL(url if "://" in url else f"http://{url}")
+    except httpx2.InvalidURL as error:
+        raise InputError(f"the server's URL is not valid: {error}") from None
+
+
 class RemoteLibrary:
-    def __init__(self, url: str, token: str, authority: Path | None, silence: float = SILENCE_SECONDS) -> None:
-        try:
-            base = httpx.URL(url if "://" in url else f"http://{url}")
-        except httpx.InvalidURL as error:
-            raise InputError(f"the server's URL is not valid: {error}") from None
+    """`token` gives the bearer token for each request, or an empty string for none."""
+
+    def __init__(
+        self, url: str, token: Callable[[], str], authority: Path | None, silence: float = SILENCE_SECONDS
+    ) -> None:
+        base = server_url(url)
         self._place, self._silence = base.netloc.decode(), silence
+        self._token = token
+        self._identify = lru_cache(maxsize=32)(lambda path, stamp: file_id(path))
         # Loading the system's certificates takes longer than a search, so plain HTTP goes without.
         https = base.scheme == "https"
         verify = ssl.create_default_context(cafile=authority) if https else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        self._http = httpx.AsyncClient(
+        self._http = httpx2.AsyncClient(
             base_url=base,
-            headers={"Authorization": f"Bearer {token}"} if token else None,
-            timeout=httpx.Timeout(None, connect=10.0),
+            timeout=httpx2.Timeout(None, connect=10.0),
             verify=verify,
             trust_env=not is_loopback(base.host),  # a proxy has no business with this machine's own traffic
         )
 
-    async def add(self, path: Path, subtitles: Path | None, language: str, augment: Strategy | None) -> VideoView:
+    async def add(
+        self, path: Path, subtitles: Path | None, language: str, augment: Strategy | None, origin: Origin = "given"
+    ) -> VideoView:
         if not (subtitles or language or augment):  # the server would take the whole file to find nothing to do
             with suppress(NotFound):
                 known = await self.video(await self.identify(path))
-                if known.status == "ready" and not (known.gaps or known.file_problem):
+                if known.status == "ready" and not (known.gaps or known.file_problem or known.damage):
                     return known
         files: dict[str, Any] = {}
         if subtitles:
             given = read_subtitles(subtitles)
             files["subtitles"] = (display_name(given.name), given.data)
-        data = {"language": language} | ({"augment": augment} if augment else {})
+        data = {"language": language, "subtitles_origin": origin} | ({"augment": augment} if augment else {})
         with path.open("rb") as file:
             files["file"] = (display_name(path.name), file)
             return await self._call(VideoView, "POST", "/v1/videos", files=files, data=data)
 
     async def identify(self, path: Path) -> str:
-        return await asyncio.to_thread(file_id, path)
+        return await asyncio.to_thread(self._identify, path.absolute(), stamp_of(path))
+
+    async def last_added_from(self, path: Path) -> str | None:
+        return None
 
     async def estimate(self, media: Media, has_subtitles: bool, augment: Strategy | None) -> Estimate:
         facts = {name: getattr(media, name) for name in ("duration", "width", "height", "has_sound")}
@@ -84,9 +101,9 @@ class RemoteLibrary:
     async def videos(self, after: str, limit: int) -> VideoPage:
         return await self._call(VideoPage, "GET", "/v1/videos", params={"after": after, "limit": limit})
 
-    async def remove(self, video_id: str) -> None:
-        async with self._open("DELETE", _at(video_id)):
-            pass
+    async def remove(self, video_id: str) -> tuple[str, ...]:
+        async with self._open("DELETE", _at(video_id)) as response:
+            return tuple(map(unquote, response.headers.get_list("X-Also-Used-By", split_commas=True)))
 
     async def rebuild(self, video_id: str) -> VideoView:
         return await self._call(VideoView, "POST", _at(video_id, "/rebuild"))
@@ -145,13 +162,15 @@ class RemoteLibrary:
                 raise self._stranger() from None
 
     @asynccontextmanager
-    async def _open(self, method: str, path: str, **request: Any) -> AsyncIterator[httpx.Response]:
+    async def _open(self, method: str, path: str, **request: Any) -> AsyncIterator[httpx2.Response]:
+        token = self._token()
+        headers = {"Authorization": f"Bearer {token}"} if token else None
         try:
-            async with self._watched(), self._http.stream(method, path, **request) as response:
+            async with self._watched(), self._http.stream(method, path, headers=headers, **request) as response:
                 if not response.is_success:
                     raise self._error(await response.aread())
                 yield response
-        except httpx.TransportError as error:
+        except httpx2.TransportError as error:
             cause = str(error) or type(error).__name__
             raise Unreachable(f"the server at {self._place} did not answer: {cause}") from None
 
@@ -163,7 +182,7 @@ class RemoteLibrary:
             while True:
                 await asyncio.sleep(self._silence / 6)
                 limit.reschedule(asyncio.get_running_loop().time() + self._silence)
-                with suppress(httpx.HTTPError):  # one that is shutting down refuses this, and still ends its calls
+                with suppress(httpx2.HTTPError):  # one that is shutting down refuses this, and still ends its calls
                     await self._http.get("/healthz", timeout=None)  # a host that has gone refuses nothing
                 limit.reschedule(None)
 
@@ -186,6 +205,27 @@ class RemoteLibrary:
 
     def _stranger(self) -> Exception:
         return Unavailable(f"the reply from {self._place} is not a VideoEvolve server's")
+
+
+class HeldLibrary(RemoteLibrary):
+    """The data folder's library, through the process that holds it. Files are named to it, and never sent."""
+
+    async def add(
+        self, path: Path, subtitles: Path | None, language: str, augment: Strategy | None, origin: Origin = "given"
+    ) -> VideoView:
+        files = {"path": _hex(path), "subtitles": _hex(subtitles) if subtitles else None}
+        body = files | {"origin": origin, "language": language, "augment": augment}
+        return await self._call(VideoView, "POST", "/owner/add", json=body)
+
+    async def identify(self, path: Path) -> str:
+        return await self._call(str, "POST", "/owner/identify", json={"path": _hex(path)})
+
+    async def last_added_from(self, path: Path) -> str | None:
+        return await self._call(str, "POST", "/owner/last-added", json={"path": _hex(path)}) or None
+
+
+def _hex(path: Path) -> str:
+    return os.fsencode(path.absolute()).hex()
 
 
 def _at(video_id: str, rest: str = "") -> str:

@@ -43,6 +43,11 @@ class VideoView:
     added: float
     disk_bytes: int
     file_problem: str | None
+    language: str = ""
+    damage: str | None = None
+    """Which of the files that we keep for the video cannot be read. `rebuild` mends them."""
+    subtitles_problem: str | None = None
+    """Says so where the subtitle file beside the video is new, or has changed since the video was added."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,11 +1,11 @@
-// The REST calls. The token stays in this tab; a 401 raises the "unauthorized" event.
+// The REST calls. The browser keeps the token for this address alone; a 401 raises the "unauthorized" event.
 
 import { sentence } from "./dom.js";
 
 const UNREACHABLE = "The server does not answer. Check that `videoevolve serve` is running.";
 
 function authorization() {
-  const token = sessionStorage.getItem("token");
+  const token = localStorage.getItem("token");
   return token ? { Authorization: `Bearer ${token}` } : {};
 }
 

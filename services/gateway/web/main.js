@@ -1,4 +1,5 @@
 // Which view shows: `#` the library, `#search/QUERY` its moments, `#video/ID[/SECONDS]` one video.
+// `#token=TOKEN` is the link that `videoevolve serve` prints, which signs the browser in.
 
 import { call } from "./api.js";
 import { $, warn } from "./dom.js";
@@ -29,6 +30,15 @@ function route() {
   else showLibrary(open("library"));
 }
 
+/** Keeps the token of a sign-in link, and takes it out of the address bar and the history. */
+function takeToken() {
+  const token = location.hash.match(/^#token=([\w-]+)$/)?.[1];
+  if (!token) return false;
+  localStorage.setItem("token", token);
+  history.replaceState(null, "", location.pathname);
+  return true;
+}
+
 async function start() {
   try {
     await call("POST", "/v1/session");
@@ -38,11 +48,11 @@ async function start() {
   }
 }
 
-addEventListener("hashchange", route);
+addEventListener("hashchange", () => (takeToken() ? start() : route()));
 addEventListener("unauthorized", () => {
   open("sign-in");
-  if (sessionStorage.getItem("token")) warn("That token was refused. Check it and try again.");
-  sessionStorage.removeItem("token");
+  if (localStorage.getItem("token")) warn("That token was refused. Check it and try again.");
+  localStorage.removeItem("token");
   $("sign-in").token.select();
 });
 
@@ -79,8 +89,9 @@ $("library-search").onsubmit = (event) => {
 };
 $("sign-in").onsubmit = (event) => {
   event.preventDefault();
-  sessionStorage.setItem("token", event.target.token.value.trim().replace(/[^ -~]/g, "?"));
+  localStorage.setItem("token", event.target.token.value.trim().replace(/[^ -~]/g, "?"));
   start();
 };
 
+takeToken();
 start();
