@@ -19,6 +19,8 @@ x-service: &service
   restart: unless-stopped
   stop_grace_period: 40s
   env_file: [{path: .env, required: false}]
+  # For a model server on this machine. Docker Desktop has the name anyway; Docker on Linux does not.
+  extra_hosts: ["host.docker.internal:host-gateway"]
   depends_on: &after-credentials
     credentials: {condition: service_completed_successfully}
 

@@ -2,6 +2,10 @@ FROM python:3.11.13-slim-bookworm
 
 # "[train]" adds Ray and the learner's libraries.
 ARG EXTRAS=""
+# On a GPU, torch hands some of the learner's kernels to Triton, which needs a C compiler at run time.
+RUN if [ -n "$EXTRAS" ]; then \
+        apt-get update && apt-get install --yes --no-install-recommends gcc libc6-dev && rm -r /var/lib/apt/lists/*; \
+    fi
 RUN --mount=type=bind,target=/source --mount=type=cache,target=/root/.cache/pip \
     pip install --constraint /source/constraints.txt "/source${EXTRAS}"
 

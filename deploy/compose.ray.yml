@@ -1,5 +1,5 @@
 # Training on a Ray cluster beside the `paper` profile, on eight GPUs of 80 GB.
-#   docker compose --env-file deploy/eight-gpus.env \
+#   touch .env && docker compose --env-file deploy/eight-gpus.env --env-file .env \
 #     -f docker-compose.yml -f deploy/compose.paper.yml -f deploy/compose.ray.yml up --wait
 # Weights travel by path, so whatever writes or loads a checkpoint has the same folder at the same place.
 

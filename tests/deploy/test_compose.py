@@ -15,6 +15,7 @@ from deploy.stack import ROOT
 from videoevolve.settings import load_settings
 
 SETUPS = [(), ("paper",), ("one-gpu",), ("prometheus",), ("rollouts",), ("paper", "ray", "rollouts", "prometheus")]
+HOST_GATEWAY = "host.docker.internal:host-gateway"
 each_setup = pytest.mark.parametrize("overrides", SETUPS, ids=lambda overrides: "+".join(overrides) or "base")
 
 
@@ -38,6 +39,11 @@ def test_every_override_is_checked():
 def test_only_the_gateway_is_published_and_nothing_runs_as_root():
     assert [name for name, service in services(()).items() if "ports" in service] == ["gateway"]
     assert {service["user"] for service in services(()).values()} == {"1000:1000"}
+
+
+def test_the_services_that_call_models_can_name_the_host():
+    for name in ("writer", "embedding", "policy"):
+        assert services(())[name]["extra_hosts"] in (["host.docker.internal=host-gateway"], [HOST_GATEWAY])
 
 
 @each_setup
