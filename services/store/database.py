@@ -1,6 +1,7 @@
 """The store's tables, and the opening of the databases that hold them."""
 
 import asyncio
+import logging
 import threading
 import time
 from collections.abc import Callable, Coroutine
@@ -17,6 +18,8 @@ from videoevolve.services.store.backends import Change, Points, Records
 from videoevolve.services.store.sqlite import SqliteRecords
 from videoevolve.settings import StoreSettings
 
+log = logging.getLogger(__name__)
+
 P = ParamSpec("P")
 S = TypeVar("S", bound="Database")
 T = TypeVar("T")
@@ -30,6 +33,8 @@ JOBS, TICKETS = "jobs", "tickets"
 """Job id: its `Ticket`. Ticket number: the job."""
 DOOMED = "doomed"
 """Shelves that the records have let go of and the vector index may still hold."""
+UNMIGRATED = "unmigrated"
+"""Video id: the older format that its rows are still in."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -190,7 +195,7 @@ class Database:
 
 
 def _checked(records: Records) -> Records:
-    """Stamp a new database with the format version, and refuse a newer one."""
+    """Stamp a new database with the format version, migrate an older one, and refuse a newer one."""
     try:
         stored = records.get(META, "format")
         if stored is None:
@@ -199,7 +204,19 @@ def _checked(records: Records) -> Records:
             raise UnknownFormat(
                 f"the store has format {int(stored)}; upgrade VideoEvolve, which reads {FORMAT_VERSION}"
             )
+        elif int(stored) < FORMAT_VERSION or records.rows(UNMIGRATED, "", 1):
+            _migrate(records)
     except BaseException:
         records.close()
         raise
     return records
+
+
+def _migrate(records: Records) -> None:
+    """Rows of format 1 can be read as they are, so on a full disk the store still opens, and room can be made."""
+    from videoevolve.services.store.migration import migrate
+
+    try:
+        migrate(records)
+    except DiskFull as error:
+        log.warning("the library will be brought up to date once there is room: %s", error)

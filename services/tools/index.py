@@ -18,6 +18,7 @@ from videoevolve.core.codec import content_id
 from videoevolve.core.construction.indexing import point_key
 from videoevolve.core.memory.digests import macro_digests
 from videoevolve.core.memory.documents import Document
+from videoevolve.core.memory.passages import passages
 from videoevolve.core.retrieval.ranking import Floats, Places
 from videoevolve.services.tools.keywords import Counts, Postings, narrowed
 from videoevolve.services.tools.views import TYPES, Layer
@@ -93,7 +94,7 @@ def halves(keys: Sequence[str]) -> Halves:
 @cache
 def rules() -> str:
     """Changes with the code that makes an index, so that a stored one is never read under other rules."""
-    makers = (LayerIndex, Postings, Layer, Document, macro_digests, point_key)
+    makers = (LayerIndex, Postings, Layer, Document, passages, macro_digests, point_key)
     sources = [Path(inspect.getfile(maker)).read_bytes() for maker in makers]
     return content_id(sources, Stemmer.version(), regex.__version__, unicodedata.unidata_version)
 

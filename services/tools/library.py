@@ -11,9 +11,10 @@ import msgspec
 from cachetools import LRUCache
 
 from videoevolve.core.codec import content_id
+from videoevolve.core.construction.indexing import embed_new_texts, text_shelves
 from videoevolve.core.errors import VideoEvolveError
 from videoevolve.core.memory.versions import Version
-from videoevolve.core.ports import Store
+from videoevolve.core.ports import Embedding, Store
 from videoevolve.services.tools.index import LayerIndex, rules
 from videoevolve.services.tools.views import BaseLayer, Layer, View, delta_layer
 
@@ -51,8 +52,8 @@ class Shared(Generic[T]):
 
 
 class Library:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, embedding: Embedding) -> None:
+        self._store, self._embedding = store, embedding
         self._layers: Shared[Layer] = Shared(KEPT_DOCUMENTS)
         self._indexes: Shared[LayerIndex] = Shared(KEPT_INDEX_ROWS)
         self._versions: LRUCache[str, Version] = LRUCache(KEPT_VERSIONS)
@@ -97,6 +98,8 @@ class Library:
     async def _index(self, version: Version, layer: int) -> LayerIndex:
         # A library's views would fill the memory, and each pass of the garbage collector would walk through them.
         view = await self.view(version if layer else replace(version, delta_id=None), keep=False)
+        # Documents are derived from the records, so those of a memory from an earlier release may have no vectors.
+        await embed_new_texts(self._store, self._embedding, text_shelves(version)[layer], view.layers[layer].documents)
         if layer:
             return LayerIndex.of(version.video_id, view.layers[layer], view.under)
         return await asyncio.to_thread(LayerIndex.of, version.video_id, view.under)

@@ -12,7 +12,7 @@ from videoevolve.services.tools.search import Search
 class ToolService:
     def __init__(self, store: Store, embedding: Embedding, frames: Frames, reader: Writer | None) -> None:
         self._frames = frames
-        self._library = Library(store)
+        self._library = Library(store, embedding)
         self._search = Search(store, embedding, self._library)
         self._pictures = Pictures(frames, reader)
 

@@ -1,3 +1,4 @@
+import hashlib
 import io
 import json
 import zipfile
@@ -22,21 +23,40 @@ def send(gateway, data, **form):
 
 
 def repacked(data, change):
+    """Zipped again with every member compressed, as desktop tools do."""
     with zipfile.ZipFile(io.BytesIO(data)) as old:
         members = {name: old.read(name) for name in old.namelist()}
     change(members)
     with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as new:
         for name, content in members.items():
-            new.writestr(name, content, zipfile.ZIP_STORED if len(content) < 2**20 else None)
+            new.writestr(name, content)
     return packed.getvalue()
+
+
+def with_new_checksums(change):
+    def edit(members):
+        change(members)
+        members["SHA256SUMS"] = "".join(
+            f"{hashlib.sha256(data).hexdigest()}  {name}\n" for name, data in members.items()
+        )
+
+    return edit
 
 
 def edited(change):
     def edit(members):
         change(manifest := json.loads(members["memory.json"]))
-        members["memory.json"] = json.dumps(manifest)
+        members["memory.json"] = json.dumps(manifest).encode()
 
-    return edit
+    return with_new_checksums(edit)
+
+
+def moved(folder, *extras, separator="/"):
+    def move(members):
+        inside = {(folder + name).replace("/", separator): members.pop(name) for name in list(members)}
+        members.update(dict.fromkeys(extras, b"") | inside)
+
+    return move
 
 
 def test_a_memory_answers_elsewhere_without_its_video_until_that_is_added(gateway, exported, tmp_path):
@@ -51,6 +71,20 @@ def test_a_memory_answers_elsewhere_without_its_video_until_that_is_added(gatewa
     assert (gateway.writer.calls, gateway.http.faults()) == ([], [])
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        moved("", "keyframes/"),
+        moved("My talk/", "My talk/", "My talk/keyframes/", "My talk/Thumbs.db"),
+        moved("talk/", "__MACOSX/talk/._memory.json", "__MACOSX/talk/keyframes/._0.jpg", "talk/.DS_Store"),
+        moved("talk/", separator="\\"),
+    ],
+)
+def test_an_export_that_a_desktop_tool_zipped_again_imports(gateway, exported, change):
+    video = send(gateway, repacked(exported[0], change)).raise_for_status().json()
+    assert gateway.http.memory(video["id"]).json() == exported[1]
+
+
 def test_a_memory_is_replaced_only_on_request(gateway, exported):
     send(gateway, exported[0]).raise_for_status()
     assert "--replace" in send(gateway, exported[0]).json()["error"]["message"]
@@ -63,9 +97,14 @@ def test_a_memory_is_replaced_only_on_request(gateway, exported):
         (edited(lambda manifest: manifest.update(format=99)), "newer release"),
         (edited(lambda manifest: manifest["media"].update(id="../../escape")), "id is not valid"),
         (edited(lambda manifest: manifest["media"].update(duration=1e12)), "duration"),
-        (edited(lambda manifest: manifest["memory"]["base"]["macros"].pop()), "changed"),
+        (edited(lambda manifest: manifest["memory"]["base"]["macros"].pop()), "do not cover"),
+        (edited(lambda manifest: manifest["memory"]["base"]["segments"].pop()), "segments"),
+        (lambda members: members.update({"memory.json": members["memory.json"].replace(b"red", b"tan")}), "changed"),
+        (lambda members: members.update({"keyframes/3.jpg": members["keyframes/17.jpg"]}), "3.jpg was changed"),
         (lambda members: members.pop("keyframes/3.jpg"), "keyframes/3.jpg"),
-        (lambda members: members.update({"keyframes/3.jpg": b"<html>"}), "not a whole"),
+        (lambda members: members.pop("SHA256SUMS"), "SHA256SUMS is missing"),
+        (lambda members: members.pop("memory.json"), "memory.json"),
+        (with_new_checksums(lambda members: members.update({"keyframes/3.jpg": b"<html>"})), "not a whole"),
         (lambda members: members.update({"keyframes/3.jpg": bytes(2**24)}), "unpack to more"),
     ],
 )

@@ -10,8 +10,8 @@ import msgspec
 T = TypeVar("T")
 SCALARS = (str, float, int, bytes)
 
-FORMAT_VERSION = 1
-"""Of everything stored or exported. Data that carries a higher one is refused."""
+FORMAT_VERSION = 2
+"""Of everything stored or exported. Data that carries a higher one is refused; docs/format.md has the rules."""
 
 
 def dumps(value: object) -> bytes:

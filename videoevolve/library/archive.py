@@ -1,6 +1,6 @@
 """A memory as one file: a zip of `memory.json` and its keyframes, numbered in the memory's order.
 
-No name from the file is ever used as a path. Vectors stay behind: whoever imports embeds with their own models.
+Vectors stay behind: whoever imports embeds with their own models.
 """
 
 import asyncio
@@ -10,31 +10,35 @@ import time
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from PIL import Image
 
-from videoevolve.core.codec import FORMAT_VERSION, content_id, dumps, loads
+from videoevolve.core.codec import FORMAT_VERSION, dumps, loads
 from videoevolve.core.construction.indexing import index_memory
 from videoevolve.core.errors import Conflict, InputError, TooLarge
 from videoevolve.core.limits import MAX_DURATION, MAX_PIXELS
-from videoevolve.core.media import Frame, Media
+from videoevolve.core.media import Frame, Media, file_segments
 from videoevolve.core.memory.documents import documents
+from videoevolve.core.memory.format_1 import format_1_id, upgraded_base
 from videoevolve.core.memory.hierarchy import macro_spans
 from videoevolve.core.memory.records import Keyframe
-from videoevolve.core.memory.versions import Memory, load_memory
+from videoevolve.core.memory.versions import Memory, load_memory, with_own_id
 from videoevolve.core.ports import Services
 from videoevolve.core.videos import LIBRARY, Video
+from videoevolve.library.archive_file import MANIFEST, ArchiveReader, ArchiveWriter
 from videoevolve.library.catalog import Catalog, display_name
 from videoevolve.library.disk import replacing
-from videoevolve.library.ingest import VERSION_TTL, pointer
+from videoevolve.library.ingest import VERSION_TTL, pointer, subtitles_id
 
-MANIFEST = "memory.json"
 MAX_MANIFEST_BYTES = 256 * 2**20
 MAX_PICTURE_BYTES = 32 * 2**20
+MAX_PACKING_RATIO = 100
+"""How many times the file's size its pictures may take once unpacked. Blank ones zip to about a twentieth."""
 BATCH = 64
 HEX_ID = re.compile(r"[0-9a-f]{32}")
 PLAIN_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
@@ -49,31 +53,40 @@ class Format:
 class Manifest(Format):
     name: str
     media: Media
-    subtitles_id: str
     memory: Memory
+
+
+@dataclass(frozen=True, slots=True)
+class Format1Details:
+    """What else a manifest of format 1 has: whether the user supplied subtitles, and its Base as it was hashed."""
+
+    subtitles_id: str
+    memory: dict[str, dict[str, Any] | None]
 
 
 async def export_memory(services: Services, video: Video, path: Path) -> None:
     if video.published is None:
         raise Conflict(f"{video.name} has no finished memory to export")
     memory = await load_memory(services.store, await services.store.get_version(video.published.version_id))
-    manifest = Manifest(FORMAT_VERSION, video.name, video.media, video.published.subtitles_id, memory)
-    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
-        await asyncio.to_thread(lambda: archive.writestr(MANIFEST, dumps(manifest), zipfile.ZIP_DEFLATED))
+    manifest = Manifest(FORMAT_VERSION, video.name, video.media, memory)
+    with replacing(path) as file, closing(ArchiveWriter(file)) as archive:
+        await asyncio.to_thread(lambda: archive.add(MANIFEST, dumps(manifest), compress=True))
         for batch in _batches(memory):
             frames = await services.frames.keyframes(video.id, tuple(keyframe.id for keyframe in batch.values()))
             for member, frame in zip(batch, frames, strict=True):
-                archive.writestr(member, frame.jpeg)
+                archive.add(member, frame.jpeg)
 
 
 async def import_memory(services: Services, catalog: Catalog, path: Path, replace_old: bool) -> str:
     """Returns the video's id. The whole file is checked before anything is stored."""
     store = services.store
     with _readable():
-        archive = await asyncio.to_thread(zipfile.ZipFile, path)
-    with archive:
+        opened = await asyncio.to_thread(zipfile.ZipFile, path)
+    with opened:
+        with _readable():
+            archive = ArchiveReader(opened)
         manifest = await asyncio.to_thread(_checked, archive, path.stat().st_size)
-        media, memory = manifest.media, manifest.memory
+        media, memory = manifest.media, await asyncio.to_thread(with_own_id, manifest.memory)
         async with catalog.arriving(media.id):
             video = await store.add_video(Video(media.id, LIBRARY, display_name(manifest.name), media, time.time()))
             if video.published and not replace_old:
@@ -82,23 +95,39 @@ async def import_memory(services: Services, catalog: Catalog, path: Path, replac
                 await services.frames.put_keyframes(media.id, await asyncio.to_thread(_frames, archive, batch))
             version = await index_memory(services, memory, ttl=VERSION_TTL)
             replaces = video.published.version_id if video.published else None
-            await store.publish(LIBRARY, media.id, pointer(version, memory, manifest.subtitles_id), replaces)
+            published = pointer(version, memory, subtitles_id(memory.base.subtitles))
+            await store.publish(LIBRARY, media.id, published, replaces)
     return media.id
 
 
-def _checked(archive: zipfile.ZipFile, size: int) -> Manifest:
+def _checked(archive: ArchiveReader, size: int) -> Manifest:
     with _readable():
-        data = _read(archive, MANIFEST, MAX_MANIFEST_BYTES)
-        if loads(data, Format).format > FORMAT_VERSION:
-            raise InputError("this memory was exported by a newer release; upgrade to import it")
-        manifest = loads(data, Manifest)
+        manifest = _manifest(archive)
         if fault := next(_faults(manifest), None):
             raise ValueError(fault)
-        if sum(member.file_size for member in archive.infolist()) > size + len(data):
-            raise ValueError("its pictures unpack to more than the file holds")
+        unpacked = sum(archive.size(member) for batch in _batches(manifest.memory) for member in batch)
+        if unpacked > MAX_PACKING_RATIO * size:
+            raise ValueError(f"its pictures unpack to more than {MAX_PACKING_RATIO} times the file's size")
     for batch in _batches(manifest.memory):
         _frames(archive, batch)
     return manifest
+
+
+def _manifest(archive: ArchiveReader) -> Manifest:
+    """The manifest in today's format, once its bytes are known to be those that were written."""
+    data = archive.read(MANIFEST, MAX_MANIFEST_BYTES)
+    written_in = loads(data, Format).format
+    if written_in > FORMAT_VERSION:
+        raise InputError("this memory was exported by a newer release; upgrade to import it")
+    if written_in > 1:
+        archive.require_checksums()
+        archive.check(MANIFEST, data)
+        return loads(data, Manifest)
+    manifest, details = loads(data, Manifest), loads(data, Format1Details)
+    if manifest.memory.base.id != format_1_id((details.memory["base"] or {}) | {"id": ""}):
+        raise ValueError("its records were changed after they were written")
+    base = upgraded_base(manifest.memory.base, bool(details.subtitles_id))
+    return replace(manifest, memory=replace(manifest.memory, base=base))
 
 
 def _faults(manifest: Manifest) -> Iterator[str]:
@@ -109,10 +138,12 @@ def _faults(manifest: Manifest) -> Iterator[str]:
         or base.video_id != media.id
     ):
         yield "an id is not valid"
-    if base.id != content_id(replace(base, id="")) or (delta and delta.base_id != base.id):
-        yield "its records were changed after they were written"
+    if delta and delta.base_id != base.id:
+        yield "its Delta belongs to another Base"
     if not 0 < media.duration <= MAX_DURATION or base.root.duration != media.duration:
         yield "its duration is out of range"
+    if base.segments != file_segments(media):
+        yield "its segments do not cover the video"
     if not all(0 <= number < 2**48 for number in (media.width, media.height, media.size)):
         yield "its size is out of range"
     grid = [(f"m{index}", span.start, span.end) for index, span in enumerate(macro_spans(media.duration))]
@@ -127,6 +158,7 @@ def _faults(manifest: Manifest) -> Iterator[str]:
     if not all(PLAIN_ID.fullmatch(each.id) and 0 <= each.time <= media.duration for each in keyframes):
         yield "a keyframe is not valid"
     spans = [(each.start, each.end) for each in documents(manifest.memory)]
+    spans += [(cue.start, cue.end) for cue in base.transcript.cues]
     spans += [(group.start, group.end) for group in base.supers]
     if not all(0 <= start <= end <= 2 * MAX_DURATION for start, end in spans):
         yield "a record's time is out of range"
@@ -138,11 +170,11 @@ def _batches(memory: Memory) -> Iterator[dict[str, Keyframe]]:
         yield {f"keyframes/{n}.jpg": keyframe for n, keyframe in enumerate(keyframes[first : first + BATCH], first)}
 
 
-def _frames(archive: zipfile.ZipFile, batch: dict[str, Keyframe]) -> tuple[Frame, ...]:
+def _frames(archive: ArchiveReader, batch: dict[str, Keyframe]) -> tuple[Frame, ...]:
     frames = []
     with _readable():
         for member, keyframe in batch.items():
-            jpeg = _read(archive, member, MAX_PICTURE_BYTES)
+            jpeg = archive.read(member, MAX_PICTURE_BYTES)
             picture = Image.open(io.BytesIO(jpeg), formats=["JPEG"])
             width, height = picture.size
             if width * height > MAX_PIXELS:
@@ -151,16 +183,6 @@ def _frames(archive: zipfile.ZipFile, batch: dict[str, Keyframe]) -> tuple[Frame
             picture.load()
             frames.append(Frame(keyframe.id, keyframe.time, width, height, jpeg))
     return tuple(frames)
-
-
-def _read(archive: zipfile.ZipFile, name: str, limit: int) -> bytes:
-    member = archive.getinfo(name)
-    if member.file_size > limit:
-        raise TooLarge(f"{name} in the memory is larger than {limit // 2**20} MB")
-    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # the others unpack without bound
-        raise ValueError(f"{name} is packed in an unknown way")
-    with archive.open(member) as file:
-        return file.read(member.file_size + 1)
 
 
 @contextmanager

@@ -116,7 +116,8 @@ class Ingest:
     async def _with_earlier_words(self, job: Job, published: Published) -> Job:
         """Subtitles and a language stay until others are given, also those of a job that ended while this waited."""
         if job.subtitles is None and published.subtitles_id:
-            job = replace(job, subtitles=(await self._published_base(published)).subtitles)
+            base = await self._published_base(published)
+            job = replace(job, subtitles=base.subtitles or base.transcript)  # format 1 kept them as the transcript
         return replace(job, language=job.language or published.language, terms=job.terms or published.terms)
 
     async def _published_base(self, published: Published) -> Base:

@@ -158,6 +158,7 @@ async def test_missing_vectors_are_an_error_until_they_are_made_again(tmp_path):
     services = opened()
     await services.store.add_video(video_of())
     version = await index_memory(services, memory, ttl=60)
+    await services.tools.search((version.id,), "dog", 1)  # only the first search of a memory makes what it lacks
     await services.store.close()
     shutil.rmtree(tmp_path / "vectors")
 

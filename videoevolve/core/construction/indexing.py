@@ -3,12 +3,13 @@
 import asyncio
 from collections.abc import Iterable
 
-from videoevolve.core.codec import content_id
+from videoevolve.core.codec import FORMAT_VERSION, content_id
 from videoevolve.core.errors import VersionGone
+from videoevolve.core.media import Vectors
 from videoevolve.core.memory.documents import Document, base_documents, delta_documents, keyframe_documents
 from videoevolve.core.memory.records import Base
 from videoevolve.core.memory.versions import Memory, Version, version_of
-from videoevolve.core.ports import Services, Store
+from videoevolve.core.ports import Embedding, Services, Store
 from videoevolve.core.ports.store import Shelf
 
 TEXT_BATCH = 256
@@ -50,21 +51,45 @@ async def index_part(services: Services, part: Base) -> None:
 
 
 async def missing_vectors(store: Store, version: Version, memory: Memory) -> int:
-    return sum(len(missing) for _, missing in await _missing(store, version, memory))
+    """How many vectors a version has lost. An older format's text vectors are made on first use, and do not count."""
+    found = await _missing(store, version, memory)
+    if version.format < FORMAT_VERSION:
+        found = [(shelf, missing) for shelf, missing in found if missing[0].type == "keyframe"]
+    return sum(len(missing) for _, missing in found)
+
+
+async def embed_new_texts(store: Store, embedding: Embedding, shelf: Shelf, documents: Iterable[Document]) -> None:
+    """Embed those of the documents whose text has no vector on the shelf yet."""
+    wanted = {point_key(shelf.video_id, document): document for document in documents if document.text}
+    missing = await store.missing_points(shelf, tuple(wanted)) if wanted else ()
+    await _embed_texts(store, embedding, shelf, [wanted[key] for key in missing])
 
 
 async def _embed_missing(services: Services, version: Version, memory: Memory) -> None:
     for shelf, missing in await _missing(services.store, version, memory):
-        pictures = missing[0].type == "keyframe"
-        size = IMAGE_BATCH if pictures else TEXT_BATCH
-        for batch in (missing[first : first + size] for first in range(0, len(missing), size)):
-            if pictures:
-                frames = await services.frames.keyframes(shelf.video_id, tuple(each.id for each in batch))
-                vectors = await services.embedding.embed_images(shelf.embedder, tuple(each.jpeg for each in frames))
-            else:
-                vectors = await services.embedding.embed_documents(shelf.embedder, tuple(each.text for each in batch))
-            keys = tuple(point_key(shelf.video_id, each) for each in batch)
-            await services.store.put_points(shelf, keys, tuple(each.type for each in batch), vectors)
+        if missing[0].type == "keyframe":
+            await _embed_keyframes(services, shelf, missing)
+        else:
+            await _embed_texts(services.store, services.embedding, shelf, missing)
+
+
+async def _embed_texts(store: Store, embedding: Embedding, shelf: Shelf, documents: list[Document]) -> None:
+    for first in range(0, len(documents), TEXT_BATCH):
+        batch = documents[first : first + TEXT_BATCH]
+        await _put(store, shelf, batch, await embedding.embed_documents(shelf.embedder, tuple(it.text for it in batch)))
+
+
+async def _embed_keyframes(services: Services, shelf: Shelf, documents: list[Document]) -> None:
+    for first in range(0, len(documents), IMAGE_BATCH):
+        batch = documents[first : first + IMAGE_BATCH]
+        frames = await services.frames.keyframes(shelf.video_id, tuple(each.id for each in batch))
+        vectors = await services.embedding.embed_images(shelf.embedder, tuple(each.jpeg for each in frames))
+        await _put(services.store, shelf, batch, vectors)
+
+
+async def _put(store: Store, shelf: Shelf, documents: list[Document], vectors: Vectors) -> None:
+    keys = tuple(point_key(shelf.video_id, each) for each in documents)
+    await store.put_points(shelf, keys, tuple(each.type for each in documents), vectors)
 
 
 async def _missing(store: Store, version: Version, memory: Memory) -> list[tuple[Shelf, list[Document]]]:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from videoevolve.core.codec import content_id
 from videoevolve.core.media import Sampling
-from videoevolve.core.memory.records import Macro, Recipe, ScreenText, Track
+from videoevolve.core.memory.records import Base, Macro, Recipe, ScreenText, Track
 from videoevolve.core.text import mentions
 
 TRACKS: dict[Track, tuple[str, ...]] = {
@@ -25,6 +25,10 @@ def track_recipe(recipe: Recipe, track: Track) -> Recipe:
 def track_key(segment_id: str, recipe: Recipe, track: Track) -> str:
     """The name under which the finished parts of one segment's track are saved."""
     return content_id(segment_id, track, track_recipe(recipe, track))
+
+
+def track_keys(base: Base) -> tuple[str, ...]:
+    return tuple(track_key(segment.id, base.recipe, track) for segment in base.segments for track in TRACKS)
 
 
 def with_screen_text(macro: Macro, screen: ScreenText) -> Macro:

@@ -1,12 +1,12 @@
 """A memory is a Base and at most one Delta (Eq. 2); a version is a memory with its index."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from videoevolve.core.codec import content_id
+from videoevolve.core.codec import FORMAT_VERSION, content_id
 from videoevolve.core.memory.delta import Delta
 from videoevolve.core.memory.records import Base
-from videoevolve.core.memory.tracks import TRACKS, track_key
+from videoevolve.core.memory.tracks import track_keys
 
 if TYPE_CHECKING:
     from videoevolve.core.ports.store import Memories
@@ -43,13 +43,24 @@ class Version:
     coverage: float = 1.0
     track_keys: tuple[str, ...] = ()
     """The names of its tracks' saved parts, which are kept for as long as it is."""
+    format: int = 1
+    """The format in which it was indexed."""
 
 
 def version_of(memory: Memory, embedders: Embedders, draft: bool = False, coverage: float = 1.0) -> Version:
     base, delta = memory.base, memory.delta
     fields = (base.video_id, base.id, base.key, delta.id if delta else None, embedders, draft, float(coverage))
-    track_keys = tuple(track_key(segment.id, base.recipe, track) for segment in base.segments for track in TRACKS)
-    return Version(content_id(*fields), *fields, track_keys)
+    return Version(content_id(*fields), *fields, track_keys(base), FORMAT_VERSION)
+
+
+def with_own_id(memory: Memory) -> Memory:
+    """The memory after its Base was changed: that gets the id of its new content, and the Delta goes with it."""
+    base = replace(memory.base, id=content_id(replace(memory.base, id="")))
+    delta = memory.delta
+    if delta and delta.base_id != base.id:
+        delta = replace(delta, id="", base_id=base.id)
+        delta = replace(delta, id=content_id(delta))
+    return Memory(base, delta)
 
 
 async def load_memory(store: "Memories", version: Version) -> Memory:
