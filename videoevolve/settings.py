@@ -99,6 +99,13 @@ class WriterSettings(Section):
     ocr_scripts: str = ""
     """Comma-separated scripts that OCR also reads, such as `cyrillic,arabic`, or paths of RapidOCR's models."""
     speech_model: str = "openai/whisper-base"
+    speech_url: str = ""
+    """An OpenAI-compatible transcription server that runs `speech_model`. Without one, it runs in this process."""
+    speech_api_key: SecretStr = SecretStr("")
+    speech_device: Literal["cpu", "cuda"] = "cpu"
+    segmentation_model: str = "onnx-community/pyannote-segmentation-3.0"
+    """Finds speech and tells voices apart."""
+    speakers: bool = True
     captions_per_macro: PositiveInt = 2
     """Frames described in each 30 s of a long video. Short videos and busy scenes get more."""
     tokenizer: str = LOCAL_MODEL

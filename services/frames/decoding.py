@@ -1,6 +1,5 @@
 """Decodes a stream of shots on every core: each keyframe interval is a job for a decoder of its own."""
 
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -10,6 +9,7 @@ from typing import TypeVar
 
 from av.video.reformatter import VideoReformatter
 
+from videoevolve.core.concurrency import usable_cores
 from videoevolve.services.frames.picture import Picture, render
 from videoevolve.services.frames.plan import Shot
 from videoevolve.services.frames.reader import Reader
@@ -27,7 +27,7 @@ HUGE = 4096 * 2304
 
 class Decoders:
     def __init__(self) -> None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        cores = usable_cores()
         self._cores = min(cores, 8)
         self._pool = ThreadPoolExecutor(self._cores, "decode")
         self._idle: deque[tuple[Source, int, Reader, VideoReformatter]] = deque(maxlen=2 * self._cores)
