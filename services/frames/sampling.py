@@ -48,7 +48,8 @@ def windows(decoders: Decoders, source: Source, sampling: Sampling, spans: Seque
             frames = [replace(frame, repeat=mark.repeat, ticks=mark.ticks) for frame, mark in marked]
         clipped = (Gap(max(gap.start, span.start), min(gap.end, span.end), gap.reason) for gap in gaps)
         source.index.release()
-        yield Window(span.start, span.end, tuple(frames), join_gaps(gap for gap in clipped if gap.start < gap.end))
+        lost = join_gaps(gap for gap in clipped if gap.start < gap.end)
+        yield Window(span.start, span.end, tuple(frames), lost, sampling.interval)
 
 
 def frames_at(

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from videoevolve.core.errors import InputError
-from videoevolve.core.media import Frame, Media, Sampling, Sound, Span, Transcript, Window
+from videoevolve.core.media import FileChapter, Frame, Media, Sampling, Sound, Span, Transcript, Window
 from videoevolve.core.ports.frames import Holding, SuppliedSubtitles
 from videoevolve.library.disk import room_needed
 from videoevolve.services.frames import holding, keyframes
@@ -140,6 +140,15 @@ class FrameService:
 
             source = self._media.source(video_id)
             return read_track(source.path, language, source.probe.media.duration)
+
+        return await asyncio.to_thread(extract)
+
+    async def chapters(self, video_id: str) -> tuple[FileChapter, ...]:
+        def extract() -> tuple[FileChapter, ...]:
+            from videoevolve.services.frames.chapters import read_chapters
+
+            source = self._media.source(video_id)
+            return read_chapters(source.path, source.probe.media.duration)
 
         return await asyncio.to_thread(extract)
 

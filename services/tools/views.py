@@ -1,7 +1,7 @@
 """One version's documents, arranged for look-up. Versions that share a Base share its layer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,8 +14,9 @@ from videoevolve.core.memory.documents import (
     delta_documents,
     keyframe_document,
     keyframe_documents,
+    preview,
 )
-from videoevolve.core.memory.kinds import STORED_KINDS
+from videoevolve.core.memory.kinds import LOCAL_KINDS, STORED_KINDS
 from videoevolve.core.memory.records import Base, Keyframe, Super
 from videoevolve.core.memory.versions import Memory, Version
 from videoevolve.core.retrieval.evidence import HIT_CHARS, Hit, NodeType
@@ -137,11 +138,15 @@ class View:
         return min(found, key=lambda each: (each.type == "ocr", each.end - each.start), default=None)
 
     def hit(self, document: Document, text: str | None = None) -> Hit:
-        """With `text` in place of the document's own. A keyframe has none, so it borrows its caption's."""
+        """With `text` in place of its own. A keyframe borrows its caption's, and a bare Macro its records'."""
         worded = document
         if text is None:
             if document.type == "keyframe":
                 worded = self.caption(document.start) or document
+            elif document.type == "macro" and not document.text:
+                inside = self.during(document.start, document.end, LOCAL_KINDS)
+                if members := [each for each in inside if each.macro_id == document.id] or inside:
+                    worded = replace(members[0], text=preview(members))
             text = worded.text if len(worded.text) <= HIT_CHARS else worded.text[: HIT_CHARS - 1] + "…"
         return Hit(
             document.id,

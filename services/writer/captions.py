@@ -15,13 +15,12 @@ from videoevolve.core.memory.records import Entity, Event, Notes, StateChange
 from videoevolve.core.ports.writer import Grouping, MacroBrief, Observation, Observed
 from videoevolve.core.text import mentions
 from videoevolve.services.writer import prompts
-from videoevolve.services.writer.chapters import Gist, chapters
 from videoevolve.services.writer.model import WriterModel
 from videoevolve.services.writer.ocr import Reader
-from videoevolve.services.writer.phrases import named_things, sentences, shortened, tidy_caption, typical
+from videoevolve.services.writer.phrases import named_things, shortened, tidy_caption
 from videoevolve.services.writer.pictures import Box, decode_picture, encode_picture
 from videoevolve.services.writer.scenes import Scene, find_scenes
-from videoevolve.services.writer.screen_text import frame_edges, headline, text_claims
+from videoevolve.services.writer.screen_text import frame_edges, text_claims
 from videoevolve.settings import WriterSettings
 
 CAPTION_TOKENS = 40
@@ -30,6 +29,8 @@ SHORT_VIDEO_CAPTIONS = 24
 """A short video is described more closely, up to about this many frames in all."""
 LONG_SCENE_SECONDS = 8.0
 EXTRA_FIXED_CAMERA_CAPTIONS = 2
+FRAME_SECONDS = 0.04
+"""About how long one frame stays on screen."""
 CLOSE_UP_MARGIN = 0.75
 
 
@@ -38,6 +39,7 @@ class CaptionWriter:
         self._settings, self._model, self._reader = settings, model, reader
 
     async def write_macro(self, video_id: str, window: Window, cues: tuple[Cue, ...], duration: float) -> Notes:
+        """Only what is seen. What is said and what is written have tracks of their own."""
         frames, edges = window.frames, frame_edges(window)
         readings = await self._reader.read_run(video_id, frames)
         scenes = await asyncio.to_thread(find_scenes, frames, readings)
@@ -49,13 +51,10 @@ class CaptionWriter:
         entities = _entities(captions, frames)
         events = _events(scenes, captions, entities, frames, edges)
 
-        title = shortened(headline(readings), 80)
-        spoken = " ".join(cue.text for cue in cues) if self._settings.searchable_transcript else ""
-        said = [shortened(text, 200) for text in typical(sentences(spoken), 1 if captions else 2)]
         seen = list(dict.fromkeys(captions[scene] for scene in scenes if scene in captions and not scene.box))
         return Notes(
-            label=shortened(next(iter([*captions.values(), title or "".join(said[:1])])), 80).rstrip("."),
-            summary=str(Gist(seen, [title] if title else [], said)),
+            label=shortened(next(iter(captions.values()), ""), 80).rstrip("."),
+            summary=" ".join(seen),
             narrative=" ".join(f"{event.start:.0f} s: {event.description}" for event in events),
             events=events,
             entities=entities,
@@ -63,7 +62,7 @@ class CaptionWriter:
         )
 
     async def group(self, video_id: str, macros: tuple[MacroBrief, ...]) -> Grouping:
-        return chapters(macros)
+        return Grouping()
 
     async def observe(self, video_id: str, observation: Observation) -> Observed:
         """The Base describes what lasts, so here the briefest scenes come first."""
@@ -170,7 +169,7 @@ def _events(
     def span(scene: Scene, first: int, last: int) -> tuple[float, float]:
         if scene.box or len(scene.members) == len(frames):
             return edges[first], edges[last + 1]
-        return frames[first].time, frames[last].time
+        return frames[first].time, min(round(frames[last].time + FRAME_SECONDS, 3), edges[last + 1])
 
     events = []
     for scene in scenes:

@@ -1,9 +1,6 @@
-"""Plain-text work on captions and speech: tidying, the things that a caption names, and typical sentences."""
+"""Plain-text work on captions: tidying one, and finding the things that it names."""
 
-import math
 import re
-from collections import Counter
-from collections.abc import Sequence
 
 _DETERMINERS = "a an the two three four five six several some many his her their its another"
 _BREAKS = (
@@ -84,25 +81,6 @@ def _is_verb(word: str, determiner: str, previous: str) -> bool:
 
 def _is_plural(word: str) -> bool:
     return word.endswith("s") and not word.endswith(("ss", "us", "is", "'s", "sports", "news"))
-
-
-def topic_words(text: str) -> Counter[str]:
-    """Scripts that are written without spaces count by pairs of characters."""
-    words = re.findall(r"(?=([\u3040-\u9fff]{2}))|([^\W\d\u3040-\u9fff]{3,})", text.casefold())
-    return Counter(word for pair in words if (word := "".join(pair)) not in STOP_WORDS)
-
-
-def typical(candidates: Sequence[str], count: int) -> list[str]:
-    """The `count` texts that best cover the words of all, in their order. A word that is covered counts for less."""
-    words = {text: topic_words(text) for text in candidates}
-    weights = {word: float(n) for word, n in Counter(word for each in words.values() for word in each).items()}
-    chosen: set[str] = set()
-    for _ in range(min(count, len(words))):
-        left = (text for text in words if text not in chosen)
-        best = max(left, key=lambda text: sum(weights[word] for word in words[text]) / math.sqrt(len(text) + 40))
-        chosen.add(best)
-        weights |= {word: weights[word] / 4 for word in words[best]}
-    return [text for text in words if text in chosen]
 
 
 def shortened(text: str, limit: int) -> str:

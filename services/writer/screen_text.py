@@ -1,13 +1,16 @@
 """From what OCR read in each frame to records: each line once, with the interval that it stayed on screen."""
 
+import math
 import re
+import statistics
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from itertools import pairwise
 
-from videoevolve.core.media import Window
+from videoevolve.core.media import Gap, Window, join_gaps
 from videoevolve.core.memory.delta import Claim
 from videoevolve.core.memory.records import OCRText
 from videoevolve.core.ports.writer import Observation
@@ -20,6 +23,11 @@ SURE = 0.97
 ALIKE = 0.85
 FIGURES = re.compile(r"[-−]?\d+|[+<>=%$€£¥]|!(?==)")
 TITLE_CHARS = 60
+HEADING_SIZE = 1.15
+UNREAD = (
+    "Text on screen could not be read: it is blurred, or in a script that `writer.ocr_scripts` has to name, "
+    "such as cyrillic or arabic"
+)
 RECORD_CHARS = 400
 """About what a small text embedder reads."""
 
@@ -60,9 +68,22 @@ def blocks(readings: Sequence[Reading]) -> list[Run]:
 
 
 def text_records(window: Window, readings: Sequence[Reading]) -> tuple[OCRText, ...]:
-    edges = frame_edges(window)
-    return tuple(
-        OCRText(f"t{i}", run.line.text, edges[run.first], edges[run.last + 1]) for i, run in enumerate(blocks(readings))
+    """A record whose first line is the heading of its frame has the type `title`."""
+    records = []
+    for number, run in enumerate(blocks(readings)):
+        heading = _heading(readings[run.first])
+        kind = "title" if heading and run.line.text.startswith(heading) else ""
+        records.append(OCRText(f"t{number}", run.line.text, *_time_shown(window, run.first, run.last), kind))
+    return tuple(records)
+
+
+def unread_text(window: Window, readings: Sequence[Reading]) -> tuple[Gap, ...]:
+    """Where a line of writing was found in two frames running, and no recogniser could read it."""
+    unread = [[piece.box for piece in reading if not piece.text] for reading in readings]
+    return join_gaps(
+        Gap(*_time_shown(window, index, index + 1), UNREAD)
+        for index, (before, after) in enumerate(pairwise(unread))
+        if any(one.overlaps(other) for one in before for other in after)
     )
 
 
@@ -79,18 +100,26 @@ def text_claims(observation: Observation, readings: Sequence[Reading]) -> list[C
     return claims
 
 
-def headline(readings: Iterable[Reading]) -> str:
-    """The line in the largest letters, with the rest of its frame's text where that is as short as a title."""
-    found = [(line, each) for each in readings for line in lines(each) if sum(map(str.isalpha, line.text)) >= 4]
-    if not found:
-        return ""
-    line, reading = max(found, key=lambda pair: pair[0].box.bottom - pair[0].box.top)
-    return page(reading) if len(page(reading)) <= TITLE_CHARS else line.text
-
-
 def frame_edges(window: Window) -> list[float]:
     """Frame i stands for the time from edge i to edge i + 1."""
     return [window.start, *(frame.time for frame in window.frames[1:]), window.end]
+
+
+def _time_shown(window: Window, first: int, last: int) -> tuple[float, float]:
+    """From the first frame to the next after the last, but not into that frame's cell: it may have changed by then."""
+    end = frame_edges(window)[last + 1]
+    if window.interval:
+        cell = math.floor((window.frames[last].time - window.start) / window.interval + 1e-6)
+        end = min(end, window.start + (cell + 1) * window.interval)
+    return window.frames[first].time, end
+
+
+def _heading(reading: Reading) -> str:
+    """The top line, if it is a few words that stand alone or in clearly larger letters than the rest."""
+    top, *rest = lines(reading)
+    stands_out = not rest or top.box.height >= HEADING_SIZE * statistics.median(line.box.height for line in rest)
+    is_words = sum(map(str.isalpha, top.text)) >= max(4, len(top.text) / 2) and len(top.text) <= TITLE_CHARS
+    return top.text if stands_out and is_words else ""
 
 
 def _in_reading_order(row: Sequence[Piece]) -> list[Piece]:

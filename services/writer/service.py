@@ -18,12 +18,12 @@ from videoevolve.services.writer.captions import CaptionWriter
 from videoevolve.services.writer.model import WriterModel
 from videoevolve.services.writer.ocr import Reader
 from videoevolve.services.writer.records import RecordWriter, allowance
-from videoevolve.services.writer.screen_text import page, text_records
+from videoevolve.services.writer.screen_text import page, text_records, unread_text
 from videoevolve.services.writer.speech import Listener
 from videoevolve.services.writer.text import TextWriter
 from videoevolve.settings import WriterSettings
 
-NOTES_REVISION, SPEECH_REVISION, SCREEN_TEXT_REVISION = 2, 2, 1
+NOTES_REVISION, SPEECH_REVISION, SCREEN_TEXT_REVISION = 3, 2, 2
 """Each is part of one track's name on the card. Raise it when a change to the code changes what that track holds."""
 
 LOCAL_MACROS_IN_FLIGHT = 10
@@ -79,7 +79,8 @@ class WriterService:
         return await self._style.write_macro(video_id, window, cues, duration)
 
     async def read_screen(self, video_id: str, window: Window) -> ScreenText:
-        return ScreenText(text_records(window, await self._reader.read_run(video_id, window.frames)))
+        readings = await self._reader.read_run(video_id, window.frames)
+        return ScreenText(text_records(window, readings), unread_text(window, readings))
 
     async def group(self, video_id: str, macros: tuple[MacroBrief, ...]) -> Grouping:
         return await self._style.group(video_id, macros) if macros else Grouping()

@@ -3,7 +3,6 @@
 from videoevolve.core.media import Cue, Window
 from videoevolve.core.memory.records import Notes
 from videoevolve.core.ports.writer import Grouping, MacroBrief, Observation, Observed
-from videoevolve.services.writer.chapters import chapters
 from videoevolve.services.writer.ocr import Reader
 from videoevolve.services.writer.screen_text import text_claims, text_records
 
@@ -20,7 +19,7 @@ class TextWriter:
         return Notes(next(iter(distinct), "")[:80], ". ".join(distinct)[:SUMMARY_CHARS])
 
     async def group(self, video_id: str, macros: tuple[MacroBrief, ...]) -> Grouping:
-        return chapters(macros)
+        return Grouping()
 
     async def observe(self, video_id: str, observation: Observation) -> Observed:
         readings = await self._reader.read_each(observation.frames, video_id)

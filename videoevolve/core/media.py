@@ -100,6 +100,16 @@ class Window:
     end: float
     frames: tuple[Frame, ...]
     gaps: tuple[Gap, ...] = ()
+    interval: float = 0.0
+    """The length of the cell from which each frame was taken, or 0 where that is not known."""
+
+
+@dataclass(frozen=True, slots=True)
+class FileChapter:
+    """A chapter that the file itself lists. It lasts until the next, and its title may be empty."""
+
+    start: float
+    title: str
 
 
 @dataclass(frozen=True, slots=True)

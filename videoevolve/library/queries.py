@@ -6,7 +6,7 @@ from collections.abc import Callable
 from videoevolve.core.codec import dumps, loads
 from videoevolve.core.errors import Conflict, InputError, TooLarge, VersionGone
 from videoevolve.core.limits import MAX_QUESTION_CHARS, MAX_TOP_K
-from videoevolve.core.memory.documents import documents
+from videoevolve.core.memory.documents import Document, documents, preview
 from videoevolve.core.memory.versions import Memory, load_memory
 from videoevolve.core.ports import Services
 from videoevolve.core.retrieval.answers import Answer, Question, Step
@@ -71,6 +71,7 @@ class Queries:
         version = await self._services.store.get_version(served_version(await self._catalog.stored(video_id)))
         memory = await load_memory(self._services.store, version)
         base, delta = memory.base, memory.delta
+        listed, previews = await asyncio.to_thread(_documents, memory)
         return MemoryView(
             video_id=video_id,
             version_id=version.id,
@@ -79,10 +80,17 @@ class Queries:
             root=base.root,
             supers=base.supers,
             macros=tuple(
-                MacroView(macro.id, macro.start, macro.end, macro.notes.label, macro.notes.summary, macro.keyframes)
+                MacroView(
+                    macro.id,
+                    macro.start,
+                    macro.end,
+                    macro.notes.label,
+                    macro.notes.summary or previews.get(macro.id, ""),
+                    macro.keyframes,
+                )
                 for macro in base.macros
             ),
-            documents=await asyncio.to_thread(_documents, memory),
+            documents=listed,
             links=base.links,
             visits=delta.visits if delta else (),
             conflicts=delta.conflicts if delta else (),
@@ -96,5 +104,10 @@ class Queries:
         return Unseen(video.id, True, coverage, video.media.gaps)
 
 
-def _documents(memory: Memory) -> tuple[DocumentView, ...]:
-    return loads(dumps(documents(memory)), tuple[DocumentView, ...])
+def _documents(memory: Memory) -> tuple[tuple[DocumentView, ...], dict[str, str]]:
+    """The documents, and by id a preview of what each Macro holds."""
+    found = documents(memory)
+    members: dict[str, list[Document]] = {}
+    for document in found:
+        members.setdefault(document.macro_id, []).append(document)
+    return loads(dumps(found), tuple[DocumentView, ...]), {name: preview(each) for name, each in members.items()}

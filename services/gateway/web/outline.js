@@ -51,7 +51,9 @@ export function showChapters(memory) {
   const written = memory.supers.filter((group) => group.label || !memory.draft);
   const chapters = written.map((group) => {
     const members = group.macro_ids.map((macroId) => macros.get(macroId)).filter((macro) => macro.summary);
-    const keyframes = members.flatMap((macro) => macro.keyframes);
+    const keyframes = memory.macros
+      .filter((macro) => macro.start < group.end && group.start < macro.end)
+      .flatMap((macro) => macro.keyframes.filter(({ time }) => group.start <= time && time < group.end));
     const opening = group.label.slice(0, 40);
     const named = events.get(group.id)?.find((event) => event.text.startsWith(opening));
     const its = keyframes.filter(({ time }) => named && named.start <= time && time < named.end);

@@ -98,7 +98,7 @@ async def test_damaged_sound_without_speech_is_a_gap_and_not_a_refusal(tmp_path)
     async with scripted_services(tmp_path) as services:
         media = await services.frames.link(make_video(tmp_path / "hum.m4a", 20, size=None, sound=True))
         await services.store.add_video(Video(media.id, LIBRARY, "hum", media, 0.0))
-        damaged = replace(services, frames=SimpleNamespace(sample=sample))
+        damaged = replace(services, frames=SimpleNamespace(sample=sample, chapters=services.frames.chapters))
         assert (await build_base(damaged, media, RECIPE, Transcript(), ignore)).gaps == (Gap(5, 6, "damaged"),)
 
 
@@ -226,8 +226,8 @@ async def test_a_failed_grouping_falls_back(tmp_path, clip):
         async def group(self, video_id, macros):
             raise BadReply("malformed")
 
-    (only,) = (await build(tmp_path, clip, Muddled())).supers
-    assert only.description == "A red scene. A green scene. A blue scene."
+    supers = (await build(tmp_path, clip, Muddled(), Transcript())).supers
+    assert [(each.start, each.label) for each in supers] == [(0, "A red scene"), (60, "A green scene")]
 
 
 @pytest.mark.parametrize(("context", "most_calls"), [(4096, 1500), (65_536, 144)])

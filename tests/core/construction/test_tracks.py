@@ -12,6 +12,7 @@ from videoevolve.core.construction.base import build_base
 from videoevolve.core.construction.indexing import index_memory
 from videoevolve.core.construction.quotes import corrected_quotes
 from videoevolve.core.media import Cue, Gap, Sampling, Segment, Transcript
+from videoevolve.core.memory.documents import documents
 from videoevolve.core.memory.hierarchy import notices
 from videoevolve.core.memory.records import OCRText, Recipe, ScreenText
 from videoevolve.core.memory.tracks import TRACKS
@@ -37,13 +38,16 @@ class Builder:
         self.services.embedding.calls.clear()
         base = await build_base(self.services, self.media, replace(RECIPE, **changes), subtitles, ignore, earlier)
         await index_memory(self.services, Memory(base), ttl=60)
+        self.records = {document.text for document in documents(Memory(base))}
         return base
 
     def perceived(self):
         return Counter(method for method, *_ in self.writer.calls if method != "group")
 
     def embedded(self):
-        return [each for _, inputs in self.services.embedding.calls for each in inputs]
+        """The pictures and the records. Finding chapters embeds sentences and phrases besides."""
+        given = dict.fromkeys(each for _, inputs in self.services.embedding.calls for each in inputs)
+        return [each for each in given if each in self.records or not isinstance(each, str)]
 
 
 @pytest.fixture(scope="module")
@@ -91,7 +95,8 @@ async def test_other_words_from_a_new_speech_model_leave_the_notes_and_their_vec
     first = await builder.build()
     builder.writer.speech = [Cue(2, 4, "Heard better")]
     second = await builder.build(first, speech="better")
-    assert (set(builder.perceived()), builder.embedded()) == ({"transcribe"}, ["Heard better"])
+    scenes = {event.description for macro in first.macros for event in macro.notes.events}  # for the chapters
+    assert (set(builder.perceived()), set(builder.embedded()) - scenes) == ({"transcribe"}, {"Heard better"})
     assert second.macros == first.macros
 
 

@@ -35,7 +35,8 @@ def test_search_text_is_apart_from_the_payload():
         "m0::x'": ("barn; red", 0, 30),
         "m0::change0": ("door changes from shut to open", 7, 7),
     }
-    assert (found["m0::x"].payload, found["m0::x"].super_id, found["caption::c4"].macro_id) == (event, "s0", "m0")
+    assert (found["m0::x"].payload, found["m0::x"].super_id) == (event, "s0")
+    assert all(document.text for document in found.values())
 
 
 def test_text_on_screen_is_kept_as_it_was_written():

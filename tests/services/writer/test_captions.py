@@ -12,7 +12,7 @@ from tests.scripted.writer import COLOURS, colour_of
 from videoevolve.core.errors import BadReply
 from videoevolve.core.generation import Reply
 from videoevolve.core.media import Cue, Window
-from videoevolve.core.ports.writer import MacroBrief
+from videoevolve.core.memory.records import Notes
 
 HOUR = 3600.0
 WHITE = np.full((360, 640, 3), 255, np.uint8)
@@ -40,7 +40,7 @@ async def test_each_scene_is_described_once_and_each_of_its_shots_is_an_event(op
     engine = painter()
     writer = await open_writer(engine, ocr=False)
     notes = await writer.write_macro("v", film((8, "red"), (20, "blue"), (30, "red")), (), HOUR)
-    assert spans(notes.events) == [("A red wall.", 0, 6), ("A blue wall.", 8, 18), ("A red wall.", 20, 28)]
+    assert spans(notes.events) == [("A red wall.", 0, 6.04), ("A blue wall.", 8, 18.04), ("A red wall.", 20, 28.04)]
     assert [sum(bool(part.jpeg) for part in prompt.messages[0].parts) for prompt in engine.prompts] == [1, 1]
     assert [(entity.name, entity.attributes) for entity in notes.entities] == [("wall", ("red",)), ("wall", ("blue",))]
     assert (notes.label, notes.events[1].participants) == ("A red wall", ("n1",))
@@ -54,7 +54,7 @@ async def test_a_caption_covers_no_time_that_may_belong_to_the_next_shot_or_the_
     frames = tuple(frame(scenery(COLOURS["red" if time < 10.5 else "blue"]), time) for time in times)
     writer = await open_writer(painter(), ocr=False)
     notes = await writer.write_macro("v", Window(0, 30, frames), (), HOUR)
-    assert spans(notes.events) == [("A red wall.", 1.4, 10), ("A blue wall.", 12, 28)]
+    assert spans(notes.events) == [("A red wall.", 1.4, 10.04), ("A blue wall.", 12, 28.04)]
 
 
 async def test_a_long_video_has_its_longest_scenes_described_and_a_short_one_all(open_writer):
@@ -101,7 +101,7 @@ async def test_another_subject_before_the_same_background_is_another_scene(open_
         return cv2.circle(picture, (150 + time % 4 * 8, 165), 14, (255, 255, 255), -1)
 
     notes = await (await open_writer(painter(), ocr=False)).write_macro("v", window(draw), (), HOUR)
-    assert [(event.start, event.end) for event in notes.events] == [(0, 14), (16, 28)]
+    assert [(event.start, event.end) for event in notes.events] == [(0, 14.04), (16, 28.04)]
 
 
 async def test_an_empty_surface_is_not_described_and_a_thing_on_it_is(open_writer):
@@ -125,7 +125,8 @@ async def test_a_slide_is_read_and_not_captioned_and_a_changed_number_is_seen(op
         ("Revenue 48", 0, 14),
         ("Revenue 43", 14, 30),
     ]
-    assert notes.label.startswith("Quarterly report") and not engine.prompts
+    assert [text.type for text in screen.texts] == ["title", "", ""]
+    assert (notes, engine.prompts) == (Notes(), [])
 
 
 async def test_faint_and_outlying_words_on_a_mostly_blank_slide_are_read(open_writer):
@@ -141,29 +142,16 @@ async def test_words_out_of_focus_on_a_blank_wall_are_read(open_writer):
     assert await (await open_writer()).read_text((frame(cv2.GaussianBlur(wall, (0, 0), 3), 0),)) == ("Platform 12",)
 
 
-async def test_speech_is_quoted_only_where_the_transcript_is_searchable(open_writer):
-    notes = await (await open_writer()).write_macro("v", Window(0, 30, ()), TALK, HOUR)
-    assert "Said: “A pendulum turns potential energy into kinetic energy.”" in notes.summary
-    closed = await open_writer(painter(), ocr=False, searchable_transcript=False)
-    assert "pendulum" not in repr(await closed.write_macro("v", film((30, "red")), TALK, HOUR))
+async def test_notes_do_not_repeat_the_transcript(open_writer):
+    writer = await open_writer(painter(), ocr=False)
+    assert await writer.write_macro("v", Window(0, 30, ()), TALK, HOUR) == Notes()
+    assert (await writer.write_macro("v", film((30, "red")), TALK, HOUR)).summary == "A red wall."
 
 
 async def test_a_macro_with_no_usable_caption_fails(open_writer):
     writer = await open_writer(ScriptedEngine(lambda prompt: Reply("A very very very", cut_off=True)), ocr=False)
     with pytest.raises(BadReply):
         await writer.write_macro("v", film((30, "red")), (), HOUR)
-
-
-async def test_neighbours_on_one_topic_form_a_chapter(open_writer):
-    topics = ["A cook stirs soup."] * 7 + ["Said: “The striker scores a goal.”"] * 9 + [""] * 3 + ["A cook stirs soup."]
-    briefs = tuple(MacroBrief(f"m{i}", i * 30, i * 30 + 30, text, text, ()) for i, text in enumerate(topics))
-    groups = (await (await open_writer()).group("v", briefs)).groups
-    assert [(len(g.macro_ids), g.description) for g in groups] == [
-        (7, topics[0]),
-        (9, topics[7]),
-        (3, ""),
-        (1, topics[0]),
-    ]
 
 
 @pytest.mark.parametrize("wiring", WIRINGS)

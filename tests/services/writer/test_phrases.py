@@ -1,6 +1,6 @@
 import pytest
 
-from videoevolve.services.writer.phrases import named_things, tidy_caption, typical
+from videoevolve.services.writer.phrases import named_things, tidy_caption
 
 
 @pytest.mark.parametrize(
@@ -30,9 +30,3 @@ def test_tidy_caption(text, cut_off, tidy):
 )
 def test_named_things(caption, things):
     assert ", ".join(" ".join([*attributes, name]) for name, attributes in named_things(caption)) == things
-
-
-def test_typical_sentences_cover_different_topics_in_order():
-    texts = ["Hello there.", "Rivers carry silt.", "Rivers carry silt far.", "Bees make honey.", "Honey feeds bees."]
-    first, second = typical(texts, 2)
-    assert "Rivers" in first and "bees" in second.lower()

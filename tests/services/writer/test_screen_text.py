@@ -14,7 +14,7 @@ from videoevolve.core.errors import ModelRejected
 from videoevolve.core.media import Window
 from videoevolve.services.frames.service import FrameService
 from videoevolve.services.writer.ocr import Reader
-from videoevolve.services.writer.screen_text import page, text_records
+from videoevolve.services.writer.screen_text import page, text_records, unread_text
 
 WHITE = np.full((504, 896, 3), 255, np.uint8)
 CODE = ["import queue", "WORKER_COUNT = 26", "LISTEN_PORT = {port}", "def drain(pending):", "return pending.oldest"]
@@ -36,7 +36,7 @@ def frames(tmp_path):
 
 async def records(frames, path):
     media = await frames.link(path)
-    sampled = Window(0.0, media.duration, tuple((await sample_all(frames, media))[0]))
+    sampled = Window(0.0, media.duration, tuple((await sample_all(frames, media))[0]), interval=2.0)
     readings = await Reader(True, frames).read_run(media.id, sampled.frames)
     return [(text.text, text.start, text.end) for text in text_records(sampled, readings)]
 
@@ -57,6 +57,34 @@ async def test_every_value_of_a_gauge_has_its_own_two_seconds(frames, tmp_path):
         frames, make_video(tmp_path / "a.mp4", 30, fps=1, size=(896, 504), draw=draw, options={"bf": "0"})
     )
     assert found == [("Boiler room", 0, 30), *((f"Pressure {310 + 3 * i}", 2 * i, 2 * i + 2) for i in range(15))]
+
+
+async def test_a_value_is_not_stretched_to_a_sample_that_comes_late_in_its_cell(frames, tmp_path):
+    """With reordered frames, the cheapest of a cell is not its first."""
+
+    def draw(time):
+        return lettered(WHITE, f"Score {40 + int(time // 2)}", 40, 300)
+
+    found = await records(frames, make_video(tmp_path / "a.mp4", 20, fps=1, size=(896, 504), draw=draw))
+    assert any(start % 2 for _, start, _ in found)
+    assert [(text, start // 2 * 2, end) for text, start, end in found] == [
+        (f"Score {40 + i}", 2 * i, 2 * i + 2) for i in range(10)
+    ]
+
+
+@pytest.mark.parametrize("words", ["Библиотека закрыта до вторника", "المكتبة مغلقة حتى يوم الثلاثاء"])
+async def test_a_script_with_no_recogniser_is_reported_and_not_garbled(words):
+    try:
+        font = ImageFont.truetype("DejaVuSans.ttf", 40)
+    except OSError:
+        pytest.skip("the font DejaVu Sans is not installed")
+    slide = Image.fromarray(WHITE)
+    ImageDraw.Draw(slide).text((60, 200), words, "black", font)
+    shown = window(lambda time: np.asarray(slide) if time < 10 else lettered(WHITE, "Opening hours", 40, 200))
+    readings = await Reader(True).read_run("v", shown.frames)
+    assert [text.text for text in text_records(shown, readings)] == ["Opening hours"]
+    (gap,) = unread_text(shown, readings)
+    assert (gap.start, gap.end) == (0, 10) and "ocr_scripts" in gap.reason
 
 
 @pytest.mark.parametrize("size", [(1920, 1080), (2560, 1440), (3840, 2160)], ids=str)

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from videoevolve.core.concurrency import both, for_each
 from videoevolve.core.construction.base_speech import Recognition
-from videoevolve.core.construction.base_supers import propose_groups
+from videoevolve.core.construction.base_supers import find_supers
 from videoevolve.core.construction.indexing import index_part
 from videoevolve.core.construction.saved_tracks import SavedTracks
 from videoevolve.core.errors import BadReply, ContextOverflow, UnreadableMedia, VideoEvolveError
@@ -103,7 +103,8 @@ class _Build:
         if not self._wrote_any:
             self._refuse_if_broken()
         macros = [self._macros[index] for index in range(len(self._spans))]
-        return await propose_groups(self._services.writer, card, self._media.id, macros)
+        spoken = self._transcript().cues if self._recipe.searchable_transcript else None
+        return await find_supers(self._services, card, self._media.id, macros, spoken, self._saved.earlier)
 
     async def _embed_all(self) -> None:
         """Earliest first. What waits holds no pictures: they are read back from the frames service."""
@@ -187,7 +188,7 @@ class _Build:
         """An empty memory is right for silence, and wrong where something failed."""
         if self._failures:
             raise self._failures[0]
-        if self._speech_gaps:
+        if self._speech_gaps and not self._transcript().cues:
             raise BadReply(self._speech_gaps[0].reason)
         gaps = [gap for macro in self._macros.values() for gap in macro.gaps]
         if gaps and self._media.width and not any(macro.keyframes for macro in self._macros.values()):

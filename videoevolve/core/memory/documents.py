@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -25,6 +25,7 @@ from videoevolve.core.memory.records import (
 from videoevolve.core.memory.versions import Memory
 from videoevolve.core.retrieval.evidence import NodeType
 
+PREVIEW_CHARS = 200
 WORD = re.compile(r"\w+")
 
 Payload = Notes | Event | Entity | OCRText | StateChange | CaptionUnit | Claim | Keyframe | tuple[Cue, ...]
@@ -47,12 +48,19 @@ class Document:
 
 
 def documents(memory: Memory) -> tuple[Document, ...]:
-    """In order of time. Subtitles and speech are among them only where the recipe makes them searchable."""
+    """Those that have words, in order of time. Speech is among them only where the recipe makes it searchable."""
     by_id = {document.id: document for document in (*base_documents(memory.base), *delta_documents(memory))}
-    return tuple(sorted(by_id.values(), key=lambda document: document.start))
+    return tuple(sorted((each for each in by_id.values() if each.text), key=lambda document: document.start))
+
+
+def preview(members: Iterable[Document]) -> str:
+    """What to show for a Macro that has no notes of its own: the start of the records in it. It is never searched."""
+    text = " ".join(word for each in members for word in each.text.split())
+    return text if len(text) <= PREVIEW_CHARS else f"{text[: PREVIEW_CHARS - 1].rstrip()}…"
 
 
 def base_documents(base: Base) -> list[Document]:
+    """With the Macros and CaptionUnits that have no words, since the tools find their way by them."""
     owners = _owners(base)
     found = [document for macro in base.macros for document in _macro_documents(macro, owners.get(macro.id, ""))]
     if base.recipe.searchable_transcript:
@@ -138,7 +146,7 @@ def _macro_documents(macro: Macro, super_id: str) -> Iterator[Document]:
         # A description with the same words does not stand for the text: `C++` is not "the letter C".
         shown, text = read.text.strip(), _joined(read.text, read.description)
         yield local(read.id, "ocr", read.start, read.end, text if shown in text else f"{shown}; {text}", read)
-    for unit in macro.caption_units:
+    for unit in macro.caption_units if macro.keyframes else ():
         yield Document(
             f"caption::{unit.id}", "caption", "description", unit.start, unit.end, "", unit, macro.id, super_id
         )

@@ -117,13 +117,14 @@ def _supers(macros: Sequence[Macro], groupings: Sequence[Grouping]) -> tuple[tup
     found: list[tuple[list[Macro], Group | None, int]] = []
     for run, grouping in enumerate(groupings):
         for group in grouping.groups:
-            if members := [free.pop(macro_id) for macro_id in group.macro_ids if macro_id in free]:
+            members = [free.pop(macro_id) for macro_id in group.macro_ids if macro_id in free]
+            if members or group.span:
                 found.append((sorted(members, key=lambda macro: macro.start), group, run))
     for omitted, stretch in groupby(macros, key=lambda macro: macro.id in free):
         if omitted:
             left = list(stretch)
             found += [(left[i : i + FALLBACK_MACROS], None, 0) for i in range(0, len(left), FALLBACK_MACROS)]
-    found.sort(key=lambda entry: entry[0][0].start)
+    found.sort(key=lambda entry: _span(entry[0], entry[1]).start)
 
     supers = tuple(_super(f"s{i}", members, group) for i, (members, group, _) in enumerate(found))
     named = {(run, group.id): each.id for each, (_, group, run) in zip(supers, found, strict=True) if group}
@@ -140,15 +141,21 @@ def _super(super_id: str, members: list[Macro], group: Group | None) -> Super:
     """What the Writer left empty comes from the members."""
     group = group or Group("", "", "", (), ())
     labels = list(dict.fromkeys(macro.notes.label.rstrip(".") for macro in members if macro.notes.label))
+    span = _span(members, group)
     return Super(
         super_id,
-        members[0].start,
-        members[-1].end,
+        span.start,
+        span.end,
         group.label or next(iter(labels), ""),
         group.description or " ".join(f"{label}." for label in labels),
         group.entities or frequent_entities(members, SUPER_ENTITIES),
         tuple(macro.id for macro in members),
+        group.file_title,
     )
+
+
+def _span(members: list[Macro], group: Group | None) -> Span:
+    return group.span if group and group.span else Span(members[0].start, members[-1].end)
 
 
 def _structure(supers: tuple[Super, ...]) -> list[Link]:

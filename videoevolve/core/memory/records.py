@@ -116,6 +116,8 @@ class Macro:
 
 @dataclass(frozen=True, slots=True)
 class Super:
+    """A chapter. It may start inside a Macro, and holds the Macros whose middles it covers."""
+
     id: str
     start: float
     end: float
@@ -123,6 +125,8 @@ class Super:
     description: str
     entities: tuple[str, ...]
     macro_ids: tuple[str, ...]
+    file_title: bool = False
+    """Whether the label is that of one of the file's own chapters."""
 
 
 @dataclass(frozen=True, slots=True)

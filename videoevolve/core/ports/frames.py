@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Protocol
 
-from videoevolve.core.media import Frame, Media, Sampling, Sound, Span, Transcript, Window
+from videoevolve.core.media import FileChapter, Frame, Media, Sampling, Sound, Span, Transcript, Window
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,6 +96,9 @@ class Frames(Protocol):
 
     async def subtitles(self, video_id: str, language: str) -> Transcript:
         """The cues of the file's own text track; empty where it has none."""
+
+    async def chapters(self, video_id: str) -> tuple[FileChapter, ...]:
+        """The chapters that the file itself lists, in order."""
 
     def sound(self, video_id: str, start: float, language: str) -> AsyncIterator[Sound]:
         """The sound from `start` on, in stretches of at most 30 seconds that end at quiet moments."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from videoevolve.core.media import Cue, Frame, Sound, Transcript, Window
+from videoevolve.core.media import Cue, Frame, Sound, Span, Transcript, Window
 from videoevolve.core.memory.delta import Claim, Focus
 from videoevolve.core.memory.records import Link, Notes, ScreenText
 
@@ -39,6 +39,9 @@ class Group:
     description: str
     entities: tuple[str, ...]
     macro_ids: tuple[str, ...]
+    span: Span | None = None
+    """Its own times, where they are not those of its Macros. With them it may have no Macro."""
+    file_title: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,7 +92,7 @@ class Writer(Protocol):
         """The text on screen during one Macro, from all of its frames."""
 
     async def group(self, video_id: str, macros: tuple[MacroBrief, ...]) -> Grouping:
-        """Group a run of Macros that fits the model's context."""
+        """Group a run of Macros that fits the model's context. A Writer with no model for that proposes nothing."""
 
     async def observe(self, video_id: str, observation: Observation) -> Observed: ...
 

@@ -16,7 +16,7 @@ from videoevolve.rpc.v1 import media_pb2 as videoevolve_dot_v1_dot_media__pb2
 from videoevolve.rpc.v1 import memory_pb2 as videoevolve_dot_v1_dot_memory__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bvideoevolve/v1/writer.proto\x12\x0evideoevolve.v1\x1a\x1avideoevolve/v1/media.proto\x1a\x1bvideoevolve/v1/memory.proto\"\x8e\x01\n\nWriterCard\x12\x0e\n\x06writer\x18\x01 \x01(\t\x12\x0e\n\x06speech\x18\x02 \x01(\t\x12\x11\n\ttokenizer\x18\x03 \x01(\t\x12\x13\n\x0b\x63oncurrency\x18\x04 \x01(\x03\x12\x0f\n\x07\x63ontext\x18\x05 \x01(\x03\x12\x13\n\x0bscreen_text\x18\x06 \x01(\t\x12\x12\n\nreads_cues\x18\x07 \x01(\x08\"f\n\nMacroBrief\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05start\x18\x02 \x01(\x01\x12\x0b\n\x03\x65nd\x18\x03 \x01(\x01\x12\r\n\x05label\x18\x04 \x01(\t\x12\x0f\n\x07summary\x18\x05 \x01(\t\x12\x10\n\x08\x65ntities\x18\x06 \x03(\t\"\\\n\x05Group\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x03 \x01(\t\x12\x10\n\x08\x65ntities\x18\x04 \x03(\t\x12\x11\n\tmacro_ids\x18\x05 \x03(\t\"Z\n\x08Grouping\x12%\n\x06groups\x18\x01 \x03(\x0b\x32\x15.videoevolve.v1.Group\x12\'\n\trelations\x18\x02 \x03(\x0b\x32\x14.videoevolve.v1.Link\"8\n\x08NamedCue\x12\n\n\x02id\x18\x01 \x01(\t\x12 \n\x03\x63ue\x18\x02 \x01(\x0b\x32\x13.videoevolve.v1.Cue\"\xbe\x01\n\x0bObservation\x12\r\n\x05start\x18\x01 \x01(\x01\x12\x0b\n\x03\x65nd\x18\x02 \x01(\x01\x12%\n\x06\x66rames\x18\x03 \x03(\x0b\x32\x15.videoevolve.v1.Frame\x12&\n\x04\x63ues\x18\x04 \x03(\x0b\x32\x18.videoevolve.v1.NamedCue\x12\r\n\x05\x66ocus\x18\x05 \x03(\t\x12\r\n\x05known\x18\x06 \x03(\t\x12\x12\n\nmax_tokens\x18\x07 \x01(\x03\x12\x12\n\nmay_repair\x18\x08 \x01(\x08\"A\n\x08Observed\x12%\n\x06\x63laims\x18\x01 \x03(\x0b\x32\x15.videoevolve.v1.Claim\x12\x0e\n\x06\x66rames\x18\x02 \x01(\x03\"\x17\n\x15\x44\x65scribeWriterRequest\"B\n\x16\x44\x65scribeWriterResponse\x12(\n\x04\x63\x61rd\x18\x01 \x01(\x0b\x32\x1a.videoevolve.v1.WriterCard\"\x82\x01\n\x11WriteMacroRequest\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12&\n\x06window\x18\x02 \x01(\x0b\x32\x16.videoevolve.v1.Window\x12!\n\x04\x63ues\x18\x03 \x03(\x0b\x32\x13.videoevolve.v1.Cue\x12\x10\n\x08\x64uration\x18\x04 \x01(\x01\":\n\x12WriteMacroResponse\x12$\n\x05notes\x18\x01 \x01(\x0b\x32\x15.videoevolve.v1.Notes\"M\n\x11ReadScreenRequest\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12&\n\x06window\x18\x02 \x01(\x0b\x32\x16.videoevolve.v1.Window\"E\n\x12ReadScreenResponse\x12/\n\x0bscreen_text\x18\x01 \x01(\x0b\x32\x1a.videoevolve.v1.ScreenText\"L\n\x0cGroupRequest\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12*\n\x06macros\x18\x02 \x03(\x0b\x32\x1a.videoevolve.v1.MacroBrief\";\n\rGroupResponse\x12*\n\x08grouping\x18\x01 \x01(\x0b\x32\x18.videoevolve.v1.Grouping\"T\n\x0eObserveRequest\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\x30\n\x0bobservation\x18\x02 \x01(\x0b\x32\x1b.videoevolve.v1.Observation\"=\n\x0fObserveResponse\x12*\n\x08observed\x18\x01 \x01(\x0b\x32\x18.videoevolve.v1.Observed\"]\n\x11TranscribeRequest\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12$\n\x05sound\x18\x02 \x01(\x0b\x32\x15.videoevolve.v1.Sound\x12\x10\n\x08language\x18\x03 \x01(\t\"D\n\x12TranscribeResponse\x12.\n\ntranscript\x18\x01 \x01(\x0b\x32\x1a.videoevolve.v1.Transcript\"8\n\x0fReadTextRequest\x12%\n\x06\x66rames\x18\x01 \x03(\x0b\x32\x15.videoevolve.v1.Frame\"!\n\x10ReadTextResponse\x12\r\n\x05texts\x18\x01 \x03(\t\"#\n\x12\x43ountTokensRequest\x12\r\n\x05texts\x18\x01 \x03(\t\"%\n\x13\x43ountTokensResponse\x12\x0e\n\x06\x63ounts\x18\x01 \x03(\x03\x32\xca\x05\n\rWriterService\x12^\n\x08\x44\x65scribe\x12%.videoevolve.v1.DescribeWriterRequest\x1a&.videoevolve.v1.DescribeWriterResponse\"\x03\x90\x02\x01\x12X\n\nWriteMacro\x12!.videoevolve.v1.WriteMacroRequest\x1a\".videoevolve.v1.WriteMacroResponse\"\x03\x90\x02\x02\x12X\n\nReadScreen\x12!.videoevolve.v1.ReadScreenRequest\x1a\".videoevolve.v1.ReadScreenResponse\"\x03\x90\x02\x02\x12I\n\x05Group\x12\x1c.videoevolve.v1.GroupRequest\x1a\x1d.videoevolve.v1.GroupResponse\"\x03\x90\x02\x02\x12O\n\x07Observe\x12\x1e.videoevolve.v1.ObserveRequest\x1a\x1f.videoevolve.v1.ObserveResponse\"\x03\x90\x02\x02\x12X\n\nTranscribe\x12!.videoevolve.v1.TranscribeRequest\x1a\".videoevolve.v1.TranscribeResponse\"\x03\x90\x02\x02\x12R\n\x08ReadText\x12\x1f.videoevolve.v1.ReadTextRequest\x1a .videoevolve.v1.ReadTextResponse\"\x03\x90\x02\x01\x12[\n\x0b\x43ountTokens\x12\".videoevolve.v1.CountTokensRequest\x1a#.videoevolve.v1.CountTokensResponse\"\x03\x90\x02\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bvideoevolve/v1/writer.proto\x12\x0evideoevolve.v1\x1a\x1avideoevolve/v1/media.proto\x1a\x1bvideoevolve/v1/memory.proto\"\x8e\x01\n\nWriterCard\x12\x0e\n\x06writer\x18\x01 \x01(\t\x12\x0e\n\x06speech\x18\x02 \x01(\t\x12\x11\n\ttokenizer\x18\x03 \x01(\t\x12\x13\n\x0b\x63oncurrency\x18\x04 \x01(\x03\x12\x0f\n\x07\x63ontext\x18\x05 \x01(\x03\x12\x13\n\x0bscreen_text\x18\x06 \x01(\t\x12\x12\n\nreads_cues\x18\x07 \x01(\x08\"f\n\nMacroBrief\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05start\x18\x02 \x01(\x01\x12\x0b\n\x03\x65nd\x18\x03 \x01(\x01\x12\r\n\x05label\x18\x04 \x01(\t\x12\x0f\n\x07summary\x18\x05 \x01(\t\x12\x10\n\x08\x65ntities\x18\x06 \x03(\t\"\xa2\x01\n\x05Group\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x03 \x01(\t\x12\x10\n\x08\x65ntities\x18\x04 \x03(\t\x12\x11\n\tmacro_ids\x18\x05 \x03(\t\x12\'\n\x04span\x18\x06 \x01(\x0b\x32\x14.videoevolve.v1.SpanH\x00\x88\x01\x01\x12\x12\n\nfile_title\x18\x07 \x01(\x08\x42\x07\n\x05_span\"Z\n\x08Grouping\x12%\n\x06groups\x18\x01 \x03(\x0b\x32\x15.videoevolve.v1.Group\x12\'\n\trelations\x18\x02 \x03(\x0b\x32\x14.videoevolve.v1.Link\"8\n\x08NamedCue\x12\n\n\x02id\x18\x01 \x01(\t\x12 \n\x03\x63ue\x18\x02 \x01(\x0b\x32\x13.videoevolve.v1.Cue\"\xbe\x01\n\x0bObservation\x12\r\n\x05start\x18\x01 \x01(\x01\x12\x0b\n\x03\x65nd\x18\x02 \x01(\x01\x12%\n\x06\x66rames\x18\x03 \x03(\x0b\x32\x15.videoevolve.v1.Frame\x12&\n\x04\x63ues\x18\x04 \x03(\x0b\x32\x18.videoevolve.v1.NamedCue\x12\r\n\x05\x66ocus\x18\x05 \x03(\t\x12\r\n\x05known\x18\x06 \x03(\t\x12\x12\n\nmax_tokens\x18\x07 \x01(\x03\x12\x12\n\nmay_repair\x18\x08 \x01(\x08\"A\n\x08Observed\x12%\n\x06\x63laims\x18\x01 \x03(\x0b\x32\x15.videoevolve.v1.Claim\x12\x0e\n\x06\x66rames\x18\x02 \x01(\x03\"\x17\n\x15\x44\x65scribeWriterRequest\"B\n\x16\x44\x65scribeWriterResponse\x12(\n\x04\x63\x61rd\x18\x01 \x01(\x0b\x32\x1a.videoevolve.v1.WriterCard\"\x82\x01\n\x11WriteMacroRequest\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12&\n\x06window\x18\x02 \x01(\x0b\x32\x16.videoevolve.v1.Window\x12!\n\x04\x63ues\x18\x03 \x03(\x0b\x32\x13.videoevolve.v1.Cue\x12\x10\n\x08\x64uration\x18\x04 \x01(\x01\":\n\x12WriteMacroResponse\x12$\n\x05notes\x18\x01 \x01(\x0b\x32\x15.videoevolve.v1.Notes\"M\n\x11ReadScreenRequest\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12&\n\x06window\x18\x02 \x01(\x0b\x32\x16.videoevolve.v1.Window\"E\n\x12ReadScreenResponse\x12/\n\x0bscreen_text\x18\x01 \x01(\x0b\x32\x1a.videoevolve.v1.ScreenText\"L\n\x0cGroupRequest\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12*\n\x06macros\x18\x02 \x03(\x0b\x32\x1a.videoevolve.v1.MacroBrief\";\n\rGroupResponse\x12*\n\x08grouping\x18\x01 \x01(\x0b\x32\x18.videoevolve.v1.Grouping\"T\n\x0eObserveRequest\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\x30\n\x0bobservation\x18\x02 \x01(\x0b\x32\x1b.videoevolve.v1.Observation\"=\n\x0fObserveResponse\x12*\n\x08observed\x18\x01 \x01(\x0b\x32\x18.videoevolve.v1.Observed\"]\n\x11TranscribeRequest\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12$\n\x05sound\x18\x02 \x01(\x0b\x32\x15.videoevolve.v1.Sound\x12\x10\n\x08language\x18\x03 \x01(\t\"D\n\x12TranscribeResponse\x12.\n\ntranscript\x18\x01 \x01(\x0b\x32\x1a.videoevolve.v1.Transcript\"8\n\x0fReadTextRequest\x12%\n\x06\x66rames\x18\x01 \x03(\x0b\x32\x15.videoevolve.v1.Frame\"!\n\x10ReadTextResponse\x12\r\n\x05texts\x18\x01 \x03(\t\"#\n\x12\x43ountTokensRequest\x12\r\n\x05texts\x18\x01 \x03(\t\"%\n\x13\x43ountTokensResponse\x12\x0e\n\x06\x63ounts\x18\x01 \x03(\x03\x32\xca\x05\n\rWriterService\x12^\n\x08\x44\x65scribe\x12%.videoevolve.v1.DescribeWriterRequest\x1a&.videoevolve.v1.DescribeWriterResponse\"\x03\x90\x02\x01\x12X\n\nWriteMacro\x12!.videoevolve.v1.WriteMacroRequest\x1a\".videoevolve.v1.WriteMacroResponse\"\x03\x90\x02\x02\x12X\n\nReadScreen\x12!.videoevolve.v1.ReadScreenRequest\x1a\".videoevolve.v1.ReadScreenResponse\"\x03\x90\x02\x02\x12I\n\x05Group\x12\x1c.videoevolve.v1.GroupRequest\x1a\x1d.videoevolve.v1.GroupResponse\"\x03\x90\x02\x02\x12O\n\x07Observe\x12\x1e.videoevolve.v1.ObserveRequest\x1a\x1f.videoevolve.v1.ObserveResponse\"\x03\x90\x02\x02\x12X\n\nTranscribe\x12!.videoevolve.v1.TranscribeRequest\x1a\".videoevolve.v1.TranscribeResponse\"\x03\x90\x02\x02\x12R\n\x08ReadText\x12\x1f.videoevolve.v1.ReadTextRequest\x1a .videoevolve.v1.ReadTextResponse\"\x03\x90\x02\x01\x12[\n\x0b\x43ountTokens\x12\".videoevolve.v1.CountTokensRequest\x1a#.videoevolve.v1.CountTokensResponse\"\x03\x90\x02\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -43,48 +43,48 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_WRITERCARD']._serialized_end=247
   _globals['_MACROBRIEF']._serialized_start=249
   _globals['_MACROBRIEF']._serialized_end=351
-  _globals['_GROUP']._serialized_start=353
-  _globals['_GROUP']._serialized_end=445
-  _globals['_GROUPING']._serialized_start=447
-  _globals['_GROUPING']._serialized_end=537
-  _globals['_NAMEDCUE']._serialized_start=539
-  _globals['_NAMEDCUE']._serialized_end=595
-  _globals['_OBSERVATION']._serialized_start=598
-  _globals['_OBSERVATION']._serialized_end=788
-  _globals['_OBSERVED']._serialized_start=790
-  _globals['_OBSERVED']._serialized_end=855
-  _globals['_DESCRIBEWRITERREQUEST']._serialized_start=857
-  _globals['_DESCRIBEWRITERREQUEST']._serialized_end=880
-  _globals['_DESCRIBEWRITERRESPONSE']._serialized_start=882
-  _globals['_DESCRIBEWRITERRESPONSE']._serialized_end=948
-  _globals['_WRITEMACROREQUEST']._serialized_start=951
-  _globals['_WRITEMACROREQUEST']._serialized_end=1081
-  _globals['_WRITEMACRORESPONSE']._serialized_start=1083
-  _globals['_WRITEMACRORESPONSE']._serialized_end=1141
-  _globals['_READSCREENREQUEST']._serialized_start=1143
-  _globals['_READSCREENREQUEST']._serialized_end=1220
-  _globals['_READSCREENRESPONSE']._serialized_start=1222
-  _globals['_READSCREENRESPONSE']._serialized_end=1291
-  _globals['_GROUPREQUEST']._serialized_start=1293
-  _globals['_GROUPREQUEST']._serialized_end=1369
-  _globals['_GROUPRESPONSE']._serialized_start=1371
-  _globals['_GROUPRESPONSE']._serialized_end=1430
-  _globals['_OBSERVEREQUEST']._serialized_start=1432
-  _globals['_OBSERVEREQUEST']._serialized_end=1516
-  _globals['_OBSERVERESPONSE']._serialized_start=1518
-  _globals['_OBSERVERESPONSE']._serialized_end=1579
-  _globals['_TRANSCRIBEREQUEST']._serialized_start=1581
-  _globals['_TRANSCRIBEREQUEST']._serialized_end=1674
-  _globals['_TRANSCRIBERESPONSE']._serialized_start=1676
-  _globals['_TRANSCRIBERESPONSE']._serialized_end=1744
-  _globals['_READTEXTREQUEST']._serialized_start=1746
-  _globals['_READTEXTREQUEST']._serialized_end=1802
-  _globals['_READTEXTRESPONSE']._serialized_start=1804
-  _globals['_READTEXTRESPONSE']._serialized_end=1837
-  _globals['_COUNTTOKENSREQUEST']._serialized_start=1839
-  _globals['_COUNTTOKENSREQUEST']._serialized_end=1874
-  _globals['_COUNTTOKENSRESPONSE']._serialized_start=1876
-  _globals['_COUNTTOKENSRESPONSE']._serialized_end=1913
-  _globals['_WRITERSERVICE']._serialized_start=1916
-  _globals['_WRITERSERVICE']._serialized_end=2630
+  _globals['_GROUP']._serialized_start=354
+  _globals['_GROUP']._serialized_end=516
+  _globals['_GROUPING']._serialized_start=518
+  _globals['_GROUPING']._serialized_end=608
+  _globals['_NAMEDCUE']._serialized_start=610
+  _globals['_NAMEDCUE']._serialized_end=666
+  _globals['_OBSERVATION']._serialized_start=669
+  _globals['_OBSERVATION']._serialized_end=859
+  _globals['_OBSERVED']._serialized_start=861
+  _globals['_OBSERVED']._serialized_end=926
+  _globals['_DESCRIBEWRITERREQUEST']._serialized_start=928
+  _globals['_DESCRIBEWRITERREQUEST']._serialized_end=951
+  _globals['_DESCRIBEWRITERRESPONSE']._serialized_start=953
+  _globals['_DESCRIBEWRITERRESPONSE']._serialized_end=1019
+  _globals['_WRITEMACROREQUEST']._serialized_start=1022
+  _globals['_WRITEMACROREQUEST']._serialized_end=1152
+  _globals['_WRITEMACRORESPONSE']._serialized_start=1154
+  _globals['_WRITEMACRORESPONSE']._serialized_end=1212
+  _globals['_READSCREENREQUEST']._serialized_start=1214
+  _globals['_READSCREENREQUEST']._serialized_end=1291
+  _globals['_READSCREENRESPONSE']._serialized_start=1293
+  _globals['_READSCREENRESPONSE']._serialized_end=1362
+  _globals['_GROUPREQUEST']._serialized_start=1364
+  _globals['_GROUPREQUEST']._serialized_end=1440
+  _globals['_GROUPRESPONSE']._serialized_start=1442
+  _globals['_GROUPRESPONSE']._serialized_end=1501
+  _globals['_OBSERVEREQUEST']._serialized_start=1503
+  _globals['_OBSERVEREQUEST']._serialized_end=1587
+  _globals['_OBSERVERESPONSE']._serialized_start=1589
+  _globals['_OBSERVERESPONSE']._serialized_end=1650
+  _globals['_TRANSCRIBEREQUEST']._serialized_start=1652
+  _globals['_TRANSCRIBEREQUEST']._serialized_end=1745
+  _globals['_TRANSCRIBERESPONSE']._serialized_start=1747
+  _globals['_TRANSCRIBERESPONSE']._serialized_end=1815
+  _globals['_READTEXTREQUEST']._serialized_start=1817
+  _globals['_READTEXTREQUEST']._serialized_end=1873
+  _globals['_READTEXTRESPONSE']._serialized_start=1875
+  _globals['_READTEXTRESPONSE']._serialized_end=1908
+  _globals['_COUNTTOKENSREQUEST']._serialized_start=1910
+  _globals['_COUNTTOKENSREQUEST']._serialized_end=1945
+  _globals['_COUNTTOKENSRESPONSE']._serialized_start=1947
+  _globals['_COUNTTOKENSRESPONSE']._serialized_end=1984
+  _globals['_WRITERSERVICE']._serialized_start=1987
+  _globals['_WRITERSERVICE']._serialized_end=2701
 # @@protoc_insertion_point(module_scope)

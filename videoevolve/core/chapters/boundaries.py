@@ -1,0 +1,166 @@
+"""Where the topic changes: kernel change-point detection over statements, solved exactly by dynamic programming.
+
+A chapter scores by how alike its statements are, in meaning and in their rarer words. Each boundary has a price,
+which a pause, a new slide, or words that open or close a section bring down.
+"""
+
+import math
+import re
+import zlib
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from videoevolve.core.chapters.statements import Statement
+from videoevolve.core.media import Vectors
+
+Scores = NDArray[np.float64]
+
+OPENINGS = (
+    "In this video, we will learn how to do something new.",
+    "Today I am going to talk about a new topic.",
+    "Hello and welcome.",
+    "Let's move on to the next topic.",
+    "In this section we will look at the basics.",
+    "The next item on the agenda.",
+)
+CLOSINGS = (
+    "Thanks for watching.",
+    "So that is how it is done.",
+    "In the next video we will learn more about it.",
+    "That is all for today, see you next time.",
+    "To sum up, that is what we have learned.",
+    "I hope this was useful; try it yourself.",
+)
+"""Sentences are compared with these by meaning, so they stand for their like in any language of the embedder."""
+
+# These weights were chosen on the tuning recordings of `benchmarks/chapters.py`, which reports on others.
+MEANING_SHARE = 0.7
+"""The share of two statements' likeness that comes from their vectors. The rest comes from the words they share."""
+PRICE, PRICE_GROWTH = 0.9, 0.18
+"""A boundary costs the first, plus the second times the logarithm of the number of statements."""
+PAUSE_BONUS, SIGNPOST_BONUS, SLIDE_BONUS = 0.6, 0.7, 0.6
+SIGNPOST_COSINES = (0.4, 0.65)
+"""The cosines with an opening or a closing between which a sentence goes from no signpost to a full one."""
+PAUSE_RANGE = (1.0, 4.0)
+
+SAME_MEANING = 0.95
+"""The cosine from which two neighbouring chapters are one."""
+MIN_SECONDS = 25.0
+MAX_STATEMENTS = 300
+"""The longest chapter. It keeps the search linear in the recording's length."""
+SLIDE_REACH = 6.0
+WORD_BUCKETS = 2048
+STEM_CHARS = 6
+WORD = re.compile(r"(?=([\u3040-\u9fff]{2}))|([^\W\u3040-\u9fff]{3,})")
+"""Scripts that are written without spaces count by pairs of characters."""
+
+
+class Topics:
+    """`vectors` has a row for each statement, and `signposts` one for each of the openings and then the closings."""
+
+    def __init__(
+        self, statements: Sequence[Statement], vectors: Vectors, signposts: Vectors, slide_changes: Sequence[float]
+    ) -> None:
+        self._starts = np.array([statement.start for statement in statements])
+        self._end = max(statement.end for statement in statements)
+        self._weights = np.array([statement.weight for statement in statements])
+        self._vectors = vectors
+        meaning, words = _contrasted(vectors), _contrasted(_word_vectors(statements))
+        self._features = np.hstack([math.sqrt(MEANING_SHARE) * meaning, math.sqrt(1 - MEANING_SHARE) * words])
+        self._features *= self._weights[:, None]
+        self._bonuses = _pause_bonuses(statements) + _signpost_bonuses(statements, vectors, signposts)
+        self._bonuses += _slide_bonuses(self._starts, slide_changes)
+
+    def chapter_starts(self) -> list[int]:
+        """The index of each chapter's first statement, beginning with 0."""
+        count = len(self._starts)
+        gains = self._bonuses - PRICE - PRICE_GROWTH * math.log(count)
+        gains[0] = 0.0
+        edges = np.r_[0.0, self._starts[1:], self._end]
+        weights = np.r_[0.0, self._weights.cumsum()]
+        best, previous = np.zeros(count + 1), np.zeros(count + 1, int)
+        cohesion = np.zeros(count)
+        """For each statement, the sum of all likenesses within the chapter from it to the present `end`."""
+        for end in range(1, count + 1):
+            first = max(0, end - MAX_STATEMENTS)
+            likeness = self._features[first:end] @ self._features[end - 1]
+            cohesion[first:end] += 2 * likeness[::-1].cumsum()[::-1] - likeness[-1]
+            scores = best[first:end] + gains[first:end] + cohesion[first:end] / (weights[end] - weights[first:end])
+            scores -= 1e6 * (edges[end] - edges[first:end] < MIN_SECONDS)
+            best[end], previous[end] = scores.max(), first + scores.argmax()
+        starts = [int(previous[count])]
+        while starts[-1]:
+            starts.append(int(previous[starts[-1]]))
+        return self._without_repeats(starts[::-1])
+
+    def _without_repeats(self, starts: list[int]) -> list[int]:
+        """Where a recording says the same throughout, chance alone sets boundaries. Those are dropped."""
+        meanings = _unit_rows(np.add.reduceat(self._vectors * self._weights[:, None], starts))
+        cosines = (meanings[:-1] * meanings[1:]).sum(axis=1)
+        return [0, *(start for start, cosine in zip(starts[1:], cosines, strict=True) if cosine < SAME_MEANING)]
+
+    def best_start_near(self, time: float, reach: float, earliest: float, latest: float) -> float:
+        """The start, within `reach` of `time`, that best divides the range from `earliest` to `latest` in two."""
+        first, end = np.searchsorted(self._starts, (earliest, latest))
+        near = [place for place in range(first + 1, end) if abs(self._starts[place] - time) < reach]
+
+        def score(place: int) -> float:
+            sides = (slice(first, place), slice(place, end))
+            cohesion = sum(np.square(self._features[side].sum(0)).sum() / self._weights[side].sum() for side in sides)
+            return float(cohesion + self._bonuses[place])
+
+        return float(self._starts[max(near, key=score)]) if near else time
+
+
+def _contrasted(vectors: Vectors) -> Vectors:
+    """Unit rows without what all of them share, so that a recording on one subject still has parts."""
+    return _unit_rows(_unit_rows(vectors) - _unit_rows(vectors).mean(axis=0))
+
+
+def _unit_rows(rows: NDArray[np.floating]) -> Vectors:
+    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+    return np.asarray(rows / np.maximum(lengths, 1e-4), np.float32)
+
+
+def _word_vectors(statements: Sequence[Statement]) -> Vectors:
+    """Hashed word stems, weighted by their rarity. A word that occurs once joins nothing and is left out."""
+    stems = [{"".join(word)[:STEM_CHARS] for word in WORD.findall(each.text.casefold())} for each in statements]
+    spread = Counter(stem for each in stems for stem in each)
+    rows = np.zeros((len(statements), WORD_BUCKETS), np.float32)
+    for row, each in zip(rows, stems, strict=True):
+        for stem in sorted(each):
+            if spread[stem] > 1:
+                row[zlib.crc32(stem.encode()) % WORD_BUCKETS] += math.log(len(statements) / spread[stem])
+    return rows
+
+
+def _pause_bonuses(statements: Sequence[Statement]) -> Scores:
+    """A change from speech to silence or back counts as a full pause. A hole between two scenes is none."""
+    bonuses = np.zeros(len(statements))
+    for place in range(1, len(statements)):
+        before, after = statements[place - 1], statements[place]
+        if before.spoken and after.spoken:
+            bonuses[place] = np.interp(after.start - before.end, PAUSE_RANGE, (0.0, PAUSE_BONUS))
+        elif before.spoken != after.spoken:
+            bonuses[place] = PAUSE_BONUS
+    return bonuses
+
+
+def _signpost_bonuses(statements: Sequence[Statement], vectors: Vectors, signposts: Vectors) -> Scores:
+    """A chapter tends to begin with an opening and after a closing, and not with a closing."""
+    cosines = vectors @ signposts.T * np.array([[statement.spoken] for statement in statements])
+    opens = np.interp(cosines[:, : len(OPENINGS)].max(axis=1), SIGNPOST_COSINES, (0.0, 1.0))
+    closes = np.interp(cosines[:, len(OPENINGS) :].max(axis=1), SIGNPOST_COSINES, (0.0, 1.0))
+    return np.asarray(SIGNPOST_BONUS * (opens + np.r_[0.0, closes[:-1]] - closes / 2))
+
+
+def _slide_bonuses(starts: Scores, slide_changes: Sequence[float]) -> Scores:
+    bonuses = np.zeros(len(starts))
+    for change in slide_changes:
+        distances = np.abs(starts - change)
+        if distances.min() <= SLIDE_REACH:
+            bonuses[distances.argmin()] = SLIDE_BONUS
+    return bonuses

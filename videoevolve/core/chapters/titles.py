@@ -1,0 +1,114 @@
+"""A chapter's title and description, chosen from its own words by how close they are to its meaning."""
+
+import re
+import textwrap
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from videoevolve.core.chapters.keyphrases import IS_UNSPACED, Keyphrase, keyphrases
+from videoevolve.core.chapters.statements import Statement
+from videoevolve.core.media import Vectors
+
+Embed = Callable[[tuple[str, ...]], Awaitable[Vectors]]
+
+CANDIDATES = 10
+TITLE_CHARS = 70
+DESCRIPTION_STATEMENTS = 2
+DESCRIPTION_CHARS = 200
+HEADING_COSINE = 0.25
+"""The least cosine between a chapter and a heading on screen that names it. A sign in the background has less."""
+CLAUSE_END = re.compile(r"[,;:]| (?:with|while|and|that|which) ")
+"""Where a caption may be cut short. Captions are in English."""
+
+
+@dataclass(frozen=True, slots=True)
+class ChapterContent:
+    """One chapter's statements with their vectors, and the headings that are on screen during it."""
+
+    statements: Sequence[Statement]
+    vectors: Vectors
+    headings: Sequence[Statement] = ()
+
+    @property
+    def is_narrated(self) -> bool:
+        """Whether speech gives at least a third of what it holds."""
+        return 3 * sum(each.weight for each in self.statements if each.spoken) >= self._weights.sum() > 0
+
+    @property
+    def meaning(self) -> Vectors:
+        total = self._weights @ self.vectors
+        return np.asarray(total / max(float(np.linalg.norm(total)), 1e-6))
+
+    def typical(self, count: int) -> list[Statement]:
+        """The statements nearest to its meaning, in order of time. Where it is narrated, only spoken ones."""
+        scores = self.vectors @ self.meaning * np.sqrt(self._weights) if self.statements else np.zeros(0)
+        chosen: dict[str, Statement] = {}
+        for place in np.argsort(-scores, kind="stable"):
+            if len(chosen) < count and self.statements[place].spoken == self.is_narrated:
+                chosen.setdefault(self.statements[place].text, self.statements[place])
+        return sorted(chosen.values(), key=lambda each: each.start)
+
+    @property
+    def _weights(self) -> Vectors:
+        return np.array([each.weight for each in self.statements], np.float32)
+
+
+async def titles(chapters: Sequence[ChapterContent], embed: Embed) -> list[str]:
+    """A heading on screen; else the key phrases of what is said; else the scene. Empty for an empty chapter."""
+    phrases = keyphrases([[each.text for each in c.statements if each.spoken] for c in chapters], CANDIDATES)
+    texts = {phrase.text for each in phrases for phrase in each} | {h.text for c in chapters for h in c.headings}
+    vectors = dict(zip(sorted(texts), await embed(tuple(sorted(texts))) if texts else (), strict=True))
+    found: list[str] = []
+    for chapter, candidates in zip(chapters, phrases, strict=True):
+        title = _heading(chapter, vectors, found)
+        if not title and chapter.is_narrated:
+            title = _key_phrases(chapter, candidates, vectors, found)
+        if not title and chapter.statements:
+            title = _first_clause(chapter.typical(1)[0].text)
+        found.append(textwrap.shorten(title, TITLE_CHARS, placeholder="…") if " " in title else title[:TITLE_CHARS])
+    return found
+
+
+def description(chapter: ChapterContent) -> str:
+    """Its most typical statements. What is quoted is kept apart from what a model described."""
+    typical = chapter.typical(DESCRIPTION_STATEMENTS)
+    texts = [
+        each.text if len(each.text) <= DESCRIPTION_CHARS else f"{each.text[:DESCRIPTION_CHARS]}…" for each in typical
+    ]
+    return " ".join(f"Said: “{text}”" if chapter.is_narrated else text for text in texts)
+
+
+def _heading(chapter: ChapterContent, vectors: dict[str, Vectors], taken: Sequence[str]) -> str:
+    """The longest shown of the headings that fit the chapter. One that named an earlier chapter names no other."""
+    fitting = [
+        heading
+        for heading in chapter.headings
+        if heading.text not in taken
+        and (not chapter.statements or vectors[heading.text] @ chapter.meaning >= HEADING_COSINE)
+    ]
+    return max(fitting, key=lambda heading: heading.end - heading.start).text if fitting else ""
+
+
+def _key_phrases(
+    chapter: ChapterContent, candidates: Sequence[Keyphrase], vectors: dict[str, Vectors], taken: Sequence[str]
+) -> str:
+    """The best phrase. Where that is one word, or the title of an earlier chapter, the next best is added."""
+    meaning = chapter.meaning
+    ranked = sorted(candidates, key=lambda each: -each.score * max(0.0, float(vectors[each.text] @ meaning)) ** 1.5)
+    if not ranked:
+        return ""
+    best = ranked[0].text[0].upper() + ranked[0].text[1:]
+    if (" " in best or IS_UNSPACED.match(best)) and best not in taken:
+        return best
+    stems = {word[:5] for word in best.casefold().split()}
+    others = (each.text for each in ranked[1:] if stems.isdisjoint(word[:5] for word in each.text.casefold().split()))
+    return ", ".join([best, *list(others)[:1]])
+
+
+def _first_clause(text: str) -> str:
+    """The whole of a short caption, and of a long one as much as fits before a clause ends."""
+    text = text.rstrip(".")
+    ends = [match.start() for match in CLAUSE_END.finditer(text) if 15 <= match.start() <= TITLE_CHARS]
+    return text[: ends[-1]] if len(text) > TITLE_CHARS and ends else text
