@@ -23,8 +23,10 @@ from videoevolve.services.writer.speech import Listener
 from videoevolve.services.writer.text import TextWriter
 from videoevolve.settings import WriterSettings
 
-NOTES_REVISION, SPEECH_REVISION, SCREEN_TEXT_REVISION = 3, 2, 2
+NOTES_REVISION, SPEECH_REVISION, SCREEN_TEXT_REVISION = 2, 2, 2
 """Each is part of one track's name on the card. Raise it when a change to the code changes what that track holds."""
+CAPTIONS_REVISION = 3
+"""Stands for `NOTES_REVISION` in the `captions` style, so that a change to it outdates no served model's notes."""
 
 LOCAL_MACROS_IN_FLIGHT = 10
 """Enough for captions to share batches, and few enough that a stopped build loses little."""
@@ -71,7 +73,7 @@ class WriterService:
             shape = content_id(NOTES_REVISION, settings.ocr, prompts.MACRO, prompts.GROUP, room)
             in_flight, context = card.concurrency * MACROS_PER_SLOT, card.context
         else:
-            shape = content_id(NOTES_REVISION, settings.ocr, prompts.CAPTION, settings.captions_per_macro)
+            shape = content_id(CAPTIONS_REVISION, settings.ocr, prompts.CAPTION, settings.captions_per_macro)
             in_flight, context = LOCAL_MACROS_IN_FLIGHT, CODE_CONTEXT
         return f"{settings.style}:{card.model}#{shape[:8]}", in_flight, context
 
