@@ -171,7 +171,6 @@ async def test_it_opens_whole_and_answers_without_the_writer(old):
             assert len(await services.frames.keyframes(video_id, keyframe_ids)) == 20
             answer = await library.ask(video_id, Question("How long is the [crossing from the north pier]?"), None)
             assert "north pier" in answer.citations[0].text.lower()
-        assert any("4172" in hit.text for hit in (await library.search(ISLAND, "gate code", 5)).hits)
         assert (await published_memory(library, ISLAND, "eval-sample"))[1].delta is None
         assert [call for call in services.writer.calls if call[0] != "read_text"] == []
         assert not any(method == "embed_images" for method, _ in services.embedding.calls)
@@ -181,6 +180,7 @@ def test_it_answers_with_the_real_embedders(old):
     """The query shares no word with the passage, and the stored vectors of the keyframes find the lighthouse."""
     with Client(settings=load_settings(home=old.home, **old.settings)) as client:
         assert "Dogs are not allowed" in client.search("Darf ich meinen Hund mitbringen?", "subtitled.mp4").hits[0].text
+        assert "4172" in client.search("gate code", "island.mp4").hits[0].text
         best = client.search("a striped tower by the sea", "island.mp4").hits[0]
         assert best.start < 24 and best.end >= 16 and best.visual is not None
 
