@@ -1,0 +1,1 @@
+"""From a question to a checked answer: scope, retrieve, rerank, read, verify and decide."""

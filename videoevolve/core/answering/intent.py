@@ -1,0 +1,64 @@
+"""What a question asks for, as a model reads it.
+
+Each aspect is a probability for each of its values. None of them settles how a question is answered: they say how
+much to trust each kind of candidate answer, and the evidence does the rest.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Form:
+    """The kind of answer that is wanted."""
+
+    fact: float = 0.0
+    """A name, a number, a date, a thing or a colour: a few words."""
+    explanation: float = 0.0
+    """A reason, a method, an opinion, or what is said on some topic: a passage."""
+    yes_no: float = 0.0
+    things: float = 0.0
+    """The number of things that can be seen, or that come and go."""
+    times: float = 0.0
+    """How many times something is said, written or shown in the video."""
+    when: float = 0.0
+    """A place on the player's clock. A date that the speaker gives is a `fact`."""
+    speaker: float = 0.0
+    """Who said something."""
+    content: float = 0.0
+    """Whatever is there, with no topic: a summary, or what is shown, said or written at some point."""
+    length: float = 0.0
+    """How long the video itself lasts."""
+
+
+@dataclass(frozen=True, slots=True)
+class Medium:
+    """Where the question expects its answer to be."""
+
+    said: float = 0.0
+    written: float = 0.0
+    seen: float = 0.0
+    """In what a picture shows, other than text."""
+    unstated: float = 0.0
+    """The question is about the subject matter, and does not say where in the video to look."""
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    """Which moment of the video is meant. `after` and `before` are relative to the moment of the subject."""
+
+    none: float = 0.0
+    first: float = 0.0
+    last: float = 0.0
+    after: float = 0.0
+    before: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Intent:
+    form: Form
+    medium: Medium
+    order: Order
+    absence: float = 0.0
+    """The chance that it asks about what the video lacks: an option that never appears, or when nobody is there."""
+    subject: str = ""
+    """The question's own words for what to look for in the video: "a red car" in "When does a red car pass?"."""
