@@ -65,3 +65,15 @@ def test_an_unknown_variable_is_refused_without_its_value(monkeypatch):
     monkeypatch.setenv("VIDEOEVOLVE_MODEL_KEY", "hush")
     with pytest.raises(InputError, match=r"^VIDEOEVOLVE_MODEL_KEY: model_key: there is no such setting$"):
         load_settings()
+
+
+def test_notes_are_written_by_the_served_writer_or_a_small_local_model(tmp_path):
+    def notes(**flags):
+        model = load_settings(home=tmp_path, **flags).models.notes
+        return model.name, model.url, model.api_key.get_secret_value()
+
+    served = {"model": "big", "model_url": "http://127.0.0.1:1/v1", "model_api_key": "secret"}
+    assert notes() == ("HuggingFaceTB/SmolLM2-1.7B-Instruct", "", "")
+    assert notes(**served) == ("big", "http://127.0.0.1:1/v1", "secret")
+    assert notes(**served, models={"notes": {"name": "mine"}}) == ("mine", "", "")
+    assert notes(**served, models={"notes": {"url": "http://127.0.0.1:2/v1"}}) == ("", "http://127.0.0.1:2/v1", "")

@@ -32,6 +32,7 @@ from videoevolve.core.text import decode_text
 
 PREFIX = "VIDEOEVOLVE_"
 LOCAL_MODEL = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
+NOTES_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 ROLES = ("writer", "retrieval", "controller")
 Tree = dict[str, Any]
 
@@ -88,6 +89,8 @@ class Models(Section):
     writer: ModelSettings = ModelSettings()
     retrieval: ModelSettings = ModelSettings()
     controller: ModelSettings = ModelSettings()
+    notes: ModelSettings = ModelSettings(name=NOTES_MODEL, dtype="bfloat16", concurrency=4)
+    """Writes key points and titles when notes are asked for. In float32 the default would take 7 GB."""
 
 
 class WriterSettings(Section):
@@ -250,7 +253,8 @@ def load_settings(config: Path | None = None, /, **flags: Any) -> Settings:
     given = merge(from_file, given)
     given["home"] = Path(str(given.get("home", default_home))).expanduser().absolute()
     try:
-        settings = Settings.model_validate(merge(_defaults(Settings.model_validate(given)), given))
+        tree = merge(_defaults(Settings.model_validate(given)), given)
+        settings = Settings.model_validate(merge({"models": {"notes": _notes_defaults(tree["models"])}}, tree))
     except ValidationError as error:
         raise explain(error, path if path.is_file() else None) from None
     settings._given_keys = frozenset(given_keys)
@@ -321,6 +325,16 @@ def _defaults(given: Settings) -> Tree:
         "writer": {"style": "records" if served["writer"] else "captions"},
         "retrieval": {"policy": "agent" if served["retrieval"] else "guided"},
     }
+
+
+def _notes_defaults(models: Tree) -> Tree:
+    """The Writer's model where that is served, unless the user names another; else the small local one."""
+    own = models.get("notes", {})
+    if own.get("url"):
+        return {"name": ""}
+    if models["writer"].get("url") and not own.keys() & {"name", "url"}:
+        return dict(models["writer"])
+    return Models().notes.model_dump(exclude_unset=True)
 
 
 def flattened(tree: Tree, prefix: str = "") -> Tree:

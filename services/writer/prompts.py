@@ -88,6 +88,22 @@ def observe_request(observation: Observation) -> str:
     )
 
 
+def key_points_request(transcript: str, count: int) -> str:
+    return (
+        f"Transcript:\n{quoted(' '.join(transcript.split()))}\n\n"
+        f"List the {count} most important things that this transcript says. Write each as one short, complete "
+        "sentence on its own line, in the language of the transcript. Keep its names and numbers, and add nothing "
+        "that it does not say."
+    )
+
+
+def title_request(points: str) -> str:
+    return (
+        f"Notes:\n{quoted(' '.join(points.split()))}\n\n"
+        "Write a plain title of two to six words for these notes, in their language. Reply with the title only."
+    )
+
+
 def frame_parts(frames: Sequence[Frame]) -> tuple[Part, ...]:
     """Frames are named f1, f2 and so on: short names are copied back more reliably than ids."""
     labelled = ((Part(f"Frame f{n} at {f.time:.2f} s:"), Part(jpeg=f.jpeg)) for n, f in enumerate(frames, 1))

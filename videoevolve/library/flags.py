@@ -9,7 +9,7 @@ from videoevolve.settings import ROLES, Settings, flattened
 
 OF_ONE_PROCESS = ("home", "url", "api_key_file", "server", "tls", "evaluation")
 """The settings that have no bearing on what the holder does for a caller."""
-MODEL_URLS = tuple(f"models.{role}.url" for role in ROLES)
+MODEL_URLS = tuple(f"models.{role}.url" for role in (*ROLES, "notes"))
 IMPLIED = {
     "profile": ("profile", *MODEL_URLS, "embedding.url"),
     "model": tuple(f"models.{role}.name" for role in ROLES),

@@ -28,6 +28,7 @@ class Statement:
     end: float
     text: str
     spoken: bool = True
+    speaker: str = ""
 
     @property
     def weight(self) -> float:
@@ -54,17 +55,16 @@ def statements(cues: Sequence[Cue], macros: Sequence[Macro]) -> list[Statement]:
 def spoken_sentences(cues: Sequence[Cue]) -> list[Statement]:
     """Whole sentences, across cues and within them. Inside a cue, times are shared out by length."""
     sentences: list[Statement] = []
-    speaker = None
     for cue in sorted((cue for cue in cues if cue.source != "aside"), key=lambda cue: cue.start):
         text = " ".join(cue.text.split())
         pace = (cue.end - cue.start) / max(1, len(text))
         for match in SENTENCE.finditer(text):
-            piece = Statement(cue.start + pace * match.start(), cue.start + pace * match.end(), match[0].strip())
-            if sentences and cue.speaker == speaker and _continues(sentences[-1], piece):
+            start, end = (cue.start + pace * place for place in match.span())
+            piece = Statement(start, end, match[0].strip(), speaker=cue.speaker)
+            if sentences and _continues(sentences[-1], piece):
                 sentences[-1] = replace(sentences[-1], end=piece.end, text=f"{sentences[-1].text} {piece.text}")
             else:
                 sentences.append(piece)
-            speaker = cue.speaker
     return sentences
 
 
@@ -86,7 +86,7 @@ def _is_heading(text: OCRText) -> bool:
 
 def _continues(sentence: Statement, piece: Statement) -> bool:
     is_open = not SENTENCE_END.search(sentence.text) and len(sentence.text) < MAX_SENTENCE_CHARS
-    return is_open and piece.start - sentence.end <= PAUSE_SECONDS
+    return is_open and piece.speaker == sentence.speaker and piece.start - sentence.end <= PAUSE_SECONDS
 
 
 def _seen(macros: Sequence[Macro]) -> Iterator[Statement]:

@@ -41,6 +41,10 @@ class ChapterContent:
         total = self._weights @ self.vectors
         return np.asarray(total / max(float(np.linalg.norm(total)), 1e-6))
 
+    def during(self, start: float, end: float) -> "ChapterContent":
+        inside = [place for place, each in enumerate(self.statements) if start <= each.start < end]
+        return ChapterContent([self.statements[place] for place in inside], self.vectors[inside])
+
     def typical(self, count: int) -> list[Statement]:
         """The statements nearest to its meaning, in order of time. Where it is narrated, only spoken ones."""
         scores = self.vectors @ self.meaning * np.sqrt(self._weights) if self.statements else np.zeros(0)
