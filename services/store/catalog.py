@@ -66,7 +66,8 @@ class CatalogTables(Database):
             current = video.published.version_id if video.published else None
             if current != replaces and video.published != published:
                 raise Conflict(f"another memory of {video.name} was published meanwhile")
-            ready = Progress("ready", fraction=1.0)
+            built = video.progress
+            ready = Progress("ready", fraction=1.0, input_tokens=built.input_tokens, output_tokens=built.output_tokens)
             self._update(change, video, replace(video, published=published, draft_id=None, progress=ready))
             self._schedule_collection(change, video)
 

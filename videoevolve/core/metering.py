@@ -28,6 +28,12 @@ def metered() -> Iterator[TokenMeter]:
         _meters.reset(previous)
 
 
+def tokens_so_far() -> TokenMeter:
+    """The innermost meter, or an empty one outside any."""
+    meters = _meters.get()
+    return meters[-1] if meters else TokenMeter()
+
+
 def record_tokens(input_tokens: int, output_tokens: int) -> None:
     for meter in _meters.get():
         meter.input_tokens += input_tokens

@@ -19,6 +19,9 @@ class Progress:
     fraction: float = 0.0
     error: str | None = None
     error_code: str | None = None
+    input_tokens: int = 0
+    output_tokens: int = 0
+    """What model servers have counted for this build."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from videoevolve.core.codec import content_id
 from videoevolve.core.errors import Conflict, Damaged, NotFound, VersionGone, VideoEvolveError
@@ -12,6 +12,7 @@ from videoevolve.core.media import Media, Transcript
 from videoevolve.core.memory.hierarchy import coverage, notices
 from videoevolve.core.memory.records import Base, Recipe
 from videoevolve.core.memory.versions import Memory, Version, load_memory
+from videoevolve.core.metering import metered, tokens_so_far
 from videoevolve.core.ports import Services
 from videoevolve.core.videos import LIBRARY, Job, Progress, Published, Video
 from videoevolve.library.views import valid_text
@@ -93,7 +94,8 @@ class Ingest:
         if job.kind == "build" and await self._satisfies(video.published, job):
             await self._store.report(job.namespace, job.video_id, Progress("ready", fraction=1.0))
         else:
-            await self._build(video, job)
+            with metered():
+                await self._build(video, job)
         return await self._store.get_video(job.namespace, job.video_id)
 
     async def wait(self, job: Job, outage: Exception) -> None:
@@ -199,4 +201,5 @@ class Ingest:
         return await build_base(self._services, video.media, recipe, job.subtitles, on_progress, earlier)
 
     async def _report(self, job: Job, stage: str, fraction: float) -> None:
-        await self._store.report(job.namespace, job.video_id, Progress("building", stage, fraction))
+        progress = Progress("building", stage, fraction, **asdict(tokens_so_far()))
+        await self._store.report(job.namespace, job.video_id, progress)
