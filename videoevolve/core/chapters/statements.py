@@ -96,4 +96,4 @@ def _seen(macros: Sequence[Macro]) -> Iterator[Statement]:
                 yield Statement(event.start, event.end, event.description, spoken=False)
         for text in macro.notes.texts:
             if _is_heading(text) or (not macro.notes.events and text.end - text.start >= SCENE_SECONDS / 2):
-                yield Statement(text.start, text.end, " ".join(text.text.split()), spoken=False)
+                yield Statement(text.start, text.end, text.text.strip(), spoken=False)

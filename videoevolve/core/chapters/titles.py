@@ -1,7 +1,6 @@
 """A chapter's title and description, chosen from its own words by how close they are to its meaning."""
 
 import re
-import textwrap
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
@@ -10,6 +9,7 @@ import numpy as np
 from videoevolve.core.chapters.keyphrases import IS_UNSPACED, Keyphrase, keyphrases
 from videoevolve.core.chapters.statements import Statement
 from videoevolve.core.media import Vectors
+from videoevolve.core.text import shortened
 
 Embed = Callable[[tuple[str, ...]], Awaitable[Vectors]]
 
@@ -71,16 +71,13 @@ async def titles(chapters: Sequence[ChapterContent], embed: Embed) -> list[str]:
             title = _key_phrases(chapter, candidates, vectors, found)
         if not title and chapter.statements:
             title = _first_clause(chapter.typical(1)[0].text)
-        found.append(textwrap.shorten(title, TITLE_CHARS, placeholder="…") if " " in title else title[:TITLE_CHARS])
+        found.append(shortened(title, TITLE_CHARS))
     return found
 
 
 def description(chapter: ChapterContent) -> str:
     """Its most typical statements. What is quoted is kept apart from what a model described."""
-    typical = chapter.typical(DESCRIPTION_STATEMENTS)
-    texts = [
-        each.text if len(each.text) <= DESCRIPTION_CHARS else f"{each.text[:DESCRIPTION_CHARS]}…" for each in typical
-    ]
+    texts = [shortened(each.text, DESCRIPTION_CHARS) for each in chapter.typical(DESCRIPTION_STATEMENTS)]
     return " ".join(f"Said: “{text}”" if chapter.is_narrated else text for text in texts)
 
 
@@ -112,7 +109,7 @@ def _key_phrases(
 
 
 def _first_clause(text: str) -> str:
-    """The whole of a short caption, and of a long one as much as fits before a clause ends."""
-    text = text.rstrip(".")
+    """The whole of a short caption or first line, and of a long one as much as fits before a clause ends."""
+    text = text.partition("\n")[0].rstrip(".")
     ends = [match.start() for match in CLAUSE_END.finditer(text) if 15 <= match.start() <= TITLE_CHARS]
     return text[: ends[-1]] if len(text) > TITLE_CHARS and ends else text
