@@ -13,11 +13,11 @@ from videoevolve.core.media import Cue, Frame, Window
 from videoevolve.core.memory.delta import Claim
 from videoevolve.core.memory.records import Entity, Event, Notes, StateChange
 from videoevolve.core.ports.writer import Grouping, MacroBrief, Observation, Observed
-from videoevolve.core.text import mentions
+from videoevolve.core.text import mentions, shortened
 from videoevolve.services.writer import prompts
 from videoevolve.services.writer.model import WriterModel
 from videoevolve.services.writer.ocr import Reader
-from videoevolve.services.writer.phrases import named_things, shortened, tidy_caption
+from videoevolve.services.writer.phrases import named_things, tidy_caption
 from videoevolve.services.writer.pictures import Box, decode_picture, encode_picture
 from videoevolve.services.writer.scenes import Scene, find_scenes
 from videoevolve.services.writer.screen_text import frame_edges, text_claims

@@ -17,3 +17,9 @@ def mentions(known: Sequence[str], text: str) -> bool:
     haystack = "\n".join(" ".join(each.casefold().split()) for each in known)
     needles = (re.escape(" ".join(line.casefold().split())) for line in text.splitlines())
     return all(re.search(rf"(?<!\w){needle}(?!\w)", haystack) for needle in needles)
+
+
+def shortened(text: str, limit: int) -> str:
+    """On one line, and cut at a word's end where it is longer than `limit` characters."""
+    text = " ".join(text.split())
+    return text if len(text) <= limit else text[: limit - 1].rsplit(" ", 1)[0].rstrip(",;:") + "…"
