@@ -69,8 +69,8 @@ class Wiring:
     def writer(self) -> Writer:
         from videoevolve.services.writer.service import WriterService
 
-        return self._remote("writer") or WriterService(
-            self.settings.writer, self._engine(self.settings.models.writer), self.store, self.frames
+        return self._remote("writer") or self._closing(
+            WriterService(self.settings.writer, self._engine(self.settings.models.writer), self.store, self.frames)
         )
 
     @cached_property

@@ -10,8 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from videoevolve.core.errors import InputError
-from videoevolve.core.media import FileChapter, Frame, Media, Sampling, Sound, Span, Transcript, Window
+from videoevolve.core.errors import InputError, NotFound
+from videoevolve.core.media import FileChapter, Frame, Media, Sampling, Sound, SoundTrack, Span, Transcript, Window
 from videoevolve.core.ports.frames import Holding, SuppliedSubtitles
 from videoevolve.library.disk import room_needed
 from videoevolve.services.frames import holding, keyframes
@@ -126,11 +126,15 @@ class FrameService:
     async def get_supplied(self, video_id: str) -> SuppliedSubtitles:
         return await asyncio.to_thread(read_supplied, self._media.folder(video_id))
 
-    async def parse_subtitles(self, name: str, data: bytes, duration: float) -> Transcript:
+    async def parse_subtitles(self, name: str, data: bytes, duration: float, video_id: str = "") -> Transcript:
         def parse() -> Transcript:
+            from videoevolve.services.frames.subtitles.clock import VideoClock, video_clock
             from videoevolve.services.frames.subtitles.files import read_subtitles
 
-            return read_subtitles(name, data, duration)
+            clock = VideoClock()
+            with suppress(NotFound):  # an imported memory may have no file
+                clock = video_clock(self._media.locate(video_id)[0]) if video_id else clock
+            return read_subtitles(name, data, duration, clock)
 
         return await asyncio.to_thread(parse)
 
@@ -152,11 +156,19 @@ class FrameService:
 
         return await asyncio.to_thread(extract)
 
-    def sound(self, video_id: str, start: float, language: str) -> AsyncIterator[Sound]:
+    async def sound_tracks(self, video_id: str, language: str) -> tuple[SoundTrack, ...]:
+        def look() -> tuple[SoundTrack, ...]:
+            from videoevolve.services.frames.sound import sound_tracks
+
+            return sound_tracks(self._media.locate(video_id)[0], language)
+
+        return await asyncio.to_thread(look)
+
+    def sound(self, video_id: str, start: float, language: str, track: int = 0) -> AsyncIterator[Sound]:
         def decode() -> Iterator[Sound]:
             from videoevolve.services.frames.sound import stretches
 
-            yield from stretches(self._media.locate(video_id)[0], start, language)
+            yield from stretches(self._media.locate(video_id)[0], start, language, track)
 
         return _in_thread(decode)
 

@@ -5,56 +5,101 @@ from pathlib import Path
 
 import av
 import numpy as np
+from av.audio.frame import AudioFrame
 from av.audio.resampler import AudioResampler
+from av.audio.stream import AudioStream
+from av.stream import Disposition
 
-from videoevolve.core.media import SAMPLE_RATE, Sound
+from videoevolve.core.errors import InputError
+from videoevolve.core.languages import language_code
+from videoevolve.core.media import SAMPLE_RATE, Sound, SoundTrack
+from videoevolve.services.frames.channels import downmix
 from videoevolve.services.frames.container import open_media, picture_stream, read_only, sound_stream
-from videoevolve.services.frames.tables import PICTURE
+from videoevolve.services.frames.tables import PICTURE, SOUND
 from videoevolve.services.frames.timeline import SECOND, may_restart, timed_packets
 
 LONGEST, SHORTEST = 30 * SAMPLE_RATE, 20 * SAMPLE_RATE
 QUIET = SAMPLE_RATE // 5
 """The length of the pause that a stretch ends in; also how far the sound may drift from its timestamps."""
+WIDTH = 4
+"""The bytes of one sample before it is mixed down: two channels of 16 bits."""
 
 
-def stretches(path: Path, start: float, language: str) -> Iterator[Sound]:
+def sound_tracks(path: Path, language: str) -> tuple[SoundTrack, ...]:
+    """Every track that can be decoded, beginning with the one that a player would choose for this language."""
+    with open_media(path, unread=(PICTURE, SOUND)) as container:
+        main = sound_stream(container, language)
+        if not main:
+            return ()
+        tracks = [
+            SoundTrack(number, _title(stream), "" if stream is main else _reason_to_skip(stream, main))
+            for number, stream in enumerate(container.streams.audio, 1)
+        ]
+        first = tracks.pop(container.streams.audio.index(main))
+    return (first, *tracks)
+
+
+def _title(stream: AudioStream) -> str:
+    title = stream.metadata.get("title") or stream.metadata.get("name", "")
+    return " ".join("".join(filter(str.isprintable, title)).split())
+
+
+def _reason_to_skip(stream: AudioStream, main: AudioStream) -> str:
+    if not stream.codec_context or not stream.rate:
+        return "its codec cannot be decoded"
+    if stream.disposition & (Disposition.comment | Disposition.visual_impaired):
+        return "it is a commentary or an audio description"
+    own, chosen = language_code(stream.language or ""), language_code(main.language or "")
+    return f"it is in another language, {own}" if own and chosen and own != chosen else ""
+
+
+def stretches(path: Path, start: float, language: str, track: int = 0) -> Iterator[Sound]:
     """At most 30 seconds each, cut where it is quietest, so that no word is split."""
     origin = round(max(0.0, start) * SAMPLE_RATE)
     pcm = bytearray()
-    for position, samples in _samples(path, start, language):
-        ahead = position - origin - len(pcm) // 2
+    for position, samples in _samples(path, start, language, track):
+        ahead = position - origin - len(pcm) // WIDTH
         if ahead > LONGEST:
             if pcm:
                 yield _sound(origin, pcm)
             origin, pcm = position, bytearray()
         elif ahead > QUIET or (ahead > 0 and not pcm):
-            pcm += bytes(2 * ahead)
+            pcm += bytes(WIDTH * ahead)
         elif ahead < -QUIET or (ahead < 0 and not pcm):
-            samples = samples[-2 * ahead :]
+            samples = samples[-WIDTH * ahead :]
         pcm += samples
-        while len(pcm) > 2 * LONGEST:
-            cut = _quietest(bytes(pcm[2 * SHORTEST : 2 * LONGEST])) + SHORTEST
-            yield _sound(origin, pcm[: 2 * cut])
-            origin, pcm = origin + cut, pcm[2 * cut :]
+        while len(pcm) > WIDTH * LONGEST:
+            cut = _quietest(bytes(pcm[WIDTH * SHORTEST : WIDTH * LONGEST])) + SHORTEST
+            yield _sound(origin, pcm[: WIDTH * cut])
+            origin, pcm = origin + cut, pcm[WIDTH * cut :]
     if pcm:
         yield _sound(origin, pcm)
 
 
 def _sound(origin: int, pcm: bytearray) -> Sound:
-    return Sound(origin / SAMPLE_RATE, (origin + len(pcm) // 2) / SAMPLE_RATE, bytes(pcm))
+    return Sound(origin / SAMPLE_RATE, (origin + len(pcm) // WIDTH) / SAMPLE_RATE, downmix(bytes(pcm)))
 
 
 def _quietest(pcm: bytes) -> int:
     """The middle of the latest of the quietest pauses."""
-    total = np.cumsum(np.frombuffer(pcm, "<i2").astype(np.int64) ** 2)
+    total = np.cumsum(np.frombuffer(pcm, "<i2").astype(np.int64) ** 2)[1::2]
     energy = total[QUIET:] - total[:-QUIET]
     return len(energy) - int(energy[::-1].argmin()) + QUIET // 2
 
 
-def _samples(path: Path, start: float, language: str) -> Iterator[tuple[int, bytes]]:
+def _two_channels(frame: AudioFrame) -> bytes:
+    """Mono is doubled here, because FFmpeg would make it 3 dB quieter."""
+    channels = frame.layout.nb_channels
+    samples = np.frombuffer(frame.planes[0], "<i2", channels * frame.samples)
+    return (samples.repeat(2) if channels == 1 else samples).tobytes()
+
+
+def _samples(path: Path, start: float, language: str, track: int) -> Iterator[tuple[int, bytes]]:
     """Converted samples, each run with the position of its first. Damaged packets are left out."""
     with open_media(path, unread=(PICTURE,)) as container:
-        audio = sound_stream(container, language)
+        if not 0 <= track <= len(container.streams.audio):
+            raise InputError(f"the video has no sound track {track}")
+        audio = container.streams.audio[track - 1] if track else sound_stream(container, language)
         if not audio:
             return
         # Joins are placed by all the streams together, as they were for the pictures.
@@ -72,10 +117,12 @@ def _samples(path: Path, start: float, language: str) -> Iterator[tuple[int, byt
                         lag = (frame.pts - packet.pts) * packet.time_base
                         position = time * SAMPLE_RATE // SECOND + round(lag * SAMPLE_RATE)
                     if shape != (shape := (frame.format.name, frame.layout.name, frame.rate)):
-                        resampler = AudioResampler("s16", "mono", SAMPLE_RATE)
+                        resampler = AudioResampler(
+                            "s16", "mono" if frame.layout.nb_channels == 1 else "stereo", SAMPLE_RATE
+                        )
                     frame.pts = None
                     for converted in resampler.resample(frame):
-                        yield position, bytes(converted.planes[0])[: 2 * converted.samples]
+                        yield position, _two_channels(converted)
                         position += converted.samples
             except av.FFmpegError:
                 continue

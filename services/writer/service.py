@@ -1,29 +1,29 @@
 """The writer service: the frozen perception, in the style that the settings choose."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from videoevolve.core.codec import content_id
 from videoevolve.core.errors import InputError
-from videoevolve.core.media import Cue, Frame, Sound, Transcript, Window
+from videoevolve.core.media import Cue, Frame, Sound, Span, Transcript, Window
 from videoevolve.core.memory.records import Notes, ScreenText
 from videoevolve.core.ports import Engine, Frames, Store
-from videoevolve.core.ports.writer import Grouping, MacroBrief, Observation, Observed, WriterCard
+from videoevolve.core.ports.writer import Diarization, Grouping, MacroBrief, Observation, Observed, Voice, WriterCard
 from videoevolve.engines.hub import model_folder
 from videoevolve.engines.microbatch import MicroBatcher
 from videoevolve.engines.pretrained import load_tokenizer
 from videoevolve.services.writer import prompts
 from videoevolve.services.writer.cache import Cache
 from videoevolve.services.writer.captions import CaptionWriter
+from videoevolve.services.writer.listener import Listener
 from videoevolve.services.writer.model import WriterModel
 from videoevolve.services.writer.ocr import Reader
 from videoevolve.services.writer.records import RecordWriter, allowance
 from videoevolve.services.writer.screen_text import page, text_records, unread_text
-from videoevolve.services.writer.speech import Listener
 from videoevolve.services.writer.text import TextWriter
 from videoevolve.settings import WriterSettings
 
-NOTES_REVISION, SPEECH_REVISION, SCREEN_TEXT_REVISION = 2, 2, 2
+NOTES_REVISION, SPEECH_REVISION, SCREEN_TEXT_REVISION = 2, 3, 2
 """Each is part of one track's name on the card. Raise it when a change to the code changes what that track holds."""
 CAPTIONS_REVISION = 3
 """Stands for `NOTES_REVISION` in the `captions` style, so that a change to it outdates no served model's notes."""
@@ -43,7 +43,7 @@ class WriterService:
         self._model = WriterModel(engine, self._cache)
         self._scripts = tuple(script.strip() for script in settings.ocr_scripts.split(",") if script.strip())
         self._reader = Reader(settings.ocr or settings.style == "text", frames, self._scripts)
-        self._listener = Listener(settings.speech_model)
+        self._listener = Listener(settings)
         self._count = MicroBatcher(self._count_tokens, 1024)
         self._style: CaptionWriter | RecordWriter | TextWriter
         if settings.style == "captions":
@@ -56,7 +56,7 @@ class WriterService:
     async def describe(self) -> WriterCard:
         settings = self._settings
         writer, in_flight, context = await self._describe_notes()
-        speech = settings.speech_model and f"{settings.speech_model}#{SPEECH_REVISION}"
+        speech = settings.speech_model and f"{self._listener.name}#{SPEECH_REVISION}"
         reads_screen = settings.ocr or settings.style == "text"
         screen_text = f"rapidocr:{','.join(self._scripts)}#{SCREEN_TEXT_REVISION}" if reads_screen else ""
         reads_cues = settings.style == "records"
@@ -90,17 +90,27 @@ class WriterService:
     async def observe(self, video_id: str, observation: Observation) -> Observed:
         return await self._style.observe(video_id, observation)
 
-    async def transcribe(self, video_id: str, sound: Sound, language: str) -> Transcript:
+    async def transcribe(self, video_id: str, sound: Sound, language: str, terms: tuple[str, ...] = ()) -> Transcript:
         if not self._settings.speech_model:
             raise InputError("Speech recognition is off: `writer.speech_model` is empty")
-        inputs = (self._settings.speech_model, SPEECH_REVISION, sound, language)
-        return await self._cache.get(video_id, inputs, Transcript, lambda: self._listener.transcribe(sound, language))
+        inputs = (self._listener.name, SPEECH_REVISION, sound, language, terms)
+        compute = partial(self._listener.transcribe, sound, language, terms)
+        return await self._cache.get(video_id, inputs, Transcript, compute)
+
+    async def find_speech(self, sound: Sound) -> tuple[Span, ...]:
+        return await self._listener.find_speech(sound)
+
+    async def diarize(self, sound: Sound, voices: tuple[Voice, ...]) -> Diarization:
+        return await self._listener.diarize(sound, voices)
 
     async def read_text(self, frames: tuple[Frame, ...]) -> tuple[str, ...]:
         return tuple(page(reading) for reading in await self._reader.read_each(frames))
 
     async def count_tokens(self, texts: tuple[str, ...]) -> tuple[int, ...]:
         return tuple(await self._count(texts))
+
+    async def close(self) -> None:
+        await self._listener.close()
 
     def _count_tokens(self, texts: list[str]) -> list[int]:
         return [len(self._tokenizer.encode(text, add_special_tokens=False)) for text in texts]

@@ -1,91 +1,189 @@
-"""Speech recognition that writes nothing for silence and music."""
+"""Speech recognition for one stretch of sound: all that the detector finds is transcribed, or reported as a gap.
 
-import re
-import zlib
+Whisper writes each window in one language. It skips or translates a second one, and sometimes skips a sentence.
+So the speech that a first pass left without words, or with doubtful ones, is recognised again on its own.
+"""
 
-import numpy as np
-from numpy.typing import NDArray
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from statistics import fmean
 
-from videoevolve.core.media import SAMPLE_RATE, Cue, Sound, Transcript
-from videoevolve.engines.microbatch import MicroBatcher
-from videoevolve.services.writer.whisper import Heard, Request, Segment, Whisper
+from videoevolve.core.media import Gap, Span, Transcript
+from videoevolve.core.spans import runs, subtract, total_seconds, union, within
+from videoevolve.services.writer.recognizer import CLIP_SECONDS, Hints, Recognized, RecognizedWord, Recognizer
+from videoevolve.services.writer.samples import Samples, excerpt
+from videoevolve.services.writer.utterances import SENTENCE_END, Line, cue_of, lines_of
 
-BATCH = 8
-BLOCK = SAMPLE_RATE // 20
-SILENCE = 10 ** (-60 / 20)
-LEAD_IN_BLOCKS = 4
-MIN_SECONDS = 0.25
-MAX_PASSES = 4
-DOUBTFUL_LANGUAGE = -0.7
+UNHEARD = "speech was found here, but no words could be made out"
 
-# Whisper's own tests of a decoding.
-DOUBTFUL_SPEECH = 0.6
-MIN_LOGPROB = -1.0
-MAX_COMPRESSION = 2.4
+RETRIES = 2
+MIN_UNHEARD_SECONDS = 1.5
+"""Shorter speech without words is taken for a laugh, a cough or a hesitation."""
+MIN_GAP_SECONDS = 2.0
+MIN_DOUBTFUL_SECONDS = 4.0
+DOUBTFUL_PROBABILITY = 0.55
+"""A line whose words have a lower mean probability may be a translation."""
+MIN_PROBABILITY = 0.35
+"""A line of a later pass with a lower one is a guess at noise."""
+MAX_WORD_SECONDS = 1.2
+"""Alignment stretches the word next to skipped speech over all of it, so only this much of a word counts."""
+WORD_MARGIN = 0.4
+RUN_PAUSE = 2.0
 
-SOUND_LABEL = re.compile(r"\[[^\]]*\]?|\([^)]*\)?|\*[^*]*\*|[♪♫]")
+Clip = list[Span]
+"""Spans of speech that are recognised together, with the silence between them cut out."""
 
 
-class Listener:
-    def __init__(self, model: str) -> None:
-        self._whisper = MicroBatcher(Whisper(model).hear, BATCH)
+@dataclass(frozen=True, slots=True)
+class _HeardLine:
+    words: Line
+    language: str
 
-    async def transcribe(self, sound: Sound, language: str) -> Transcript:
-        samples = (np.frombuffer(sound.pcm, "<i2", len(sound.pcm) // 2) / 32768).astype(np.float32)
-        cues: list[Cue] = []
-        spoken, position = "", 0
-        for _ in range(MAX_PASSES):
-            first, last = audible(samples[position:])
-            if last - first < MIN_SECONDS * SAMPLE_RATE:
+    @property
+    def start(self) -> float:
+        return self.words[0].start
+
+    @property
+    def end(self) -> float:
+        return self.words[-1].end
+
+    @property
+    def probability(self) -> float:
+        return fmean(word.probability for word in self.words)
+
+
+async def transcribe(
+    recognizer: Recognizer, samples: Samples, speech: list[Span], start: float, hints: Hints
+) -> Transcript:
+    """The cues of a stretch that begins at `start`. `speech` is where the detector found any, from the first sample."""
+    if not speech:
+        return Transcript()
+    passes = _Passes(recognizer, samples, speech)
+    lines = await passes.run(hints)
+    cues = tuple(cue_of(line.words, start) for line in lines)
+    gaps = tuple(
+        Gap(round(start + run[0].start, 2), round(start + run[-1].end, 2), UNHEARD)
+        for run in passes.unheard(lines)
+        if total_seconds(run) >= MIN_GAP_SECONDS
+    )
+    return Transcript(cues, "speech" if cues else "none", _main_language(lines), gaps=gaps)
+
+
+class _Passes:
+    """The passes of recognition over one stretch. All times are seconds from its first sample."""
+
+    def __init__(self, recognizer: Recognizer, samples: Samples, speech: list[Span]) -> None:
+        self._recognizer, self._samples, self._speech = recognizer, samples, speech
+        self._tried: list[Clip] = []
+
+    async def run(self, hints: Hints) -> list[_HeardLine]:
+        lines = [line for heard in await self._recognize(_packed(self._speech), hints) for line in heard]
+        for _ in range(RETRIES):
+            clips = [clip for run in self._to_retry(lines) for clip in self._untried(run)]
+            if not clips:
                 break
-            request = Request(samples[position + first : position + last], language.partition("-")[0].lower())
-            heard = await self._hear(request)
-            offset = sound.start + (position + first) / SAMPLE_RATE
-            for cue in believable(heard):
-                cues.append(Cue(round(offset + cue.start, 2), round(min(offset + cue.end, sound.end), 2), cue.text))
-                spoken = spoken or heard.languages[0]
-            if not heard.resume:
-                break
-            position += first + round(heard.resume * SAMPLE_RATE)
-        return Transcript(tuple(cues), "speech", spoken) if cues else Transcript()
+            any_language = Hints("", hints.terms, _main_language(lines) or hints.language)
+            for clip, heard in zip(clips, await self._recognize(clips, any_language), strict=True):
+                lines = _with_better(lines, [line for line in heard if line.probability >= MIN_PROBABILITY], clip)
+        return lines
 
-    async def _hear(self, request: Request) -> Heard:
-        """An accent can pass for another language, which the model then writes with little confidence."""
-        (heard,) = await self._whisper([request])
-        if heard.languages[1:] and believable(heard) and _confidence(heard) < DOUBTFUL_LANGUAGE:
-            (other,) = await self._whisper([Request(request.samples, heard.languages[1], insist=True)])
-            if believable(other) and _confidence(other) > _confidence(heard) / 2:
-                return other
-        return heard
+    def unheard(self, lines: Sequence[_HeardLine]) -> list[Clip]:
+        left = subtract(self._speech, union((word for line in lines for word in line.words), WORD_MARGIN))
+        return [run for run in _separate_runs(left, lines) if total_seconds(run) >= MIN_UNHEARD_SECONDS]
 
+    def _to_retry(self, lines: Sequence[_HeardLine]) -> list[Clip]:
+        """The runs of speech between trusted lines that are long enough to be worth another pass."""
+        trusted = [line for line in lines if line.probability >= DOUBTFUL_PROBABILITY]
+        unheard = union(span for run in self.unheard(lines) for span in run)
+        left = subtract(self._speech, union(word for line in trusted for word in line.words))
+        return [
+            run
+            for run in _separate_runs(left, trusted)
+            if total_seconds(run) >= MIN_DOUBTFUL_SECONDS or within(unheard, Span(run[0].start, run[-1].end))
+        ]
 
-def audible(samples: NDArray[np.float32]) -> tuple[int, int]:
-    """The range without the silence at its ends: the model starts its first cue within a second, speech or not."""
-    blocks = samples[: len(samples) // BLOCK * BLOCK].reshape(-1, BLOCK)
-    loud = np.flatnonzero(blocks.std(axis=1) > SILENCE).tolist()
-    if not loud:
-        return 0, 0
-    return max(0, loud[0] - LEAD_IN_BLOCKS) * BLOCK, min(len(samples), (loud[-1] + 1 + LEAD_IN_BLOCKS) * BLOCK)
+    def _untried(self, run: Clip) -> list[Clip]:
+        """A clip that is nearly one that was tried would give the same words, so it is cut in two."""
+        clips = []
+        for clip in _packed(run):
+            tried = any(total_seconds(subtract(other, clip) + subtract(clip, other)) < 1.0 for other in self._tried)
+            clips += _halves(clip) if tried else [clip]
+        return [clip for clip in clips if total_seconds(clip) >= MIN_UNHEARD_SECONDS]
 
-
-def believable(heard: Heard) -> list[Cue]:
-    cues: list[Cue] = []
-    for segment in heard.segments:
-        cue = segment.cue
-        text = " ".join(SOUND_LABEL.sub(" ", cue.text).split())
-        repeated = [each.text for each in cues[-2:]] == [text, text]
-        if any(map(str.isalnum, text)) and cue.end > cue.start and not repeated and _plausible(segment, heard):
-            cues.append(Cue(cue.start, cue.end, text))
-    return cues
+    async def _recognize(self, clips: list[Clip], hints: Hints) -> list[list[_HeardLine]]:
+        self._tried += clips
+        sounds = [excerpt(self._samples, clip) for clip in clips]
+        results = await self._recognizer.recognize(sounds, hints)
+        return [_placed_lines(result, clip) for result, clip in zip(results, clips, strict=True)]
 
 
-def _plausible(segment: Segment, heard: Heard) -> bool:
-    data = segment.cue.text.encode()
-    loops = len(data) > MAX_COMPRESSION * len(zlib.compress(data))
-    return not loops and not (heard.no_speech > DOUBTFUL_SPEECH and segment.logprob < MIN_LOGPROB)
+def _packed(speech: Sequence[Span]) -> list[Clip]:
+    clips: list[Clip] = []
+    for span in speech:
+        if not clips or total_seconds([*clips[-1], span]) > CLIP_SECONDS:
+            clips.append([])
+        clips[-1].append(span)
+    return clips
 
 
-def _confidence(heard: Heard) -> float:
-    """The mean log-probability of a token, with long segments counting for more."""
-    lengths = [1 + len(segment.cue.text) for segment in heard.segments]
-    return float(np.average([segment.logprob for segment in heard.segments], weights=lengths))
+def _halves(clip: Clip) -> list[Clip]:
+    """Cut at the pause nearest to the middle, or in the middle where there is no pause."""
+    if len(clip) == 1:
+        middle = (clip[0].start + clip[0].end) / 2
+        return [[Span(clip[0].start, middle)], [Span(middle, clip[0].end)]]
+    cut = min(range(1, len(clip)), key=lambda index: abs(total_seconds(clip[:index]) - total_seconds(clip[index:])))
+    return [clip[:cut], clip[cut:]]
+
+
+def _separate_runs(spans: Sequence[Span], lines: Sequence[_HeardLine]) -> list[Clip]:
+    """Groups of nearby spans with no word of these lines between them."""
+    middles = sorted((word.start + word.end) / 2 for line in lines for word in line.words)
+    groups: dict[int, Clip] = {}
+    for span in spans:
+        groups.setdefault(bisect_right(middles, span.start), []).append(span)
+    return [run for group in groups.values() for run in runs(group, RUN_PAUSE)]
+
+
+def _placed_lines(result: Recognized, clip: Clip) -> list[_HeardLine]:
+    """The lines of a clip, with the silence that was cut out put back into their times."""
+    if result.is_noise:
+        return []
+    ends = list(accumulate(span.end - span.start for span in clip))
+
+    def placed(word: RecognizedWord) -> RecognizedWord:
+        # Speech is skipped between sentences: after a sentence's last word, and before any other.
+        if SENTENCE_END.search(word.text):
+            start, end = word.start, min(word.end, word.start + MAX_WORD_SECONDS)
+        else:
+            start, end = max(word.start, word.end - MAX_WORD_SECONDS), word.end
+        index = min(bisect_right(ends, (start + end) / 2), len(clip) - 1)
+        span, shift = clip[index], clip[index].end - ends[index]
+        first, last = (min(max(time + shift, span.start), span.end) for time in (start, end))
+        return replace(word, start=first, end=last)
+
+    return [_HeardLine(line, result.language) for line in lines_of([placed(word) for word in result.words])]
+
+
+def _with_better(lines: list[_HeardLine], again: list[_HeardLine], clip: Clip) -> list[_HeardLine]:
+    """The lines, with those of a clip replaced if its second recognition is the surer one."""
+    old = [
+        line
+        for line in lines
+        if line.probability < DOUBTFUL_PROBABILITY and clip[0].start <= (line.start + line.end) / 2 <= clip[-1].end
+    ]
+    if _sure_seconds(again) <= _sure_seconds(old):
+        return lines
+    return sorted([line for line in lines if line not in old] + again, key=lambda line: line.start)
+
+
+def _sure_seconds(lines: Sequence[_HeardLine]) -> float:
+    """The time that the lines' words cover, each weighted by its probability."""
+    return sum((word.end - word.start) * word.probability for line in lines for word in line.words)
+
+
+def _main_language(lines: Sequence[_HeardLine]) -> str:
+    words = Counter(line.language for line in lines for _ in line.words)
+    return words.most_common(1)[0][0] if words else ""

@@ -1,183 +1,142 @@
-"""Whisper on batches of stretches, with the confidence figures that tell speech from music and silence."""
+"""Whisper in this process, run by faster-whisper, with the choice of each clip's language."""
 
+import asyncio
+import threading
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
+from videoevolve.core.concurrency import usable_cores
+from videoevolve.core.errors import ModelRejected
+from videoevolve.core.media import SAMPLE_RATE
+from videoevolve.engines.hub import first_line
+from videoevolve.services.writer.conversion import converted_folder
+from videoevolve.services.writer.recognizer import Hints, Recognized, RecognizedWord, is_loop, text_of
+from videoevolve.services.writer.samples import Samples
 
-from videoevolve.core.media import SAMPLE_RATE, Cue
-from videoevolve.engines.hub import model_folder, pick_device, pick_dtype
-from videoevolve.engines.pretrained import load_model, load_tokenizer
+MAX_WORKERS = 4
+"""Clips recognised at once. On a CPU, several clips on a core each finish sooner than a batch on all cores."""
 
-if TYPE_CHECKING:
-    import torch
-
-TICK = 0.02
-MAX_TOKENS = 224
-NO_SPEECH = 0.9
 SURE_LANGUAGE = 0.8
-"""Above this the language heard wins over the one given, since Whisper translates into a wrong one."""
+"""Above this the language heard wins over the one expected, since Whisper translates into a wrong one."""
 POSSIBLE_LANGUAGE = 0.03
-POSSIBLE_GIVEN_LANGUAGE = 0.01
-"""Below this the language given is not the one spoken, however unsure the model is of which is."""
-SOUND_MARKS = ("[", " [", "(", " (", "]", ")", "♪", " ♪")
-"""Usually barred. Allowed, they let the model write "[music]" where it would otherwise invent words."""
+"""A language with at least this probability is worth a second try."""
+POSSIBLE_EXPECTED_LANGUAGE = 0.01
+"""Below this the language expected is not the one spoken, however unsure the model is of which is."""
+DOUBTFUL_LOGPROB = -0.7
+"""An accent can pass for another language, which the model then writes with less confidence than this."""
+MIN_SECONDS_FOR_SECOND_LANGUAGE = 3.0
+
+SHORT_CLIP_SECONDS = 4.0
+TOKENS_PER_SECOND = 40
+"""A generous limit for short clips, on which a decoder that loops would otherwise write a whole window's tokens."""
+
+
+def likely_languages(chances: Mapping[str, float], expected: str) -> tuple[str, ...]:
+    """The language to write a clip in, then any other that is worth a second try."""
+    first, *others = sorted(chances, key=lambda code: -chances[code])
+    if expected != first and chances.get(expected, 0.0) >= POSSIBLE_EXPECTED_LANGUAGE:
+        return (expected, first) if chances[first] < SURE_LANGUAGE else (first, expected)
+    return (first, *(code for code in others[:1] if chances[code] >= POSSIBLE_LANGUAGE))
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
-    samples: NDArray[np.float32]
-    language: str
-    insist: bool = False
+class _Decoding:
+    recognized: Recognized
+    chances: Mapping[str, float]
+    """The probability of each language, whichever one the clip was written in."""
 
 
-@dataclass(frozen=True, slots=True)
-class Segment:
-    cue: Cue
-    logprob: float
-
-
-@dataclass(frozen=True, slots=True)
-class Heard:
-    """Times are from the request's start. `resume` is where the model stopped, if it left the rest for later.
-
-    `languages` is the one written, then any other that the sound may be in.
-    """
-
-    segments: tuple[Segment, ...]
-    languages: tuple[str, ...]
-    no_speech: float
-    resume: float | None = None
-
-
-def likely_languages(chances: dict[str, float], given: str, insist: bool = False) -> tuple[str, ...]:
-    """The one to write, then any other that is worth a second try."""
-    first, second, *_ = sorted(chances, key=lambda code: -chances[code])
-    if given != first and (insist or chances.get(given, 0.0) >= POSSIBLE_GIVEN_LANGUAGE):
-        return (given, first) if insist or chances[first] < SURE_LANGUAGE else (first, given)
-    return (first, second) if chances[second] >= POSSIBLE_LANGUAGE else (first,)
+def _commonest_language(clips: Sequence[Samples], drafts: Sequence[_Decoding]) -> str:
+    votes: Counter[str] = Counter()
+    for clip, draft in zip(clips, drafts, strict=True):
+        votes.update({code: round(chance * len(clip)) for code, chance in draft.chances.items()})
+    return votes.most_common(1)[0][0]
 
 
 class Whisper:
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, name: str, device: str) -> None:
+        self._name, self._device = name, device
+        cores = usable_cores()
+        self._workers = min(MAX_WORKERS, cores)
+        self._threads_per_worker = min(4, cores // self._workers)
+        self._pool = ThreadPoolExecutor(self._workers)
+        self._loading = threading.Lock()
+        self._model: Any = None
+        self._last_language: str | None = None
 
-    def hear(self, requests: list[Request]) -> list[Heard]:
-        import torch
+    async def recognize(self, clips: Sequence[Samples], hints: Hints) -> list[Recognized]:
+        # A clip's language is known only once it is encoded. So each is first written in the language that is
+        # expected, which is nearly always right, and written again if it was not.
+        expected = hints.language or hints.language_nearby
+        drafts = await asyncio.gather(*(self._decode(clip, expected, hints.prompt) for clip in clips))
+        if not expected:
+            expected = self._last_language = _commonest_language(clips, drafts)
+        pairs = zip(clips, drafts, strict=True)
+        return await asyncio.gather(*(self._in_best_language(*pair, expected, hints.prompt) for pair in pairs))
 
-        model, config = self._model, self._model.generation_config
-        sound = self._features([each.samples for each in requests], sampling_rate=SAMPLE_RATE, return_tensors="pt")
-        with torch.inference_mode():
-            # One at a time: a batch is no faster in the encoder, and its attention is large.
-            rows = sound.input_features.to(model.device, model.dtype).split(1)
-            encoded = torch.cat([model.get_encoder()(row).last_hidden_state for row in rows])
-            start = torch.full((len(requests), 1), config.decoder_start_token_id, device=model.device)
-            first = model(encoder_outputs=(encoded,), decoder_input_ids=start)
-            opening = first.logits[:, -1].float()
-            no_speech = opening.softmax(-1)[:, config.no_timestamps_token_id - 1]
-            languages = [self._languages(row, each) for row, each in zip(opening, requests, strict=True)]
-            prompts = [self._prompt(language) for language, *_ in languages]
-            drawn = self._decode(encoded, first.past_key_values, prompts, no_speech < NO_SPEECH)
-        return [
-            self._heard(tokens, possible, float(chance), len(each.samples) / SAMPLE_RATE)
-            for tokens, possible, chance, each in zip(drawn, languages, no_speech, requests, strict=True)
-        ]
+    async def close(self) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)
 
-    def _languages(self, logits: "torch.Tensor", request: Request) -> tuple[str, ...]:
-        ids = getattr(self._model.generation_config, "lang_to_id", None)
-        if not ids:
-            return ("en",)
-        codes = [token.strip("<|>") for token in ids]
-        chances = dict(zip(codes, logits[list(ids.values())].softmax(-1).tolist(), strict=True))
-        return likely_languages(chances, request.language, request.insist)
+    async def _in_best_language(self, clip: Samples, draft: _Decoding, expected: str, prompt: str) -> Recognized:
+        async def written_in(language: str) -> Recognized:
+            if language == draft.recognized.language:
+                return draft.recognized
+            return (await self._decode(clip, language, prompt)).recognized
 
-    def _prompt(self, language: str) -> list[int]:
-        config = self._model.generation_config
-        if not getattr(config, "lang_to_id", None):
-            return [config.decoder_start_token_id]
-        return [config.lang_to_id[f"<|{language}|>"], config.task_to_id["transcribe"]]
+        first, *others = likely_languages(draft.chances, expected)
+        best = await written_in(first)
+        # A short clip is doubtful in any language, so only the expected one gets a second try.
+        long_enough = len(clip) >= MIN_SECONDS_FOR_SECOND_LANGUAGE * SAMPLE_RATE
+        if others and best.logprob < DOUBTFUL_LOGPROB and (long_enough or others[0] == expected):
+            other = await written_in(others[0])
+            if other.words and other.logprob > best.logprob / 2 and not is_loop(text_of(other.words)):
+                return other
+        return best
 
-    def _decode(
-        self, encoded: "torch.Tensor", cache: Any, prompts: list[list[int]], wanted: "torch.Tensor"
-    ) -> list[list[tuple[int, float]]]:
-        """Greedy tokens with their log-probabilities. A row leaves the batch when it ends."""
-        import torch
-        from transformers import WhisperTimeStampLogitsProcessor
+    async def _decode(self, clip: Samples, language: str, prompt: str) -> _Decoding:
+        return await asyncio.get_running_loop().run_in_executor(self._pool, self._run, clip, language, prompt)
 
-        model, config = self._model, self._model.generation_config
-        rules = WhisperTimeStampLogitsProcessor(config, begin_index=0)
-        drawn: list[list[tuple[int, float]]] = [[] for _ in prompts]
-        rows, step = torch.arange(len(prompts), device=model.device), torch.tensor(prompts, device=model.device)
-        if prompts[0] == [config.decoder_start_token_id]:  # an English-only model has no prompt after its first token
-            cache.crop(-1)
-        history = step[:, :0]
-        for _ in range(MAX_TOKENS):
-            if not wanted.all():
-                if not wanted.any():
-                    break
-                rows, step, history, encoded = rows[wanted], step[wanted], history[wanted], encoded[wanted]
-                cache.batch_select_indices(wanted.nonzero()[:, 0])
-            logits = model(encoder_outputs=(encoded,), decoder_input_ids=step, past_key_values=cache).logits[:, -1]
-            logits[:, self._barred] = -torch.inf
-            logprobs, tokens = rules(history, logits.float()).log_softmax(-1).max(-1)
-            for row, token, logprob in zip(rows.tolist(), tokens.tolist(), logprobs.tolist(), strict=True):
-                drawn[row].append((token, logprob))
-            step, wanted = tokens[:, None], tokens != config.eos_token_id
-            history = torch.cat([history, step], dim=1)
-        return drawn
+    def _run(self, clip: Samples, language: str, prompt: str) -> _Decoding:
+        from videoevolve.services.writer.whisper_pipeline import LanguageReportingPipeline
 
-    def _heard(
-        self, drawn: list[tuple[int, float]], languages: tuple[str, ...], no_speech: float, seconds: float
-    ) -> Heard:
-        config = self._model.generation_config
-        segments: list[Segment] = []
-        start: float | None = None
-        words: list[tuple[int, float]] = []
+        model, seconds = self._loaded(), len(clip) / SAMPLE_RATE
+        pipeline = LanguageReportingPipeline(model)
+        segments, info = pipeline.transcribe(
+            clip,
+            language=language if language in model.supported_languages else self._last_language,
+            clip_timestamps=[{"start": 0.0, "end": seconds}],
+            beam_size=1,
+            temperature=0.0,
+            word_timestamps=True,
+            hotwords=prompt or None,
+            max_new_tokens=round(TOKENS_PER_SECOND * (seconds + 1)) if seconds < SHORT_CLIP_SECONDS else None,
+        )
+        (segment,) = segments
+        self._last_language = self._last_language or info.language
+        words = tuple(
+            RecognizedWord(float(word.start), float(word.end), word.word, float(word.probability))
+            for word in segment.words
+        )
+        recognized = Recognized(words, info.language, segment.avg_logprob, segment.no_speech_prob)
+        return _Decoding(recognized, pipeline.chances)
 
-        def close(end: float) -> None:
-            text = self._tokenizer.decode([token for token, _ in words]).strip()
-            segments.append(Segment(Cue(start or 0.0, end, text), float(np.mean([logprob for _, logprob in words]))))
+    def _loaded(self) -> Any:
+        from faster_whisper import WhisperModel
 
-        for token, logprob in drawn:
-            if token < config.eos_token_id:
-                words.append((token, logprob))
-            elif token > config.no_timestamps_token_id:
-                time = min(seconds, (token - config.no_timestamps_token_id - 1) * TICK)
-                if words:
-                    close(time)
-                start, words = None if words else time, []
-        if words and (not segments or drawn[-1][0] == config.eos_token_id):
-            close(seconds)
-            start = None
-        return Heard(tuple(segments), languages, no_speech, start if segments else None)
-
-    @cached_property
-    def _folder(self) -> Path:
-        return model_folder(self._name)
-
-    @cached_property
-    def _model(self) -> Any:
-        from videoevolve.engines.kernels import use_onednn
-
-        dtype = pick_dtype("auto", pick_device(), on_cpu="float32")
-        model = load_model("WhisperForConditionalGeneration", self._folder, dtype)
-        use_onednn(model)
-        return model
-
-    @cached_property
-    def _features(self) -> Any:
-        from transformers import WhisperFeatureExtractor
-
-        return WhisperFeatureExtractor.from_pretrained(self._folder)
-
-    @cached_property
-    def _tokenizer(self) -> Any:
-        return load_tokenizer(self._folder)
-
-    @cached_property
-    def _barred(self) -> list[int]:
-        allowed = {self._tokenizer.encode(mark, add_special_tokens=False).ids[0] for mark in SOUND_MARKS}
-        return sorted(set(self._model.generation_config.suppress_tokens or ()) - allowed)
+        with self._loading:
+            if self._model is None:
+                folder = converted_folder(self._name)
+                try:
+                    self._model = WhisperModel(
+                        str(folder),
+                        device=self._device,
+                        compute_type="int8",
+                        cpu_threads=self._threads_per_worker,
+                        num_workers=self._workers,
+                    )
+                except (RuntimeError, ValueError) as error:
+                    raise ModelRejected(f"{self._name} cannot run on {self._device}: {first_line(error)}") from None
+            return self._model

@@ -6,10 +6,10 @@ from itertools import groupby
 import numpy as np
 from PIL import Image, UnidentifiedImageError
 
-from videoevolve.core.media import Cue, Transcript
+from videoevolve.core.media import Cue, Span, Transcript
 from videoevolve.core.memory.delta import Claim
 from videoevolve.core.memory.records import Entity, Event, Notes, OCRText, ScreenText
-from videoevolve.core.ports.writer import Group, Grouping, Observed, WriterCard
+from videoevolve.core.ports.writer import Diarization, Group, Grouping, Observed, WriterCard
 
 COLOURS = {
     "black": (0, 0, 0),
@@ -40,7 +40,7 @@ class ScriptedWriter:
 
     `calls` holds `(method, *arguments)` for each call. `failures` maps a Macro's start to the error that writing it
     raises. `events` and `texts` are `(start, end, words)` to add to the Macro that holds `start`; `read_text` gives
-    the `texts` on screen at a frame's time. `speech` is the cues that any sound holds; by default one a stretch,
+    the `texts` on screen at a frame's time. `speech` is the cues that any sound holds; by default one in 30 s,
     unless it is silent.
     """
 
@@ -95,15 +95,23 @@ class ScriptedWriter:
         claims = [Claim(f"A {name} flash at {f.time:g} s", f.time, f.time, (f.id,)) for name, f in first.items()]
         return Observed(tuple(sorted(claims, key=lambda claim: claim.start)), len(observation.frames))
 
-    async def transcribe(self, video_id, sound, language):
+    async def transcribe(self, video_id, sound, language, terms=()):
         self.calls.append(("transcribe", video_id, sound.start, language))
         if self.speech is not None:
             cues = tuple(cue for cue in self.speech if sound.start <= cue.start < sound.end)
         elif np.abs(np.frombuffer(sound.pcm, "<i2").astype(int)).max(initial=0) > 100:
-            cues = (Cue(sound.start, sound.end, f"Words spoken from second {sound.start:.0f}"),)
+            starts = np.arange(sound.start, sound.end, 30).tolist()
+            cues = tuple(Cue(at, min(at + 30, sound.end), f"Words spoken from second {at:.0f}") for at in starts)
         else:
             cues = ()
         return Transcript(cues, "speech", language or "en") if cues else Transcript()
+
+    async def find_speech(self, sound):
+        """Only the scripted `speech` counts, so that subtitles over a tone are all that is said."""
+        return tuple(Span(cue.start, cue.end) for cue in self.speech or () if sound.start <= cue.start < sound.end)
+
+    async def diarize(self, sound, voices):
+        return Diarization((), voices)
 
     async def read_text(self, frames):
         self.calls.append(("read_text", frames))

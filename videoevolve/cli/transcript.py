@@ -1,5 +1,6 @@
 """`videoevolve transcript`"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -32,8 +33,10 @@ def command(
 
 
 async def _transcript(file: Path, subtitles: Path | None, language: str) -> "Transcript":
-    from videoevolve.core.construction.base_speech import Recognition
+    from videoevolve.core.construction.base_speech import Hearing
+    from videoevolve.core.hearing.listening import SavedParts
     from videoevolve.core.limits import MAX_DURATION
+    from videoevolve.core.memory.tracks import BLANK_RECIPE
     from videoevolve.library.ingest import Ingest
     from videoevolve.library.subtitles import read_subtitles
     from videoevolve.services.frames.sidecar import EXTENSIONS, find_sidecar
@@ -47,21 +50,22 @@ async def _transcript(file: Path, subtitles: Path | None, language: str) -> "Tra
             alone = read_subtitles(file)
             return await frames.parse_subtitles(alone.name, alone.data, MAX_DURATION)
         media = await wiring.link(file)
+        given = None
         if path := subtitles or find_sidecar(file, language):
-            given = read_subtitles(path)
-            return await frames.parse_subtitles(given.name, given.data, media.duration)
-        track = await frames.subtitles(media.id, language)
-        if track.cues or not (media.has_sound and settings.writer.speech_model):
-            return track
-        await Ingest(wiring.services, settings).register(media, file.name, "transcript")
-        recognition = Recognition(wiring.services, media, media.id, language, {})
+            found = read_subtitles(path)
+            given = await frames.parse_subtitles(found.name, found.data, media.duration, media.id)
+        ingest = Ingest(wiring.services, settings)
+        await ingest.register(media, file.name, "transcript")
+        recipe = replace(BLANK_RECIPE, speech=settings.writer.speech_model, language=language)
         with progress_bar() as bar:
             task = bar.add_task("recognising speech", total=1.0)
 
             async def advance(share: float) -> None:
                 bar.update(task, completed=share)
 
-            await recognition.run(advance)
-        if gaps := (*media.gaps, *recognition.gaps):
+            transcript = await Hearing(wiring.services, media, recipe, SavedParts(media.id, {})).run(given, advance)
+        for sentence in transcript.notices:
+            notice(sentence)
+        if gaps := (*media.gaps, *transcript.gaps):
             notice(missing(gaps))
-        return recognition.transcript()
+        return transcript

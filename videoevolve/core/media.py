@@ -122,6 +122,16 @@ class Sound:
 
 
 @dataclass(frozen=True, slots=True)
+class SoundTrack:
+    """One of a file's sound tracks, which are numbered from 1."""
+
+    number: int
+    title: str = ""
+    left_out: str = ""
+    """Why it is not to be heard, such as that it is a dub in another language. Empty for a track that is."""
+
+
+@dataclass(frozen=True, slots=True)
 class Word:
     """One spoken word and when it is said."""
 

@@ -10,7 +10,7 @@ from videoevolve.core.media import Cue, Transcript
 from videoevolve.core.ports import Frames
 from videoevolve.evaluation.items import Item
 from videoevolve.evaluation.rows import Row, read_rows
-from videoevolve.library import catalog
+from videoevolve.library.subtitles import read_subtitles as read_subtitle_file
 from videoevolve.services.frames.sidecar import find_sidecar
 
 PAUSE, PAUSE_AFTER_SENTENCE = 0.5, 0.1
@@ -24,7 +24,7 @@ async def read_subtitles(frames: Frames, item: Item, duration: float) -> Transcr
         return None
     if path.suffix.lower() in (".json", ".jsonl"):
         return await asyncio.to_thread(_from_json, path, item.subtitle_offset, duration)
-    file = await asyncio.to_thread(catalog.read_subtitles, path)
+    file = await asyncio.to_thread(read_subtitle_file, path)
     return await frames.parse_subtitles(file.name, file.data, duration)
 
 

@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from videoevolve.core.media import Cue
+from videoevolve.core.clock import timestamp
+from videoevolve.core.media import Cue, Transcript
+from videoevolve.services.frames.subtitles.asides import is_telemetry
 from videoevolve.services.frames.subtitles.labels import with_labelled_speakers
 
 TAG = re.compile(r"<(/?)([a-zA-Z][\w:-]*)(?:[.\s][^<>]{0,300})?/?>")
@@ -55,8 +57,22 @@ def tidy(written: Iterable[Cue]) -> list[Cue]:
         if (text := "\n".join(filter(None, lines))) and end > max(0.0, cue.start):
             speaker = " ".join(INVISIBLE.sub("", cue.speaker).split())
             shown[Cue(round(max(0.0, cue.start), 3), round(end, 3), text, speaker)] = None
-    cues = with_labelled_speakers(_unrolled(sorted(shown, key=lambda cue: cue.start)))
+    cues = sorted(shown, key=lambda cue: cue.start)
+    if not is_telemetry(cues):
+        cues = with_labelled_speakers(_unrolled(cues))
     return [replace(cue, text=cue.text.replace("\n", " ")) for cue in cues]
+
+
+def inside_video(cues: Sequence[Cue], duration: float) -> Transcript:
+    """The cues that start before the video ends, with a notice of the others."""
+    inside = tuple(cue for cue in cues if cue.start < duration)
+    if len(inside) == len(cues):
+        return Transcript(inside, "subtitle")
+    notice = (
+        f"Subtitles past the video's end were left out: {len(cues) - len(inside)} of {len(cues)}, "
+        f"the last at {timestamp(cues[-1].start)}"
+    )
+    return Transcript(inside, "subtitle", notices=(notice,))
 
 
 def _unrolled(cues: Sequence[Cue]) -> Sequence[Cue]:

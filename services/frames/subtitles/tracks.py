@@ -1,9 +1,9 @@
 """The text tracks inside a video. Bitmap tracks hold no text, so they count as none."""
 
-import logging
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from av.container import InputContainer
@@ -14,16 +14,17 @@ from videoevolve.core.languages import language_code, preference
 from videoevolve.core.media import Cue, Transcript
 from videoevolve.core.text import decode_text
 from videoevolve.services.frames.container import open_media, rank, read_only
+from videoevolve.services.frames.subtitles.asides import with_asides_marked
 from videoevolve.services.frames.subtitles.captions import closed_captions
-from videoevolve.services.frames.subtitles.cues import USUAL_LENGTH, tidy, voiced_cues
+from videoevolve.services.frames.subtitles.cues import USUAL_LENGTH, inside_video, tidy, voiced_cues
 from videoevolve.services.frames.subtitles.formats import ass_text
 from videoevolve.services.frames.subtitles.ttml import ttml_cues
 from videoevolve.services.frames.tables import PICTURE, SOUND
 from videoevolve.services.frames.timeline import SECOND, timed_packets
 
-log = logging.getLogger(__name__)
-
 TEXT_CODECS = ("srt", "subrip", "text", "webvtt", "ass", "ssa", "mov_text")
+FORCED_TITLE = re.compile(r"(?<!non-)\bforced\b|^signs\b", re.IGNORECASE)
+"""Some files say only in a track's title that it holds a few lines, or translates signs."""
 UNKNOWN = "unknown"
 """FFmpeg has no decoder for TTML or WebVTT in MP4, nor for Matroska's own WebVTT. Their packets say what they are."""
 
@@ -32,32 +33,34 @@ def read_track(path: Path, language: str, duration: float) -> Transcript:
     """The best track that has cues, and never one in another language than that asked for.
 
     Where all are in others, speech is the way to the language, unless the sound is in another too. A forced track
-    holds only a few lines, so it is the last resort.
+    or one of telemetry is taken only where no track holds the speech, and its cues are marked as asides.
     """
     with open_media(path, glance=True, unread=(PICTURE, SOUND)) as container:
         tracks = [stream for stream in container.streams if _codec(stream) in (*TEXT_CODECS, UNKNOWN)]
         tracks.sort(key=lambda stream: rank(stream, language), reverse=True)
-        whole = [stream for stream in tracks if not stream.disposition & Disposition.forced]
-        choices = [(stream.index, stream.language or "") for stream in whole or tracks]
+        choices = [(stream.index, stream.language or "", _is_forced(stream)) for stream in tracks]
         spoken = [stream.language or "" for stream in container.streams.audio]
-    fitting = [(index, label) for index, label in choices if preference(label, language)]
+    fitting = [(index, label, forced) for index, label, forced in choices if preference(label, language)]
     if choices and not fitting:
-        held = ", ".join(dict.fromkeys(language_code(label) for _, label in choices))
-        problem = f"the video has no subtitles in {language!r}, only in {held}"
+        held = ", ".join(dict.fromkeys(language_code(label) for _, label, _ in choices))
+        problem = f"video has no subtitles in {language!r}, only in {held}"
         if not any(preference(label, language) for label in spoken):
-            raise InputError(f"{problem}, and no sound in it either")
-        log.warning("%s, so its speech is used", problem)
-        return Transcript()
-    for index, label in fitting:
+            raise InputError(f"the {problem}, and no sound in it either")
+        return Transcript(notices=(f"The {problem}, so its speech is used",))
+    asides = []
+    for index, label, forced in fitting:
         with open_media(path, unread=(PICTURE, SOUND)) as container:
-            if cues := _inside(tidy(_cues(container, container.streams[index])), duration):
-                return Transcript(cues, "subtitle", language_code(label))
-    cues = _inside(tidy(closed_captions(path)), duration)
-    return Transcript(cues, "subtitle") if cues else Transcript()
+            cues = tidy(_cues(container, container.streams[index]))
+        track = with_asides_marked(inside_video(cues, duration), forced=forced)
+        if track.cues and track.cues[0].source != "aside":
+            return replace(track, language=language_code(label))
+        asides += [track] if track.cues else []
+    captions = inside_video(tidy(closed_captions(path)), duration)
+    return captions if captions.cues else next(iter(asides), Transcript())
 
 
-def _inside(cues: list[Cue], duration: float) -> tuple[Cue, ...]:
-    return tuple(cue for cue in cues if cue.start < duration)
+def _is_forced(stream: Stream) -> bool:
+    return bool(stream.disposition & Disposition.forced or FORCED_TITLE.search(stream.metadata.get("title", "")))
 
 
 def _codec(stream: Stream) -> str:

@@ -21,7 +21,9 @@ from videoevolve.core.memory.versions import Memory, version_of
 from videoevolve.core.videos import LIBRARY, Video
 
 RECIPE = Recipe(Sampling(), "scripted", "scripted-speech")
-SUBTITLES = Transcript((Cue(1, 3, "First words"), Cue(28, 33, "Across the line"), Cue(58, 60, "Up to it")), "subtitle")
+SUBTITLES = Transcript(
+    (Cue(1.0, 3.0, "First words"), Cue(28.0, 33.0, "Across the line"), Cue(58.0, 60.0, "Up to it")), "subtitle"
+)
 
 
 def colours(time):
@@ -138,17 +140,20 @@ async def test_a_failed_macro_is_a_gap_that_the_next_build_fills(tmp_path, clip,
     assert whole == await build(tmp_path / "b", clip) and whole.key == partial.key
 
 
-async def test_a_gap_in_speech_is_filled_and_its_macros_written_again(tmp_path, clip):
+async def test_a_gap_in_speech_is_filled_and_its_macros_written_again(tmp_path):
+    clip = make_video(tmp_path / "long.mp4", 300, 1, (48, 32), colours, sound=True)
+
     class Deaf(ScriptedWriter):
-        async def transcribe(self, video_id, sound, language):
-            if sound.start == 0:
+        async def transcribe(self, video_id, sound, *hints):
+            if sound.start > 0:
                 raise BadReply("garbled")
-            return await super().transcribe(video_id, sound, language)
+            return await super().transcribe(video_id, sound, *hints)
 
     assert (await build(tmp_path, clip, Deaf(), None)).gaps[0].reason == "garbled"
     writer = ScriptedWriter()
     assert (await build(tmp_path, clip, writer, None)).gaps == ()
-    assert (len(writer.called("transcribe")), written(writer)) == (1, [0])
+    assert (len(writer.called("transcribe")), written(writer)[-2:]) == (1, [240, 270])
+    assert min(written(writer)) >= 210
 
 
 @pytest.mark.parametrize(("seconds", "calls"), [(50, 2), (600, 8)])

@@ -1,7 +1,6 @@
 """The real Whisper and the real tokenizer."""
 
 import asyncio
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +8,9 @@ import pytest
 
 from tests.scripted.remote import WIRINGS
 from videoevolve.core.errors import InputError
-from videoevolve.core.media import SAMPLE_RATE, Cue, Sound, Transcript
+from videoevolve.core.media import SAMPLE_RATE, Sound, Transcript
 from videoevolve.services.frames.service import FrameService
-from videoevolve.services.writer.speech import believable
-from videoevolve.services.writer.whisper import Heard, Segment, likely_languages
+from videoevolve.services.writer.whisper import likely_languages
 
 ROOT = Path(__file__).parents[3]
 TIMES = np.arange(8 * SAMPLE_RATE) / SAMPLE_RATE
@@ -51,7 +49,7 @@ async def test_an_accent_is_not_taken_for_another_language(open_writer, tmp_path
 
 @pytest.mark.parametrize("wiring", WIRINGS)
 async def test_silence_needs_no_model_and_no_stored_video(open_writer, wiring):
-    writer = await open_writer(wiring=wiring, speech_model="no/such-model")
+    writer = await open_writer(wiring=wiring, speech_model="no/such-model", segmentation_model="no/such-model")
     for samples in (TIMES * 0, TIMES[:0], TIMES * 0 + 0.2):
         assert await writer.transcribe("unknown", sound_of(samples), "") == Transcript()
     off = await open_writer(wiring=wiring, speech_model="")
@@ -64,15 +62,7 @@ def test_a_language_that_is_not_spoken_is_never_written():
     unsure = {"hi": 0.55, "ur": 0.44, "en": 0.002}
     assert likely_languages(unsure, "en") == likely_languages(unsure, "") == ("hi", "ur")
     assert likely_languages(unsure, "ur") == ("ur", "hi")
-    sure = {"es": 0.9, "gl": 0.02}
-    assert (likely_languages(sure, "gl"), likely_languages(sure, "gl", insist=True)) == (("es", "gl"), ("gl", "es"))
-
-
-def test_labels_loops_and_doubtful_words_are_dropped():
-    texts = ["[Music]", "Hello (laughs) there", "la " * 60, "♪ ♪", *["Again."] * 5]
-    heard = Heard(tuple(Segment(Cue(i, i + 1, text), -1.2) for i, text in enumerate(texts)), ("en",), 0.1)
-    assert [cue.text for cue in believable(heard)] == ["Hello there", "Again.", "Again."]
-    assert believable(replace(heard, no_speech=0.8)) == []
+    assert likely_languages({"es": 0.9, "gl": 0.02}, "gl") == ("es", "gl")
 
 
 @pytest.mark.parametrize("wiring", WIRINGS)

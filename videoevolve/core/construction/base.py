@@ -8,11 +8,12 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
 from videoevolve.core.concurrency import both, for_each
-from videoevolve.core.construction.base_speech import Recognition
+from videoevolve.core.construction.base_speech import Hearing
 from videoevolve.core.construction.base_supers import find_supers
 from videoevolve.core.construction.indexing import index_part
 from videoevolve.core.construction.saved_tracks import SavedTracks
 from videoevolve.core.errors import BadReply, ContextOverflow, UnreadableMedia, VideoEvolveError
+from videoevolve.core.hearing.listening import SavedParts
 from videoevolve.core.media import Cue, Frame, Gap, Media, Span, Transcript, Window
 from videoevolve.core.memory.hierarchy import assemble, cues_by_macro, macro_index, macro_spans, make_macro
 from videoevolve.core.memory.records import Base, Keyframe, Macro, Notes, Recipe, ScreenText
@@ -124,21 +125,19 @@ class _Build:
 
     async def _find_words(self) -> None:
         """The speech track."""
-        media, language, subtitles = self._media, self._recipe.language, self._subtitles
-        if kept := self._saved.transcript(subtitles):
+        if kept := self._saved.transcript(self._subtitles):
             self._transcript = lambda: kept
             return
-        known = await self._services.frames.subtitles(media.id, language) if subtitles is None else subtitles
-        if known.cues or subtitles is not None or not (self._recipe.speech and media.has_sound):
-            self._transcript = lambda: known
-            return
-        recognition = Recognition(
-            self._services, media, self._saved.key("speech"), language, self._saved.parts["speech"]
-        )
-        self._transcript, self._speech_gaps = recognition.transcript, recognition.gaps
-        self._speech_share = SPEECH_SHARE if media.width else 1.0 - 2 * SUPERS_SHARE
-        await self._report("speech", 0.0)
-        await recognition.run(lambda share: self._report("speech", share * self._speech_share))
+
+        async def advance(share: float) -> None:
+            self._speech_share = SPEECH_SHARE if self._media.width else 1.0 - 2 * SUPERS_SHARE
+            await self._report("speech", share * self._speech_share)
+
+        parts = SavedParts(self._saved.key("speech"), self._saved.parts["speech"])
+        hearing = Hearing(self._services, self._media, self._recipe, parts)
+        self._transcript = hearing.transcript
+        await hearing.run(self._subtitles, advance)
+        self._speech_gaps = hearing.failures
 
     async def _perceive(self, window: Window, cues: tuple[Cue, ...]) -> None:
         """Make the tracks that one Macro lacks."""

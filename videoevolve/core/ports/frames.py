@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Protocol
 
-from videoevolve.core.media import FileChapter, Frame, Media, Sampling, Sound, Span, Transcript, Window
+from videoevolve.core.media import FileChapter, Frame, Media, Sampling, Sound, SoundTrack, Span, Transcript, Window
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,8 +91,11 @@ class Frames(Protocol):
 
     async def get_supplied(self, video_id: str) -> SuppliedSubtitles: ...
 
-    async def parse_subtitles(self, name: str, data: bytes, duration: float) -> Transcript:
-        """Clean cues from a subtitle file. One with none inside the duration is an InputError that names it."""
+    async def parse_subtitles(self, name: str, data: bytes, duration: float, video_id: str = "") -> Transcript:
+        """Clean cues from a subtitle file. One with none inside the duration is an InputError that names it.
+
+        With a `video_id`, the file may count that video's frames, or begin at its timecode.
+        """
 
     async def subtitles(self, video_id: str, language: str) -> Transcript:
         """The cues of the file's own text track; empty where it has none."""
@@ -100,8 +103,14 @@ class Frames(Protocol):
     async def chapters(self, video_id: str) -> tuple[FileChapter, ...]:
         """The chapters that the file itself lists, in order."""
 
-    def sound(self, video_id: str, start: float, language: str) -> AsyncIterator[Sound]:
-        """The sound from `start` on, in stretches of at most 30 seconds that end at quiet moments."""
+    async def sound_tracks(self, video_id: str, language: str) -> tuple[SoundTrack, ...]:
+        """The file's sound tracks, beginning with the one that a player would choose for the language."""
+
+    def sound(self, video_id: str, start: float, language: str, track: int = 0) -> AsyncIterator[Sound]:
+        """The sound from `start` on, in stretches of at most 30 seconds that end at quiet moments.
+
+        `track` is a track's number, or 0 for the one that a player would choose.
+        """
 
     async def delete(self, video_id: str) -> None:
         """Forget a video: its upload and keyframes, never a file of the user's. A running `sample` stores no more."""

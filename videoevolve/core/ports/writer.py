@@ -81,6 +81,30 @@ class Observed:
     frames: int
 
 
+@dataclass(frozen=True, slots=True)
+class Voice:
+    """A voice, known by a few seconds of its speech. Each sample is in the format of `Sound.pcm`."""
+
+    samples: tuple[bytes, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class SpeakerTurn:
+    """A time during which one voice speaks. `voice` is its place among the voices."""
+
+    start: float
+    end: float
+    voice: int
+
+
+@dataclass(frozen=True, slots=True)
+class Diarization:
+    """The turns of one stretch, and the voices to pass on to the next: those given, then any new ones."""
+
+    turns: tuple[SpeakerTurn, ...]
+    voices: tuple[Voice, ...]
+
+
 class Writer(Protocol):
     async def describe(self) -> WriterCard:
         """Loads no model."""
@@ -96,8 +120,17 @@ class Writer(Protocol):
 
     async def observe(self, video_id: str, observation: Observation) -> Observed: ...
 
-    async def transcribe(self, video_id: str, sound: Sound, language: str) -> Transcript:
-        """Speech in the language spoken, found by the model unless given. Silence has no cues."""
+    async def transcribe(self, video_id: str, sound: Sound, language: str, terms: tuple[str, ...] = ()) -> Transcript:
+        """Speech in the language spoken, for which `language` is a hint. `terms` are spellings to prefer.
+
+        Silence has no cues, and speech in which no words could be made out is a gap.
+        """
+
+    async def find_speech(self, sound: Sound) -> tuple[Span, ...]:
+        """The spans in which somebody speaks. This costs far less than `transcribe`."""
+
+    async def diarize(self, sound: Sound, voices: tuple[Voice, ...]) -> Diarization:
+        """Who speaks when. `voices` are those of the recording's earlier stretches."""
 
     async def read_text(self, frames: tuple[Frame, ...]) -> tuple[str, ...]:
         """What OCR reads in each frame."""

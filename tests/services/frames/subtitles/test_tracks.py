@@ -27,12 +27,13 @@ async def test_language_picks_among_text_tracks(service, tmp_path, kind):
         assert await service.subtitles(media.id, asked) == Transcript((Cue(1, 2.5, text, "ANN"),), "subtitle", language)
 
 
-async def test_a_track_in_another_language_never_stands_in(service, tmp_path, caplog):
+async def test_a_track_in_another_language_never_stands_in(service, tmp_path):
     (english := tmp_path / "en.srt").write_text(FILES["srt"].format("Hello"))
     picture, sound = make_video(tmp_path / "v.mp4", 4), make_video(tmp_path / "s.m4a", 4, size=None, sound=True)
     media = await service.link(remux(picture, tmp_path / "a.mkv", [("eng", english), ("ger", sound)]))
-    assert await service.subtitles(media.id, "de") == Transcript()
-    assert "only in en, so its speech is used" in caplog.text
+    assert await service.subtitles(media.id, "de") == Transcript(
+        notices=("The video has no subtitles in 'de', only in en, so its speech is used",)
+    )
     with pytest.raises(InputError, match="no subtitles in 'fr', only in en, and no sound"):
         await service.subtitles(media.id, "fr")
 

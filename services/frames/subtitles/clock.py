@@ -1,0 +1,67 @@
+"""Puts the cues of a file on the player's clock, where the file counts from another time than the video's start."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from videoevolve.core.media import Cue
+from videoevolve.services.frames.container import open_media, picture_stream
+from videoevolve.services.frames.tables import PICTURE, SOUND
+
+HOUR = 3600
+TIME_ZONE_STEP = 900
+TIMECODE = re.compile(r"(\d\d):(\d\d):(\d\d)[:;.](\d+)")
+START_IN_NAME = re.compile(r"GMT\d{8}-\d\d(\d\d)(\d\d)|\d{4}-\d\d-\d\d \d\d[.-](\d\d)[.-](\d\d)")
+"""Zoom and OBS put the time of day at which a recording began into its name, or its folder's."""
+FITTING_SHARE = 0.9
+
+
+@dataclass(frozen=True, slots=True)
+class VideoClock:
+    """What a video says about the times in its subtitles. Each is None where it does not say."""
+
+    frame_rate: float | None = None
+    timecode: float | None = None
+    """The time of its first frame on an editor's timeline."""
+    past_the_hour: int | None = None
+    """The seconds past the hour at which it was begun."""
+
+
+def video_clock(path: Path) -> VideoClock:
+    with open_media(path, glance=True, unread=(PICTURE, SOUND)) as container:
+        picture = picture_stream(container)
+        rate = float(picture.average_rate or picture.guessed_rate or 0) if picture else 0.0
+        tags = [container.metadata, *(stream.metadata for stream in container.streams)]
+        written = [value for each in tags for name, value in each.items() if name.lower() == "timecode"]
+    timecode = past_the_hour = None
+    if match := TIMECODE.fullmatch(written[0] if written else ""):
+        hours, minutes, seconds, frames = map(int, match.groups())
+        timecode = HOUR * hours + 60 * minutes + seconds + (frames / rate if rate else 0.0)
+    if match := START_IN_NAME.search(path.name) or START_IN_NAME.search(path.parent.name):
+        minutes, seconds = (int(part) for part in match.groups() if part)
+        past_the_hour = 60 * minutes + seconds
+    return VideoClock(rate or None, timecode, past_the_hour)
+
+
+def find_origin(cues: Sequence[Cue], duration: float, clock: VideoClock, *, time_of_day: bool) -> float:
+    """The time in the file at which the video starts: 0, unless the cues fit the video only from a later one.
+
+    `time_of_day` says that the file's format may give the time of day.
+    """
+
+    def fits(origin: float) -> bool:
+        return sum(origin <= cue.start < origin + duration for cue in cues) >= FITTING_SHARE * len(cues)
+
+    return next(filter(fits, _origins(cues[0].start, clock, time_of_day)), 0.0)
+
+
+def _origins(first: float, clock: VideoClock, time_of_day: bool) -> Iterator[float]:
+    yield 0.0
+    if clock.timecode:
+        yield clock.timecode
+    if time_of_day and clock.past_the_hour is not None:  # the name and the file may be in different time zones
+        yield first - (first - clock.past_the_hour) % TIME_ZONE_STEP
+    yield first // HOUR * HOUR  # editors' timelines start at 01:00:00, and broadcasters' at 10:00:00
+    if time_of_day and first >= HOUR:
+        yield first

@@ -1,0 +1,75 @@
+"""Who speaks when: each voice that segmentation finds in a window is matched with the voices heard before.
+
+A voice is known by a few short samples of it, which the caller hands from each stretch of a recording to the next.
+"""
+
+from videoevolve.core.media import SAMPLE_RATE
+from videoevolve.core.ports.writer import Diarization, SpeakerTurn, Voice
+from videoevolve.core.spans import total_seconds
+from videoevolve.services.writer.samples import Samples, excerpt, pcm_of, samples_of
+from videoevolve.services.writer.segmentation import LocalSpeaker, Segmenter
+
+MAX_VOICES = 8
+"""Each voice adds to the time that matching takes. Speech in further voices gets no speaker."""
+SAMPLES_PER_VOICE = 3
+SAMPLE_SECONDS = 4.0
+MIN_SECONDS_TO_MATCH = 0.3
+MIN_SECONDS_FOR_NEW_VOICE = 2.0
+
+SAME_VOICE = 0.5
+"""The similarity from which two samples count as one voice."""
+SURELY_SAME_VOICE = 0.85
+"""The similarity at which no other voice is tried."""
+
+
+def diarize(
+    segmenter: Segmenter, samples: Samples, speakers: list[LocalSpeaker], start: float, known: tuple[Voice, ...]
+) -> Diarization:
+    """The turns in a stretch that begins at `start`, and the known voices with any new ones after them."""
+    voices = _Voices(segmenter, known)
+    turns = []
+    # Long speech goes first, so that a short first remark finds its voice known.
+    for speaker in sorted(speakers, key=lambda each: total_seconds(each.alone) < MIN_SECONDS_FOR_NEW_VOICE):
+        seconds = total_seconds(speaker.alone)
+        if seconds < MIN_SECONDS_TO_MATCH:
+            continue
+        sample = excerpt(samples, speaker.alone)[: round(SAMPLE_SECONDS * SAMPLE_RATE)]
+        voice = voices.identify(sample, may_learn=seconds >= MIN_SECONDS_FOR_NEW_VOICE)
+        if voice is not None:
+            turns += [SpeakerTurn(start + span.start, start + span.end, voice) for span in speaker.speaking]
+    return Diarization(tuple(sorted(turns, key=lambda turn: turn.start)), voices.known())
+
+
+class _Voices:
+    def __init__(self, segmenter: Segmenter, known: tuple[Voice, ...]) -> None:
+        self._segmenter = segmenter
+        self._samples = [[samples_of(pcm) for pcm in voice.samples] for voice in known]
+        self._latest_first = list(range(len(known)))
+
+    def known(self) -> tuple[Voice, ...]:
+        return tuple(Voice(tuple(map(pcm_of, samples))) for samples in self._samples)
+
+    def identify(self, sample: Samples, may_learn: bool) -> int | None:
+        """The number of the sample's voice. None where it matches none and cannot be made a new one."""
+        voice = self._best_match(sample)
+        if voice is None and may_learn and len(self._samples) < MAX_VOICES:
+            voice = len(self._samples)
+            self._samples.append([])
+        if voice is None:
+            return None
+        if may_learn and len(self._samples[voice]) < SAMPLES_PER_VOICE:
+            self._samples[voice].append(sample)
+        self._latest_first = [voice, *(other for other in self._latest_first if other != voice)]
+        return voice
+
+    def _best_match(self, sample: Samples) -> int | None:
+        """Tries each voice's first sample before any voice's second, and stops as soon as one matches well."""
+        scores: dict[int, float] = {}
+        for place in range(SAMPLES_PER_VOICE):
+            for voice in self._latest_first:
+                if place < len(self._samples[voice]):
+                    score = self._segmenter.similarity(self._samples[voice][place], sample)
+                    if score >= SURELY_SAME_VOICE:
+                        return voice
+                    scores[voice] = max(score, scores.get(voice, 0.0))
+        return max((voice for voice in scores if scores[voice] >= SAME_VOICE), key=scores.__getitem__, default=None)

@@ -1,0 +1,1 @@
+"""A video's transcript, from its subtitles and its speech."""
