@@ -1,7 +1,11 @@
 """Finds the subtitle file that lies beside a video."""
 
+import os
 import re
+import time
 import unicodedata
+from bisect import bisect_left
+from functools import lru_cache
 from pathlib import Path
 
 from videoevolve.core.languages import language_code, preference
@@ -11,6 +15,8 @@ FLAGS = {"forced", "sdh", "cc", "default", "auto", "orig", "und", "transcript", 
 COMPANIONS = {*EXTENSIONS, ".txt", ".json", ".xml", ".nfo", ".idx", ".bak", ".jpg", ".png"}
 ZOOM_VIEW = re.compile(r"(gmt\d{8}-\d{6}_.*?)(?:_(?:gallery|avo|gvo|as))?_\d+x\d+")
 """Zoom adds the view and the size to the name of each video of a meeting, and not to its transcript's."""
+TIMESTAMP_SECONDS = 2.0
+"""The coarsest step of a folder's time of change. A listing made within it could miss a file and not show its age."""
 
 
 def find_sidecar(video: Path, language: str) -> Path | None:
@@ -26,7 +32,7 @@ def find_sidecar(video: Path, language: str) -> Path | None:
 def _best_named(video: Path, stem: str, language: str) -> Path | None:
     name = _folded(video.name)
     try:
-        near = sorted(path for path in video.parent.iterdir() if _folded(path.name).startswith(f"{stem}."))
+        near = _named_after(video.parent, stem)
     except OSError:
         return None
     others = {_folded(path.stem) for path in near if path.suffix.lower() not in COMPANIONS} - {stem, name}
@@ -53,6 +59,24 @@ def _holds_text_cues(path: Path) -> bool:
     if suffix == ".sub" and path.with_suffix(".idx").exists():
         return False
     return (suffix in EXTENSIONS or path.name.lower().endswith(".transcript.txt")) and path.is_file()
+
+
+def _named_after(folder: Path, stem: str) -> list[Path]:
+    """The files whose folded names start with this stem and a dot. A folder of many videos is listed only once."""
+    folder_status = folder.stat()
+    is_settled = time.time() - folder_status.st_ctime > TIMESTAMP_SECONDS
+    listing = _kept_listing(folder.absolute(), folder_status.st_ctime_ns) if is_settled else _listing(folder)
+    first, last = (bisect_left(listing, (f"{stem}{mark}",)) for mark in "./")  # "/" is the character after "."
+    return sorted(folder / name for _, name in listing[first:last])
+
+
+def _listing(folder: Path) -> list[tuple[str, str]]:
+    return sorted((_folded(name), name) for name in os.listdir(folder))
+
+
+@lru_cache(maxsize=64)
+def _kept_listing(folder: Path, changed: int) -> list[tuple[str, str]]:
+    return _listing(folder)
 
 
 def _folded(name: str) -> str:

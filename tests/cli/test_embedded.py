@@ -3,52 +3,13 @@
 import json
 import os
 import signal
-import subprocess
-import sys
-from contextlib import contextmanager
-from functools import partial
-from types import SimpleNamespace
 
 import pytest
 
-from tests.scripted.server import ScriptedServer, schema_of
-from tests.scripted.stack import Models, scripted_environment, until
+from tests.scripted.stack import until
 from videoevolve import Client
 from videoevolve.settings import load_settings
 from videoevolve.wiring import exclusive
-
-KEY = "hush-hush"
-
-
-@pytest.fixture
-def machine(tmp_path):
-    with ScriptedServer(models := Models(), key=KEY) as server:
-        home = tmp_path / "home"
-        keys = {"MODEL_API_KEY": KEY, "EMBEDDING__API_KEY": KEY}
-        environment = scripted_environment(server.url, HOME=str(home), MODELS__WRITER__CONCURRENCY="1", **keys)
-
-        @contextmanager
-        def start(*arguments, **more):
-            command = [sys.executable, "-m", "videoevolve", *map(str, arguments), "--json"]
-            pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-            # A shell's background job ignores Ctrl-C, and so would its children.
-            interruptible = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-            with subprocess.Popen(command, env=environment | more, preexec_fn=interruptible, **pipes) as process:
-                try:
-                    yield process
-                finally:
-                    process.kill()
-
-        def run(*arguments, code=0, **more):
-            with start(*arguments, **more) as process:
-                out, err = process.communicate()
-            assert process.returncode == code, err
-            return json.loads(out)
-
-        def macros_written():
-            return sum("summary" in schema_of(body)["properties"] for body in server.chats if schema_of(body))
-
-        yield SimpleNamespace(**locals())
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
@@ -63,7 +24,8 @@ def test_a_stopped_add_loses_only_what_was_in_flight(machine, film, stop):
     machine.server.requests.clear()
     assert machine.run("ask", film, "What happens?")["draft"] is False
     assert machine.macros_written() == 1
-    assert not [path for path in machine.home.rglob("*.*") if path.is_file() and KEY.encode() in path.read_bytes()]
+    key = machine.key.encode()
+    assert not [path for path in machine.home.rglob("*.*") if path.is_file() and key in path.read_bytes()]
 
 
 def test_a_second_command_asks_through_the_first_and_takes_over_when_it_ends(machine, film):

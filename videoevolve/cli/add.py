@@ -3,7 +3,7 @@
 import re
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -14,7 +14,8 @@ from videoevolve.core.clock import timestamp
 from videoevolve.core.errors import InputError
 
 if TYPE_CHECKING:
-    from videoevolve.library.views import Estimate
+    from videoevolve.client import Client
+    from videoevolve.library.views import Estimate, VideoView
 
 MEDIA_SUFFIX = re.compile(
     r"\.(3g2|3gp|asf|avi|divx|dv|f4v|flv|m2ts?|m2v|m4v|mkv|mov|mp4|mpe?g|mts|mxf|ogv|ps|qt|rm|rmvb|ts|vob|webm|wmv"
@@ -63,7 +64,7 @@ def command(
         raise InputError("--subtitles goes with one video; for several, put each subtitle file beside its video")
     with Client() as client:
         if not dry_run:
-            add = partial(client.add, subtitles=subtitles, language=language, augment=augment)
+            add = partial(_add, client, subtitles=subtitles, language=language, augment=augment)
             return build_each({str(file): partial(add, file) for file in files}, json)
         estimates = {}
         for file in files:
@@ -76,6 +77,13 @@ def command(
         _report(estimates, client.settings.url, json)
         if len(estimates) < len(files):
             raise typer.Exit(2)
+
+
+def _add(client: "Client", file: Path, **options: Any) -> "VideoView":
+    video = client.add(file, **options)
+    if video.subtitles_problem:
+        notice(video.subtitles_problem)
+    return video
 
 
 def _report(estimates: dict[Path, "Estimate"], server: str, json: bool) -> None:

@@ -55,4 +55,5 @@ def render(answer: "Answer") -> str:
     if answer.examined is not None:
         notes.append(f"examined {answer.examined:.0%} of the video")
     parts.append(f"({'; '.join(notes + caveats(answer.draft, answer.coverage, answer.gaps))})")
+    parts += [f"Note: {one_line(sentence)}" for sentence in answer.notices]
     return "\n\n".join(parts)

@@ -82,7 +82,7 @@ class Catalog:
             cues, unused = None, None
             if subtitles and (subtitles.origin != "beside" or await self._subtitles.follows_sidecar(video)):
                 cues = await self._frames.parse_subtitles(subtitles.name, subtitles.data, media.duration)
-            elif subtitles:
+            elif subtitles and not await self._subtitles.has_same_cues(video, subtitles):
                 unused = f"{valid_text(subtitles.name)} is not used: the subtitles that were given stay"
             damaged = damage_of(video, await self._frames.holding(video.id, thorough=True)) is not None
             if damaged:
@@ -120,6 +120,9 @@ class Catalog:
         if views := await self._status.views((await self.stored(video_id),)):
             return views[0]
         raise NotFound(f"there is no video {video_id}")
+
+    async def notices(self, video_id: str) -> tuple[str, ...]:
+        return await self._status.notices(await self.stored(video_id))
 
     async def videos(self, after: str, limit: int) -> VideoPage:
         found = await self._page(after, limit + 1)

@@ -2,12 +2,14 @@
 
 import dataclasses
 import logging
+from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
 from videoevolve.core.media import Media
 from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.ports import Services
+from videoevolve.core.retrieval.answers import Answer, Question, Step
 from videoevolve.library.builds import Builds, DirectBuilds, QueuedBuilds
 from videoevolve.library.catalog import Catalog
 from videoevolve.library.collection import Collector
@@ -54,9 +56,9 @@ class Library:
             else DirectBuilds(ingest, services.store, shared=shared)
         )
         self.catalog = catalog = Catalog(services, settings, ingest, self._builds, locks)
-        queries = Queries(services, settings.retrieval, catalog)
+        self._queries = queries = Queries(services, settings.retrieval, catalog)
         self.video, self.videos, self.remove = catalog.video, catalog.videos, catalog.remove
-        self.ask, self.search, self.memory, self.tool = queries.ask, queries.search, queries.memory, queries.tool
+        self.search, self.memory, self.tool = queries.search, queries.memory, queries.tool
 
     async def add(
         self, path: Path, subtitles: Path | None, language: str, augment: Strategy | None, origin: Origin = "given"
@@ -64,6 +66,11 @@ class Library:
         self.folder.require_writable()
         given = read_subtitles(subtitles, origin) if subtitles else None
         return await self.catalog.accept(await self._files.link(path), path.name, given, language, augment)
+
+    async def ask(self, video_id: str, question: Question, on_step: Callable[[Step], None] | None) -> Answer:
+        notices = await self.catalog.notices(video_id)
+        answer = await self._queries.ask(video_id, question, on_step)
+        return dataclasses.replace(answer, notices=notices + answer.notices)
 
     async def estimate(self, media: Media, has_subtitles: bool, augment: Strategy | None) -> Estimate:
         return estimate(self.settings, media, has_subtitles, augment or self.settings.augment.strategy)

@@ -56,6 +56,14 @@ class StatusReader:
         views = await asyncio.gather(*(self._view(video, current, video.id in pending) for video in videos))
         return tuple(filter(None, views))
 
+    async def notices(self, video: Video) -> tuple[str, ...]:
+        """What whoever gets an answer from this video should know about its files."""
+        with suppress(Unavailable):
+            holding = await self._services.frames.holding(video.id)
+            file_notice = holding.problem and f"answered from memory alone, since {valid_text(holding.problem)}"
+            return tuple(filter(None, (file_notice, await self._subtitle_change(video, holding))))
+        return ()
+
     async def _view(self, video: Video, current: tuple[str, str] | None, pending: bool) -> VideoView | None:
         """None for a video that was removed since it was read."""
         progress = video.progress

@@ -50,6 +50,13 @@ class KeptSubtitles:
         unrecorded = supplied.sidecar_digest is None
         return unrecorded and bool((await self._frames.holding(video.id)).changed_subtitles)
 
+    async def has_same_cues(self, video: Video, file: SubtitleFile) -> bool:
+        """Whether a file says what the published subtitles do."""
+        with suppress(InputError):
+            cues = await self._frames.parse_subtitles(file.name, file.data, video.media.duration)
+            return video.published is not None and video.published.subtitles_id == subtitles_id(cues)
+        return False
+
     async def pending(self, video_id: str) -> Transcript | None:
         return (await self._read(video_id)).pending
 

@@ -1,7 +1,7 @@
 // Pieces that several views show.
 
 import { keyframePath } from "./api.js";
-import { h, percent, range } from "./dom.js";
+import { h, percent, range, sentence } from "./dom.js";
 
 const SOURCES = {
   description: "Model's description",
@@ -53,10 +53,11 @@ export function moment(id, item, videoName) {
 }
 
 /** What a result could not take into account. */
-export function caveats({ draft, coverage, gaps }, name = "This video") {
+export function caveats({ draft, coverage, gaps, notices = [] }, name = "This video") {
   return [
     draft && `${name} is not all in memory yet: ${percent(coverage)} of it has been described.`,
     gaps.length > 0 && `${name} is missing ${gaps.slice(0, 5).map(range).join(", ")} (${gaps[0].reason}).`,
+    ...notices.filter(Boolean).map(sentence),
   ]
     .filter(Boolean)
     .map((text) => h("p", { className: "note" }, text));

@@ -79,3 +79,14 @@ def test_a_refused_file_says_why(page, gateway, tmp_path):
     page.goto(gateway.url)
     page.locator("#files").set_input_files(junk)
     expect(page.locator("#uploads .alert")).to_contain_text("junk.mp4")
+
+
+def test_the_printed_link_signs_the_browser_in_and_leaves_the_address_bar(page, tmp_path):
+    with running_gateway(tmp_path / "home", api_key="sesame") as gateway:
+        page.goto(gateway.url)
+        expect(page.get_by_label("Token")).to_be_visible()
+        for url in (f"{gateway.url}/#token=sesame", "about:blank", gateway.url):
+            page.goto(url)
+            if url != "about:blank":
+                expect(page.get_by_role("button", name="Choose files")).to_be_visible()
+                assert "sesame" not in page.url

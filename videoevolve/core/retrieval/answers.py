@@ -105,6 +105,8 @@ class Answer:
     confidence: float = 0.0
     calibrated: bool = False
     check: Check | None = None
+    notices: tuple[str, ...] = ()
+    """Plain sentences on what has happened to the video's files since its memory was written."""
 
 
 @dataclass(frozen=True, slots=True)
