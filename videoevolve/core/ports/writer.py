@@ -105,6 +105,29 @@ class Diarization:
     voices: tuple[Voice, ...]
 
 
+@dataclass(frozen=True, slots=True)
+class ChapterText:
+    """What is said in one chapter, in sections that each fit a prompt."""
+
+    sections: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class DraftPoint:
+    """A key point, unchecked, and the index of the section that it was written from."""
+
+    text: str
+    section: int
+
+
+@dataclass(frozen=True, slots=True)
+class ChapterDraft:
+    """The title and the points are empty where the model wrote nothing that could be used."""
+
+    title: str = ""
+    points: tuple[DraftPoint, ...] = ()
+
+
 class Writer(Protocol):
     async def describe(self) -> WriterCard:
         """Loads no model."""
@@ -131,6 +154,9 @@ class Writer(Protocol):
 
     async def diarize(self, sound: Sound, voices: tuple[Voice, ...]) -> Diarization:
         """Who speaks when. `voices` are those of the recording's earlier stretches."""
+
+    async def summarise(self, video_id: str, chapters: tuple[ChapterText, ...]) -> tuple[ChapterDraft, ...]:
+        """A draft for each chapter, by the notes model. A local one is fetched and loaded for this call alone."""
 
     async def read_text(self, frames: tuple[Frame, ...]) -> tuple[str, ...]:
         """What OCR reads in each frame."""
