@@ -5,7 +5,7 @@ import itertools
 import sys
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
@@ -67,10 +67,13 @@ class Wiring:
 
     @cached_property
     def writer(self) -> Writer:
+        from videoevolve.engines import open_engine
         from videoevolve.services.writer.service import WriterService
 
+        models = self.settings.models
+        open_notes_model = partial(open_engine, models.notes) if models.notes.name or models.notes.url else None
         return self._remote("writer") or self._closing(
-            WriterService(self.settings.writer, self._engine(self.settings.models.writer), self.store, self.frames)
+            WriterService(self.settings.writer, self._engine(models.writer), self.store, self.frames, open_notes_model)
         )
 
     @cached_property

@@ -1,5 +1,6 @@
 """The writer service: the frozen perception, in the style that the settings choose."""
 
+from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any
 
@@ -8,7 +9,17 @@ from videoevolve.core.errors import InputError
 from videoevolve.core.media import Cue, Frame, Sound, Span, Transcript, Window
 from videoevolve.core.memory.records import Notes, ScreenText
 from videoevolve.core.ports import Engine, Frames, Store
-from videoevolve.core.ports.writer import Diarization, Grouping, MacroBrief, Observation, Observed, Voice, WriterCard
+from videoevolve.core.ports.writer import (
+    ChapterDraft,
+    ChapterText,
+    Diarization,
+    Grouping,
+    MacroBrief,
+    Observation,
+    Observed,
+    Voice,
+    WriterCard,
+)
 from videoevolve.engines.hub import model_folder
 from videoevolve.engines.microbatch import MicroBatcher
 from videoevolve.engines.pretrained import load_tokenizer
@@ -20,6 +31,7 @@ from videoevolve.services.writer.model import WriterModel
 from videoevolve.services.writer.ocr import Reader
 from videoevolve.services.writer.records import RecordWriter, allowance
 from videoevolve.services.writer.screen_text import page, text_records, unread_text
+from videoevolve.services.writer.summaries import Summariser
 from videoevolve.services.writer.text import TextWriter
 from videoevolve.settings import WriterSettings
 
@@ -36,11 +48,19 @@ CODE_CONTEXT = 1_000_000
 
 
 class WriterService:
-    def __init__(self, settings: WriterSettings, engine: Engine, store: Store, frames: Frames | None = None) -> None:
-        """Without `frames`, small text on screen is read only at the size at which it was sampled."""
+    def __init__(
+        self,
+        settings: WriterSettings,
+        engine: Engine,
+        store: Store,
+        frames: Frames | None = None,
+        open_notes_model: Callable[[], Engine] | None = None,
+    ) -> None:
+        """Without `frames`, small text is read only as it was sampled. Without a notes model, drafts are empty."""
         self._settings = settings
         self._cache = Cache(store)
         self._model = WriterModel(engine, self._cache)
+        self._summariser = Summariser(open_notes_model, self._cache)
         self._scripts = tuple(script.strip() for script in settings.ocr_scripts.split(",") if script.strip())
         self._reader = Reader(settings.ocr or settings.style == "text", frames, self._scripts)
         self._listener = Listener(settings)
@@ -102,6 +122,9 @@ class WriterService:
 
     async def diarize(self, sound: Sound, voices: tuple[Voice, ...]) -> Diarization:
         return await self._listener.diarize(sound, voices)
+
+    async def summarise(self, video_id: str, chapters: tuple[ChapterText, ...]) -> tuple[ChapterDraft, ...]:
+        return await self._summariser.summarise(video_id, chapters)
 
     async def read_text(self, frames: tuple[Frame, ...]) -> tuple[str, ...]:
         return tuple(page(reading) for reading in await self._reader.read_each(frames))

@@ -9,7 +9,7 @@ from PIL import Image, UnidentifiedImageError
 from videoevolve.core.media import Cue, Span, Transcript
 from videoevolve.core.memory.delta import Claim
 from videoevolve.core.memory.records import Entity, Event, Notes, OCRText, ScreenText
-from videoevolve.core.ports.writer import Diarization, Group, Grouping, Observed, WriterCard
+from videoevolve.core.ports.writer import ChapterDraft, Diarization, Group, Grouping, Observed, WriterCard
 
 COLOURS = {
     "black": (0, 0, 0),
@@ -41,13 +41,14 @@ class ScriptedWriter:
     `calls` holds `(method, *arguments)` for each call. `failures` maps a Macro's start to the error that writing it
     raises. `events` and `texts` are `(start, end, words)` to add to the Macro that holds `start`; `read_text` gives
     the `texts` on screen at a frame's time. `speech` is the cues that any sound holds; by default one in 30 s,
-    unless it is silent.
+    unless it is silent. `drafts` is what `summarise` gives for the first chapters; the rest get empty ones.
     """
 
     def __init__(self, *, events=(), texts=(), speech=None, name="scripted", concurrency=4, context=8192):
         self.card = WriterCard(name, "scripted-speech", "words", concurrency, context, "scripted-ocr")
         self.events, self.texts, self.speech = events, texts, speech
         self.failures = {}
+        self.drafts = []
         self.calls = []
 
     def called(self, method):
@@ -112,6 +113,10 @@ class ScriptedWriter:
 
     async def diarize(self, sound, voices):
         return Diarization((), voices)
+
+    async def summarise(self, video_id, chapters):
+        self.calls.append(("summarise", video_id, chapters))
+        return (*self.drafts, *[ChapterDraft()] * len(chapters))[: len(chapters)]
 
     async def read_text(self, frames):
         self.calls.append(("read_text", frames))

@@ -19,10 +19,10 @@ async def open_writer(tmp_path):
         stack.push_async_callback(store.close)
         await store.add_video(Video("v", LIBRARY, "v", Media("v", 3600.0, 320, 180, True, "video/mp4", 1), 0.0))
 
-        async def make(engine=None, wiring="embedded", **settings):
+        async def make(engine=None, wiring="embedded", notes_model=None, **settings):
             engine = engine or ScriptedEngine()
             stack.push_async_callback(engine.close)
-            service = WriterService(WriterSettings(**settings), engine, store)
+            service = WriterService(WriterSettings(**settings), engine, store, open_notes_model=notes_model)
             return await stack.enter_async_context(reached("writer", service, wiring))
 
         yield make
