@@ -32,7 +32,7 @@ def furnish(folder):
     for name in ("talk.mp4", "recordings/copy.mp4"):
         shutil.copy(ROOT / "examples" / "island.mp4", folder / name)
     subtitle_file(folder / "words.srt", "The ferry leaves at noon.", second=10)
-    (folder / "questions.jsonl").write_text(json.dumps(json.loads(blocks(ROOT / "docs/evaluation.md", "json")[0][1])))
+    (folder / "questions.jsonl").write_text(blocks(ROOT / "docs/evaluation.md", "json")[0][1])
 
 
 @contextmanager

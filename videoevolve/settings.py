@@ -121,6 +121,10 @@ class EmbeddingSettings(Section):
     api_key: SecretStr = SecretStr("")
     query_prefix: str = ""
     image_model: str = "google/siglip2-base-patch16-224"
+    reranker: str = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
+    reader: str = "google/flan-t5-base"
+    entailment: str = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
+    detector: str = "facebook/detr-resnet-50"
 
 
 class StoreSettings(Section):

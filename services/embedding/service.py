@@ -11,6 +11,7 @@ from videoevolve.core.media import Vectors
 from videoevolve.core.memory.versions import Embedders
 from videoevolve.engines.microbatch import MicroBatcher
 from videoevolve.services.embedding.local import CaptionTower, PictureTower, SentenceModel
+from videoevolve.services.embedding.reading import ReadingService
 from videoevolve.settings import EmbeddingSettings
 
 if TYPE_CHECKING:
@@ -22,8 +23,9 @@ Encoder = Callable[[Sequence[Any]], Awaitable[list[Vectors]]]
 CACHE_BYTES = 32 * 2**20
 
 
-class EmbeddingService:
+class EmbeddingService(ReadingService):
     def __init__(self, settings: EmbeddingSettings) -> None:
+        super().__init__(settings)
         self._settings = settings
         self._encoders: dict[tuple[Kind, str], Encoder] = {}
         self._served: ServedModel | None = None

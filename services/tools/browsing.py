@@ -1,11 +1,13 @@
 """The tools that list and read a memory's text."""
 
-from collections.abc import Sequence
-from dataclasses import fields
+from collections.abc import Iterator, Sequence
+from dataclasses import fields, replace
 
 from videoevolve.core.errors import InputError
+from videoevolve.core.media import Cue
 from videoevolve.core.memory.documents import Document
 from videoevolve.core.memory.kinds import LOCAL_KINDS
+from videoevolve.core.memory.passages import dialogue
 from videoevolve.core.memory.records import Notes
 from videoevolve.core.retrieval.evidence import (
     DEFAULT_READ_CHARS,
@@ -14,6 +16,7 @@ from videoevolve.core.retrieval.evidence import (
     MAX_MACRO_IDS,
     MAX_READ_CHARS,
     MAX_RECORDS,
+    Hit,
     ToolCall,
     ToolResult,
 )
@@ -93,7 +96,19 @@ def read_document(view: View, call: ToolCall) -> ToolResult:
 def _listing(view: View, documents: Sequence[Document], note: str) -> ToolResult:
     if any(len(document.text) > HIT_CHARS for document in documents):
         note = f"{note} read_document has the whole of a text that ends in an ellipsis.".strip()
-    return ToolResult(tuple(map(view.hit, documents)), note=note)
+    return ToolResult(tuple(_each_sentence_once(view, documents)), note=note)
+
+
+def _each_sentence_once(view: View, documents: Sequence[Document]) -> Iterator[Hit]:
+    """Passages overlap, so in a list each leaves out the sentences that an earlier one has."""
+    listed: set[Cue] = set()
+    for document in documents:
+        new = tuple(sentence for sentence in document.sentences if sentence not in listed)
+        listed.update(new)
+        if new == document.sentences:
+            yield view.hit(document)
+        elif new:
+            yield view.hit(replace(document, start=new[0].start, text=dialogue(new), payload=new))
 
 
 def _macro(view: View, name: str) -> Document:
@@ -117,7 +132,7 @@ def _content(view: View, document: Document) -> str:
     """The search text, then whatever else the payload holds, a line each."""
     payload = document.payload
     if isinstance(payload, tuple):
-        return "\n".join(f"[{cue.start:.1f}-{cue.end:.1f} s] {cue.text}" for cue in payload)
+        return "\n".join(f"[{cue.start:.1f}-{cue.end:.1f} s] {dialogue([cue])}" for cue in payload)
     if isinstance(payload, Notes):
         records = (f"[{each.id} {each.start:.1f}-{each.end:.1f} s] {each.text}" for each in _members(view, document))
         narrative = "" if payload.narrative in document.text else payload.narrative

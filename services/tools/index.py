@@ -20,6 +20,7 @@ from videoevolve.core.memory.digests import macro_digests
 from videoevolve.core.memory.documents import Document
 from videoevolve.core.memory.passages import passages
 from videoevolve.core.retrieval.ranking import Floats, Places
+from videoevolve.core.terms import terms
 from videoevolve.services.tools.keywords import Counts, Postings, narrowed
 from videoevolve.services.tools.views import TYPES, Layer
 
@@ -94,7 +95,7 @@ def halves(keys: Sequence[str]) -> Halves:
 @cache
 def rules() -> str:
     """Changes with the code that makes an index, so that a stored one is never read under other rules."""
-    makers = (LayerIndex, Postings, Layer, Document, passages, macro_digests, point_key)
+    makers = (LayerIndex, Postings, terms, Layer, Document, passages, macro_digests, point_key)
     sources = [Path(inspect.getfile(maker)).read_bytes() for maker in makers]
     return content_id(sources, Stemmer.version(), regex.__version__, unicodedata.unidata_version)
 

@@ -1,54 +1,18 @@
 """BM25 over any choice of layers, with statistics from those layers alone."""
 
-import hashlib
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
 from itertools import chain
 from typing import Self
 
 import numpy as np
-import regex
 from numpy.typing import NDArray
-from Stemmer import Stemmer
+
+from videoevolve.core.terms import terms
 
 K1, B = 1.2, 0.75
 
 Counts = NDArray[np.unsignedinteger]
-
-UNSPACED = r"\p{scx=Han}\p{scx=Hira}\p{scx=Kana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*")
-RUNS = regex.compile(rf"([{UNSPACED}]+)|([^{UNSPACED}]+)")
-HAN, MARKS = regex.compile(r"\p{Han}"), regex.compile(r"(?<=[\p{Latin}\p{Greek}\p{Hebrew}])\p{M}+")
-# Soft hyphens, stress marks, and Arabic's optional vowels and stretching are dropped; its digits become ASCII.
-FOLDED = dict.fromkeys([0xAD, 0x301, 0x640, *range(0x64B, 0x653), 0x670]) | {
-    zero + digit: str(digit) for zero in (0x660, 0x6F0) for digit in range(10)
-}
-ARTICLE = regex.compile(r"^(?:ال(?=..)|[وف]?(?:[بك]?ال|لل)(?=...))")
-"""Arabic's stemmer misses it after a conjunction, and stems some words differently with it and without."""
-STEMMERS = {"CYRILLIC": "russian", "ARABIC": "arabic", "LATIN": "english"}
-STOP_WORDS = frozenset(
-    """a about an and are as at be been being but by did do does for from had has have he her his how i if in into is
-    it its of on or s she so some that the their them then there these they this those to was we were what when where
-    which while who why with you""".split()  # noqa: SIM905
-)
-GERMAN_WORDS = frozenset(
-    """aber auch auf aus bei das dass dem der des ein eine einem einen einer es für haben ich im ist mit nach nicht
-    noch oder sich sie sind über und vom von werden wie wir wird zu zum zur""".split()  # noqa: SIM905
-)
-"""A text that has one also gets German stems. On English they would join `corner` with `corn`."""
-
-
-def terms(text: str, keep_stop_words: bool = True, may_be_german: bool = False) -> list[int]:
-    """Hashes of stems, and of pairs of characters in scripts that do not space their words."""
-    words = WORD.findall(unicodedata.normalize("NFKC", text).casefold().translate(FOLDED))
-    if not keep_stop_words:
-        words = [word for word in words if word not in STOP_WORDS]
-    found = list(chain.from_iterable(map(_word_terms, words)))
-    if may_be_german or not GERMAN_WORDS.isdisjoint(words):
-        found += map(_german_term, words)
-    return found
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,32 +70,3 @@ def bm25(query: str, layers: Sequence[tuple[Postings, NDArray[np.intp]]]) -> lis
     for total, (_, hidden) in zip(scores, layers, strict=True):
         total[hidden] = 0
     return scores
-
-
-@lru_cache(maxsize=100_000)
-def _word_terms(word: str) -> tuple[int, ...]:
-    found: list[str] = []
-    for unspaced, spaced in RUNS.findall(word):
-        if unspaced:
-            pairs = [unspaced[place : place + 2] for place in range(len(unspaced) - 1)]
-            found += [*pairs, *HAN.findall(unspaced)] if pairs else [unspaced]
-        else:
-            plain = unicodedata.normalize("NFC", MARKS.sub("", unicodedata.normalize("NFD", spaced)))
-            language = STEMMERS.get(unicodedata.name(plain[0], "").partition(" ")[0])
-            found.append(_stemmer(language).stemWord(ARTICLE.sub("", plain)) if language else plain)
-    return tuple(map(_hash, found))
-
-
-@lru_cache(maxsize=100_000)
-def _german_term(word: str) -> int:
-    return _hash("german " + _stemmer("german").stemWord(word))
-
-
-def _hash(term: str) -> int:
-    """The same in every process, since indexes are stored."""
-    return int.from_bytes(hashlib.blake2b(term.encode(), digest_size=8).digest(), signed=True)
-
-
-@cache
-def _stemmer(language: str) -> Stemmer:
-    return Stemmer(language)

@@ -46,8 +46,8 @@ class Pictures:
         if not scope:
             return ToolResult(note="No stored picture lies in that scope.")
         distinct = [keyframe for place, keyframe in enumerate(scope) if not (keyframe.repeat and place)]
-        chosen = _spread(distinct, count)
-        chosen += _spread([keyframe for keyframe in scope[1:] if keyframe.repeat], count - len(chosen))
+        chosen = spread(distinct, count)
+        chosen += spread([keyframe for keyframe in scope[1:] if keyframe.repeat], count - len(chosen))
         video_id = view.version.video_id
         names = tuple(keyframe.id for keyframe in sorted(chosen, key=lambda keyframe: keyframe.time))
         frames = await self._frames.keyframes(video_id, names)
@@ -102,7 +102,7 @@ def _scope(view: View, call: ToolCall) -> list[Keyframe]:
     return sorted(found, key=lambda keyframe: keyframe.time)
 
 
-def _spread(items: Sequence[T], count: int) -> list[T]:
+def spread(items: Sequence[T], count: int) -> list[T]:
     """The middle item of each of `count` equal runs."""
     count = min(count, len(items))
     return [items[(2 * place + 1) * len(items) // (2 * count)] for place in range(count)]

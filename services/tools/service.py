@@ -1,10 +1,14 @@
-"""The seven retrieval tools (Table 5), over one memory version."""
+"""The retrieval tools (Table 5, and two of our own), over one memory version."""
+
+import asyncio
 
 from videoevolve.core.errors import InputError, Unavailable
 from videoevolve.core.ports import Embedding, Frames, Store, Writer
 from videoevolve.core.retrieval.evidence import Hit, Overview, ToolCall, ToolResult
 from videoevolve.services.tools import browsing
+from videoevolve.services.tools.exact import find_text
 from videoevolve.services.tools.library import Library
+from videoevolve.services.tools.objects import Objects
 from videoevolve.services.tools.pictures import Pictures
 from videoevolve.services.tools.search import Search
 
@@ -15,6 +19,7 @@ class ToolService:
         self._library = Library(store, embedding)
         self._search = Search(store, embedding, self._library)
         self._pictures = Pictures(frames, reader)
+        self._objects = Objects(store, frames, embedding)
 
     async def overview(self, version_id: str) -> Overview:
         view = await self._library.current(version_id)
@@ -38,6 +43,10 @@ class ToolService:
                 return browsing.read_document(view, call)
             case "view_video":
                 return await self._pictures.view_video(view, call, raw_frames)
+            case "find_text":
+                return await asyncio.to_thread(find_text, view, call)
+            case "detect_objects":
+                return await self._objects.detect_objects(view, call)
         raise InputError(f"there is no tool {call.tool!r}")
 
     async def search(self, version_ids: tuple[str, ...], query: str, top_k: int) -> tuple[Hit, ...]:

@@ -17,11 +17,12 @@ from videoevolve.core.memory.documents import (
     preview,
 )
 from videoevolve.core.memory.kinds import LOCAL_KINDS, STORED_KINDS
+from videoevolve.core.memory.passages import sole_speaker
 from videoevolve.core.memory.records import Base, Keyframe, Super
 from videoevolve.core.memory.versions import Memory, Version
 from videoevolve.core.retrieval.evidence import HIT_CHARS, Hit, NodeType
 from videoevolve.core.retrieval.ranking import INSTANT
-from videoevolve.services.tools.keywords import terms
+from videoevolve.core.terms import terms
 
 TYPES = STORED_KINDS
 """An index holds each document's type as its place here."""
@@ -124,6 +125,18 @@ class View:
         times = self.under.keyframe_times
         return self.under.keyframes[times.searchsorted(start - INSTANT / 2) : times.searchsorted(end + INSTANT / 2)]
 
+    def shown_during(self, start: float, end: float) -> list[Document]:
+        """The different pictures that are on screen at some time in a range."""
+        near = self.during(start - self.base.recipe.sampling.interval, end + INSTANT, ("keyframe",))
+        return [picture for picture in near if self.shown_until(picture) > start]
+
+    def shown_until(self, picture: Document) -> float:
+        """The time of the next sample that differs from a keyframe, or the end of the video."""
+        times = self.under.keyframe_times
+        following = int(times.searchsorted(picture.end + INSTANT))
+        latest = min(picture.end + 2 * self.base.recipe.sampling.interval, self.base.root.duration)
+        return min(float(times[following]), latest) if following < len(times) else latest
+
     def picture(self, document: Document) -> str | None:
         """The stored keyframe nearest the middle of a document, if there is one in or just beside it."""
         if document.type == "keyframe":
@@ -159,4 +172,6 @@ class View:
             document.macro_id,
             document.layer,
             self.picture(document),
+            speaker=sole_speaker(document.sentences),
+            sentences=document.sentences,
         )

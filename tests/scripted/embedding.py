@@ -5,16 +5,18 @@ import zlib
 
 import numpy as np
 
+from tests.scripted.reading import ScriptedReading
 from tests.scripted.writer import colour_of
 from videoevolve.core.memory.versions import Embedders
 
 WIDTH = 256
 
 
-class HashEmbedding:
+class HashEmbedding(ScriptedReading):
     """`calls` holds `(method, inputs)` for each call. Pass `image=""` for no keyframe vectors."""
 
     def __init__(self, text="hash-text", image="hash-image"):
+        super().__init__()
         self.embedders = Embedders(text, image)
         self.calls = []
 

@@ -56,8 +56,7 @@ def test_cues_join_into_passages_that_end_at_pauses():
 
     assert [(each.text, each.start, each.end, each.macro_id) for each in passages] == [
         ("One two three.", 0, 4, "m0"),
-        ("Later still", 28, 35, "m1"),
-        ("more", 35, 41, "m1"),
+        ("Later still more", 28, 41, "m1"),
     ]
     assert "Later" not in repr(by_id(base_of(VIDEO, cues=cues, searchable=False)))
 

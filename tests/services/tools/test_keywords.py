@@ -5,7 +5,8 @@ import sys
 import numpy as np
 import pytest
 
-from videoevolve.services.tools.keywords import Postings, bm25, terms
+from videoevolve.core.terms import terms
+from videoevolve.services.tools.keywords import Postings, bm25
 
 NONE = np.zeros(0, np.intp)
 TEXTS = [
@@ -93,5 +94,5 @@ def test_nothing_matches_nothing(query):
 
 
 def test_terms_are_the_same_in_another_process():
-    script = f"from videoevolve.services.tools.keywords import terms; print(terms({' '.join(TEXTS)!a}))"
+    script = f"from videoevolve.core.terms import terms; print(terms({' '.join(TEXTS)!a}))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == str(terms(" ".join(TEXTS)))

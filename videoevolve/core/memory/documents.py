@@ -9,7 +9,7 @@ from typing import Literal
 from videoevolve.core.media import Cue
 from videoevolve.core.memory.delta import Claim
 from videoevolve.core.memory.digests import document_id, macro_digests
-from videoevolve.core.memory.passages import SENTENCE_ENDS, passages
+from videoevolve.core.memory.passages import SENTENCE_ENDS, dialogue, passages
 from videoevolve.core.memory.records import (
     Base,
     CaptionUnit,
@@ -45,6 +45,11 @@ class Document:
     macro_id: str = ""
     super_id: str = ""
     layer: Literal["base", "delta"] = "base"
+
+    @property
+    def sentences(self) -> tuple[Cue, ...]:
+        """Those of a transcript passage. Other documents have none."""
+        return self.payload if isinstance(self.payload, tuple) else ()
 
 
 def documents(memory: Memory) -> tuple[Document, ...]:
@@ -153,15 +158,14 @@ def _macro_documents(macro: Macro, super_id: str) -> Iterator[Document]:
 
 
 def _transcript_documents(base: Base, owners: dict[str, str]) -> Iterator[Document]:
-    source: Source = "speech" if base.transcript.source == "speech" else "subtitle"
     starts = [macro.start for macro in base.macros]
     for number, cues in enumerate(passages(base.transcript.cues)):
         start, end = cues[0].start, max(cue.end for cue in cues)
         place = bisect_right(starts, (start + end) / 2) - 1
         macro_id = base.macros[place].id if place >= 0 and start <= base.macros[place].end else ""
-        text = " ".join(word for cue in cues for word in cue.text.split())
+        source: Source = "speech" if (cues[0].source or base.transcript.source) == "speech" else "subtitle"
         name, super_id = f"transcript::{number}", owners.get(macro_id, "")
-        yield Document(name, "transcript", source, start, end, text, tuple(cues), macro_id, super_id)
+        yield Document(name, "transcript", source, start, end, dialogue(cues), tuple(cues), macro_id, super_id)
 
 
 def _joined(*parts: str) -> str:

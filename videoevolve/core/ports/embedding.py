@@ -4,9 +4,10 @@ from typing import Protocol
 
 from videoevolve.core.media import Vectors
 from videoevolve.core.memory.versions import Embedders
+from videoevolve.core.ports.reading import Reading
 
 
-class Embedding(Protocol):
+class Embedding(Reading, Protocol):
     """`model` is the name that an index carries. One that is neither configured nor on disk is a BrokenIndex."""
 
     async def describe(self) -> Embedders:

@@ -3,14 +3,23 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from videoevolve.core.media import Frame, Gap
+from videoevolve.core.media import Cue, Frame, Gap
 from videoevolve.core.memory.kinds import NodeType as NodeType
 from videoevolve.core.memory.records import Root, Source, Super
 from videoevolve.core.memory.versions import Version
 
 Tool = Literal[
-    "get_macro_events", "get_subgraph", "search_nodes", "search_by_time", "get_keyframes", "read_document", "view_video"
+    "get_macro_events",
+    "get_subgraph",
+    "search_nodes",
+    "search_by_time",
+    "get_keyframes",
+    "read_document",
+    "view_video",
+    "find_text",
+    "detect_objects",
 ]
+"""The first seven are the paper's."""
 Preset = Literal["balanced", "lexical", "semantic", "visual"]
 
 MAX_QUERY_CHARS = 4000
@@ -25,7 +34,10 @@ DEFAULT_READ_CHARS, MAX_READ_CHARS = 2000, 4000
 """`read_document` counts its `offset` and `limit` in characters of each document."""
 DEFAULT_VIEW_FRAMES, MAX_VIEW_FRAMES = 8, 16
 VIEW_LONG_EDGE = 896
-HIT_CHARS = 600
+MAX_OCCURRENCES = 200
+"""The most that one `find_text` lists. It counts them all."""
+MAX_DETECTED_IMAGES = 96
+HIT_CHARS = 900
 """A listed document's text is cut to this; `read_document` has the rest."""
 
 
@@ -51,6 +63,20 @@ class ToolCall:
 
 
 @dataclass(frozen=True, slots=True)
+class Box:
+    """A detected object. Its edges are shares of the picture's width and height."""
+
+    label: str
+    score: float
+    left: float
+    top: float
+    right: float
+    bottom: float
+    track: int = 0
+    """The same number for one object from picture to picture, or 0 where it was not followed."""
+
+
+@dataclass(frozen=True, slots=True)
 class Hit:
     """A document or a picture, as a tool or a search returns it.
 
@@ -72,6 +98,11 @@ class Hit:
     lexical: float | None = None
     semantic: float | None = None
     visual: float | None = None
+    speaker: str = ""
+    """Who says all of it, where that is one known person."""
+    sentences: tuple[Cue, ...] = ()
+    """A passage's sentences, each with its own times and speaker."""
+    boxes: tuple[Box, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +113,8 @@ class ToolResult:
     frames: tuple[Frame, ...] = ()
     raw_frames: int = 0
     note: str = ""
+    total: int = 0
+    """Of `find_text` and `detect_objects`: how many occurrences or pictures there are, listed or not."""
 
 
 @dataclass(frozen=True, slots=True)

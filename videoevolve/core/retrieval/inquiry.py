@@ -122,4 +122,6 @@ def _doing(call: ToolCall) -> str:
         "get_keyframes": "Looked at stored pictures" + (f" of {span}" if call.end_sec is not None else ""),
         "read_document": "Read documents in full",
         "view_video": f"Watched {span}",
+        "find_text": f"Scanned all words for “{call.query}”",
+        "detect_objects": "Looked for objects" + (f" in {span}" if call.end_sec is not None else ""),
     }[call.tool]

@@ -38,8 +38,13 @@ class Ledger:
         return self._hits[name].id if name in self._hits else name
 
     def cite(self, name: str) -> Citation:
-        hit = self._hits[name]
-        return Citation(name, hit.id, hit.type, hit.source, hit.start, hit.end, hit.text, hit.keyframe_id)
+        return citation_of(name, self._hits[name])
+
+
+def citation_of(name: str, hit: Hit) -> Citation:
+    return Citation(
+        name, hit.id, hit.type, hit.source, hit.start, hit.end, hit.text, hit.keyframe_id, hit.video_id, hit.speaker
+    )
 
 
 def share_covered(spans: Iterable[tuple[float, float]], duration: float) -> float:

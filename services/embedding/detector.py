@@ -1,0 +1,56 @@
+"""The object detector. Every call blocks."""
+
+import io
+import json
+from typing import Any
+
+from videoevolve.core.errors import InputError
+from videoevolve.core.ports.reading import Detections
+from videoevolve.core.retrieval.evidence import Box
+from videoevolve.engines.hub import CONFIGS, first_line, model_folder, pick_device, pick_dtype
+from videoevolve.engines.pretrained import load_model
+from videoevolve.engines.resident import Resident
+
+LOWEST_SCORE = 0.1
+UNUSED_LABEL = "N/A"
+"""COCO's numbering has holes, which DETR's configuration fills with this."""
+
+
+class Detector:
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._loaded = Resident(self._load)
+
+    def labels(self) -> tuple[str, ...]:
+        """Reads the model's configuration, and none of its weights."""
+        config = json.loads((model_folder(self._name, CONFIGS) / "config.json").read_bytes())
+        return tuple(label for label in config.get("id2label", {}).values() if label != UNUSED_LABEL)
+
+    def detect(self, jpegs: list[bytes]) -> list[Detections]:
+        return [self._detect(jpeg) for jpeg in jpegs]
+
+    def _detect(self, jpeg: bytes) -> Detections:
+        model, processor = self._loaded.get()
+        import torch
+        from PIL import Image
+
+        try:
+            picture = Image.open(io.BytesIO(jpeg)).convert("RGB")
+        except OSError as error:
+            raise InputError(f"A frame is not a readable picture: {first_line(error)}") from None
+        pixels = processor(picture, return_tensors="pt").pixel_values
+        with torch.inference_mode():
+            output = model(pixel_values=pixels.to(model.device, model.dtype))
+        output.logits, output.pred_boxes = output.logits.float(), output.pred_boxes.float()
+        (found,) = processor.post_process_object_detection(output, threshold=LOWEST_SCORE)
+        rows = zip(found["labels"].tolist(), found["scores"].tolist(), found["boxes"].tolist(), strict=True)
+        boxes = [Box(model.config.id2label[label], score, *corners) for label, score, corners in rows]
+        return Detections(tuple(sorted(boxes, key=lambda box: -box.score)))
+
+    def _load(self) -> tuple[Any, Any]:
+        folder = model_folder(self._name)
+        model = load_model("AutoModelForObjectDetection", folder, pick_dtype("auto", pick_device()))
+        import torch
+        from transformers import AutoImageProcessor
+
+        return model.to(memory_format=torch.channels_last), AutoImageProcessor.from_pretrained(folder)
