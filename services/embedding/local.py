@@ -1,30 +1,21 @@
-"""Embedding models in this process. Each loads at its first `encode`, which blocks."""
+"""Embedding models in this process. `encode` blocks, and loads the model if it is not in memory."""
 
 import io
 import json
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from videoevolve.core.errors import BrokenIndex, InputError, ModelRejected
 from videoevolve.core.media import Vectors
-from videoevolve.engines.hub import WEIGHTS, first_line, model_folder, pick_device, pick_dtype
-from videoevolve.engines.pretrained import load_model, load_tokenizer
-from videoevolve.services.embedding.spelling import Speller, speller
+from videoevolve.engines.hub import REVISIONS, first_line, model_folder
+from videoevolve.engines.pretrained import shared_model, text_model
 
 if TYPE_CHECKING:
     import torch
 
-    from videoevolve.services.embedding.encoders import Siglip
-
 MAX_TOKENS = 512
-SIGLIP_GELU = "gelu_pytorch_tanh"
-PIECES = "tokenizer.model"
-"""SigLIP 2's vocabulary for SentencePiece, which loads in a twentieth of the time that its tokenizer.json takes."""
 POOLINGS = {
     "pooling_mode_mean_tokens": "mean",
     "pooling_mode_cls_token": "cls",
@@ -34,20 +25,28 @@ POOLINGS = {
 
 
 class _LocalModel:
+    """`configured` says that the settings name this model. Otherwise the name comes from an index or a caller."""
+
     def __init__(self, name: str, configured: bool) -> None:
         self._name, self._configured = name, configured
 
     @cached_property
     def _folder(self) -> Path:
         if self._configured:
-            return model_folder(self._name, (*WEIGHTS, PIECES))
-        # The name comes from an index or a caller, so it is never taken for a path and never fetched.
+            return model_folder(self._name)
+        # A name that is not configured is never taken for a path and never fetched.
         from huggingface_hub import try_to_load_from_cache
 
         with suppress(ValueError):
-            if isinstance(config := try_to_load_from_cache(self._name, "config.json"), str):
+            config = try_to_load_from_cache(self._name, "config.json", revision=REVISIONS.get(self._name))
+            if isinstance(config, str):
                 return Path(config).parent
         raise BrokenIndex(f"The index was made with {self._name}, which is not here; run `videoevolve reindex`")
+
+    @property
+    def _source(self) -> str:
+        """The name under which the model is loaded and shared."""
+        return self._name if self._configured else str(self._folder)
 
     def _config(self, name: str = "config.json") -> Any:
         path = self._folder / name
@@ -58,33 +57,19 @@ class SentenceModel(_LocalModel):
     """Pools and truncates as the model's sentence-transformers files say; by the mean where it has none."""
 
     def encode(self, texts: list[str]) -> list[Vectors]:
+        pooling = self._pooling
+        model, tokenizer = text_model("AutoModel", self._source)
         import torch
-        from torch.nn.utils.rnn import pad_sequence
 
-        pooling, model, device = self._pooling, self._model, pick_device()
-        rows = [torch.tensor(row, dtype=torch.long) for row in self._spell(texts)]
-        ids = pad_sequence(rows, True, self._config().get("pad_token_id") or 0).to(device)
-        mask = pad_sequence([torch.ones_like(row) for row in rows], True).to(device)
+        inputs = tokenizer.encode(texts, self._max_tokens)
         with torch.inference_mode():
-            return _rows(pool(model(ids, mask).float(), mask, pooling))
+            states = model(**inputs).last_hidden_state.float()
+            return _rows(pool(states, inputs["attention_mask"], pooling))
 
     @cached_property
-    def _model(self) -> Callable[["torch.Tensor", "torch.Tensor"], "torch.Tensor"]:
-        from videoevolve.services.embedding.encoders import Bert, Weights
-
-        # In float32 on a CPU the weights stay mapped from their file, so a first query reads only what it needs.
-        if Bert.runs(config := self._config()):
-            weights = Weights(self._folder, "", "float32")
-            if "embeddings.LayerNorm.weight" in weights:  # old files use other names, which transformers knows
-                return Bert(weights, config).states
-        device = pick_device()
-        model = load_model("AutoModel", self._folder, pick_dtype("auto", device, on_cpu="float32"))
-        return lambda ids, mask: model(input_ids=ids, attention_mask=mask).last_hidden_state
-
-    @cached_property
-    def _spell(self) -> Speller:
+    def _max_tokens(self) -> int:
         stated = self._config("sentence_bert_config.json").get("max_seq_length") or MAX_TOKENS
-        return speller(self._folder, min(stated, self._config().get("max_position_embeddings", stated)))
+        return int(min(stated, self._config().get("max_position_embeddings", stated)))
 
     @cached_property
     def _pooling(self) -> str:
@@ -98,94 +83,52 @@ class SentenceModel(_LocalModel):
 
 
 class _Tower(_LocalModel):
-    def _shape(self, side: str) -> dict[str, Any]:
-        config = self._config()
-        shape: dict[str, Any] = config.get(f"{side}_config", {})
-        if config.get("model_type") != "siglip" or shape.get("hidden_act", SIGLIP_GELU) != SIGLIP_GELU:
+    """One half of a SigLIP model. The other half is not loaded."""
+
+    @cached_property
+    def _siglip(self) -> str:
+        if self._config().get("model_type") != "siglip":
             raise ModelRejected(f"`embedding.image_model` must be a fixed-resolution SigLIP model, not {self._name}")
-        return shape
-
-    def _load(self, side: str, dtype_on_cpu: str) -> "Siglip":
-        shape = self._shape(side)
-        from videoevolve.services.embedding.encoders import Siglip, Weights
-
-        return Siglip(Weights(self._folder, f"{side}_model.", dtype_on_cpu), shape)
+        return self._source
 
 
 class PictureTower(_Tower):
     """The picture half of a SigLIP model."""
 
     def encode(self, jpegs: list[bytes]) -> list[Vectors]:
+        model = shared_model("SiglipVisionModel", self._siglip)
         import torch
         from PIL import Image
 
-        model, recipe = self._model, self._recipe
-        size = (self._shape("vision").get("image_size", 224),) * 2
         try:
             pictures = [Image.open(io.BytesIO(jpeg)).convert("RGB") for jpeg in jpegs]
         except OSError as error:
             raise InputError(f"A frame is not a readable picture: {first_line(error)}") from None
-        resample = recipe.get("resample", Image.Resampling.BICUBIC)
-        scaled = np.stack([np.asarray(picture.resize(size, resample)) for picture in pictures])
-        pixels = torch.from_numpy(scaled).float()
-        if recipe.get("do_rescale", True):
-            pixels *= recipe.get("rescale_factor", 1 / 255)
-        if recipe.get("do_normalize", True):
-            pixels = (pixels - torch.tensor(recipe.get("image_mean", 0.5))) / torch.tensor(recipe.get("image_std", 0.5))
+        pixels = self._processor(pictures, return_tensors="pt")["pixel_values"]
         with torch.inference_mode():
-            return _rows(model.pictures(pixels.permute(0, 3, 1, 2)))
+            return _rows(model(pixel_values=pixels.to(model.device, model.dtype)).pooler_output)
 
     @cached_property
-    def _model(self) -> "Siglip":
-        return self._load("vision", "auto")
+    def _processor(self) -> Any:
+        from transformers import SiglipImageProcessorPil
 
-    @cached_property
-    def _recipe(self) -> Any:
-        recipe = self._config("processor_config.json").get("image_processor") or self._config(
-            "preprocessor_config.json"
-        )
-        if not recipe:
-            raise ModelRejected(f"{self._name} has no preprocessor_config.json to say how it takes pictures")
-        return recipe
+        try:
+            return SiglipImageProcessorPil.from_pretrained(self._folder)
+        except OSError:
+            raise ModelRejected(f"{self._name} has no preprocessor_config.json to say how it takes pictures") from None
 
 
 class CaptionTower(_Tower):
-    """The text half of a SigLIP model, which was trained on lower-case text padded to a fixed length."""
+    """The text half of a SigLIP model, which was trained on lower-case text, padded to a fixed length with no mask."""
 
     def encode(self, texts: list[str]) -> list[Vectors]:
-        model = self._model
+        model, tokenizer = text_model("SiglipTextModel", self._siglip)
         import torch
 
+        lower_case = [text.lower() for text in texts]
+        inputs = tokenizer.encode(lower_case, model.config.max_position_embeddings, pad_to_max=True)
         with torch.inference_mode():
-            return _rows(model.texts(torch.tensor([self._spell(text.lower()) for text in texts])))
-
-    @cached_property
-    def _model(self) -> "Siglip":
-        return self._load("text", "float32")
-
-    def _spell(self, text: str) -> list[int]:
-        if "<" in text or self._pieces is None:  # SentencePiece would read `<end_of_turn>` as that token
-            return list(self._tokenizer.encode(text).ids)
-        ids = [*self._pieces.encode(text)[: self._length - 1], self._pieces.eos_id()]
-        return ids + [self._pieces.pad_id()] * (self._length - len(ids))
-
-    @cached_property
-    def _length(self) -> int:
-        return int(self._shape("text").get("max_position_embeddings", 64))
-
-    @cached_property
-    def _pieces(self) -> Any:
-        from sentencepiece import SentencePieceProcessor
-
-        return SentencePieceProcessor(str(path)) if (path := self._folder / PIECES).is_file() else None
-
-    @cached_property
-    def _tokenizer(self) -> Any:
-        tokenizer = load_tokenizer(self._folder)
-        pad = self._config("tokenizer_config.json").get("pad_token", "<pad>")
-        tokenizer.enable_truncation(self._length)
-        tokenizer.enable_padding(length=self._length, pad_id=tokenizer.token_to_id(pad) or 0)
-        return tokenizer
+            return _rows(model(input_ids=inputs["input_ids"]).pooler_output)
 
 
 def pool(states: "torch.Tensor", mask: "torch.Tensor", mode: str) -> "torch.Tensor":

@@ -1,6 +1,8 @@
 """Keeping a model in memory only while it is in use."""
 
+import ctypes
 import gc
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -40,4 +42,15 @@ class Resident(Generic[T]):
                 self._check_after(left)
                 return
             self._value = None
-        gc.collect()  # a model's modules refer to each other, so only a collection frees them
+        return_memory()
+
+
+def return_memory() -> None:
+    """Frees what is no longer used, and hands it back to the system."""
+    gc.collect()  # a model's modules refer to each other, so only a collection frees them
+    torch = sys.modules.get("torch")
+    if torch is not None and torch.accelerator.is_available():
+        torch.accelerator.empty_cache()
+    # glibc keeps freed memory for the process until it is asked to trim. Other C libraries have no such call.
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
+        libc.malloc_trim(0)

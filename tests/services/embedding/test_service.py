@@ -2,8 +2,6 @@ import asyncio
 import io
 import json
 import shutil
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -19,14 +17,8 @@ from videoevolve.services.embedding.service import EmbeddingService
 from videoevolve.settings import EmbeddingSettings
 
 DEFAULTS = EmbeddingSettings()
-QUERY = """
-import asyncio, sys
-from videoevolve.services.embedding.service import EmbeddingService, EmbeddingSettings
-service = EmbeddingService(names := EmbeddingSettings())
-asyncio.run(service.embed_queries(names.model, ("door",)))
-asyncio.run(service.embed_captions(names.image_model, ("door",)))
-print("transformers" in sys.modules)
-"""
+CLOSE = 0.999
+"""The least cosine between a vector and the same one computed in float32, since ours may be in bfloat16."""
 
 
 @pytest.fixture(scope="module")
@@ -115,7 +107,7 @@ async def test_pooling_follows_the_config_whatever_shares_the_batch(tiny_bert, t
     (found,), *_ = await asyncio.gather(*(service.embed_documents(name, (text,)) for text in texts))
     states = transformers.BertModel.from_pretrained(tiny_bert)(torch.tensor([[2, 5, 6, 3]])).last_hidden_state
     expected = pool(states[0].detach().numpy())
-    assert np.allclose(found, expected / np.linalg.norm(expected), atol=1e-5)
+    assert found @ expected / np.linalg.norm(expected) > CLOSE
 
 
 def unit(vectors):
@@ -126,33 +118,25 @@ def unit(vectors):
 async def test_siglip_gives_the_vectors_that_transformers_gives(real):
     import transformers
 
-    from videoevolve.services.embedding.encoders import Siglip, Weights
-
     name = DEFAULTS.image_model
     model = transformers.SiglipModel.from_pretrained(model_folder(name))
     processor = transformers.AutoProcessor.from_pretrained(model_folder(name))
     texts = ("a red  door\n", "明日は雨 🙂", "word " * 99, "", "<end_of_turn> and <eos> are text")
     ids = processor.tokenizer(texts, padding="max_length", truncation=True, max_length=64, split_special_tokens=True)
     expected = unit(model.text_model(ids.convert_to_tensors("pt")["input_ids"]).pooler_output)
-    assert np.allclose(await real.embed_captions(name, texts), expected, atol=1e-5)
+    assert (await real.embed_captions(name, texts) * expected).sum(1).min() > CLOSE
     jpegs = (frame(card("EXIT"), 0).jpeg, frame(card("42", background=(0, 90, 200)), 0).jpeg)
     pixels = processor.image_processor([Image.open(io.BytesIO(jpeg)) for jpeg in jpegs], return_tensors="pt")
     expected = unit(model.vision_model(**pixels).pooler_output)
     assert (await real.embed_images(name, jpegs) * expected).sum(1).min() > 0.99  # this may be bfloat16
-    exact = Siglip(Weights(model_folder(name), "vision_model.", "float32"), {}).pictures(pixels["pixel_values"])
-    assert np.allclose(unit(exact), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize(
     "recipe", [{}, {"resample": 2, "image_mean": [0.1, 0.4, 0.9], "rescale_factor": 0.01}, {"do_normalize": False}]
 )
-async def test_a_siglip_as_transformers_saves_it_gets_its_own_preprocessing(tiny_bert, tmp_path, monkeypatch, recipe):
-    import torch
+async def test_a_siglip_as_transformers_saves_it_gets_its_own_preprocessing(tiny_bert, tmp_path, recipe):
     import transformers
 
-    from videoevolve.services.embedding import encoders
-
-    monkeypatch.setattr(encoders, "pick_dtype", lambda *_: torch.float32)
     shape = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2}
     config = transformers.SiglipConfig(text_config=shape, vision_config=shape | {"image_size": 32, "patch_size": 8})
     model = transformers.SiglipModel(config).eval()
@@ -165,14 +149,14 @@ async def test_a_siglip_as_transformers_saves_it_gets_its_own_preprocessing(tiny
 
     found = await EmbeddingService(EmbeddingSettings(image_model=str(tmp_path))).embed_images(str(tmp_path), (jpeg,))
     pixels = pictures(Image.open(io.BytesIO(jpeg)), return_tensors="pt")
-    assert np.allclose(found, unit(model.vision_model(**pixels).pooler_output), atol=2e-3)
+    assert (found * unit(model.vision_model(**pixels).pooler_output)).sum() > CLOSE
 
 
 async def test_other_weights_in_the_folder_are_left_alone(tiny_bert, tmp_path):
     from safetensors.numpy import load_file, save_file
 
-    name = str(shutil.copytree(tiny_bert, tmp_path / "model"))
-    expected = await EmbeddingService(EmbeddingSettings(model=name)).embed_documents(name, ("red door",))
+    clean, name = str(tiny_bert), str(shutil.copytree(tiny_bert, tmp_path / "model"))
+    expected = await EmbeddingService(EmbeddingSettings(model=clean)).embed_documents(clean, ("red door",))
     other = {key: -value for key, value in load_file(f"{name}/model.safetensors").items()}
     for stray in ("model.fp16", "model (1)", "model_old"):
         save_file(other, f"{name}/{stray}.safetensors")
@@ -180,7 +164,7 @@ async def test_other_weights_in_the_folder_are_left_alone(tiny_bert, tmp_path):
     assert np.array_equal(found, expected)
 
 
-async def test_an_architecture_other_than_bert_runs_on_transformers(tiny_bert, tmp_path):
+async def test_an_architecture_other_than_bert_runs(tiny_bert, tmp_path):
     import torch
     import transformers
 
@@ -188,7 +172,7 @@ async def test_an_architecture_other_than_bert_runs_on_transformers(tiny_bert, t
     model = transformers.DistilBertModel(transformers.DistilBertConfig(vocab_size=7, dim=8, n_layers=1, n_heads=1))
     model.eval().save_pretrained(name)
     found = await EmbeddingService(EmbeddingSettings(model=name)).embed_documents(name, ("red door",))
-    assert np.allclose(found, unit(model(torch.tensor([[2, 5, 6, 3]])).last_hidden_state.mean(1)), atol=1e-5)
+    assert (found * unit(model(torch.tensor([[2, 5, 6, 3]])).last_hidden_state.mean(1))).sum() > CLOSE
 
 
 @pytest.mark.parametrize("damage", [lambda path: path.unlink(), lambda path: path.write_bytes(b"cut short")])
@@ -197,11 +181,6 @@ async def test_missing_or_damaged_weights_are_named(tiny_bert, tmp_path, damage)
     damage(tmp_path / "model/model.safetensors")
     with pytest.raises(ModelRejected, match="could not be loaded"):
         await EmbeddingService(EmbeddingSettings(model=name)).embed_documents(name, ("door",))
-
-
-def test_the_default_models_embed_a_query_without_importing_transformers():
-    run = subprocess.run([sys.executable, "-c", QUERY], capture_output=True, text=True)
-    assert run.stdout == "False\n", run.stderr
 
 
 async def test_a_model_that_would_give_wrong_vectors_is_refused(tiny_bert, tmp_path):

@@ -1,0 +1,52 @@
+"""The program behind `TokenizerProcess`: it loads one tokenizer.json and answers calls until its input closes.
+
+Calls arrive pickled on standard input, as (method name, arguments). Each reply on standard output is (result, error).
+It imports nothing of this package, so that it starts quickly.
+"""
+
+import os
+import pickle
+import sys
+from typing import Any
+
+from tokenizers import Tokenizer
+
+
+class TokenizerCalls:
+    def __init__(self, path: str, pad_token: str) -> None:
+        self._tokenizer = Tokenizer.from_file(path)
+        self._tokenizer.encode_special_tokens = True  # a user's text that spells `</s>` stays text
+        self._pad_id = self._tokenizer.token_to_id(pad_token) or 0
+
+    def encode(self, texts: list[Any], max_tokens: int, pad_to_max: bool, special_tokens: bool) -> dict[str, Any]:
+        self._tokenizer.enable_truncation(max_tokens)
+        self._tokenizer.enable_padding(pad_id=self._pad_id, length=max_tokens if pad_to_max else None)
+        rows = self._tokenizer.encode_batch_fast(texts, add_special_tokens=special_tokens)
+        inputs = {"input_ids": [row.ids for row in rows], "attention_mask": [row.attention_mask for row in rows]}
+        if any(any(row.type_ids) for row in rows):  # models that do not tell a pair's halves apart take no such input
+            inputs["token_type_ids"] = [row.type_ids for row in rows]
+        return inputs
+
+    def decode(self, rows: list[list[int]]) -> list[str]:
+        return list(self._tokenizer.decode_batch(rows))
+
+
+def main(path: str, pad_token: str) -> None:
+    calls, load_error = None, None
+    try:
+        calls = TokenizerCalls(path, pad_token)
+    except Exception as error:  # the library raises nothing narrower
+        load_error = f"it could not be read: {error}"
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
+        method, arguments = pickle.load(sys.stdin.buffer)
+        try:
+            reply = (getattr(calls, method)(*arguments), None)
+        except Exception as error:
+            reply = (None, load_error or str(error))
+        pickle.dump(reply, sys.stdout.buffer)
+        sys.stdout.buffer.flush()
+    os._exit(0)  # freeing a large vocabulary piece by piece would take half a second
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
