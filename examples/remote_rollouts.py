@@ -10,6 +10,7 @@ import asyncio
 import sys
 from uuid import uuid4
 
+from videoevolve.core.errors import VideoEvolveError
 from videoevolve.core.ports.rollouts import Rollout, Task
 from videoevolve.core.retrieval.answers import Question
 from videoevolve.rpc.client import connect
@@ -32,4 +33,9 @@ async def main(address: str, version_id: str) -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(main(*sys.argv[1:]))
+    if len(sys.argv) != 3:
+        sys.exit(__doc__)
+    try:
+        asyncio.run(main(*sys.argv[1:]))
+    except VideoEvolveError as error:
+        sys.exit(f"error: {error}")

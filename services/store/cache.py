@@ -19,7 +19,7 @@ class Age:
     size: int
 
 
-class Cache(Database):
+class CacheTables(Database):
     @blocking
     def cache_get(self, video_id: str, key: str) -> bytes | None:
         return self.records.get(Tables(video_id).cache, key)

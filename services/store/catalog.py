@@ -7,7 +7,7 @@ from videoevolve.core.codec import dumps, loads
 from videoevolve.core.errors import Conflict, VersionGone
 from videoevolve.core.videos import Progress, Published, Video
 from videoevolve.services.store.backends import Change
-from videoevolve.services.store.database import VIDEOS, Database, Layer, Lease, Tables, blocking, entries
+from videoevolve.services.store.database import VIDEOS, Database, Lease, StoredLayer, Tables, blocking, entries
 from videoevolve.services.store.vectors import IDLE_SECONDS
 
 DUE = "due"
@@ -84,7 +84,7 @@ class CatalogTables(Database):
     @blocking
     def stored_bytes(self, video_id: str) -> int:
         tables = Tables(video_id)
-        layers = self.read_all(tables.layers, Layer).values()
+        layers = self.read_all(tables.layers, StoredLayer).values()
         parts = [tables.parts(layer.name) for layer in layers if not layer.embedder]
         return sum(map(self.records.size, tables.fixed() + parts)) + sum(layer.vector_bytes for layer in layers)
 

@@ -31,8 +31,8 @@ VIDEOS = "videos"
 VERSIONS = "versions"
 JOBS, TICKETS = "jobs", "tickets"
 """Job id: its `Ticket`. Ticket number: the job."""
-DOOMED = "doomed"
-"""Shelves that the records have let go of and the vector index may still hold."""
+DELETED_SHELVES = "doomed"
+"""Shelves that have been deleted from the records, and whose points have yet to be erased from the vector index."""
 UNMIGRATED = "unmigrated"
 """Video id: the older format that its rows are still in."""
 
@@ -51,7 +51,7 @@ class Ticket:
 
 
 @dataclass(frozen=True, slots=True)
-class Layer:
+class StoredLayer:
     """A Base's key or a Delta's id, with when it was last in use. With no embedder, it stands for saved parts."""
 
     name: str
@@ -104,7 +104,7 @@ class Database:
         self.settings = settings
         self.clock = clock
         self.threads = ThreadPoolExecutor(16, "store")
-        self.shelving = threading.RLock()
+        self.writing_points = threading.RLock()
         """Held while points are written or dropped."""
         self._folder = folder
         self._opening = threading.Lock()

@@ -17,7 +17,7 @@ def withdraw(change: Change, job_id: str, ticket: Ticket) -> None:
     change.dequeued.append(ticket.number)
 
 
-class Jobs(Database):
+class JobTables(Database):
     @blocking
     def enqueue(self, job: Job, limit: int) -> None:
         def plan(change: Change) -> None:

@@ -8,13 +8,13 @@ from videoevolve.core.memory.delta import Delta
 from videoevolve.core.memory.records import Base
 from videoevolve.core.memory.versions import Version
 from videoevolve.services.store.backends import Change
-from videoevolve.services.store.database import VERSIONS, Database, Layer, Lease, Tables, blocking
+from videoevolve.services.store.database import VERSIONS, Database, Lease, StoredLayer, Tables, blocking
 
 LONGEST_TTL = 1e10
 """JSON has no infinity."""
 
 
-class Memories(Database):
+class MemoryTables(Database):
     @blocking
     def put_version(self, version: Version, base: Base | None, delta: Delta | None, ttl: float) -> None:
         tables, ttl = Tables(version.video_id), min(ttl, LONGEST_TTL)
@@ -53,7 +53,7 @@ class Memories(Database):
     def put_part(self, video_id: str, key: str, name: str, data: bytes) -> None:
         def plan(change: Change) -> None:
             self.require(video_id)
-            tables, layer = Tables(video_id), Layer(key, "", self.clock())
+            tables, layer = Tables(video_id), StoredLayer(key, "", self.clock())
             change.rows[tables.parts(key), name] = data
             change.rows[tables.layers, layer.key] = dumps(layer)
 

@@ -24,7 +24,16 @@ from videoevolve.core.ports.store import Shelf
 from videoevolve.core.videos import Video
 from videoevolve.library.ingest import pointer, subtitles_id
 from videoevolve.services.store.backends import Change, Records
-from videoevolve.services.store.database import DOOMED, META, UNMIGRATED, VERSIONS, VIDEOS, Layer, Tables, entries
+from videoevolve.services.store.database import (
+    DELETED_SHELVES,
+    META,
+    UNMIGRATED,
+    VERSIONS,
+    VIDEOS,
+    StoredLayer,
+    Tables,
+    entries,
+)
 
 log = logging.getLogger(__name__)
 
@@ -45,10 +54,10 @@ def _begin(records: Records, change: Change) -> None:
     change.rows[META, "format"] = dumps(FORMAT_VERSION)
     for video_id in records.rows(VIDEOS):
         change.rows[UNMIGRATED, video_id] = dumps(1)
-    for key in records.rows(DOOMED):
-        if shelf := _read(records, DOOMED, key, Shelf):
-            change.rows[DOOMED, key] = None
-            change.rows[DOOMED, content_id(shelf)] = dumps(shelf)
+    for key in records.rows(DELETED_SHELVES):
+        if shelf := _read(records, DELETED_SHELVES, key, Shelf):
+            change.rows[DELETED_SHELVES, key] = None
+            change.rows[DELETED_SHELVES, content_id(shelf)] = dumps(shelf)
 
 
 class _VideoMigration:
@@ -95,7 +104,7 @@ class _VideoMigration:
     def _move_parts(self, change: Change, bases: list[Base]) -> None:
         """File a build's saved parts under their tracks' keys. A Base with their key tells their recipe and cues."""
         for key in {base.key for base in bases}:
-            layer = _read(self._records, self._tables.layers, Layer(key, "").key, Layer)
+            layer = _read(self._records, self._tables.layers, StoredLayer(key, "").key, StoredLayer)
             if layer is None:
                 continue
             parts = self._records.rows(self._tables.parts(key))

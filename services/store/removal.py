@@ -21,22 +21,22 @@ from videoevolve.services.store.database import (
     META,
     VERSIONS,
     VIDEOS,
-    Layer,
     Lease,
+    StoredLayer,
     Tables,
     Ticket,
     blocking,
     entries,
 )
 from videoevolve.services.store.jobs import withdraw
-from videoevolve.services.store.vectors import IDLE_SECONDS, VectorIndex, doom
+from videoevolve.services.store.vectors import IDLE_SECONDS, VectorTables, mark_deleted
 
 log = logging.getLogger(__name__)
 
 UNSCRUBBED = "unscrubbed"
 
 
-class Removal(VectorIndex):
+class Removal(VectorTables):
     @blocking
     def delete_video(self, video_id: str) -> None:
         self.records.transact(partial(self._remove, video_id, None))
@@ -71,7 +71,7 @@ class Removal(VectorIndex):
         versions = [self.read(VERSIONS, version_id, Version) for version_id in self.records.rows(tables.leases)]
         stored = tuple(filter(None, versions))
         needed = {name for name, _ in _needed_layers(stored)}
-        if any(layer.name not in needed for layer in self.read_all(tables.layers, Layer).values()):
+        if any(layer.name not in needed for layer in self.read_all(tables.layers, StoredLayer).values()):
             return ()
         return stored
 
@@ -101,7 +101,7 @@ class Removal(VectorIndex):
         try:
             if (deletions := self.read(META, UNSCRUBBED, int)) and self.records.scrub():
                 self.records.transact(lambda change: self.add(change, UNSCRUBBED, -deletions))
-            self.drop_doomed()
+            self.erase_deleted()
         except (DiskFull, BrokenIndex) as error:
             log.warning("deleted vectors will be erased later: %s", error)
 
@@ -120,7 +120,7 @@ class Removal(VectorIndex):
             tables = Tables(video_id)
             change.rows[VIDEOS, video_id] = None
             change.rows.update({(VERSIONS, version_id): None for version_id in self.records.rows(tables.leases)})
-            for layer in self.read_all(tables.layers, Layer).values():
+            for layer in self.read_all(tables.layers, StoredLayer).values():
                 _drop_layer(change, video_id, layer)
             change.dropped_tables += tables.fixed()
             change.rows.update({(DUE, key): None for key in self.records.rows(DUE) if key.endswith(f":{video_id}")})
@@ -148,7 +148,7 @@ class Removal(VectorIndex):
         if building or any(video.progress.status != "ready" for video in videos):
             return
         needed = _needed_layers(kept)
-        layers = self.read_all(tables.layers, Layer).values()
+        layers = self.read_all(tables.layers, StoredLayer).values()
         in_use = {layer.name for layer in layers if now - layer.used < IDLE_SECONDS}
         for layer in layers:
             if (layer.name, layer.embedder) not in needed and layer.name not in in_use:
@@ -165,10 +165,10 @@ def _needed_layers(versions: Iterable[Version]) -> set[tuple[str, str]]:
     }
 
 
-def _drop_layer(change: Change, video_id: str, layer: Layer) -> None:
+def _drop_layer(change: Change, video_id: str, layer: StoredLayer) -> None:
     tables = Tables(video_id)
     change.rows[tables.layers, layer.key] = None
     if layer.embedder:
-        doom(change, Shelf(layer.embedder, video_id, layer.name))
+        mark_deleted(change, Shelf(layer.embedder, video_id, layer.name))
     else:
         change.dropped_tables.append(tables.parts(layer.name))

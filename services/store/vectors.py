@@ -15,7 +15,7 @@ from videoevolve.core.errors import BrokenIndex, DiskFull, NotFound
 from videoevolve.core.media import Vectors
 from videoevolve.core.ports.store import Neighbours, Shelf
 from videoevolve.services.store.backends import Change, Point
-from videoevolve.services.store.database import DOOMED, Database, Layer, Tables, blocking
+from videoevolve.services.store.database import DELETED_SHELVES, Database, StoredLayer, Tables, blocking
 
 BATCH = 1024
 """Edge holds the interpreter's lock during a call, so a longer one would stall the event loop."""
@@ -24,11 +24,11 @@ IDLE_SECONDS = 3600.0
 """How long a layer that no version names is kept after its last use, for a version that is about to."""
 
 
-def doom(change: Change, shelf: Shelf) -> None:
-    change.rows[DOOMED, content_id(shelf)] = dumps(shelf)
+def mark_deleted(change: Change, shelf: Shelf) -> None:
+    change.rows[DELETED_SHELVES, content_id(shelf)] = dumps(shelf)
 
 
-class VectorIndex(Database):
+class VectorTables(Database):
     @blocking
     def missing_points(self, shelf: Shelf, keys: tuple[str, ...]) -> tuple[str, ...]:
         def renew(change: Change) -> None:
@@ -64,16 +64,16 @@ class VectorIndex(Database):
             return Neighbours()
         if self.has_edge_open:  # it stalls the event loop from any thread, so another would only add two handovers
             return self._nearest(shelves, kinds, vector, limit)
-        return await blocking(VectorIndex._nearest)(self, shelves, kinds, vector, limit)
+        return await blocking(VectorTables._nearest)(self, shelves, kinds, vector, limit)
 
-    def drop_doomed(self) -> None:
-        with self.shelving:
-            if not (doomed := self.read_all(DOOMED, Shelf)):
+    def erase_deleted(self) -> None:
+        with self.writing_points:
+            if not (deleted := self.read_all(DELETED_SHELVES, Shelf)):
                 return
-            by_embedder = sorted(doomed.values(), key=lambda shelf: shelf.embedder)
+            by_embedder = sorted(deleted.values(), key=lambda shelf: shelf.embedder)
             for _, shelves in groupby(by_embedder, key=lambda shelf: shelf.embedder):
                 self.points.drop(list(shelves))
-            self.records.transact(lambda change: change.rows.update({(DOOMED, key): None for key in doomed}))
+            self.records.transact(lambda change: change.rows.update({(DELETED_SHELVES, key): None for key in deleted}))
 
     def _nearest(self, shelves: tuple[Shelf, ...], kinds: tuple[str, ...], vector: Vectors, limit: int) -> Neighbours:
         # Qdrant breaks a tie by order of arrival, so every point that ties at the limit is fetched.
@@ -86,22 +86,22 @@ class VectorIndex(Database):
         return Neighbours(*zip(*found[:limit], strict=True))
 
     def _put(self, shelf: Shelf, points: list[Point]) -> None:
-        with self.shelving:
-            if self.records.has(DOOMED, content_id(shelf)):
-                self.drop_doomed()
+        with self.writing_points:
+            if self.records.has(DELETED_SHELVES, content_id(shelf)):
+                self.erase_deleted()
             new = len(points) - len(self.points.present(shelf, [point.key for point in points]))
             self.records.transact(lambda change: self._use(change, shelf, new * 4 * len(points[0].vector)))
             self.points.put(shelf, points)
             if not self._layer(shelf):  # the video was deleted during the write
-                self.records.transact(lambda change: doom(change, shelf))
-                self.drop_doomed()
+                self.records.transact(lambda change: mark_deleted(change, shelf))
+                self.erase_deleted()
                 raise NotFound(f"there is no video {shelf.video_id}")
 
-    def _layer(self, shelf: Shelf) -> Layer | None:
-        return self.read(Tables(shelf.video_id).layers, Layer(shelf.layer, shelf.embedder).key, Layer)
+    def _layer(self, shelf: Shelf) -> StoredLayer | None:
+        return self.read(Tables(shelf.video_id).layers, StoredLayer(shelf.layer, shelf.embedder).key, StoredLayer)
 
     def _use(self, change: Change, shelf: Shelf, added_bytes: int) -> None:
         self.require(shelf.video_id)
-        layer = self._layer(shelf) or Layer(shelf.layer, shelf.embedder)
+        layer = self._layer(shelf) or StoredLayer(shelf.layer, shelf.embedder)
         used = replace(layer, used=self.clock(), vector_bytes=layer.vector_bytes + added_bytes)
         change.rows[Tables(shelf.video_id).layers, layer.key] = dumps(used)

@@ -1,6 +1,7 @@
 """Commands beside a process that holds the data folder, and the token of a server."""
 
 import json
+import re
 from contextlib import nullcontext
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
@@ -10,6 +11,9 @@ import pytest
 
 from tests.scripted.gateway import colour_film, subtitle_file
 from tests.scripted.stack import Caller, until
+from videoevolve.core.errors import Unauthorized
+from videoevolve.rpc.client import connect
+from videoevolve.settings import load_settings
 
 
 def test_add_through_a_server_does_not_copy(machine, film):
@@ -103,3 +107,18 @@ def test_remove_says_that_an_evaluation_used_the_video(machine, film, tmp_path, 
     machine.run("eval", tmp_path / "questions.jsonl")
     with machine.serving() if through_server else nullcontext():
         assert "evaluation" in machine.here("remove", film)
+
+
+async def test_a_single_service_lets_in_only_those_who_can_read_its_data_folder(machine, tmp_path):
+    async def video_ids(home):
+        store = connect("store", address, load_settings(home=home))
+        try:
+            return await store.video_ids()
+        finally:
+            await store.close()
+
+    with machine.start("serve", "store", "--port", 0) as server:
+        address = next(found[0] for line in server.stderr if (found := re.search(r"127\.0\.0\.1:\d+", line)))
+        assert await video_ids(machine.home) == ()
+        with pytest.raises(Unauthorized):
+            await video_ids(tmp_path / "elsewhere")

@@ -26,7 +26,7 @@ def command(
 
     from videoevolve.core.tracing import log_to_stderr
     from videoevolve.library.folder import DataFolder
-    from videoevolve.rpc.access import required_token
+    from videoevolve.rpc.access import SERVICES_TOKEN, required_token
     from videoevolve.settings import load_settings
     from videoevolve.wiring import exclusive
 
@@ -40,8 +40,10 @@ def command(
         os._exit(0)  # everything is closed, and a normal exit would wait for a model's download
     # A process serves its own class, also where the settings that all share give this service an address.
     settings = settings.model_copy(update={"services": settings.services.model_copy(update={service: ""})})
-    if service == "frames":
+    if service == "frames" or not settings.token:
         DataFolder(settings).prepare()
+    if not settings.token:
+        DataFolder(settings).token(SERVICES_TOKEN)
     if service in ("frames", "embedding", "policy"):  # these never open the store
         asyncio.run(_service(settings, service))
     else:
@@ -50,11 +52,16 @@ def command(
 
 
 async def _service(settings: "Settings", name: str) -> None:
+    from videoevolve.rpc.access import SERVICES_TOKEN
     from videoevolve.rpc.server import serve
     from videoevolve.wiring import wire
 
+    # The data folder's token is this listener's, and is not passed on to services on other machines.
+    listening = (
+        settings if settings.token else settings.model_copy(update={"api_key_file": settings.home / SERVICES_TOKEN})
+    )
     async with wire(settings) as wiring:
-        await serve(name, getattr(wiring, name), settings)
+        await serve(name, getattr(wiring, name), listening)
 
 
 async def _gateway(settings: "Settings", folder: "DataFolder", json: bool) -> None:

@@ -18,8 +18,9 @@ from videoevolve.core.videos import LIBRARY, Job, Progress, Video
 from videoevolve.library.builds import Builds
 from videoevolve.library.collection import require_records
 from videoevolve.library.folder import DataFolder
-from videoevolve.library.ingest import Ingest, recipe_id, subtitles_id
+from videoevolve.library.ingest import recipe_id, subtitles_id
 from videoevolve.library.locks import VideoLocks
+from videoevolve.library.repair import RepairingIngest
 from videoevolve.library.status import UNDER_WAY, StatusReader, damage_of
 from videoevolve.library.subtitles import KeptSubtitles, SubtitleFile
 from videoevolve.library.views import VideoPage, VideoView, valid_text
@@ -39,7 +40,7 @@ def display_name(name: str) -> str:
 
 class Catalog:
     def __init__(
-        self, services: Services, settings: Settings, ingest: Ingest, builds: Builds, locks: VideoLocks
+        self, services: Services, settings: Settings, ingest: RepairingIngest, builds: Builds, locks: VideoLocks
     ) -> None:
         self._services = services
         self._store, self._frames = services.store, services.frames

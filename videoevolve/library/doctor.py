@@ -8,17 +8,17 @@ from videoevolve.core.ports import Services
 from videoevolve.core.videos import Video
 from videoevolve.library.catalog import Catalog
 from videoevolve.library.repair import lacks_keyframes
-from videoevolve.library.views import Check, Diagnosis, valid_text
+from videoevolve.library.views import Diagnosis, DoctorCheck, valid_text
 from videoevolve.settings import Settings
 
 
-class Fault(VideoEvolveError):
+class DoctorFault(VideoEvolveError):
     """Something that `doctor` found."""
 
 
 async def diagnose(services: Services, settings: Settings, catalog: Catalog) -> Diagnosis:
     checks = [
-        Check("settings", True, f"profile {settings.profile}, {settings.retrieval.policy} policy"),
+        DoctorCheck("settings", True, f"profile {settings.profile}, {settings.retrieval.policy} policy"),
         await _check("writer", _writer(services)),
         await _check("retrieval model", _policy(services)),
         await _check("embedding", _embedding(services)),
@@ -28,15 +28,15 @@ async def diagnose(services: Services, settings: Settings, catalog: Catalog) -> 
     try:
         checks += [await _check(video.name, _video(services, video)) async for video in catalog.all_stored()]
     except VideoEvolveError as error:
-        checks.append(Check("videos", False, str(error)))
+        checks.append(DoctorCheck("videos", False, str(error)))
     return Diagnosis(all(check.ok for check in checks), tuple(checks))
 
 
-async def _check(subject: str, finding: Awaitable[str]) -> Check:
+async def _check(subject: str, finding: Awaitable[str]) -> DoctorCheck:
     try:
-        return Check(subject, True, await finding)
+        return DoctorCheck(subject, True, await finding)
     except VideoEvolveError as error:
-        return Check(subject, False, valid_text(str(error)))
+        return DoctorCheck(subject, False, valid_text(str(error)))
 
 
 async def _writer(services: Services) -> str:
@@ -56,14 +56,14 @@ async def _embedding(services: Services) -> str:
 
 async def _store(services: Services) -> str:
     if problems := await services.store.problems():
-        raise Fault("; ".join(problems))
+        raise DoctorFault("; ".join(problems))
     return f"{len(await services.store.unfinished())} jobs waiting or running"
 
 
 async def _files(services: Services) -> str:
     held = set(await services.frames.held()) - set(await services.frames.unclaimed(0.0))
     if strays := held - set(await services.store.video_ids()):
-        raise Fault(
+        raise DoctorFault(
             f"no record refers to the files of {', '.join(sorted(strays))}; restore the store if it was lost,"
             " or else add them again or remove them by id"
         )
@@ -76,17 +76,17 @@ async def _video(services: Services, video: Video) -> str:
     holding = await services.frames.holding(video.id, thorough=True)
     remedy = f"`videoevolve rebuild {video.id[:12]}` mends it from its file, and `videoevolve remove` forgets it"
     if holding.damage:
-        raise Fault(f"{holding.damage}; {remedy}")
+        raise DoctorFault(f"{holding.damage}; {remedy}")
     if video.published is None:
         if video.progress.error:
-            raise Fault(f"the build failed: {video.progress.error}")
+            raise DoctorFault(f"the build failed: {video.progress.error}")
         return "no memory yet"
     version = await services.store.get_version(video.published.version_id)
     memory = await load_memory(services.store, version)
     keyframes = list(dict.fromkeys(keyframe.id for macro in memory.base.macros for keyframe in macro.keyframes))
     if await lacks_keyframes(services, video.id, keyframes):
-        raise Fault(f"keyframes are missing; {remedy}")
+        raise DoctorFault(f"keyframes are missing; {remedy}")
     if missing := await missing_vectors(services.store, version, memory):
-        raise Fault(f"{missing} vectors are missing; run `videoevolve reindex`")
+        raise DoctorFault(f"{missing} vectors are missing; run `videoevolve reindex`")
     sound = f"{len(memory.base.macros)} Macros and {len(keyframes)} keyframes, all indexed"
     return f"{sound}; memory-only, since {holding.problem}" if holding.problem else sound

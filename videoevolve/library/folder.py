@@ -126,18 +126,19 @@ class DataFolder:
         except (OSError, msgspec.DecodeError):
             return None
 
-    def token(self) -> str:
-        """The bearer token of a server that was given none. It is made once, and kept."""
-        path = self._home / TOKEN
-        with suppress(FileNotFoundError):
-            kept = path.read_bytes().strip()
-            if re.fullmatch(rb"[\w-]{16,}", kept):
-                path.chmod(0o600)
-                return kept.decode()
-        token = secrets.token_hex(24)
-        with replacing(path, mode=0o600) as file:
-            file.write(f"{token}\n".encode())
-        return token
+    def token(self, name: str = TOKEN) -> str:
+        """The bearer token of a server that was given none. It is made once, and kept in the file of this name."""
+        path = self._home / name
+        with _private_lock(self._home / "token.lock"):  # servers that start together must agree
+            with suppress(FileNotFoundError):
+                kept = path.read_bytes().strip()
+                if re.fullmatch(rb"[\w-]{16,}", kept):
+                    path.chmod(0o600)
+                    return kept.decode()
+            token = secrets.token_hex(24)
+            with replacing(path, mode=0o600) as file:
+                file.write(f"{token}\n".encode())
+            return token
 
     def spool(self) -> Path:
         """The folder for files in transit. The system's temporary folder is often in memory, and is never cleared."""
@@ -203,7 +204,7 @@ def _holds_library(home: Path) -> bool:
 
 def _close_to_others(home: Path, *, alone: bool) -> None:
     """Make what we have stored its owner's alone. Unless it is `alone` in the folder, the folder stays as it is."""
-    videos = list(_video_folders(home))
+    videos = set(_video_folders(home))
     only_videos = all(path in videos or path.name in (".paths", ".incoming") for path in home.glob("media/*"))
     ours = [
         *videos,
@@ -215,6 +216,8 @@ def _close_to_others(home: Path, *, alone: bool) -> None:
     ]
     if only_videos:
         ours += [home / "media", home] if alone else [home / "media"]
+    if home not in ours:
+        make_private_folder(home / "evaluations")  # it would otherwise be made later, as open as its parent
     for folder in ours:
         if folder.is_dir():
             folder.chmod(folder.stat().st_mode & 0o700)

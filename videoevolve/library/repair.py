@@ -3,7 +3,7 @@
 import logging
 from contextlib import suppress
 
-from videoevolve.core.errors import Damaged, NotFound, VersionGone
+from videoevolve.core.errors import Damaged, DiskFull, NotFound, VersionGone, underlying
 from videoevolve.core.media import Sampling
 from videoevolve.core.memory.hierarchy import macro_spans
 from videoevolve.core.ports import Services
@@ -35,8 +35,16 @@ class RepairingIngest(Ingest):
         super().__init__(services, settings)
         self._collector = collector
         self._locks = locks
+        self.full_disks: dict[str, DiskFull] = {}
+        """By video, the error of a build that ran out of room, since the store may have had none to record it."""
+
+    async def fail(self, job: Job, error: Exception) -> None:
+        if isinstance(cause := underlying(error), DiskFull):
+            self.full_disks[job.video_id] = cause
+        await super().fail(job, error)
 
     async def attempt(self, job: Job) -> Video:
+        self.full_disks.pop(job.video_id, None)
         await self._restore_keyframes(await self._store.get_video(job.namespace, job.video_id))
         video = await super().attempt(job)
         async with self._locks.of(video.id):

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import PurePath
 from typing import Literal
 
@@ -11,8 +12,9 @@ from videoevolve.core.ports import Services
 from videoevolve.core.ports.frames import Holding
 from videoevolve.core.videos import LIBRARY, Progress, Video
 from videoevolve.library.builds import Builds
-from videoevolve.library.ingest import Ingest, recipe_id
+from videoevolve.library.ingest import recipe_id
 from videoevolve.library.locks import VideoLocks
+from videoevolve.library.repair import RepairingIngest
 from videoevolve.library.subtitles import KeptSubtitles
 from videoevolve.library.views import VideoView, valid_text
 
@@ -37,7 +39,7 @@ def current_name(video: Video, holding: Holding) -> str:
 
 
 class StatusReader:
-    def __init__(self, services: Services, ingest: Ingest, builds: Builds, locks: VideoLocks) -> None:
+    def __init__(self, services: Services, ingest: RepairingIngest, builds: Builds, locks: VideoLocks) -> None:
         self._services = services
         self._store = services.store
         self._ingest = ingest
@@ -78,6 +80,8 @@ class StatusReader:
             progress = video.progress
             if progress.status in UNDER_WAY and not arriving and video.id not in await self._builds.pending():
                 progress = Progress("failed", fraction=progress.fraction, error=STOPPED, error_code="stopped")
+                if full := self._ingest.full_disks.get(video.id):
+                    progress = replace(progress, error=valid_text(str(full)), error_code=full.code)
         published, media = video.published, video.media
         outdated: Literal["rebuild", "reindex"] | None = None
         if published and current and (published.recipe_id, published.embedders_id) != current:

@@ -137,7 +137,7 @@ class Estimate:
 
 
 @dataclass(frozen=True, slots=True)
-class Check:
+class DoctorCheck:
     subject: str
     ok: bool
     detail: str
@@ -146,7 +146,7 @@ class Check:
 @dataclass(frozen=True, slots=True)
 class Diagnosis:
     ok: bool
-    checks: tuple[Check, ...]
+    checks: tuple[DoctorCheck, ...]
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,10 +1,14 @@
 """Who may call a listener, REST or gRPC. Imports neither."""
 
 import hmac
+from contextlib import suppress
 from ipaddress import ip_address
 
 from videoevolve.core.errors import InputError
 from videoevolve.settings import Settings
+
+SERVICES_TOKEN = "services.token"
+"""The file in the data folder with the token of gRPC services that were given none."""
 
 
 def is_loopback(host: str) -> bool:
@@ -15,11 +19,20 @@ def is_loopback(host: str) -> bool:
 
 
 def required_token(settings: Settings) -> str:
-    """The token that callers must show, empty if none. Only loopback may be served without one."""
+    """The token that callers must show, empty if none is set. Only loopback may be served without one."""
     token, host = settings.token, settings.server.host
     if not token and not is_loopback(host):
         raise InputError(f"listening on {host!r} needs a token: set VIDEOEVOLVE_API_KEY or VIDEOEVOLVE_API_KEY_FILE")
     return token
+
+
+def token_for_service(settings: Settings, address: str) -> str:
+    """What to show a gRPC service: the user's token, or else for one on this machine the data folder's, if any."""
+    if settings.token or not is_loopback(address.rpartition(":")[0]):
+        return settings.token
+    with suppress(OSError):
+        return (settings.home / SERVICES_TOKEN).read_text().strip()
+    return ""
 
 
 def admits(token: str, authorization: str) -> bool:

@@ -11,6 +11,7 @@ import grpc
 
 from videoevolve.core.metering import record_tokens
 from videoevolve.core.tracing import request_id
+from videoevolve.rpc.access import token_for_service
 from videoevolve.rpc.deadlines import time_left
 from videoevolve.rpc.methods import MAX_MESSAGE_BYTES, Method, methods, service
 from videoevolve.rpc.status import MAX_METADATA_BYTES, REQUEST_ID_KEY, TOKENS_KEY, from_status
@@ -87,6 +88,8 @@ class Remote:
         bound.apply_defaults()
         if self._channel is None:
             self._open()
+        if not self._credentials and (token := token_for_service(self._settings, self._address)):
+            self._credentials = (("authorization", f"Bearer {token}"),)
         timeout = time_left()
         if timeout is None and not (method.streams_in or method.streams_out):
             timeout = UNARY_TIMEOUT
@@ -99,8 +102,6 @@ class Remote:
         return call
 
     def _open(self) -> None:
-        token = self._settings.token
-        self._credentials = (("authorization", f"Bearer {token}"),) if token else ()
         full_name = service(self._name).full_name
         retried = [{"service": full_name, "method": it.descriptor.name} for it in methods(self._name) if it.idempotent]
         config = {

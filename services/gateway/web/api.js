@@ -35,7 +35,7 @@ export const keyframePath = (id, keyframe) => `${videoPath(id)}/keyframes/${enco
 export async function allVideos(signal) {
   const videos = [];
   for (let after = ""; after !== null; ) {
-    const page = await call("GET", `/v1/videos?after=${after}`, null, signal);
+    const page = await call("GET", `/v1/videos?limit=500&after=${after}`, null, signal);
     videos.push(...page.videos);
     after = page.next;
   }

@@ -10,6 +10,7 @@ const stem = (file) => file.name.replace(/\.[^.]*$/, "");
 export function showLibrary(signal) {
   let shown;
   keepUp(signal, async () => {
+    const started = performance.now();
     const videos = await allVideos(signal);
     if (shown !== (shown = JSON.stringify(videos))) {
       const focused = document.activeElement.closest("#videos a")?.hash;
@@ -17,7 +18,8 @@ export function showLibrary(signal) {
       [...$("videos").querySelectorAll("a")].find((link) => link.hash === focused)?.focus();
     }
     $("library").classList.toggle("empty", videos.length === 0);
-    return videos.some(underWay) ? 1000 : 3000;
+    // A large library is slow to list, so the pause grows with the time that it took.
+    return (videos.some(underWay) ? 1 : 3) * Math.max(1000, 10 * (performance.now() - started));
   });
 }
 

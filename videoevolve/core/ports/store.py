@@ -13,7 +13,7 @@ from videoevolve.core.memory.versions import Version
 from videoevolve.core.videos import Job, Progress, Published, Video
 
 
-class Catalog(Protocol):
+class VideoRecords(Protocol):
     async def add_video(self, video: Video) -> Video:
         """Store it unless its namespace has that id; return what is stored."""
 
@@ -96,7 +96,7 @@ class Jobs(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Shelf:
-    """One embedder's points for one layer of a video: a Base's key, or a Delta's id."""
+    """A partition of the vector index: one embedder's points for one layer (Base or Delta) of a video."""
 
     embedder: str
     video_id: str
@@ -127,6 +127,6 @@ class VectorIndex(Protocol):
         """Exact cosine search with one unit row, over shelves of one embedder; no `kinds` means all."""
 
 
-class Store(Catalog, Memories, Jobs, VectorIndex, Protocol):
+class Store(VideoRecords, Memories, Jobs, VectorIndex, Protocol):
     async def problems(self) -> tuple[str, ...]:
         """What is wrong with the databases themselves, such as a Redis that may evict."""
