@@ -5,23 +5,26 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from videoevolve.core.codec import dumps
 from videoevolve.core.errors import Damaged, InputError, NotFound, Unavailable, error_for
+from videoevolve.core.media import Cue, Transcript
 from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.retrieval.answers import Answer, Question, Step
 from videoevolve.core.retrieval.evidence import ToolCall, ToolResult
 from videoevolve.core.rewards import bare_options
+from videoevolve.core.transcripts.formats import TranscriptFormat, format_cues
 from videoevolve.library.backend import Backend, Unreachable
 from videoevolve.library.builds import cancel
 from videoevolve.library.catalog import PAGE
 from videoevolve.library.disk import HEX_NAME
 from videoevolve.library.names import named
 from videoevolve.library.status import UNDER_WAY
-from videoevolve.library.subtitles import Origin
+from videoevolve.library.subtitles import Origin, SubtitleFile, read_subtitles
 from videoevolve.library.views import Diagnosis, Estimate, MemoryView, SearchResult, VideoView
 from videoevolve.settings import Settings, load_settings
 from videoevolve.wiring import open_library, scratch
@@ -116,6 +119,29 @@ class Client:
     def memory(self, video: VideoRef) -> MemoryView:
         video_id = self.video(video).id
         return self._call(lambda backend: backend.memory(video_id))
+
+    def transcript(self, video: VideoRef) -> Transcript:
+        """The transcript that the video's memory holds. Nothing is recognised again."""
+        video_id = self.video(video).id
+        return self._call(lambda backend: backend.transcript(video_id))
+
+    def transcript_text(self, video: VideoRef, format: TranscriptFormat = "text") -> str:
+        """The transcript as plain text, SRT (`srt`) or WebVTT (`vtt`)."""
+        return format_cues(self.transcript(video).cues, format)
+
+    def replace_transcript(self, video: VideoRef, corrected: File | Sequence[Cue]) -> Transcript:
+        """Replace the transcript with a file's or with these cues. No other track is made again."""
+        if isinstance(corrected, str | os.PathLike):
+            file = read_subtitles(_existing(corrected))
+        else:
+            file = SubtitleFile("the list of cues", dumps({"cues": corrected}))
+        video_id = self.video(video).id
+        return self._call(lambda backend: backend.replace_transcript(video_id, file))
+
+    def rename_speakers(self, video: VideoRef, names: Mapping[str, str]) -> Transcript:
+        """`names` maps each speaker's present name to the new one."""
+        video_id = self.video(video).id
+        return self._call(lambda backend: backend.rename_speakers(video_id, names))
 
     def tool(self, video: VideoRef, call: ToolCall) -> ToolResult:
         """Run one of the seven retrieval tools."""

@@ -22,6 +22,7 @@ from videoevolve.services.gateway.guard import Guard
 from videoevolve.services.gateway.media_routes import media_routes
 from videoevolve.services.gateway.owner_routes import owner_routes
 from videoevolve.services.gateway.query_routes import query_routes
+from videoevolve.services.gateway.transcript_routes import transcript_routes
 from videoevolve.services.gateway.video_routes import video_routes
 from videoevolve.settings import TLS, ServerSettings
 
@@ -44,7 +45,8 @@ def create_app(library: Library, server: ServerSettings, token: str, owner_token
     app.add_middleware(Guard, settings=server, token=token, owner_token=owner_token)
     for kind in (VideoEvolveError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, on_error)
-    for router in (video_routes(library), query_routes(library), media_routes(library, token), owner_routes(library)):
+    routers = video_routes(library), query_routes(library), transcript_routes(library), owner_routes(library)
+    for router in (*routers, media_routes(library, token)):
         app.include_router(router)
     app.mount("/static", StaticFiles(directory=WEB))
 

@@ -14,6 +14,7 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from videoevolve.core.errors import Forbidden, TooLarge, Unauthorized
+from videoevolve.core.limits import MAX_SUBTITLE_BYTES
 from videoevolve.core.tracing import request_id
 from videoevolve.rpc.access import admits, is_loopback
 from videoevolve.services.gateway.failures import on_error
@@ -27,6 +28,7 @@ SECONDS = Histogram("videoevolve_http_request_seconds", "Time to answer a REST r
 MEDIA_COOKIE = "videoevolve_media"
 MAX_JSON_BYTES = 2**20
 UPLOADS = ("/v1/videos", "/v1/imports")
+TRANSCRIPT = re.compile(r"/v1/videos/\w+/transcript")
 OWNER_PREFIX = "/owner"
 OPEN = re.compile(r"/|/healthz|/openapi\.json|/static/.*")
 MEDIA = re.compile(r"/v1/videos/\w+/(file|keyframes/[^/]+)")
@@ -123,6 +125,8 @@ class Guard:
                 megabytes * 2**20,
                 f"the upload is larger than {megabytes} MB (server.max_upload_megabytes)",
             )
+        elif TRANSCRIPT.fullmatch(request.scope["path"]):
+            limit, refusal = MAX_SUBTITLE_BYTES, f"the transcript is larger than {MAX_SUBTITLE_BYTES // 2**20} MB"
         if int(request.headers.get("content-length", 0)) > limit:
             raise TooLarge(refusal)
         received = 0

@@ -1,15 +1,15 @@
 """What the client and the command line ask of a library, in this process or behind a URL."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Protocol
 
 from videoevolve.core.errors import Unavailable
-from videoevolve.core.media import Media
+from videoevolve.core.media import Media, Transcript
 from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.retrieval.answers import Answer, Question, Step
 from videoevolve.core.retrieval.evidence import ToolCall, ToolResult
-from videoevolve.library.subtitles import Origin
+from videoevolve.library.subtitles import Origin, SubtitleFile
 from videoevolve.library.views import Diagnosis, Estimate, MemoryView, SearchResult, VideoPage, VideoView
 
 
@@ -48,6 +48,12 @@ class Backend(Protocol):
     async def search(self, video_id: str | None, query: str, top_k: int) -> SearchResult: ...
 
     async def memory(self, video_id: str) -> MemoryView: ...
+
+    async def transcript(self, video_id: str) -> Transcript: ...
+
+    async def replace_transcript(self, video_id: str, file: SubtitleFile) -> Transcript: ...
+
+    async def rename_speakers(self, video_id: str, names: Mapping[str, str]) -> Transcript: ...
 
     async def tool(self, video_id: str, call: ToolCall) -> ToolResult: ...
 

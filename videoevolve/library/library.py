@@ -21,6 +21,7 @@ from videoevolve.library.queries import Queries
 from videoevolve.library.repair import RepairingIngest
 from videoevolve.library.status import current_name
 from videoevolve.library.subtitles import KeptSubtitles, Origin, read_subtitles
+from videoevolve.library.transcripts import Transcripts
 from videoevolve.library.views import Diagnosis, Estimate, VideoView
 from videoevolve.settings import Settings
 
@@ -59,6 +60,9 @@ class Library:
         self._queries = queries = Queries(services, settings.retrieval, catalog)
         self.video, self.videos, self.remove = catalog.video, catalog.videos, catalog.remove
         self.search, self.memory, self.tool = queries.search, queries.memory, queries.tool
+        transcripts = Transcripts(services, catalog, self._builds)
+        self.transcript, self.replace_transcript = transcripts.get, transcripts.replace
+        self.rename_speakers = transcripts.rename_speakers
 
     async def add(
         self, path: Path, subtitles: Path | None, language: str, augment: Strategy | None, origin: Origin = "given"

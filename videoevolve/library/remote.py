@@ -3,7 +3,7 @@
 import asyncio
 import os
 import ssl
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
@@ -15,14 +15,14 @@ import msgspec
 
 from videoevolve.core.codec import loads
 from videoevolve.core.errors import InputError, NotFound, Unavailable, error_for
-from videoevolve.core.media import Media
+from videoevolve.core.media import Media, Transcript
 from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.retrieval.answers import Answer, Question, Step
 from videoevolve.core.retrieval.evidence import ToolCall, ToolResult
 from videoevolve.library.backend import Unreachable
 from videoevolve.library.catalog import display_name
 from videoevolve.library.disk import file_id, replacing, stamp_of
-from videoevolve.library.subtitles import Origin, read_subtitles
+from videoevolve.library.subtitles import Origin, SubtitleFile, read_subtitles
 from videoevolve.library.views import (
     Diagnosis,
     Estimate,
@@ -133,6 +133,16 @@ class RemoteLibrary:
 
     async def memory(self, video_id: str) -> MemoryView:
         return await self._call(MemoryView, "GET", _at(video_id, "/memory"))
+
+    async def transcript(self, video_id: str) -> Transcript:
+        return await self._call(Transcript, "GET", _at(video_id, "/transcript"))
+
+    async def replace_transcript(self, video_id: str, file: SubtitleFile) -> Transcript:
+        files = {"file": (display_name(file.name), file.data)}
+        return await self._call(Transcript, "PUT", _at(video_id, "/transcript"), files=files)
+
+    async def rename_speakers(self, video_id: str, names: Mapping[str, str]) -> Transcript:
+        return await self._call(Transcript, "POST", _at(video_id, "/transcript/speakers"), json={"names": dict(names)})
 
     async def tool(self, video_id: str, call: ToolCall) -> ToolResult:
         return await self._call(ToolResult, "POST", _at(video_id, "/tools"), json={"call": msgspec.to_builtins(call)})

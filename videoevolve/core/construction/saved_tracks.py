@@ -7,7 +7,7 @@ from videoevolve.core.codec import content_id, dumps, loads
 from videoevolve.core.construction.quotes import relies_on_lost_words, with_quotes_corrected
 from videoevolve.core.media import Cue, Transcript
 from videoevolve.core.memory.hierarchy import cues_by_macro
-from videoevolve.core.memory.records import Base, Macro, Notes, Recipe, ScreenText, Track
+from videoevolve.core.memory.records import Base, Macro, Recipe, ScreenText, Track
 from videoevolve.core.memory.tracks import TRACKS, split_tracks, track_key, track_recipe
 from videoevolve.core.ports import Store
 
@@ -55,8 +55,8 @@ class SavedTracks:
         if earlier := self._earlier_with("notes"):
             earlier_cues = cues_by_macro(earlier.transcript.cues, len(earlier.macros))
             for index, macro in enumerate(earlier.macros):
-                kept = self._carried_over(split_tracks(macro)[0], earlier_cues[index], cues[index], writer_reads_cues)
-                if kept:
+                notes_only = split_tracks(macro)[0]
+                if kept := carried_over(notes_only, earlier_cues[index], cues[index], self.recipe, writer_reads_cues):
                     found[index] = kept
         for index, its_cues in enumerate(cues):
             if saved := self.parts["notes"].get(notes_part(index, its_cues)):
@@ -86,17 +86,18 @@ class SavedTracks:
         same = self.earlier and track_recipe(self.earlier.recipe, track) == track_recipe(self.recipe, track)
         return self.earlier if same else None
 
-    def _carried_over(
-        self, macro: Macro, before: tuple[Cue, ...], after: tuple[Cue, ...], writer_reads_cues: bool
-    ) -> Macro | None:
-        """An earlier Macro, written when its cues were `before`. None where it has to be written again."""
-        if macro.gaps:
-            return None
-        if before == after:
-            return macro
-        if not self.recipe.searchable_transcript:  # the notes are then all that the memory keeps of the words
-            return None
-        if after and not before and (writer_reads_cues or macro.notes == Notes()):
-            return None
-        corrected = with_quotes_corrected(macro, before, after)
-        return None if writer_reads_cues and relies_on_lost_words(corrected.notes, before, after) else corrected
+
+def carried_over(
+    macro: Macro, before: tuple[Cue, ...], after: tuple[Cue, ...], recipe: Recipe, writer_reads_cues: bool
+) -> Macro | None:
+    """An earlier Macro, written when its cues were `before`. None where it has to be written again."""
+    if macro.gaps:
+        return None
+    if before == after:
+        return macro
+    if not recipe.searchable_transcript:  # the notes are then all that the memory keeps of the words
+        return None
+    if writer_reads_cues and after and not before:
+        return None
+    corrected = with_quotes_corrected(macro, before, after)
+    return None if writer_reads_cues and relies_on_lost_words(corrected.notes, before, after) else corrected

@@ -1,0 +1,1 @@
+"""The transcript as the user's own: written out in common formats, and taken back with corrections."""
