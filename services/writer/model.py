@@ -7,6 +7,7 @@ from typing import TypeVar
 from videoevolve.core.errors import BadReply, ModelRejected, Unavailable
 from videoevolve.core.generation import Constraint, Message, ModelCard, Part, Prompt, Reply
 from videoevolve.core.ports import Engine
+from videoevolve.engines.checkup import check_served_model
 from videoevolve.services.writer.cache import Cache
 
 T = TypeVar("T")
@@ -24,17 +25,18 @@ class _Usable:
 class WriterModel:
     def __init__(self, engine: Engine, cache: Cache) -> None:
         self._engine, self._cache = engine, cache
-        self._card: ModelCard | None = None
 
     async def card(self) -> ModelCard:
-        self._card = self._card or await self._engine.describe()
-        return self._card
+        return await self._engine.describe()
 
     async def seeing_card(self) -> ModelCard:
         card = await self.card()
         if not card.sees_images:
             raise ModelRejected(f"{card.model} takes text only, and the Writer needs a model that sees pictures")
         return card
+
+    async def check(self) -> str:
+        return await check_served_model(await self.card(), self._engine.sample, needs_pictures=True)
 
     async def say(self, video_id: str, prompt: Prompt, parse: Callable[[Reply], str]) -> str:
         """Plain text. `parse` raises BadReply where there is none to keep."""

@@ -1,31 +1,26 @@
-"""The `records` style: a capable model fills the paper's schema, in one call for each Macro."""
+"""The `records` style: a capable model fills the paper's schema, in one call for each Macro that it can take whole."""
 
-from collections.abc import Sequence
+import math
+from dataclasses import replace
 
-from videoevolve.core.construction.base import MAX_FRAMES, at_most
+from videoevolve.core.construction.base import at_most
 from videoevolve.core.errors import BadReply, ContextOverflow, Unavailable
-from videoevolve.core.generation import Message, ModelCard, Part, Prompt
-from videoevolve.core.media import Cue, Frame, Window
+from videoevolve.core.media import Cue, Window
 from videoevolve.core.memory.delta import Claim
 from videoevolve.core.memory.records import Entity, Event, Link, Notes, OCRText, StateChange, TimeBasis
 from videoevolve.core.ports.writer import Group, Grouping, MacroBrief, Observation, Observed
-from videoevolve.core.tokens import estimate_tokens
+from videoevolve.engines.failures import PromptTruncated, TooManyImages
 from videoevolve.services.writer import prompts
+from videoevolve.services.writer.fitting import frames_per_call, joined, prompt_for, split
 from videoevolve.services.writer.model import WriterModel
 from videoevolve.services.writer.schemas import (
     RELATIONS,
     ClaimsReply,
     GroupingReply,
     MacroReply,
-    Shape,
     constraint,
     decode,
 )
-
-MAX_OUTPUT = 2048
-FRAME_LABEL_TOKENS = 16
-SPARE_TOKENS = 128
-"""For the chat template and a repair's note."""
 
 
 class RecordWriter:
@@ -33,19 +28,34 @@ class RecordWriter:
         self._model = model
 
     async def write_macro(self, video_id: str, window: Window, cues: tuple[Cue, ...], duration: float) -> Notes:
+        distinct = replace(window, frames=tuple(frame for frame in window.frames if not frame.repeat))
+        return _notes(joined(await self._describe(video_id, distinct, cues)), window)
+
+    async def _describe(self, video_id: str, window: Window, cues: tuple[Cue, ...]) -> list[MacroReply]:
+        """One reply if the model takes all the frames at once. Otherwise one for each part, so that none is unseen."""
         card = await (self._model.seeing_card() if window.frames else self._model.card())
         request = prompts.macro_request(window.start, window.end, cues)
-        distinct = [frame for frame in window.frames if not frame.repeat]
-        prompt, _ = _fitted(card, prompts.MACRO, request, distinct, MacroReply)
-        notes, _ = await self._model.fill(
-            video_id, prompt, lambda text: _notes(decode(text, MacroReply), window), constraint(MacroReply, True)
-        )
-        return notes
+        calls = math.ceil(len(window.frames) / frames_per_call(card, prompts.MACRO + request)) if window.frames else 1
+        if calls == 1:
+            prompt = prompt_for(card, prompts.MACRO, request, window.frames, MacroReply)
+            try:
+                reply, _ = await self._model.fill(video_id, prompt, _macro_reply, constraint(MacroReply, True))
+                return [reply]
+            except ContextOverflow as error:
+                # A server that truncates without saying so might do it to the halves too, and not be found out.
+                if len(window.frames) < 2 or isinstance(error, PromptTruncated):
+                    raise
+            calls = 2
+        replies = []
+        for part in split(window, calls):
+            heard = tuple(cue for cue in cues if cue.start < part.end and cue.end >= part.start)
+            replies += await self._describe(video_id, part, heard)
+        return replies
 
     async def group(self, video_id: str, macros: tuple[MacroBrief, ...]) -> Grouping:
         if len(macros) == 1:
             return Grouping((Group("g1", macros[0].label, macros[0].summary, (), (macros[0].id,)),))
-        prompt, _ = _fitted(await self._model.card(), prompts.GROUP, prompts.group_request(macros), (), GroupingReply)
+        prompt = prompt_for(await self._model.card(), prompts.GROUP, prompts.group_request(macros), (), GroupingReply)
         reply, _ = await self._model.fill(
             video_id, prompt, lambda text: decode(text, GroupingReply), constraint(GroupingReply, True)
         )
@@ -57,12 +67,15 @@ class RecordWriter:
     async def observe(self, video_id: str, observation: Observation) -> Observed:
         """Claims are passed on as written, with ids that name nothing left in, for acceptance to judge."""
         card, request = await self._model.seeing_card(), prompts.observe_request(observation)
-        prompt, frames = _fitted(card, prompts.OBSERVE, request, observation.frames, ClaimsReply)
+        frames = observation.frames and at_most(observation.frames, frames_per_call(card, prompts.OBSERVE + request))
+        prompt = prompt_for(card, prompts.OBSERVE, request, frames, ClaimsReply)
         tighter = constraint(ClaimsReply, True)
         try:
             reply, deliveries = await self._model.fill(
                 video_id, prompt, lambda text: decode(text, ClaimsReply), tighter, may_repair=observation.may_repair
             )
+        except TooManyImages:  # the card now has the server's limit, which is below what was sent
+            return await self.observe(video_id, observation)
         except BadReply as error:
             if isinstance(error.__cause__, Unavailable):  # a look that found nothing would be scored and published
                 raise error.__cause__ from None
@@ -83,29 +96,14 @@ class RecordWriter:
         return Observed(claims, len(frames) * deliveries)
 
 
-def allowance(card: ModelCard, text: str) -> tuple[int, int]:
-    """The frames and the reply's tokens that the model's context holds beside `text`."""
-    output = min(MAX_OUTPUT, card.max_output, card.context // 2)
-    room = card.context - output - SPARE_TOKENS - estimate_tokens(text)
-    return max(0, min(MAX_FRAMES, room // (card.image_tokens + FRAME_LABEL_TOKENS))), output
-
-
-def _fitted(
-    card: ModelCard, task: str, request: str, frames: Sequence[Frame], shape: type[Shape]
-) -> tuple[Prompt, tuple[Frame, ...]]:
-    """The prompt, with as many of the frames as the model's context holds, and those frames."""
-    fit, output = allowance(card, task + request)
-    if frames and fit < 1:
-        raise ContextOverflow(f"The {card.context}-token context of {card.model} has no room for a frame")
-    shown = at_most(frames, fit)
-    messages = (Message.of("system", task), Message("user", (*prompts.frame_parts(shown), Part(request))))
-    return Prompt(messages, constraint(shape), output), shown
+def _macro_reply(text: str) -> MacroReply:
+    reply = decode(text, MacroReply)
+    if not any(map(str.isalnum, reply.summary)):  # a weak model can satisfy the schema with full stops
+        raise ValueError("the summary has no words")
+    return reply
 
 
 def _notes(reply: MacroReply, window: Window) -> Notes:
-    if not any(map(str.isalnum, reply.summary)):  # a weak model can satisfy the schema with full stops
-        raise ValueError("the summary has no words")
-
     def interval(start: float, end: float) -> tuple[float, float, TimeBasis]:
         """Times that miss the Macro are not believed. A subtitle's may well begin before it."""
         if not 0 <= start <= min(end, window.end) or (start < window.start and end <= window.start):

@@ -1,6 +1,7 @@
 """The writer service: the frozen perception, in the style that the settings choose."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -26,10 +27,11 @@ from videoevolve.engines.pretrained import load_tokenizer
 from videoevolve.services.writer import prompts
 from videoevolve.services.writer.cache import Cache
 from videoevolve.services.writer.captions import CaptionWriter
+from videoevolve.services.writer.fitting import allowance
 from videoevolve.services.writer.listener import Listener
 from videoevolve.services.writer.model import WriterModel
 from videoevolve.services.writer.ocr import Reader
-from videoevolve.services.writer.records import RecordWriter, allowance
+from videoevolve.services.writer.records import RecordWriter
 from videoevolve.services.writer.screen_text import page, text_records, unread_text
 from videoevolve.services.writer.summaries import Summariser
 from videoevolve.services.writer.text import TextWriter
@@ -45,6 +47,8 @@ LOCAL_MACROS_IN_FLIGHT = 10
 MACROS_PER_SLOT = 2
 """So that a server's slot has its next call ready while the last one's Macro waits for OCR or is being saved."""
 CODE_CONTEXT = 1_000_000
+NAMED_OUTPUT = 2048
+"""The largest limit on a reply that the name of the notes track depends on."""
 
 
 class WriterService:
@@ -82,6 +86,9 @@ class WriterService:
         reads_cues = settings.style == "records"
         return WriterCard(writer, speech, settings.tokenizer, in_flight, context, screen_text, reads_cues)
 
+    async def check_model(self) -> str:
+        return await self._model.check()
+
     async def _describe_notes(self) -> tuple[str, int, int]:
         """The name of the notes track, how many Macros may be in flight, and the context for grouping them."""
         settings = self._settings
@@ -89,7 +96,8 @@ class WriterService:
             return f"text#{NOTES_REVISION}", LOCAL_MACROS_IN_FLIGHT, CODE_CONTEXT
         card = await self._model.card()
         if settings.style == "records":
-            room = allowance(card, prompts.MACRO)
+            # Raising `max_output` mends replies that were cut off, and must not outdate the notes that were whole.
+            room = allowance(replace(card, max_output=min(card.max_output, NAMED_OUTPUT)), prompts.MACRO)
             shape = content_id(NOTES_REVISION, settings.ocr, prompts.MACRO, prompts.GROUP, room)
             in_flight, context = card.concurrency * MACROS_PER_SLOT, card.context
         else:

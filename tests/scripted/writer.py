@@ -57,6 +57,9 @@ class ScriptedWriter:
     async def describe(self):
         return self.card
 
+    async def check_model(self):
+        return "scripted"
+
     async def write_macro(self, video_id, window, cues, duration):
         self.calls.append(("write_macro", video_id, window, cues))
         if window.start in self.failures:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from videoevolve.cli.output import Json, emit, notice, one_line, say
+from videoevolve.cli.output import Json, emit, notice, one_line, say, tokens_used
 from videoevolve.cli.session import SOURCES, VideoArgument, building, caveats, table
 from videoevolve.core.clock import time_range
 
@@ -52,6 +52,8 @@ def render(answer: "Answer") -> str:
         ]
         parts.append(("Nearest moments:\n" if answer.abstained else "") + table(rows))
     notes = [f"{answer.policy} policy", f"{len(answer.steps)} step{'s' * (len(answer.steps) != 1)}"]
+    if answer.usage.input_tokens:
+        notes.append(tokens_used(answer.usage.input_tokens, answer.usage.output_tokens))
     if answer.examined is not None:
         notes.append(f"examined {answer.examined:.0%} of the video")
     parts.append(f"({'; '.join(notes + caveats(answer.draft, answer.coverage, answer.gaps))})")

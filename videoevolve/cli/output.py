@@ -58,3 +58,7 @@ def progress_bar() -> "Progress":
         redirect_stdout=False,
         disable=not console.is_terminal,
     )
+
+
+def tokens_used(input_tokens: int, output_tokens: int) -> str:
+    return f"{input_tokens:,} tokens in, {output_tokens:,} out"

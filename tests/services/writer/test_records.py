@@ -7,7 +7,7 @@ import pytest
 
 from tests.scripted.engine import ScriptedEngine
 from tests.scripted.remote import WIRINGS
-from tests.scripted.server import Fault, ScriptedServer, parts, schema_of
+from tests.scripted.server import Fault, ScriptedServer, parts, require, schema_of, valid_reply
 from tests.scripted.videos import card, stamp
 from tests.scripted.windows import frame, observation, window
 from videoevolve.core.errors import BadReply, ContextOverflow, ModelRejected, Unavailable
@@ -155,11 +155,57 @@ async def test_a_server_that_fails_on_one_macro_is_told_from_one_that_is_down(se
             await writer.observe("v", observation(LOOK))
 
 
-async def test_frames_are_thinned_to_the_context(open_writer):
-    engine = ScriptedEngine(context=8192, image_tokens=1000)
-    await (await open_writer(engine, style="records", ocr=False)).write_macro("v", window(stamp), (), 30.0)
-    labels = [part.text for part in engine.prompts[0].messages[1].parts if part.text.startswith("Frame")]
-    assert len(labels) == 5 and labels[-1] == "Frame f5 at 28.00 s:"
+def frame_times(prompt):
+    return [float(part.text.split()[3]) for part in prompt.messages[1].parts if part.text.startswith("Frame")]
+
+
+@pytest.mark.parametrize("card", [{"context": 8192, "image_tokens": 1000}, {"max_images": 5}])
+async def test_frames_that_do_not_fit_one_call_go_in_several(open_writer, card):
+    def reply(prompt):
+        first = frame_times(prompt)[0]
+        event = {"description": f"From {first:g}.", "start": first, "end": first + 1}
+        return json.dumps({"summary": f"From {first:g}.", "label": "Parts", "events": [event]})
+
+    engine = ScriptedEngine(reply, **card)
+    writer = await open_writer(engine, style="records", ocr=False)
+    notes = await writer.write_macro("v", window(stamp), (Cue(12, 13, "Hello"),), 30.0)
+    assert [frame_times(prompt) for prompt in engine.prompts] == [list(range(t, t + 10, 2)) for t in (0, 10, 20)]
+    assert ["Hello" in prompt.messages[1].parts[-1].text for prompt in engine.prompts] == [False, True, False]
+    assert notes.summary == "From 0. From 10. From 20."
+    assert [(event.id, event.start) for event in notes.events] == [("e0", 0), ("e1", 10), ("e2", 20)]
+
+
+@pytest.mark.parametrize("refusal", ["At most 4 image(s) may be provided", "exceeds the available context size"])
+async def test_frames_that_a_server_refuses_together_go_in_several_calls(open_writer, refusal):
+    taken = []
+
+    def reply(body):
+        require(len(parts(body, "image_url")) <= 4, refusal)
+        taken.extend(picture["url"] for picture in parts(body, "image_url"))
+        return valid_reply(body)
+
+    with ScriptedServer(reply) as server:
+        writer = await open_writer(open_engine(ModelSettings(name="", url=server.url)), style="records", ocr=False)
+        name = (await writer.describe()).writer
+        await writer.write_macro("v", window(stamp), (), 30.0)
+        assert len(set(taken)) == len(taken) == 15
+        assert (await writer.describe()).writer == name
+
+
+async def test_a_look_is_thinned_to_a_limit_on_pictures_that_a_refusal_reveals(open_writer):
+    with ScriptedServer() as server:
+        server.faults.append(Fault(400, "At most 2 image(s) may be provided"))
+        writer = await open_writer(open_engine(ModelSettings(name="", url=server.url)), style="records", ocr=False)
+        assert (await writer.observe("v", observation(LOOK))).frames == 2
+
+
+async def test_the_writer_may_write_as_much_as_max_output_says(open_writer):
+    engine = ScriptedEngine(context=65_536, max_output=9000)
+    await (await open_writer(engine, style="records", ocr=False)).write_macro("v", WINDOW, (), 30.0)
+    assert engine.prompts[0].max_tokens == 9000
+
+
+async def test_a_context_with_no_room_for_a_frame_is_refused(open_writer):
     with pytest.raises(ContextOverflow):
         writer = await open_writer(ScriptedEngine(context=2048, image_tokens=1000), style="records")
         await writer.write_macro("v", WINDOW, (), 30.0)

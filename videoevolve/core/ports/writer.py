@@ -132,6 +132,9 @@ class Writer(Protocol):
     async def describe(self) -> WriterCard:
         """Loads no model."""
 
+    async def check_model(self) -> str:
+        """Tries the generative model with a schema, a long prompt and a picture, and says what was found."""
+
     async def write_macro(self, video_id: str, window: Window, cues: tuple[Cue, ...], duration: float) -> Notes:
         """Records for one Macro, from its frames and the cues that overlap it. `duration` is the whole video's."""
 
