@@ -11,7 +11,6 @@ import pytest
 from tests.scripted.videos import make_video
 from tests.scripted.wiring import scripted_services
 from tests.scripted.writer import COLOURS, ScriptedWriter
-from videoevolve.core.chapters.statements import spoken_sentences
 from videoevolve.core.construction.base import build_base
 from videoevolve.core.media import Cue, Sampling, Transcript
 from videoevolve.core.memory.documents import documents
@@ -151,15 +150,3 @@ async def test_a_corrected_line_keeps_the_chapters_and_reaches_their_quotes(buil
     )
     assert outline(second) == outline(first)
     assert corrected.text in second.supers[0].description
-
-
-def test_sentences_run_across_cues_and_end_at_a_pause_or_another_speaker():
-    cues = [
-        Cue(0, 2, "It costs 3.50 a"),
-        Cue(2, 4, "day. Or so"),
-        Cue(9, 10, "we thought"),
-        Cue(10, 11, "no", "Ana"),
-        Cue(11, 13, "你好。再见。", "Ana"),
-    ]
-    found = [(round(each.start, 1), each.text) for each in spoken_sentences(cues)]
-    assert found == [(0, "It costs 3.50 a day."), (2.8, "Or so"), (9, "we thought"), (10, "no 你好。"), (12, "再见。")]

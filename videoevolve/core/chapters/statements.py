@@ -1,20 +1,14 @@
 """What chapters are made from: the sentences that are spoken and, where nobody speaks, what is seen."""
 
-import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from videoevolve.core.media import Cue
+from videoevolve.core.memory.passages import sentences
 from videoevolve.core.memory.records import Macro, OCRText
 
-SENTENCE = re.compile(r".+?(?:[.!?؟][\"”’)]?(?=\s|$)|[。！？]|$)")
-SENTENCE_END = re.compile(r"[.!?؟。！？][\"”’)]?$")
-PAUSE_SECONDS = 2.0
-"""A pause that ends a sentence, whatever the punctuation."""
-MAX_SENTENCE_CHARS = 240
-"""Speech with no punctuation is cut at the first cue's end past this length."""
 SILENCE_SECONDS = 8.0
 """What is seen counts where nothing is said for this long on either side of it."""
 FULL_SENTENCE_CHARS = 80
@@ -39,8 +33,9 @@ class Statement:
 
 
 def statements(cues: Sequence[Cue], macros: Sequence[Macro]) -> list[Statement]:
-    """In order of time."""
-    said = [sentence for sentence in spoken_sentences(cues) if any(map(str.isalnum, sentence.text))]
+    """In order of time. What runs beside the speech, such as a chat, is left out."""
+    spoken = sentences(sorted((cue for cue in cues if cue.source != "aside"), key=lambda cue: cue.start))
+    said = [Statement(each.start, each.end, each.text, speaker=each.speaker) for each in spoken]
     starts = [sentence.start for sentence in said]
     ends = list(accumulate((sentence.end for sentence in said), max))
 
@@ -50,22 +45,6 @@ def statements(cues: Sequence[Cue], macros: Sequence[Macro]) -> list[Statement]:
         return begun == 0 or ends[begun - 1] < middle - SILENCE_SECONDS
 
     return sorted([*said, *filter(is_in_silence, _seen(macros))], key=lambda statement: statement.start)
-
-
-def spoken_sentences(cues: Sequence[Cue]) -> list[Statement]:
-    """Whole sentences, across cues and within them. Inside a cue, times are shared out by length."""
-    sentences: list[Statement] = []
-    for cue in sorted((cue for cue in cues if cue.source != "aside"), key=lambda cue: cue.start):
-        text = " ".join(cue.text.split())
-        pace = (cue.end - cue.start) / max(1, len(text))
-        for match in SENTENCE.finditer(text):
-            start, end = (cue.start + pace * place for place in match.span())
-            piece = Statement(start, end, match[0].strip(), speaker=cue.speaker)
-            if sentences and _continues(sentences[-1], piece):
-                sentences[-1] = replace(sentences[-1], end=piece.end, text=f"{sentences[-1].text} {piece.text}")
-            else:
-                sentences.append(piece)
-    return sentences
 
 
 def headings(macros: Sequence[Macro]) -> list[Statement]:
@@ -82,11 +61,6 @@ def headings(macros: Sequence[Macro]) -> list[Statement]:
 
 def _is_heading(text: OCRText) -> bool:
     return text.type == "title" and bool(text.text.strip())
-
-
-def _continues(sentence: Statement, piece: Statement) -> bool:
-    is_open = not SENTENCE_END.search(sentence.text) and len(sentence.text) < MAX_SENTENCE_CHARS
-    return is_open and piece.speaker == sentence.speaker and piece.start - sentence.end <= PAUSE_SECONDS
 
 
 def _seen(macros: Sequence[Macro]) -> Iterator[Statement]:

@@ -24,6 +24,7 @@ from videoevolve.core.memory.records import (
 )
 from videoevolve.core.memory.versions import Memory
 from videoevolve.core.retrieval.evidence import NodeType
+from videoevolve.core.text import shortened
 
 PREVIEW_CHARS = 200
 WORD = re.compile(r"\w+")
@@ -60,8 +61,7 @@ def documents(memory: Memory) -> tuple[Document, ...]:
 
 def preview(members: Iterable[Document]) -> str:
     """What to show for a Macro that has no notes of its own: the start of the records in it. It is never searched."""
-    text = " ".join(word for each in members for word in each.text.split())
-    return text if len(text) <= PREVIEW_CHARS else f"{text[: PREVIEW_CHARS - 1].rstrip()}…"
+    return shortened(" ".join(each.text for each in members), PREVIEW_CHARS)
 
 
 def base_documents(base: Base) -> list[Document]:

@@ -1,0 +1,61 @@
+"""Checking what the notes model wrote against what is said."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from videoevolve.core.chapters.titles import Embed
+from videoevolve.core.ports.reading import Reading
+from videoevolve.core.summary.sections import Speech, passages_around
+
+MIN_ENTAILMENT = 0.6
+ANCHORS = 2
+"""A point is checked against the passages around this many of the sentences that are nearest to it in meaning."""
+SAME_POINT = 0.9
+"""The cosine from which two points say the same."""
+MIN_TITLE_COSINE = 0.3
+NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+
+
+async def supported(points: Sequence[str], section: Speech, embed: Embed, reading: Reading) -> list[tuple[str, Speech]]:
+    """Each point that follows from a passage of the section, with the shortest such passage. Repeats are dropped."""
+    if not points:
+        return []
+    claims = await embed(tuple(points))
+    sentences = await embed(tuple(sentence.text for sentence in section.sentences))
+    kept: dict[int, Speech] = {}
+    for number, point in enumerate(points):
+        if any(claims[number] @ claims[earlier] >= SAME_POINT for earlier in kept):
+            continue
+        nearest = np.argsort(-(sentences @ claims[number]), kind="stable")[:ANCHORS].tolist()
+        passages = dict.fromkeys(each for place in nearest for each in passages_around(section, place))
+        if passage := await _first_that_entails(point, list(passages), reading):
+            kept[number] = passage
+    return [(points[number], passage) for number, passage in kept.items()]
+
+
+async def fits(title: str, sections: Sequence[Speech], embed: Embed) -> bool:
+    """Whether a title is about the chapter, and has no number of its own."""
+    if not title or not _has_its_numbers(" ".join(section.text for section in sections), title):
+        return False
+    meaning = (await embed(tuple(each.text for section in sections for each in section.sentences))).sum(axis=0)
+    return bool((await embed((title,)))[0] @ meaning >= MIN_TITLE_COSINE * np.linalg.norm(meaning))
+
+
+async def _first_that_entails(point: str, passages: Sequence[Speech], reading: Reading) -> Speech | None:
+    """Longer passages cost more, so they are tried only once the shorter ones have failed."""
+    possible = [passage for passage in passages if _has_its_numbers(passage.text, point)]
+    for length in sorted({len(passage.sentences) for passage in possible}):
+        tried = [passage for passage in possible if len(passage.sentences) == length]
+        results = await reading.entail(tuple(passage.text for passage in tried), (point,) * len(tried))
+        scores = [result.entailed for result in results]
+        if max(scores) >= MIN_ENTAILMENT:
+            return tried[scores.index(max(scores))]
+    return None
+
+
+def _has_its_numbers(passage: str, claim: str) -> bool:
+    """Entailment models are weak at figures, so each of a claim's must be in the passage."""
+    wanted, held = ({number.replace(",", "") for number in NUMBER.findall(text)} for text in (claim, passage))
+    return wanted <= held
