@@ -1,0 +1,130 @@
+"""Fits the probe and writes its weights: `python -m videoevolve.services.embedding.interpreter.fit`.
+
+A first fit leaves out a fifth of the templates, which give the accuracy and each head's temperature. The probe that is
+saved is then fitted on all of them.
+"""
+
+import random
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from videoevolve.services.embedding.interpreter.encoder import EncodedQuestion, QuestionEncoder, batches_of_one_length
+from videoevolve.services.embedding.interpreter.probe import HEADS, Probe
+from videoevolve.services.embedding.interpreter.subject import QUOTES_AND_STOPS, best_subject
+from videoevolve.services.embedding.interpreter.templates import Example, Template, read_templates
+
+SEED = 0
+EPOCHS = 5
+LEARNING_RATE = 4e-3
+HELD_OUT_SHARE = 0.2
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """An example with its states, and what each of the probe's outputs should be."""
+
+    example: Example
+    tokens: EncodedQuestion
+    targets: dict[str, Tensor]
+    held_out: bool
+
+
+def draw_count(template: Template) -> int:
+    """Questions on the subject matter are the most common kind, so they are drawn more often."""
+    count = 12 if template.language == "en" else 7
+    return count * (2 if template.medium == "unstated" else len(template.orders))
+
+
+def make_rows(encoder: QuestionEncoder) -> list[Row]:
+    drawn = []
+    for template in read_templates():
+        rng = random.Random(template.text)  # so that editing one template leaves the others' examples as they were
+        held_out = rng.random() < HELD_OUT_SHARE
+        drawn += [(template.draw(rng), held_out) for _ in range(draw_count(template))]
+    encoded = encoder.encode([example.question for example, _ in drawn])
+    return [
+        Row(example, tokens, _targets(example, tokens), held_out)
+        for (example, held_out), tokens in zip(drawn, encoded, strict=True)
+    ]
+
+
+def _targets(example: Example, tokens: EncodedQuestion) -> dict[str, Tensor]:
+    targets = {
+        head: torch.tensor([(name in right) / len(right) for name in HEADS[head]])
+        for head, right in example.labels.items()
+    }
+    tags = [float(end - 1 in (example.subject or ())) for _, end in tokens.offsets]
+    return targets | {"subject": torch.tensor(tags)}
+
+
+def train(rows: list[Row], rng: random.Random) -> Probe:
+    batches = []
+    for _ in range(EPOCHS):
+        shuffled = rng.sample(rows, len(rows))
+        lengths = [len(row.tokens.offsets) for row in shuffled]
+        epoch = [[shuffled[index] for index in batch] for batch in batches_of_one_length(lengths)]
+        batches += rng.sample(epoch, len(epoch))
+    probe = Probe()
+    optimizer = torch.optim.AdamW(probe.parameters(), weight_decay=0.1, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, LEARNING_RATE, total_steps=len(batches), pct_start=0.1)
+    for batch in batches:
+        optimizer.zero_grad()
+        torch.autograd.backward(_loss(probe, batch))
+        optimizer.step()
+        schedule.step()
+    return probe.eval()
+
+
+def _loss(probe: Probe, batch: list[Row]) -> Tensor:
+    """A sum over the batch, so that a rare length, whose batch is small, has no extra weight."""
+    logits = probe(torch.stack([row.tokens.states for row in batch]))
+    targets = {name: torch.stack([row.targets[name] for row in batch]) for name in logits}
+    tagged = torch.tensor([row.example.subject is not None for row in batch])
+    tag_losses = functional.binary_cross_entropy_with_logits(logits["subject"], targets["subject"], reduction="none")
+    loss = 4 * tag_losses.mean(1)[tagged].sum()
+    for head in HEADS:
+        loss += functional.cross_entropy(logits[head], targets[head], reduction="sum", label_smoothing=0.02)
+    return loss
+
+
+@torch.no_grad()
+def calibrate(probe: Probe, rows: list[Row]) -> dict[str, float]:
+    """Prints the accuracy on `rows`, and returns for each head the temperature with the lowest log loss."""
+    outputs = [probe(row.tokens.states[None]) for row in rows]
+    temperatures = {}
+    for head in HEADS:
+        logits = torch.cat([output[head] for output in outputs])
+        targets = torch.stack([row.targets[head] for row in rows])
+        losses = {step / 20: float(functional.cross_entropy(logits * 20 / step, targets)) for step in range(10, 61)}
+        temperatures[head] = min(losses, key=losses.__getitem__)
+        accuracy = (targets.gather(1, logits.argmax(1, keepdim=True)) > 0).float().mean()
+        print(f"{head}: {accuracy:.1%} right, temperature {temperatures[head]}")
+    matches = [
+        best_subject(row.example.question, row.tokens.offsets, output["subject"][0].tolist())
+        == row.example.question[subject.start : subject.stop].strip(QUOTES_AND_STOPS)
+        for row, output in zip(rows, outputs, strict=True)
+        if (subject := row.example.subject) is not None
+    ]
+    print(f"subject: {sum(matches) / len(matches):.1%} exact")
+    return temperatures
+
+
+def main() -> None:
+    rng = random.Random(SEED)
+    torch.manual_seed(SEED)
+    rows = make_rows(QuestionEncoder())
+    held_out = [row for row in rows if row.held_out]
+    print(f"{len(rows)} examples, {len(held_out)} of them from held-out templates")
+    temperatures = calibrate(train([row for row in rows if not row.held_out], rng), held_out)
+    probe = train(rows, rng)
+    for head, temperature in temperatures.items():
+        for parameter in probe.heads[head].parameters():
+            parameter.data /= temperature
+    probe.save()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,53 @@
+"""The probe: the only fitted part of the interpreter."""
+
+from dataclasses import fields
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from videoevolve.core.answering.intent import Form, Medium, Order
+from videoevolve.services.embedding.interpreter.encoder import LAYERS, MODEL, WIDTH
+
+WEIGHTS_FILE = Path(__file__).with_name("probe.safetensors")
+HEADS = {
+    "form": [field.name for field in fields(Form)],
+    "medium": [field.name for field in fields(Medium)],
+    "order": [field.name for field in fields(Order)],
+    "absence": ["presence", "absence"],
+}
+"""Each softmax head's classes, in the order of its outputs."""
+HIDDEN = 96
+RECURRENT = 32
+
+
+class Probe(nn.Module):
+    """A hidden layer on each token, then a small GRU for word order. The heads read the maximum over the tokens."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.tokens = nn.Sequential(
+            nn.LayerNorm(WIDTH, elementwise_affine=False), nn.Dropout1d(0.05), nn.Linear(WIDTH, HIDDEN), nn.GELU()
+        )
+        self.dropout = nn.Dropout(0.25)
+        self.context = nn.GRU(HIDDEN, RECURRENT, batch_first=True, bidirectional=True)
+        self.heads = nn.ModuleDict({head: nn.Linear(HIDDEN + 2 * RECURRENT, len(HEADS[head])) for head in HEADS})
+        self.tagger = nn.Linear(2 * RECURRENT, 1)
+
+    def forward(self, states: Tensor) -> dict[str, Tensor]:
+        """Each head's logits, and under "subject" each token's log odds. The batch must have no padding."""
+        tokens = self.dropout(self.tokens(states.float()))
+        context, _ = self.context(tokens)
+        pooled = self.dropout(torch.cat([tokens, context], -1).amax(1))
+        return {head: layer(pooled) for head, layer in self.heads.items()} | {"subject": self.tagger(context)[..., 0]}
+
+    def save(self) -> None:
+        weights = {name: tensor.half() for name, tensor in self.state_dict().items()}
+        save_file(weights, WEIGHTS_FILE, {"model": f"{MODEL}, layers {LAYERS}"})
+
+    @classmethod
+    def load(cls) -> "Probe":
+        probe = cls()
+        probe.load_state_dict(load_file(WEIGHTS_FILE))
+        return probe.eval()
