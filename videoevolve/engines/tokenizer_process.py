@@ -51,6 +51,11 @@ class TokenizerProcess:
         inputs = self._call("encode", list(texts), max_tokens, pad_to_max, special_tokens)
         return {name: torch.tensor(rows, dtype=torch.long, device=pick_device()) for name, rows in inputs.items()}
 
+    def offsets(self, texts: Sequence[str], max_tokens: int) -> list[list[tuple[int, int]]]:
+        """Each token's range of characters in its text, without padding. A special token's range is empty."""
+        offsets: list[list[tuple[int, int]]] = self._call("offsets", list(texts), max_tokens)
+        return offsets
+
     def decode(self, rows: list[list[int]]) -> list[str]:
         """The text of each row of token ids, without special tokens."""
         texts: list[str] = self._call("decode", rows)

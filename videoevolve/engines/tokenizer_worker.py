@@ -27,6 +27,11 @@ class TokenizerCalls:
             inputs["token_type_ids"] = [row.type_ids for row in rows]
         return inputs
 
+    def offsets(self, texts: list[str], max_tokens: int) -> list[list[tuple[int, int]]]:
+        self._tokenizer.enable_truncation(max_tokens)
+        self._tokenizer.no_padding()
+        return [row.offsets for row in self._tokenizer.encode_batch(texts)]
+
     def decode(self, rows: list[list[int]]) -> list[str]:
         return list(self._tokenizer.decode_batch(rows))
 

@@ -3,11 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from videoevolve.engines.hub import model_folder
-from videoevolve.engines.pretrained import load_model, load_tokenizer
-from videoevolve.engines.resident import Resident
+from videoevolve.engines.pretrained import text_model
 
 if TYPE_CHECKING:
     import torch
@@ -28,24 +26,20 @@ class EncodedQuestion:
     """Each token's range of characters in the question. A special token's is empty."""
 
 
-class QuestionEncoder:
-    def __init__(self) -> None:
-        self._model = Resident(_load_model)
-        self._tokenizer = Resident(_load_tokenizer)
+def encode_questions(questions: list[str]) -> list[EncodedQuestion]:
+    """Blocks. The model is the one in memory for the default embedder."""
+    model, tokenizer = text_model("AutoModel", MODEL)
+    import torch
 
-    def encode(self, questions: list[str]) -> list[EncodedQuestion]:
-        import torch
-
-        encodings = self._tokenizer.get().encode_batch(questions)
-        model, encoded = self._model.get(), {}
-        for batch in batches_of_one_length([len(encoding) for encoding in encodings]):
-            ids = torch.tensor([encodings[index].ids for index in batch], device=model.device)
-            with torch.no_grad():
-                layers = model(input_ids=ids, output_hidden_states=True).hidden_states
-            states = torch.cat([layers[number] for number in LAYERS], -1).to("cpu", torch.float16)
-            for index, rows in zip(batch, states, strict=True):
-                encoded[index] = EncodedQuestion(rows, encodings[index].offsets)
-        return [encoded[index] for index in range(len(questions))]
+    offsets, encoded = tokenizer.offsets(questions, MAX_TOKENS), {}
+    for batch in batches_of_one_length([len(row) for row in offsets]):
+        inputs = tokenizer.encode([questions[index] for index in batch], MAX_TOKENS)
+        with torch.no_grad():
+            layers = model(**inputs, output_hidden_states=True).hidden_states
+        states = torch.cat([layers[number] for number in LAYERS], -1).to("cpu", torch.float16)
+        for index, rows in zip(batch, states, strict=True):
+            encoded[index] = EncodedQuestion(rows, offsets[index])
+    return [encoded[index] for index in range(len(questions))]
 
 
 def batches_of_one_length(lengths: Sequence[int]) -> Iterator[list[int]]:
@@ -56,15 +50,3 @@ def batches_of_one_length(lengths: Sequence[int]) -> Iterator[list[int]]:
     for group in groups.values():
         for start in range(0, len(group), BATCH_SIZE):
             yield group[start : start + BATCH_SIZE]
-
-
-def _load_model() -> Any:
-    import torch
-
-    return load_model("AutoModel", model_folder(MODEL), torch.float32)
-
-
-def _load_tokenizer() -> Any:
-    tokenizer = load_tokenizer(model_folder(MODEL))
-    tokenizer.enable_truncation(MAX_TOKENS)
-    return tokenizer

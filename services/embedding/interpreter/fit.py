@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from videoevolve.services.embedding.interpreter.encoder import EncodedQuestion, QuestionEncoder, batches_of_one_length
+from videoevolve.services.embedding.interpreter.encoder import EncodedQuestion, batches_of_one_length, encode_questions
 from videoevolve.services.embedding.interpreter.probe import HEADS, Probe
 from videoevolve.services.embedding.interpreter.subject import QUOTES_AND_STOPS, best_subject
 from videoevolve.services.embedding.interpreter.templates import Example, Template, read_templates
@@ -38,13 +38,13 @@ def draw_count(template: Template) -> int:
     return count * (2 if template.medium == "unstated" else len(template.orders))
 
 
-def make_rows(encoder: QuestionEncoder) -> list[Row]:
+def make_rows() -> list[Row]:
     drawn = []
     for template in read_templates():
         rng = random.Random(template.text)  # so that editing one template leaves the others' examples as they were
         held_out = rng.random() < HELD_OUT_SHARE
         drawn += [(template.draw(rng), held_out) for _ in range(draw_count(template))]
-    encoded = encoder.encode([example.question for example, _ in drawn])
+    encoded = encode_questions([example.question for example, _ in drawn])
     return [
         Row(example, tokens, _targets(example, tokens), held_out)
         for (example, held_out), tokens in zip(drawn, encoded, strict=True)
@@ -115,7 +115,7 @@ def calibrate(probe: Probe, rows: list[Row]) -> dict[str, float]:
 def main() -> None:
     rng = random.Random(SEED)
     torch.manual_seed(SEED)
-    rows = make_rows(QuestionEncoder())
+    rows = make_rows()
     held_out = [row for row in rows if row.held_out]
     print(f"{len(rows)} examples, {len(held_out)} of them from held-out templates")
     temperatures = calibrate(train([row for row in rows if not row.held_out], rng), held_out)

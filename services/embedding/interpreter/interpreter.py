@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from videoevolve.core.answering.intent import Form, Intent, Medium, Order
 from videoevolve.engines.resident import Resident
-from videoevolve.services.embedding.interpreter.encoder import QuestionEncoder
+from videoevolve.services.embedding.interpreter.encoder import encode_questions
 from videoevolve.services.embedding.interpreter.subject import best_subject
 
 if TYPE_CHECKING:
@@ -15,15 +15,15 @@ class Interpreter:
     """Its models load at the first `interpret`, which blocks, and are released when idle."""
 
     def __init__(self) -> None:
-        self._encoder = QuestionEncoder()
         self._probe = Resident(_load_probe)
 
     def interpret(self, questions: list[str]) -> list[Intent]:
+        encoded = encode_questions(questions)
         import torch
 
         intents = []
         with torch.inference_mode():
-            for question, tokens in zip(questions, self._encoder.encode(questions), strict=True):
+            for question, tokens in zip(questions, encoded, strict=True):
                 logits = self._probe.get()(tokens.states[None])
                 chances = {head: row[0].softmax(-1).tolist() for head, row in logits.items() if head != "subject"}
                 intents.append(
