@@ -212,8 +212,9 @@ class Client:
         path = _existing(file)
         return self._call(lambda backend: backend.import_(path, replace))
 
-    def doctor(self) -> Diagnosis:
-        return self._call(lambda backend: backend.doctor())
+    def doctor(self, *, try_models: bool = True) -> Diagnosis:
+        """With `try_models`, each model server is sent a few real requests, of about 7,000 tokens in all."""
+        return self._call(lambda backend: backend.doctor(try_models))
 
     def close(self) -> None:
         """Free the data folder. An embedded build stops here, and goes on at the next `add`."""

@@ -65,9 +65,12 @@ def create_app(library: Library, server: ServerSettings, token: str, owner_token
         return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
 
     @app.get("/v1/doctor", response_model=Diagnosis)
-    async def doctor() -> Response:
-        """Check the models, the store, and every video's files and vectors."""
-        return json_response(await library.doctor())
+    async def doctor(try_models: bool = False) -> Response:
+        """Check the models, the store, and every video's files and vectors.
+
+        With `try_models`, each model server is sent a schema, a long prompt and a picture.
+        """
+        return json_response(await library.doctor(try_models))
 
     return app
 

@@ -3,6 +3,8 @@
 import json
 import os
 import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -100,3 +102,17 @@ def test_the_embedded_client_links_a_file_and_notices_that_it_moved(machine, fil
         assert client.video(video).file_problem is None
         client.remove(video)
         assert (client.videos(), moved.exists()) == ((), True)
+
+
+def test_add_and_ask_report_their_tokens_and_doctor_tries_the_server(machine, film):
+    def output(*arguments):
+        command = [sys.executable, "-m", "videoevolve", *arguments]
+        return subprocess.run(command, env=machine.environment, capture_output=True, text=True, check=True).stdout
+
+    added = output("add", film)
+    usage = machine.run("list")["videos"][0]["usage"]
+    assert usage["output_tokens"] > 0
+    assert f"ready ({usage['input_tokens']:,} tokens in, {usage['output_tokens']:,} out)" in added
+    assert "tokens" not in output("add", film)
+    assert "tokens in" in output("ask", film, "What happens?")
+    assert "replies follow a schema" in output("doctor")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from videoevolve.cli.output import emit, notice, one_line, say
+from videoevolve.cli.output import emit, notice, one_line, say, tokens_used
 from videoevolve.cli.session import building, missing
 from videoevolve.core.clock import timestamp
 from videoevolve.core.errors import DiskFull, InputError, ModelRejected, Unauthorized, Unavailable, VideoEvolveError
@@ -25,8 +25,7 @@ def build_each(work: Mapping[str, Callable[..., "VideoView"]], json: bool) -> No
     videos, failures = [], {}
     for name, build in work.items():
         try:
-            with building() as show:
-                video = build(on_progress=show)
+            video, was_built = _watch(build)
         except (VideoEvolveError, PermissionError) as error:
             if len(work) == 1 or isinstance(error, HOPELESS):
                 raise
@@ -35,6 +34,8 @@ def build_each(work: Mapping[str, Callable[..., "VideoView"]], json: bool) -> No
         videos.append(video)
         if not json:
             line = f"{video.id[:12]}  {timestamp(video.duration)}  {one_line(video.name)}: {video.status}"
+            if was_built and video.usage.input_tokens:
+                line += f" ({tokens_used(video.usage.input_tokens, video.usage.output_tokens)})"
             say(f"{line}, but {missing(video.gaps)}" if video.gaps else line)
     if json:
         emit(
@@ -47,3 +48,16 @@ def build_each(work: Mapping[str, Callable[..., "VideoView"]], json: bool) -> No
         notice(f"error: {failure}" if name.rpartition("/")[2] in str(failure) else f"error: {name}: {failure}")
     if failures:
         raise typer.Exit(2 if all(isinstance(e, InputError | PermissionError) for e in failures.values()) else 1)
+
+
+def _watch(build: Callable[..., "VideoView"]) -> tuple["VideoView", bool]:
+    """Shows the work's progress. Returns the video, and whether there was anything to do."""
+    was_built = False
+    with building() as show:
+
+        def on_progress(video: "VideoView") -> None:
+            nonlocal was_built
+            was_built = True
+            show(video)
+
+        return build(on_progress=on_progress), was_built

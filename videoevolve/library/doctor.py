@@ -7,6 +7,7 @@ from videoevolve.core.memory.versions import load_memory
 from videoevolve.core.ports import Services
 from videoevolve.core.videos import Video
 from videoevolve.library.catalog import Catalog
+from videoevolve.library.model_checks import served_model_checks
 from videoevolve.library.repair import lacks_keyframes
 from videoevolve.library.views import Diagnosis, DoctorCheck, valid_text
 from videoevolve.settings import Settings
@@ -16,11 +17,16 @@ class DoctorFault(VideoEvolveError):
     """Something that `doctor` found."""
 
 
-async def diagnose(services: Services, settings: Settings, catalog: Catalog) -> Diagnosis:
+async def diagnose(services: Services, settings: Settings, catalog: Catalog, try_models: bool) -> Diagnosis:
+    """With `try_models`, each model server is sent real requests, which may cost money."""
     checks = [
         DoctorCheck("settings", True, f"profile {settings.profile}, {settings.retrieval.policy} policy"),
         await _check("writer", _writer(services)),
         await _check("retrieval model", _policy(services)),
+    ]
+    if try_models and all(check.ok for check in checks):
+        checks += [await _check(subject, run()) for subject, run in served_model_checks(services, settings).items()]
+    checks += [
         await _check("embedding", _embedding(services)),
         await _check("store", _store(services)),
         await _check("files", _files(services)),

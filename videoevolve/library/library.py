@@ -99,8 +99,8 @@ class Library:
         await KeptSubtitles(self.services.frames).keep(video, None, "given", "")
         return await self.video(video.id)
 
-    async def doctor(self) -> Diagnosis:
-        return await diagnose(self.services, self.settings, self.catalog)
+    async def doctor(self, try_models: bool = False) -> Diagnosis:
+        return await diagnose(self.services, self.settings, self.catalog, try_models)
 
     async def warm(self) -> None:
         """Search once, so that no caller waits for the embedders and keyword indexes to load."""

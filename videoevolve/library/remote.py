@@ -158,8 +158,8 @@ class RemoteLibrary:
             files = {"file": ("memory", file)}
             return await self._call(VideoView, "POST", "/v1/imports", files=files, data={"replace": replace})
 
-    async def doctor(self) -> Diagnosis:
-        return await self._call(Diagnosis, "GET", "/v1/doctor")
+    async def doctor(self, try_models: bool = False) -> Diagnosis:
+        return await self._call(Diagnosis, "GET", "/v1/doctor", params={"try_models": try_models})
 
     async def close(self) -> None:
         await self._http.aclose()

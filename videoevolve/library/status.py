@@ -16,7 +16,7 @@ from videoevolve.library.ingest import recipe_id
 from videoevolve.library.locks import VideoLocks
 from videoevolve.library.repair import RepairingIngest
 from videoevolve.library.subtitles import KeptSubtitles
-from videoevolve.library.views import VideoView, valid_text
+from videoevolve.library.views import BuildUsage, VideoView, valid_text
 
 UNDER_WAY = ("queued", "building")
 STOPPED = "the build was stopped; add the video again to go on from where it was"
@@ -115,6 +115,7 @@ class StatusReader:
             language=published.language if published else "",
             damage=damage and valid_text(damage),
             subtitles_problem=changes,
+            usage=BuildUsage(video.progress.input_tokens, video.progress.output_tokens),
         )
 
     async def _subtitle_change(self, video: Video, holding: Holding) -> str | None:

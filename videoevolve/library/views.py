@@ -16,6 +16,14 @@ def valid_text(text: str) -> str:
 
 
 @dataclass(frozen=True, slots=True)
+class BuildUsage:
+    """The tokens that model servers counted for a video's latest build."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+@dataclass(frozen=True, slots=True)
 class VideoView:
     """`version_id` is the published memory, which is served even while a new one builds or after that fails.
 
@@ -48,6 +56,7 @@ class VideoView:
     """Which of the files that we keep for the video cannot be read. `rebuild` mends them."""
     subtitles_problem: str | None = None
     """Says so where the subtitle file beside the video is new, or has changed since the video was added."""
+    usage: BuildUsage = BuildUsage()
 
 
 @dataclass(frozen=True, slots=True)
