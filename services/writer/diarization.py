@@ -44,7 +44,6 @@ class _Voices:
     def __init__(self, segmenter: Segmenter, known: tuple[Voice, ...]) -> None:
         self._segmenter = segmenter
         self._samples = [[samples_of(pcm) for pcm in voice.samples] for voice in known]
-        self._latest_first = list(range(len(known)))
 
     def known(self) -> tuple[Voice, ...]:
         return tuple(Voice(tuple(map(pcm_of, samples))) for samples in self._samples)
@@ -59,16 +58,18 @@ class _Voices:
             return None
         if may_learn and len(self._samples[voice]) < SAMPLES_PER_VOICE:
             self._samples[voice].append(sample)
-        self._latest_first = [voice, *(other for other in self._latest_first if other != voice)]
         return voice
 
     def _best_match(self, sample: Samples) -> int | None:
-        """Tries each voice's first sample before any voice's second, and stops as soon as one matches well."""
+        """Tries each voice's first sample before any voice's second, and stops as soon as one matches well.
+
+        Older voices go first, so that a voice made by mistake from one odd moment never takes over its speaker.
+        """
         scores: dict[int, float] = {}
         for place in range(SAMPLES_PER_VOICE):
-            for voice in self._latest_first:
-                if place < len(self._samples[voice]):
-                    score = self._segmenter.similarity(self._samples[voice][place], sample)
+            for voice, known in enumerate(self._samples):
+                if place < len(known):
+                    score = self._segmenter.similarity(known[place], sample)
                     if score >= SURELY_SAME_VOICE:
                         return voice
                     scores[voice] = max(score, scores.get(voice, 0.0))
