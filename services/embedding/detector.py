@@ -2,14 +2,14 @@
 
 import io
 import json
+from functools import cached_property
 from typing import Any
 
 from videoevolve.core.errors import InputError
 from videoevolve.core.ports.reading import Detections
 from videoevolve.core.retrieval.evidence import Box
-from videoevolve.engines.hub import CONFIGS, first_line, model_folder, pick_device, pick_dtype
-from videoevolve.engines.pretrained import load_model
-from videoevolve.engines.resident import Resident
+from videoevolve.engines.hub import CONFIGS, first_line, model_folder
+from videoevolve.engines.pretrained import shared_model
 
 LOWEST_SCORE = 0.1
 UNUSED_LABEL = "N/A"
@@ -19,7 +19,6 @@ UNUSED_LABEL = "N/A"
 class Detector:
     def __init__(self, name: str) -> None:
         self._name = name
-        self._loaded = Resident(self._load)
 
     def labels(self) -> tuple[str, ...]:
         """Reads the model's configuration, and none of its weights."""
@@ -30,7 +29,7 @@ class Detector:
         return [self._detect(jpeg) for jpeg in jpegs]
 
     def _detect(self, jpeg: bytes) -> Detections:
-        model, processor = self._loaded.get()
+        model, processor = shared_model("AutoModelForObjectDetection", self._name), self._processor
         import torch
         from PIL import Image
 
@@ -47,10 +46,8 @@ class Detector:
         boxes = [Box(model.config.id2label[label], score, *corners) for label, score, corners in rows]
         return Detections(tuple(sorted(boxes, key=lambda box: -box.score)))
 
-    def _load(self) -> tuple[Any, Any]:
-        folder = model_folder(self._name)
-        model = load_model("AutoModelForObjectDetection", folder, pick_dtype("auto", pick_device()))
-        import torch
+    @cached_property
+    def _processor(self) -> Any:
         from transformers import AutoImageProcessor
 
-        return model.to(memory_format=torch.channels_last), AutoImageProcessor.from_pretrained(folder)
+        return AutoImageProcessor.from_pretrained(model_folder(self._name))

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from videoevolve.core.ports.reading import Entailment, ShortAnswer
 from videoevolve.core.rewards import LETTERS
-from videoevolve.engines.hub import model_folder, pick_device, pick_dtype
-from videoevolve.engines.pretrained import load_model, load_tokenizer
-from videoevolve.engines.resident import Resident
+from videoevolve.engines.pretrained import text_model
+from videoevolve.engines.tokenizer_process import TokenizerProcess
 
 if TYPE_CHECKING:
     import torch
@@ -23,17 +22,16 @@ REFUSAL = "unanswerable"
 class Reader:
     def __init__(self, name: str) -> None:
         self._name = name
-        self._loaded = Resident(self._load)
 
     def extract(self, question: str, context: str) -> ShortAnswer | None:
         """The reader is offered a refusal and then kept from it, so one pass gives its doubt and its best answer."""
-        model, tokenizer = self._loaded.get()
+        model, tokenizer = self._loaded()
         import torch
 
         request = f'Read this and answer the question. If the question is unanswerable, say "{REFUSAL}".'
         if (prompt := self._encode(f"{request}\n\n{context}\n\n{question}")) is None:
             return None
-        refusal = tokenizer.encode(REFUSAL).ids[0]
+        refusal = tokenizer.token_ids([REFUSAL])[0][0]
         with torch.inference_mode():
             output = model.generate(
                 prompt,
@@ -47,7 +45,7 @@ class Reader:
         logprobs = torch.cat(output.logits).float().log_softmax(-1)
         refused = min(max(float(logprobs[0, refusal].exp()), 1e-4), 1 - 1e-4)
         logprob = float(logprobs[range(len(ids)), ids].sum()) - math.log(1 - refused)
-        return ShortAnswer(tokenizer.decode(ids).strip(), math.log((1 - refused) / refused), logprob)
+        return ShortAnswer(tokenizer.decode([ids])[0].strip(), math.log((1 - refused) / refused), logprob)
 
     def choose(self, question: str, context: str, options: Sequence[str]) -> tuple[float, ...]:
         letters = LETTERS[: len(options)]
@@ -65,29 +63,24 @@ class Reader:
 
     def _first_word(self, text: str, words: Sequence[str]) -> tuple[float, ...]:
         """The log-probability, among these words, that the reply begins with each."""
-        model, tokenizer = self._loaded.get()
+        model, tokenizer = self._loaded()
         import torch
 
         if (prompt := self._encode(text)) is None:
             return ()
         # The last token of a word, since a rare letter is spelled as a space and then itself.
-        ids = [tokenizer.encode(word, add_special_tokens=False).ids[-1] for word in words]
+        ids = [word_ids[-1] for word_ids in tokenizer.token_ids(words)]
         start = torch.tensor([[model.config.decoder_start_token_id]], device=model.device)
         with torch.inference_mode():
             logits = model(input_ids=prompt, decoder_input_ids=start, use_cache=False).logits[0, 0, ids]
         return tuple(logits.float().log_softmax(-1).tolist())
 
     def _encode(self, text: str) -> "torch.Tensor | None":
-        model, tokenizer = self._loaded.get()
-        import torch
-
-        ids = tokenizer.encode(text).ids
-        if ids.count(tokenizer.token_to_id("<unk>")) > MOST_UNKNOWN * len(ids):
+        _, tokenizer = self._loaded()
+        ids = tokenizer.encode([text], MAX_TOKENS, truncation_side="left")["input_ids"]  # the question comes last
+        if ids[0].tolist().count(tokenizer.token_id("<unk>")) > MOST_UNKNOWN * ids.numel():
             return None
-        return torch.tensor([ids], device=model.device)
+        return ids
 
-    def _load(self) -> tuple[Any, Any]:
-        folder = model_folder(self._name)
-        tokenizer = load_tokenizer(folder)
-        tokenizer.enable_truncation(MAX_TOKENS, direction="left")  # the question comes last
-        return load_model("AutoModelForSeq2SeqLM", folder, pick_dtype("auto", pick_device())), tokenizer
+    def _loaded(self) -> tuple[Any, TokenizerProcess]:
+        return text_model("AutoModelForSeq2SeqLM", self._name)

@@ -73,7 +73,7 @@ def load_model(kind: str, folder: Path, dtype: "str | torch.dtype") -> Any:
         raise ModelRejected(f"The model in {folder} could not be loaded: it has no {missing[0]}")
     device = pick_device()
     _convert(model, pick_dtype(dtype, device) if isinstance(dtype, str) else dtype)
-    return model.to(device).eval()
+    return model.to(device, memory_format=torch.channels_last).eval()  # convolutions run fastest in this layout
 
 
 def _convert(model: Any, dtype: "torch.dtype") -> None:

@@ -13,7 +13,7 @@ import weakref
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, cast
+from typing import IO, TYPE_CHECKING, Any, Literal, cast
 
 from videoevolve.core.errors import ModelRejected, Unavailable
 from videoevolve.engines.hub import pick_device
@@ -43,18 +43,28 @@ class TokenizerProcess:
         max_tokens: int,
         *,
         pad_to_max: bool = False,
-        special_tokens: bool = True,
+        truncation_side: Literal["left", "right"] = "right",
     ) -> dict[str, "torch.Tensor"]:
         """A model's keyword arguments for texts or pairs of texts, padded on the right and placed on its device."""
         import torch
 
-        inputs = self._call("encode", list(texts), max_tokens, pad_to_max, special_tokens)
+        inputs = self._call("encode", list(texts), max_tokens, pad_to_max, truncation_side)
         return {name: torch.tensor(rows, dtype=torch.long, device=pick_device()) for name, rows in inputs.items()}
 
+    def token_ids(self, texts: Sequence[str]) -> list[list[int]]:
+        """The ids of each whole text, with no special tokens and no padding."""
+        rows: list[list[int]] = self._call("token_ids", list(texts))
+        return rows
+
+    def token_id(self, token: str) -> int | None:
+        """The id of one entry of the vocabulary, or None if there is no such entry."""
+        found: int | None = self._call("token_id", token)
+        return found
+
     def offsets(self, texts: Sequence[str], max_tokens: int) -> list[list[tuple[int, int]]]:
-        """Each token's range of characters in its text, without padding. A special token's range is empty."""
-        offsets: list[list[tuple[int, int]]] = self._call("offsets", list(texts), max_tokens)
-        return offsets
+        """The range of characters behind each token that `encode` gives, except its padding."""
+        rows: list[list[tuple[int, int]]] = self._call("offsets", list(texts), max_tokens)
+        return rows
 
     def decode(self, rows: list[list[int]]) -> list[str]:
         """The text of each row of token ids, without special tokens."""

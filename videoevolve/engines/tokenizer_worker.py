@@ -18,14 +18,23 @@ class TokenizerCalls:
         self._tokenizer.encode_special_tokens = True  # a user's text that spells `</s>` stays text
         self._pad_id = self._tokenizer.token_to_id(pad_token) or 0
 
-    def encode(self, texts: list[Any], max_tokens: int, pad_to_max: bool, special_tokens: bool) -> dict[str, Any]:
-        self._tokenizer.enable_truncation(max_tokens)
+    def encode(self, texts: list[Any], max_tokens: int, pad_to_max: bool, truncation_side: str) -> dict[str, Any]:
+        self._tokenizer.enable_truncation(max_tokens, direction=truncation_side)
         self._tokenizer.enable_padding(pad_id=self._pad_id, length=max_tokens if pad_to_max else None)
-        rows = self._tokenizer.encode_batch_fast(texts, add_special_tokens=special_tokens)
+        rows = self._tokenizer.encode_batch_fast(texts)
         inputs = {"input_ids": [row.ids for row in rows], "attention_mask": [row.attention_mask for row in rows]}
         if any(any(row.type_ids) for row in rows):  # models that do not tell a pair's halves apart take no such input
             inputs["token_type_ids"] = [row.type_ids for row in rows]
         return inputs
+
+    def token_ids(self, texts: list[str]) -> list[list[int]]:
+        self._tokenizer.no_truncation()
+        self._tokenizer.no_padding()
+        return [row.ids for row in self._tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
+
+    def token_id(self, token: str) -> int | None:
+        found: int | None = self._tokenizer.token_to_id(token)
+        return found
 
     def offsets(self, texts: list[str], max_tokens: int) -> list[list[tuple[int, int]]]:
         self._tokenizer.enable_truncation(max_tokens)
