@@ -4,7 +4,6 @@ from pathlib import Path
 
 from videoevolve.core.media import FileChapter
 from videoevolve.services.frames.container import open_media
-from videoevolve.services.frames.tables import PICTURE, SOUND
 from videoevolve.services.frames.timeline import SECOND
 
 MAX_CHAPTERS = 2000
@@ -13,7 +12,7 @@ MAX_TITLE_CHARS = 200
 
 def read_chapters(path: Path, duration: float) -> tuple[FileChapter, ...]:
     """In order, on the player's clock. Of those that start together the first is kept, and none past the end."""
-    with open_media(path, glance=True, unread=(PICTURE, SOUND)) as container:
+    with open_media(path, glance=True) as container:
         listed, origin = container.chapters(), (container.start_time or 0) / SECOND
     titles: dict[float, str] = {}
     for chapter in listed[:MAX_CHAPTERS]:

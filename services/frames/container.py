@@ -12,7 +12,6 @@ from av.video.stream import VideoStream
 from videoevolve.core.errors import UnreadableMedia
 from videoevolve.core.languages import preference
 from videoevolve.core.limits import MAX_PIXELS
-from videoevolve.services.frames.tables import Abridged, Kinds, long_tracks
 
 MIME = {
     "mov": "video/mp4", "matroska": "video/x-matroska", "avi": "video/x-msvideo", "mpegts": "video/mp2t",
@@ -45,16 +44,14 @@ CAUSES = (
 )
 
 
-def open_media(path: Path, name: str = "the video", *, glance: bool = False, unread: Kinds = ()) -> InputContainer:
-    """A `glance` decodes nothing. Tracks of the `unread` kinds are listed, but may give only their first packets."""
+def open_media(path: Path, name: str = "the video", *, glance: bool = False) -> InputContainer:
+    """A `glance` decodes nothing."""
     # So that damage does not shift every time: AVI follows its index, and MP4 fragments are read one by one.
     flags = "+ignidx" if is_fragmented(path) else "+sortdts"
     allowed = {"format_whitelist": ",".join(MIME), "protocol_whitelist": "file", "fflags": flags}
     options = DECODER_OPTIONS | ({"codec_whitelist": "none"} if glance else {})
-    spared = [track for track in long_tracks(path) if track.kind in unread] if unread else []
     try:
-        file = Abridged(path, spared) if spared else f"file:{path}"
-        return av.open(file, "r", container_options=allowed, options=options, metadata_errors="replace")
+        return av.open(f"file:{path}", "r", container_options=allowed, options=options, metadata_errors="replace")
     except av.FFmpegError:
         raise refusal(path, name) from None
 

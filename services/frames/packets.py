@@ -15,7 +15,6 @@ from av.video.codeccontext import VideoCodecContext
 
 from videoevolve.services.frames.container import demuxer, open_media, read_only
 from videoevolve.services.frames.index import Index
-from videoevolve.services.frames.tables import SOUND
 from videoevolve.services.frames.timeline import SECOND, packets
 
 SEEK_BY_BYTE = ("mpegts", "mpeg", "h264", "hevc", "m4v", "mpegvideo")
@@ -87,7 +86,7 @@ class DemuxedPackets:
         return None
 
     def _rewind(self) -> None:
-        self._container = open_media(self._path, unread=(SOUND,))
+        self._container = open_media(self._path)
         self._stream = self._container.streams[self._which]
         read_only(self._container, self._stream)
         self._packets = packets(self._container, self._stream)

@@ -20,7 +20,6 @@ from videoevolve.services.frames.index import BLOCK, HIDDEN, KEY, PACKET, UNKNOW
 from videoevolve.services.frames.picture import orientation
 from videoevolve.services.frames.reader import Reader, coding_of
 from videoevolve.services.frames.source import Coding, Geometry, Probe
-from videoevolve.services.frames.tables import PICTURE, SOUND, long_tracks
 from videoevolve.services.frames.timeline import SECOND, may_restart, micros, packets, timed_packets
 
 LIMIT = micros(MAX_DURATION)
@@ -30,13 +29,8 @@ PLACEHOLDER = 16
 
 def probe(path: Path, name: str) -> tuple[Probe, Index]:
     """The media's id is left empty. Raises UnreadableMedia or TooLarge, with `name` in the message."""
-    tracks = long_tracks(path)
-    if any(track.seconds > MAX_DURATION + 1 for track in tracks):
-        raise _too_long(name)
     _check_limits(path, name)
-    # The sound is read only for where it ends.
-    longest = max(tracks, key=lambda track: track.seconds + (track.kind == PICTURE), default=None)
-    with open_media(path, name, unread=(SOUND,) if longest and longest.kind == PICTURE else ()) as container:
+    with open_media(path, name) as container:
         video, audio = picture_stream(container), sound_stream(container)
         if video and not video.codec_context:
             raise UnreadableMedia(f"{name} holds video in a codec that cannot be decoded")
@@ -68,7 +62,7 @@ def probe(path: Path, name: str) -> tuple[Probe, Index]:
 
 def _check_limits(path: Path, name: str) -> None:
     """From the headers and one seek, with no decoder, so that a huge file is refused at once."""
-    with open_media(path, name, glance=True, unread=(PICTURE, SOUND)) as container:
+    with open_media(path, name, glance=True) as container:
         video = picture_stream(container)
         if video and video.codec_context and video.width * video.height > MAX_PIXELS:
             raise TooLarge(f"{name} is {video.width}x{video.height}, and the limit is 8K ({MAX_PIXELS:,} pixels)")

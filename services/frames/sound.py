@@ -15,7 +15,6 @@ from videoevolve.core.languages import language_code
 from videoevolve.core.media import SAMPLE_RATE, Sound, SoundTrack
 from videoevolve.services.frames.channels import downmix
 from videoevolve.services.frames.container import open_media, picture_stream, read_only, sound_stream
-from videoevolve.services.frames.tables import PICTURE, SOUND
 from videoevolve.services.frames.timeline import SECOND, may_restart, timed_packets
 
 LONGEST, SHORTEST = 30 * SAMPLE_RATE, 20 * SAMPLE_RATE
@@ -27,7 +26,7 @@ WIDTH = 4
 
 def sound_tracks(path: Path, language: str) -> tuple[SoundTrack, ...]:
     """Every track that can be decoded, beginning with the one that a player would choose for this language."""
-    with open_media(path, unread=(PICTURE, SOUND)) as container:
+    with open_media(path) as container:
         main = sound_stream(container, language)
         if not main:
             return ()
@@ -96,7 +95,7 @@ def _two_channels(frame: AudioFrame) -> bytes:
 
 def _samples(path: Path, start: float, language: str, track: int) -> Iterator[tuple[int, bytes]]:
     """Converted samples, each run with the position of its first. Damaged packets are left out."""
-    with open_media(path, unread=(PICTURE,)) as container:
+    with open_media(path) as container:
         if not 0 <= track <= len(container.streams.audio):
             raise InputError(f"the video has no sound track {track}")
         audio = container.streams.audio[track - 1] if track else sound_stream(container, language)

@@ -17,7 +17,6 @@ from av.subtitles.subtitle import AssSubtitle
 from videoevolve.core.media import Cue
 from videoevolve.services.frames.container import open_media, picture_stream, read_only
 from videoevolve.services.frames.subtitles.formats import ass_text
-from videoevolve.services.frames.tables import PICTURE, SOUND
 from videoevolve.services.frames.timeline import SECOND, timed_packets
 
 MARK = b"GA94\x03"
@@ -30,7 +29,7 @@ def closed_captions(path: Path) -> Iterator[Cue]:
     if not _is_captioned(path):
         return
     data, end = [], 0
-    with open_media(path, unread=(SOUND,)) as container:
+    with open_media(path) as container:
         for start, stop, codes in _carried(container):
             end = max(end, stop)
             data += [(start, codes)] if codes else []
@@ -58,7 +57,7 @@ def _shows(triples: bytes) -> bool:
 
 
 def _is_captioned(path: Path) -> bool:
-    with open_media(path, glance=True, unread=(PICTURE, SOUND)) as container:
+    with open_media(path, glance=True) as container:
         return any(codes is not None for _, _, codes in islice(_carried(container), PATIENCE))
 
 

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from videoevolve.core.media import Cue
 from videoevolve.services.frames.container import open_media, picture_stream
-from videoevolve.services.frames.tables import PICTURE, SOUND
 
 HOUR = 3600
 TIME_ZONE_STEP = 900
@@ -29,7 +28,7 @@ class VideoClock:
 
 
 def video_clock(path: Path) -> VideoClock:
-    with open_media(path, glance=True, unread=(PICTURE, SOUND)) as container:
+    with open_media(path, glance=True) as container:
         picture = picture_stream(container)
         rate = float(picture.average_rate or picture.guessed_rate or 0) if picture else 0.0
         tags = [container.metadata, *(stream.metadata for stream in container.streams)]

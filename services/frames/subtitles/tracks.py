@@ -19,7 +19,6 @@ from videoevolve.services.frames.subtitles.captions import closed_captions
 from videoevolve.services.frames.subtitles.cues import USUAL_LENGTH, inside_video, tidy, voiced_cues
 from videoevolve.services.frames.subtitles.formats import ass_text
 from videoevolve.services.frames.subtitles.ttml import ttml_cues
-from videoevolve.services.frames.tables import PICTURE, SOUND
 from videoevolve.services.frames.timeline import SECOND, timed_packets
 
 TEXT_CODECS = ("srt", "subrip", "text", "webvtt", "ass", "ssa", "mov_text")
@@ -35,7 +34,7 @@ def read_track(path: Path, language: str, duration: float) -> Transcript:
     Where all are in others, speech is the way to the language, unless the sound is in another too. A forced track
     or one of telemetry is taken only where no track holds the speech, and its cues are marked as asides.
     """
-    with open_media(path, glance=True, unread=(PICTURE, SOUND)) as container:
+    with open_media(path, glance=True) as container:
         tracks = [stream for stream in container.streams if _codec(stream) in (*TEXT_CODECS, UNKNOWN)]
         tracks.sort(key=lambda stream: rank(stream, language), reverse=True)
         choices = [(stream.index, stream.language or "", _is_forced(stream)) for stream in tracks]
@@ -49,7 +48,7 @@ def read_track(path: Path, language: str, duration: float) -> Transcript:
         return Transcript(notices=(f"The {problem}, so its speech is used",))
     asides = []
     for index, label, forced in fitting:
-        with open_media(path, unread=(PICTURE, SOUND)) as container:
+        with open_media(path) as container:
             cues = tidy(_cues(container, container.streams[index]))
         track = with_asides_marked(inside_video(cues, duration), forced=forced)
         if track.cues and track.cues[0].source != "aside":
