@@ -11,8 +11,10 @@ from functools import wraps
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
+import msgspec
+
 from videoevolve.core.codec import FORMAT_VERSION, dumps, loads
-from videoevolve.core.errors import DiskFull, NotFound, Unavailable, UnknownFormat, underlying
+from videoevolve.core.errors import Damaged, DiskFull, NotFound, Unavailable, UnknownFormat, underlying
 from videoevolve.core.videos import Video
 from videoevolve.services.store.backends import Change, Points, Records
 from videoevolve.services.store.sqlite import SqliteRecords
@@ -144,7 +146,10 @@ class Database:
 
     def read(self, table: str, key: str, kind: type[T]) -> T | None:
         data = self.records.get(table, key)
-        return None if data is None else loads(data, kind)
+        try:
+            return None if data is None else loads(data, kind)
+        except msgspec.DecodeError:
+            raise Damaged(f"the record {key} in {table} is damaged; remove its video and add it again") from None
 
     def read_all(self, table: str, kind: type[T]) -> dict[str, T]:
         return {key: loads(data, kind) for key, data in self.records.rows(table).items()}

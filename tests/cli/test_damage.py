@@ -1,6 +1,8 @@
 """One damaged video, or damaged vectors, among sound ones."""
 
 import os
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -68,3 +70,12 @@ def test_doctor_finds_a_cut_vector_file_and_reindex_mends_it(machine, damaged):
     machine.here("reindex")
     assert machine.here("doctor", "--json")["ok"]
     assert machine.here("search", "lantern", "--json")["hits"] == hits
+
+
+def test_a_damaged_memory_is_named_and_can_be_removed(machine, damaged):
+    video = machine.here("list", "--json")["videos"][0]
+    with closing(sqlite3.connect(machine.home / "store/records.sqlite")) as database, database:
+        database.execute("UPDATE records SET value = substr(value, 1, 99) WHERE tab = ?", (f"bases:{video['id']}",))
+    assert faults(machine) == ["colours.mp4"]
+    machine.here("remove", "colours")
+    assert machine.here("doctor", "--json")["ok"]

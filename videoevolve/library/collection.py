@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 ROUND_SECONDS = 300.0
 IN_FLIGHT_SECONDS = 3600.0
 """How long an upload or an import may stand still before it counts as abandoned."""
-DUE_PER_BUILD = 4
+DUE_AT_ONCE = 4
 """A build makes at most one video due, so this many keep up without making a build's cost grow with the library."""
 DUE_PER_ROUND = 1000
 
@@ -56,10 +56,12 @@ class Collector:
         if self._alone:
             with _postponing():
                 await self._leftovers(0.0)
+            await self.collect_some()
 
-    async def after_build(self) -> None:
+    async def collect_some(self) -> None:
+        """For a few of the videos whose replaced versions have expired."""
         with _postponing():
-            await self._keyframes(await self._store.collect_due(DUE_PER_BUILD))
+            await self._keyframes(await self._store.collect_due(DUE_AT_ONCE))
 
     async def run_rounds(self) -> None:
         """For a server. Its first round looks at every video's keyframes, and later ones at those that are due."""

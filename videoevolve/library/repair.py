@@ -49,7 +49,7 @@ class RepairingIngest(Ingest):
         video = await super().attempt(job)
         async with self._locks.of(video.id):
             await KeptSubtitles(self._services.frames).settle(video)
-        await self._collector.after_build()
+        await self._collector.collect_some()
         return video
 
     async def _restore_keyframes(self, video: Video) -> None:
