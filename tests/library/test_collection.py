@@ -26,7 +26,7 @@ async def upload(library, path, subtitles=None):
 
 
 async def builds_ended():
-    await asyncio.gather(*asyncio.all_tasks() - {asyncio.current_task()})
+    await asyncio.gather(*asyncio.all_tasks() - {asyncio.current_task()}, return_exceptions=True)
 
 
 async def test_an_upload_that_an_older_backup_does_not_know_is_kept(library, film, tmp_path):

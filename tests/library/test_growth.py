@@ -31,7 +31,7 @@ async def rows_read_by_an_add(home, film, others):
         library = Library(wiring.services, wiring.settings, wiring, queued=False)
         await library.collector.at_opening()
         video = await library.add(film, None, "", None)
-        await asyncio.gather(*asyncio.all_tasks() - {asyncio.current_task()})
+        await asyncio.gather(*asyncio.all_tasks() - {asyncio.current_task()}, return_exceptions=True)
         assert (await library.video(video.id)).status == "ready"
         return records.rows_read
 
