@@ -78,18 +78,15 @@ class EdgePoints:
             return [((point.payload or {})[layout.KEY], point.score) for point in found]
 
     def drop(self, shelves: Sequence[Shelf]) -> None:
-        request = edge.ScrollRequest(limit=edge_shards.PAGE, filter=layout.selection(edge, shelves), with_vector=True)
-        with self._writing, self._shard(self._path(shelves[0])) as shard:
-            if not shard:
-                return
-            self._need(OPENING_ROOM)
-            # A deleted vector stays in the files until its segment is rewritten, so it is overwritten first.
-            while page := shard.scroll(request)[0]:
-                shard.update(edge.UpdateOperation.update_vectors([_zeroed(record) for record in page]))
-                shard.update(edge.UpdateOperation.delete_points([record.id for record in page]))
-            shard.flush()
-            if self._free() > WRITING_ROOM + _disk_use(self._folder):
-                shard.optimize()
+        path = self._path(shelves[0])
+        with self._writing:
+            try:
+                self._erase(path, shelves)
+            except BrokenIndex:
+                if not self._fault(path):
+                    raise
+                self._create(path, None)
+                self._erase(path, shelves)
 
     def problems(self) -> tuple[str, ...]:
         paths = sorted(path for path in self._folder.glob(f"{layout.PREFIX}*") if path.is_dir() and not path.suffix)
@@ -118,6 +115,20 @@ class EdgePoints:
             shard.update(operation)
             shard.flush()
 
+    def _erase(self, path: Path, shelves: Sequence[Shelf]) -> None:
+        request = edge.ScrollRequest(limit=edge_shards.PAGE, filter=layout.selection(edge, shelves), with_vector=True)
+        with self._shard(path) as shard:
+            if not shard:
+                return
+            self._need(OPENING_ROOM)
+            # A deleted vector stays in the files until its segment is rewritten, so it is overwritten first.
+            while page := shard.scroll(request)[0]:
+                shard.update(edge.UpdateOperation.update_vectors([_zeroed(record) for record in page]))
+                shard.update(edge.UpdateOperation.delete_points([record.id for record in page]))
+            shard.flush()
+            if self._free() > WRITING_ROOM + _disk_use(self._folder):
+                shard.optimize()
+
     def _fault(self, path: Path) -> str | None:
         """What is wrong with a shard, after reading all of it."""
         try:
@@ -129,7 +140,7 @@ class EdgePoints:
             return str(error)
         return None
 
-    def _create(self, path: Path, dimensions: int) -> None:
+    def _create(self, path: Path, dimensions: int | None) -> None:
         self._need(WRITING_ROOM + _disk_use(path))
         with self._opening, edge_shards.named_errors(path):
             edge_shards.create(path, dimensions, self._shards.pop(path, None))

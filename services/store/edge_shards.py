@@ -37,38 +37,32 @@ def named_errors(path: Path) -> Iterator[None]:
         raise BrokenIndex(f"the vectors in {path} are unusable ({error}); run `videoevolve reindex`") from error
 
 
-def create(path: Path, dimensions: int, source: edge.EdgeShard | None = None) -> None:
+def create(path: Path, dimensions: int | None, source: edge.EdgeShard | None = None) -> None:
     """Make a shard in place of any that is there, with the points of `source` that can still be read.
 
-    `source` is closed. The shard gets its name last, so one that a crash interrupted is never loaded.
+    `source` is closed. With neither `dimensions` nor such points, no shard is left. The shard gets its name last, so
+    one that a crash interrupted is never loaded.
     """
     unfinished, discarded = path.with_suffix(".new"), path.with_suffix(".old")
     for leftover in (unfinished, discarded):
         shutil.rmtree(leftover, ignore_errors=True)
-    unfinished.mkdir(parents=True)
-    config = edge.EdgeConfig(
-        # Cold vectors are read when a search needs them, so opening a shard does not cost more as it grows.
-        vectors={VECTOR: edge.EdgeVectorParams(dimensions, edge.Distance.Dot, memory=edge.Memory.Cold)},
-        optimizers=edge.EdgeOptimizersConfig(indexing_threshold=0, default_segment_number=1),
-        max_search_threads=1,  # one segment is one task, and the other threads would only spin
-        wal_enabled=False,
-    )
-    shard = edge.EdgeShard.create(str(unfinished), config)
-    shard.update(edge.UpdateOperation.create_field_index(layout.TENANT, edge.KeywordIndexParams(is_tenant=True)))
-    shard.update(edge.UpdateOperation.create_field_index(layout.KIND, edge.KeywordIndexParams()))
-    for ids in _pages_of_ids(source) if source else ():
-        assert source
-        points = [point(each.id, _vector(each), each.payload) for each in _sound_records(source, ids, path)]
-        shard.update(edge.UpdateOperation.upsert_points(points))
-    shard.flush()
-    shard.close()
+    shard = _new_shard(unfinished, dimensions) if dimensions else None
     if source:
+        for ids in _pages_of_ids(source):
+            if records := list(_sound_records(source, ids, path)):
+                shard = shard or _new_shard(unfinished, len(_vector(records[0])))
+                points = [point(record.id, _vector(record), record.payload) for record in records]
+                shard.update(edge.UpdateOperation.upsert_points(points))
         with suppress(BrokenIndex), named_errors(path):
             source.close()
+    if shard:
+        shard.flush()
+        shard.close()
     if path.exists():
         log.warning("replaced %s, which was damaged; `videoevolve reindex` restores the vectors that it lost", path)
         path.rename(discarded)
-    unfinished.rename(path)
+    if shard:
+        unfinished.rename(path)
     shutil.rmtree(discarded, ignore_errors=True)
 
 
@@ -101,6 +95,21 @@ def check(shard: edge.EdgeShard) -> None:
     for ids in _pages_of_ids(shard):
         if len(intact(shard, ids)) < len(ids):
             raise ValueError("some have been cut off")
+
+
+def _new_shard(path: Path, dimensions: int) -> edge.EdgeShard:
+    path.mkdir(parents=True)
+    config = edge.EdgeConfig(
+        # Cold vectors are read when a search needs them, so opening a shard does not cost more as it grows.
+        vectors={VECTOR: edge.EdgeVectorParams(dimensions, edge.Distance.Dot, memory=edge.Memory.Cold)},
+        optimizers=edge.EdgeOptimizersConfig(indexing_threshold=0, default_segment_number=1),
+        max_search_threads=1,  # one segment is one task, and the other threads would only spin
+        wal_enabled=False,
+    )
+    shard = edge.EdgeShard.create(str(path), config)
+    shard.update(edge.UpdateOperation.create_field_index(layout.TENANT, edge.KeywordIndexParams(is_tenant=True)))
+    shard.update(edge.UpdateOperation.create_field_index(layout.KIND, edge.KeywordIndexParams()))
+    return shard
 
 
 def _pages_of_ids(shard: edge.EdgeShard) -> Iterator[list[Any]]:

@@ -39,3 +39,19 @@ async def test_a_cut_file_is_found_and_indexing_again_mends_it(opened, tmp_path,
         for shelf in shelves.values():
             found = await store.nearest((shelf,), (), VECTORS[:1], len(KEYS))
             assert found.scores == pytest.approx(np.sort(VECTORS @ VECTORS[0])[::-1], abs=1e-3)
+
+
+@pytest.mark.parametrize("file", FILES)
+async def test_a_video_can_be_deleted_from_a_damaged_shard_and_indexed_again(opened, tmp_path, file):
+    video = video_of()
+    shelf = Shelf("text", video.id, "base")
+    async with opened() as store:
+        await store.add_video(video)
+        await index(store, shelf)
+    os.truncate(next((tmp_path / "store/vectors").rglob(file)), 4)
+
+    async with opened() as store:
+        await store.delete_video(video.id)
+        await store.add_video(video)
+        await index(store, shelf)
+        assert (await store.problems(), await store.count_points((shelf,))) == ((), (len(KEYS),))
