@@ -23,6 +23,7 @@ from videoevolve.library.builds import cancel
 from videoevolve.library.catalog import PAGE
 from videoevolve.library.disk import HEX_NAME
 from videoevolve.library.names import named
+from videoevolve.library.speech_options import speech_options
 from videoevolve.library.status import UNDER_WAY
 from videoevolve.library.subtitles import Origin, SubtitleFile, read_subtitles
 from videoevolve.library.views import Diagnosis, Estimate, MemoryView, SearchResult, VideoView
@@ -67,21 +68,34 @@ class Client:
         subtitles: File | None = None,
         language: str = "",
         augment: Strategy | None = None,
+        terms: Sequence[str] = (),
+        ignore_subtitles: bool = False,
         wait: bool = True,
         on_progress: OnProgress | None = None,
     ) -> VideoView:
-        """Write a video into memory. A subtitle file beside it is used, unless others are or have been given."""
+        """Write a video into memory. A subtitle file beside it is used, unless others are or have been given.
+
+        `terms` are names and jargon that speech recognition should know. With `ignore_subtitles`, all speech is
+        recognised, whatever subtitles lie beside the video or in it.
+        """
         path = _existing(file)
         given = _existing(subtitles) if subtitles else None
+        speech = speech_options(terms, ignore_subtitles, subtitles_given=given is not None)
 
         async def start(backend: Backend) -> VideoView:
             words, origin = await _chosen_subtitles(backend, path, given, language)
-            return await backend.add(path, words, language, augment, origin)
+            return await backend.add(path, None if ignore_subtitles else words, language, augment, origin, speech)
 
         return self._build(start, wait, on_progress)
 
     def estimate(
-        self, file: File, *, subtitles: File | None = None, language: str = "", augment: Strategy | None = None
+        self,
+        file: File,
+        *,
+        subtitles: File | None = None,
+        language: str = "",
+        augment: Strategy | None = None,
+        ignore_subtitles: bool = False,
     ) -> Estimate:
         """What `add` would send to which host, and about what it would take. Sends and stores nothing of the video."""
         path = _existing(file)
@@ -92,7 +106,7 @@ class Client:
                 worded = (
                     _subtitles(path, subtitles, language) or (await wiring.frames.subtitles(media.id, language)).cues
                 )
-            return await backend.estimate(media, bool(worded), augment)
+            return await backend.estimate(media, bool(worded) and not ignore_subtitles, augment)
 
         return self._call(work)
 

@@ -12,6 +12,7 @@ from pydantic import Field
 
 from videoevolve.core.memory.delta import Strategy
 from videoevolve.library.library import Library
+from videoevolve.library.speech_options import SpeechOptions
 from videoevolve.library.subtitles import Origin
 from videoevolve.services.gateway.failures import json_response
 from videoevolve.services.gateway.guard import OWNER_PREFIX
@@ -30,6 +31,7 @@ class LinkBody(PathBody):
     origin: Origin
     language: str
     augment: Strategy | None
+    speech: SpeechOptions
 
 
 def owner_routes(library: Library) -> APIRouter:
@@ -38,7 +40,8 @@ def owner_routes(library: Library) -> APIRouter:
     @router.post("/add")
     async def add(body: LinkBody) -> Response:
         subtitles = _path(body.subtitles) if body.subtitles else None
-        return json_response(await library.add(_path(body.path), subtitles, body.language, body.augment, body.origin))
+        video = await library.add(_path(body.path), subtitles, body.language, body.augment, body.origin, body.speech)
+        return json_response(video)
 
     @router.post("/identify")
     async def identify(body: PathBody) -> Response:

@@ -16,6 +16,7 @@ from videoevolve.core.media import Media
 from videoevolve.core.memory.delta import Strategy
 from videoevolve.library.catalog import PAGE, display_name
 from videoevolve.library.library import Library
+from videoevolve.library.speech_options import speech_options
 from videoevolve.library.streams import chunks_of
 from videoevolve.library.subtitles import Origin, SubtitleFile
 from videoevolve.library.views import Estimate, VideoPage, VideoView
@@ -44,17 +45,20 @@ def video_routes(library: Library) -> APIRouter:
         subtitles_origin: Annotated[
             Origin, Form(description="`beside`: they were found beside the video, and replace none that were given.")
         ] = "given",
+        terms: Annotated[str, Form(description="Names and jargon for speech recognition, comma-separated.")] = "",
+        ignore_subtitles: Annotated[bool, Form(description="Recognise speech whatever subtitles there are.")] = False,
     ) -> Response:
         """Keep a video and queue its build. Adding the same bytes again only retries what is missing."""
         name, given = display_name(file.filename or ""), None
         if subtitles and (subtitles.filename or subtitles.size):  # a form's empty file field is no file
             data = await subtitles.read(MAX_SUBTITLE_BYTES + 1)
             given = SubtitleFile(display_name(subtitles.filename or ""), data, subtitles_origin)
+        speech = speech_options(terms, ignore_subtitles, subtitles_given=given is not None)
         try:
             media = await library.services.frames.upload(chunks_of(file.file))
         except (UnreadableMedia, TooLarge) as error:
             raise type(error)(f"{name}: {error}") from None
-        video = await library.catalog.accept(media, name, given, language, augment)
+        video = await library.catalog.accept(media, name, given, language, augment, speech)
         return json_response(video, 202, {"Location": f"/v1/videos/{video.id}"})
 
     @router.get("/videos", response_model=VideoPage)

@@ -16,8 +16,8 @@ SAMPLE_SECONDS = 4.0
 MIN_SECONDS_TO_MATCH = 0.3
 MIN_SECONDS_FOR_NEW_VOICE = 2.0
 
-SAME_VOICE = 0.5
-"""The similarity from which two samples count as one voice."""
+SAME_VOICE = 0.4
+"""The similarity from which two samples count as one voice. It is low, so that one speaker is seldom made two."""
 SURELY_SAME_VOICE = 0.85
 """The similarity at which no other voice is tried."""
 

@@ -100,7 +100,7 @@ class ScriptedWriter:
         return Observed(tuple(sorted(claims, key=lambda claim: claim.start)), len(observation.frames))
 
     async def transcribe(self, video_id, sound, language, terms=()):
-        self.calls.append(("transcribe", video_id, sound.start, language))
+        self.calls.append(("transcribe", video_id, sound.start, language, terms))
         if self.speech is not None:
             cues = tuple(cue for cue in self.speech if sound.start <= cue.start < sound.end)
         elif np.abs(np.frombuffer(sound.pcm, "<i2").astype(int)).max(initial=0) > 100:

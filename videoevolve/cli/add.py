@@ -9,7 +9,7 @@ import typer
 
 from videoevolve.cli.batch import build_each
 from videoevolve.cli.output import Json, emit, notice, one_line, say
-from videoevolve.cli.session import Language
+from videoevolve.cli.session import Language, NoSubtitles, Terms
 from videoevolve.core.clock import timestamp
 from videoevolve.core.errors import InputError
 
@@ -47,7 +47,9 @@ def media_files(paths: list[Path]) -> list[Path]:
 def command(
     paths: Annotated[list[str], typer.Argument(metavar="FILE|FOLDER...")],
     subtitles: Annotated[Path | None, typer.Option(help="A subtitle file, in place of one beside the video.")] = None,
+    no_subtitles: NoSubtitles = False,
     language: Language = "",
+    terms: Terms = None,
     augment: Annotated[
         Literal["none", "uniform", "random", "learned"] | None, typer.Option(help="How to add a Delta to the memory.")
     ] = None,
@@ -56,20 +58,28 @@ def command(
 ) -> None:
     """Write videos into memory."""
     from videoevolve.client import Client
+    from videoevolve.library.speech_options import speech_options
 
     if not all(paths):  # as a path it would mean the current folder
         raise InputError("a file's name is empty")
     files = media_files([Path(path) for path in paths])
     if subtitles and len(files) > 1:
         raise InputError("--subtitles goes with one video; for several, put each subtitle file beside its video")
+    speech = speech_options(terms or (), no_subtitles, subtitles_given=subtitles is not None)
+    options: dict[str, Any] = {
+        "subtitles": subtitles,
+        "language": language,
+        "augment": augment,
+        "ignore_subtitles": no_subtitles,
+    }
     with Client() as client:
         if not dry_run:
-            add = partial(_add, client, subtitles=subtitles, language=language, augment=augment)
+            add = partial(_add, client, terms=speech.terms, **options)
             return build_each({str(file): partial(add, file) for file in files}, json)
         estimates = {}
         for file in files:
             try:
-                estimates[file] = client.estimate(file, subtitles=subtitles, language=language, augment=augment)
+                estimates[file] = client.estimate(file, **options)
             except InputError as error:
                 if len(files) == 1:
                     raise
@@ -81,8 +91,8 @@ def command(
 
 def _add(client: "Client", file: Path, **options: Any) -> "VideoView":
     video = client.add(file, **options)
-    if video.subtitles_problem:
-        notice(video.subtitles_problem)
+    for sentence in filter(None, dict.fromkeys((video.subtitles_problem, *video.notices))):
+        notice(f"{file.name}: {sentence}")
     return video
 
 

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from videoevolve.cli.output import Json, emit, notice, say
-from videoevolve.cli.session import missing, table
+from videoevolve.cli.session import made_from, missing, table
 from videoevolve.core.clock import timestamp
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ def _row(video: "VideoView") -> tuple[str, ...]:
         f"memory-only: {video.file_problem}" if video.file_problem not in (None, video.damage) else None,
         video.damage and f"damaged ({video.damage}): `videoevolve rebuild` mends it",
         video.subtitles_problem,
+        *made_from(video),
     ]
     disk = f"{video.disk_bytes / 1e6:.1f} MB"
     return video.id[:12], timestamp(video.duration), disk, video.name, "; ".join(note for note in notes if note)

@@ -17,6 +17,11 @@ if TYPE_CHECKING:
 
 VideoArgument = Annotated[str, typer.Argument(metavar="VIDEO", help="A file, a name or an id.")]
 Language = Annotated[str, typer.Option(help="Picks among subtitle and sound tracks, such as `de`.")]
+Terms = Annotated[
+    list[str] | None,
+    typer.Option(metavar="TEXT", help="Names and jargon for speech recognition, comma-separated. May be repeated."),
+]
+NoSubtitles = Annotated[bool, typer.Option("--no-subtitles", help="Ignore all subtitles, and recognise the speech.")]
 
 STAGES = {
     "": "waiting for its turn",
@@ -26,6 +31,12 @@ STAGES = {
     "augmenting": "taking a closer look",
 }
 SOURCES = SOURCE_LABELS
+TRANSCRIPT_SOURCES = {
+    "subtitle": "words from subtitles",
+    "speech": "words from recognised speech",
+    "mixed": "words from subtitles and recognised speech",
+    "edited": "words from a corrected transcript",
+}
 MAX_GAPS_SHOWN = 5
 
 
@@ -65,3 +76,9 @@ def table(rows: Iterable[Sequence[str]]) -> str:
     cells = [[one_line(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def made_from(video: "VideoView") -> list[str]:
+    """Where a video's words came from, and what was left out."""
+    source = TRANSCRIPT_SOURCES.get(video.transcript_source)
+    return [*([source] if source else []), *video.notices]

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from videoevolve.cli.output import Json, emit, say
-from videoevolve.cli.session import VideoArgument
+from videoevolve.cli.output import Json, emit, notice, one_line, say
+from videoevolve.cli.session import VideoArgument, made_from
 
 
 def command(
@@ -26,3 +26,5 @@ def command(
         emit(memory)
     else:
         say(chapters(memory) if form == "vtt" else (markdown if form == "markdown" else outline)(found.name, memory))
+        for sentence in made_from(found):  # notes and chapters are documents, which other programs read
+            (say if form == "text" else notice)(f"Note: {one_line(sentence)}")

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from videoevolve.cli.output import Json, emit, notice, plain, progress_bar
-from videoevolve.cli.session import Language, VideoArgument, missing
+from videoevolve.cli.session import Language, NoSubtitles, Terms, VideoArgument, missing
 from videoevolve.core.errors import InputError, NotFound
 from videoevolve.core.transcripts.formats import TranscriptFormat, format_cues
+from videoevolve.library.speech_options import NO_SPEECH_OPTIONS, SpeechOptions, speech_options
 
 if TYPE_CHECKING:
     from videoevolve.core.media import Transcript
@@ -19,30 +20,34 @@ if TYPE_CHECKING:
 def command(
     video: VideoArgument,
     subtitles: Annotated[Path | None, typer.Option(help="Show this subtitle file's cues; nothing is stored.")] = None,
+    no_subtitles: NoSubtitles = False,
     language: Language = "",
+    terms: Terms = None,
     format: Annotated[TranscriptFormat, typer.Option(help="Plain text, SRT or WebVTT.")] = "text",
     corrected: Annotated[Path | None, typer.Option("--replace", help="Store this corrected transcript.")] = None,
     rename_speaker: Annotated[list[str] | None, typer.Option(metavar="OLD=NEW", help="May be repeated.")] = None,
     json: Json = False,
 ) -> None:
     """Print or correct a transcript. Speech is recognised only for a file that is not in the library."""
+    speech = speech_options(terms or (), no_subtitles, subtitles_given=subtitles is not None)
     if corrected or rename_speaker:
-        if subtitles or language:
-            raise InputError("--subtitles and --language do not go with --replace or --rename-speaker")
+        if subtitles or language or speech != NO_SPEECH_OPTIONS:
+            raise InputError("--replace and --rename-speaker go with no option that chooses subtitles or speech")
         transcript = _corrected(video, corrected, rename_speaker or [])
         if json:
             emit(transcript)
         else:
             notice(f"the transcript of {video} is stored: {len(transcript.cues)} cues")
         return
-    transcript = _stored(video, subtitles, language) or _previewed(Path(video), subtitles, language)
+    stored = _stored(video, subtitles, language) if speech == NO_SPEECH_OPTIONS else None
+    transcript = stored or _previewed(Path(video), subtitles, language, speech)
     for line in (*transcript.notices, *([missing(transcript.gaps)] if transcript.gaps else [])):
         notice(line)
     if json:
         emit(transcript)
         return
     print(plain(format_cues(transcript.cues, format)), end="", flush=True)
-    if not transcript.cues:
+    if not transcript.cues and not transcript.gaps:
         notice(f"{Path(video).name} has no subtitles, and no speech was found")
 
 
@@ -84,19 +89,19 @@ def _stored(video: str, subtitles: Path | None, language: str) -> "Transcript | 
     return None
 
 
-def _previewed(file: Path, subtitles: Path | None, language: str) -> "Transcript":
+def _previewed(file: Path, subtitles: Path | None, language: str, speech: SpeechOptions) -> "Transcript":
     import asyncio
 
-    return asyncio.run(_transcript(file, subtitles, language))
+    return asyncio.run(_transcript(file, subtitles, language, speech))
 
 
-async def _transcript(file: Path, subtitles: Path | None, language: str) -> "Transcript":
+async def _transcript(file: Path, subtitles: Path | None, language: str, speech: SpeechOptions) -> "Transcript":
     from videoevolve.core.construction.base_speech import Hearing
     from videoevolve.core.hearing.listening import SavedParts
     from videoevolve.core.limits import MAX_DURATION
     from videoevolve.core.memory.tracks import BLANK_RECIPE
     from videoevolve.library.ingest import Ingest
-    from videoevolve.library.subtitles import read_subtitles
+    from videoevolve.library.subtitles import IGNORED, parse_subtitle_file, read_subtitles
     from videoevolve.services.frames.sidecar import EXTENSIONS, find_sidecar
     from videoevolve.settings import load_settings
     from videoevolve.wiring import scratch
@@ -109,12 +114,13 @@ async def _transcript(file: Path, subtitles: Path | None, language: str) -> "Tra
             return await frames.parse_subtitles(alone.name, alone.data, MAX_DURATION)
         media = await wiring.link(file)
         given = None
-        if path := subtitles or find_sidecar(file, language):
-            found = read_subtitles(path)
-            given = await frames.parse_subtitles(found.name, found.data, media.duration, media.id)
+        if speech.ignore_subtitles:
+            given = IGNORED
+        elif path := subtitles or find_sidecar(file, language):
+            given = await parse_subtitle_file(frames, read_subtitles(path, "given" if subtitles else "beside"), media)
         ingest = Ingest(wiring.services, settings)
         await ingest.register(media, file.name, "transcript")
-        recipe = replace(BLANK_RECIPE, speech=settings.writer.speech_model, language=language)
+        recipe = replace(BLANK_RECIPE, speech=settings.writer.speech_model, language=language, terms=speech.terms)
         with progress_bar() as bar:
             task = bar.add_task("recognising speech", total=1.0)
 

@@ -143,8 +143,11 @@ class Word:
 CueSource = Literal["subtitle", "speech", "aside"]
 """Where a cue came from. An `aside` runs beside what is said: a forced subtitle, a chat message or telemetry."""
 
-TranscriptSource = Literal["none", "subtitle", "speech", "mixed", "edited"]
-"""`mixed` has cues of several sources. `edited` is the user's own, and is taken as it is."""
+TranscriptSource = Literal["none", "subtitle", "speech", "mixed", "edited", "ignored"]
+"""`mixed` has cues of several sources. `edited` is the user's own, and is taken as it is.
+
+`ignored` has no cues. It takes the place of a video's subtitles where the user asked for speech recognition alone.
+"""
 
 
 @dataclass(frozen=True, slots=True)

@@ -42,7 +42,6 @@ class Published:
     poster_id: str | None = None
     """A keyframe that stands for the video."""
     terms: tuple[str, ...] = ()
-    ignore_subtitles: bool = False
     transcript_source: TranscriptSource = "none"
     notices: tuple[str, ...] = ()
     """Plain sentences on what the tracks used and what they left out."""
@@ -79,4 +78,3 @@ class Job:
     strategy: Strategy = "none"
     request_id: str = ""
     terms: tuple[str, ...] = ()
-    ignore_subtitles: bool = False

@@ -9,6 +9,7 @@ from videoevolve.core.media import Media, Transcript
 from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.retrieval.answers import Answer, Question, Step
 from videoevolve.core.retrieval.evidence import ToolCall, ToolResult
+from videoevolve.library.speech_options import NO_SPEECH_OPTIONS, SpeechOptions
 from videoevolve.library.subtitles import Origin, SubtitleFile
 from videoevolve.library.views import Diagnosis, Estimate, MemoryView, SearchResult, VideoPage, VideoView
 
@@ -21,7 +22,13 @@ class Backend(Protocol):
     """`add`, `rebuild` and `reindex` return once the work is accepted; `video` tells how far it is."""
 
     async def add(
-        self, path: Path, subtitles: Path | None, language: str, augment: Strategy | None, origin: Origin = "given"
+        self,
+        path: Path,
+        subtitles: Path | None,
+        language: str,
+        augment: Strategy | None,
+        origin: Origin = "given",
+        speech: SpeechOptions = NO_SPEECH_OPTIONS,
     ) -> VideoView: ...
 
     async def identify(self, path: Path) -> str:

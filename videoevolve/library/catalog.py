@@ -21,8 +21,9 @@ from videoevolve.library.folder import DataFolder
 from videoevolve.library.ingest import recipe_id, subtitles_id
 from videoevolve.library.locks import VideoLocks
 from videoevolve.library.repair import RepairingIngest
+from videoevolve.library.speech_options import NO_SPEECH_OPTIONS, SpeechOptions
 from videoevolve.library.status import UNDER_WAY, StatusReader, damage_of
-from videoevolve.library.subtitles import KeptSubtitles, SubtitleFile
+from videoevolve.library.subtitles import IGNORED, KeptSubtitles, SubtitleFile, parse_subtitle_file
 from videoevolve.library.views import VideoPage, VideoView, valid_text
 from videoevolve.settings import Settings
 
@@ -75,22 +76,24 @@ class Catalog:
             await self._frames.set_claimed(video_id, True)
 
     async def accept(
-        self, media: Media, name: str, subtitles: SubtitleFile | None, language: str, augment: Strategy | None
+        self,
+        media: Media,
+        name: str,
+        subtitles: SubtitleFile | None,
+        language: str,
+        augment: Strategy | None,
+        speech: SpeechOptions = NO_SPEECH_OPTIONS,
     ) -> VideoView:
         """Take in a file that the frames service holds."""
         async with self.arriving(media.id):
             video = await self._ingest.register(media, display_name(name), LIBRARY)
-            cues, unused = None, None
-            if subtitles and (subtitles.origin != "beside" or await self._subtitles.follows_sidecar(video)):
-                cues = await self._frames.parse_subtitles(subtitles.name, subtitles.data, media.duration)
-            elif subtitles and not await self._subtitles.has_same_cues(video, subtitles):
-                unused = f"{valid_text(subtitles.name)} is not used: the subtitles that were given stay"
+            cues, unused = (IGNORED, None) if speech.ignore_subtitles else await self._usable(video, subtitles)
             damaged = damage_of(video, await self._frames.holding(video.id, thorough=True)) is not None
             if damaged:
                 await self._frames.repair(video.id)
-            if subtitles and cues is not None:
-                await self._subtitles.keep(video, cues, subtitles.origin, language)
-            if job := await self._needed(video, cues, language, augment, damaged):
+            if cues is not None:
+                await self._subtitles.keep(video, cues, subtitles.origin if subtitles else "given", language)
+            if job := await self._needed(video, cues, language, speech.terms, augment, damaged):
                 await self._submit(video, job)
         view = await self.video(media.id)
         return replace(view, subtitles_problem=view.subtitles_problem or unused)
@@ -165,20 +168,40 @@ class Catalog:
         await self._builds.stop(video_id)
         await self._frames.delete(video_id)
 
+    async def _usable(self, video: Video, file: SubtitleFile | None) -> tuple[Transcript | None, str | None]:
+        """The subtitles that the video gets from this file. Where it keeps those that it has, a sentence on why."""
+        if file is None:
+            return None, None
+        if file.origin == "beside" and not await self._subtitles.follows_sidecar(video):
+            ignored = video.published and video.published.subtitles_id == subtitles_id(IGNORED)
+            reason = "subtitles are ignored for this video" if ignored else "the subtitles that were given stay"
+            return None, f"{valid_text(file.name)} is not used: {reason}"
+        cues = await parse_subtitle_file(self._frames, file, video.media)
+        if not cues.cues and video.published:  # a bad file does not undo a memory
+            return None, cues.notices[0]
+        return cues, None
+
     async def _needed(
-        self, video: Video, subtitles: Transcript | None, language: str, augment: Strategy | None, damaged: bool
+        self,
+        video: Video,
+        subtitles: Transcript | None,
+        language: str,
+        terms: tuple[str, ...],
+        augment: Strategy | None,
+        damaged: bool,
     ) -> Job | None:
         """The job that `add` calls for. What is not given stays as it was, and a changed model rebuilds nothing."""
         published = video.published
         pending = video.id in await self._builds.pending()
-        if pending and video.progress.status != "failed" and not (subtitles or language or augment):
+        if pending and video.progress.status != "failed" and not (subtitles or language or terms or augment):
             return None
         if published is None:
-            return Job("", video.id, LIBRARY, "build", subtitles, language, augment or self._settings.augment.strategy)
+            strategy = augment or self._settings.augment.strategy
+            return Job("", video.id, LIBRARY, "build", subtitles, language, strategy, terms=terms)
         wanted = await self._subtitles.pending(video.id) if subtitles is None else subtitles
         # A build that is under way may publish other subtitles than those that are published now.
         new_subtitles = wanted is not None and (pending or subtitles_id(wanted) != published.subtitles_id)
-        new_base = new_subtitles or language not in ("", published.language)
+        new_base = new_subtitles or language not in ("", published.language) or terms not in ((), published.terms)
         if published.gaps and published.recipe_id == recipe_id(await self._ingest.recipe()):
             new_base = True
         if not new_base and augment in (None, published.strategy):
@@ -188,7 +211,7 @@ class Catalog:
                 await self._store.report(LIBRARY, video.id, Progress("ready", fraction=1.0))
             return None
         kind: Literal["build", "augment"] = "build" if new_base else "augment"
-        return Job("", video.id, LIBRARY, kind, subtitles, language, augment or published.strategy)
+        return Job("", video.id, LIBRARY, kind, subtitles, language, augment or published.strategy, terms=terms)
 
     async def _submit(self, video: Video, job: Job) -> None:
         """Equal requests share a job while it is under way; a retry after a failure never joins the failed one."""

@@ -1,9 +1,10 @@
 """What adding a video would send, and about what it would cost, from its length and size alone."""
 
 import math
+from dataclasses import replace
 from urllib.parse import urlsplit
 
-from videoevolve.core.media import Media
+from videoevolve.core.media import SAMPLE_RATE, Media
 from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.memory.records import MACRO_SECONDS
 from videoevolve.library.views import Estimate, Transfer
@@ -20,7 +21,8 @@ MACROS_PER_GROUPING = 40
 FRAMES_PER_OBSERVATION = 8
 SECONDS_PER_CALL = 20.0
 LOCAL_SHARE_OF_DURATION = 0.3
-SPEECH_SHARE_OF_DURATION = 0.1
+SPEECH_SHARE_OF_DURATION = 0.03
+SECONDS_PER_CLIP = 30
 
 
 def estimate(settings: Settings, media: Media, has_subtitles: bool, strategy: Strategy) -> Estimate:
@@ -51,6 +53,10 @@ def estimate(settings: Settings, media: Media, has_subtitles: bool, strategy: St
         )
     if settings.embedding.url:
         transfers.append(transfer(settings.embedding.url, "the memory's text", math.ceil(macros / 4), 0, words))
+    if media.has_sound and settings.writer.speech_model and settings.writer.speech_url:
+        what = "the speech, as far as the subtitles do not cover it" if has_subtitles else "the speech"
+        sound = transfer(settings.writer.speech_url, what, math.ceil(media.duration / SECONDS_PER_CLIP), 0, 0)
+        transfers.append(replace(sound, megabytes=round(media.duration * SAMPLE_RATE * 2 / 1e6, 1)))
     if media.has_sound and not has_subtitles and settings.writer.speech_model:
         seconds += media.duration * SPEECH_SHARE_OF_DURATION
     disk = frames * pixels * JPEG_BYTES_PER_PIXEL + macros * INDEX_BYTES_PER_MACRO

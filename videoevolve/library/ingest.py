@@ -34,7 +34,7 @@ def subtitles_id(subtitles: Transcript | None) -> str:
 
 def recipe_id(recipe: Recipe) -> str:
     """Of what the settings decide, without what is chosen for each video."""
-    return content_id(replace(recipe, language="", terms=(), ignore_subtitles=False))
+    return content_id(replace(recipe, language="", terms=()))
 
 
 def pointer(version: Version, memory: Memory, subtitles: str) -> Published:
@@ -48,7 +48,6 @@ def pointer(version: Version, memory: Memory, subtitles: str) -> Published:
         gaps=memory.base.gaps,
         poster_id=_poster(memory.base),
         terms=memory.base.recipe.terms,
-        ignore_subtitles=memory.base.recipe.ignore_subtitles,
         transcript_source=memory.base.transcript.source,
         notices=notices(memory.base),
     )
@@ -143,7 +142,6 @@ class Ingest:
             strategy=job.strategy,
             gaps=(),
             terms=job.terms,
-            ignore_subtitles=job.ignore_subtitles,
         )
 
     async def _build(self, video: Video, job: Job) -> None:
@@ -196,7 +194,7 @@ class Ingest:
             cost = time.monotonic() - started if next_draft else 0.0
             next_draft = time.monotonic() + max(DRAFT_SECONDS, cost / DRAFT_SHARE)
 
-        recipe = replace(await self.recipe(job.language), terms=job.terms, ignore_subtitles=job.ignore_subtitles)
+        recipe = replace(await self.recipe(job.language), terms=job.terms)
         earlier = await self._earlier_base(video)
         return await build_base(self._services, video.media, recipe, job.subtitles, on_progress, earlier)
 

@@ -19,6 +19,7 @@ from videoevolve.library.folder import DataFolder
 from videoevolve.library.locks import VideoLocks
 from videoevolve.library.queries import Queries
 from videoevolve.library.repair import RepairingIngest
+from videoevolve.library.speech_options import NO_SPEECH_OPTIONS, SpeechOptions
 from videoevolve.library.status import current_name
 from videoevolve.library.subtitles import KeptSubtitles, Origin, read_subtitles
 from videoevolve.library.transcripts import Transcripts
@@ -65,11 +66,17 @@ class Library:
         self.rename_speakers = transcripts.rename_speakers
 
     async def add(
-        self, path: Path, subtitles: Path | None, language: str, augment: Strategy | None, origin: Origin = "given"
+        self,
+        path: Path,
+        subtitles: Path | None,
+        language: str,
+        augment: Strategy | None,
+        origin: Origin = "given",
+        speech: SpeechOptions = NO_SPEECH_OPTIONS,
     ) -> VideoView:
         self.folder.require_writable()
         given = read_subtitles(subtitles, origin) if subtitles else None
-        return await self.catalog.accept(await self._files.link(path), path.name, given, language, augment)
+        return await self.catalog.accept(await self._files.link(path), path.name, given, language, augment, speech)
 
     async def ask(self, video_id: str, question: Question, on_step: Callable[[Step], None] | None) -> Answer:
         notices = await self.catalog.notices(video_id)

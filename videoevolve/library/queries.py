@@ -7,6 +7,7 @@ from videoevolve.core.codec import dumps, loads
 from videoevolve.core.errors import Conflict, InputError, TooLarge, VersionGone
 from videoevolve.core.limits import MAX_QUESTION_CHARS, MAX_TOP_K
 from videoevolve.core.memory.documents import Document, documents, preview
+from videoevolve.core.memory.hierarchy import notices
 from videoevolve.core.memory.versions import Memory, load_memory
 from videoevolve.core.ports import Services
 from videoevolve.core.retrieval.answers import Answer, Question, Step
@@ -95,6 +96,8 @@ class Queries:
             visits=delta.visits if delta else (),
             conflicts=delta.conflicts if delta else (),
             gaps=base.gaps,
+            transcript_source=base.transcript.source,
+            notices=notices(base),
         )
 
     async def _unseen(self, video: Video) -> Unseen:

@@ -5,6 +5,7 @@ import os
 import ssl
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
+from dataclasses import asdict
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -22,6 +23,7 @@ from videoevolve.core.retrieval.evidence import ToolCall, ToolResult
 from videoevolve.library.backend import Unreachable
 from videoevolve.library.catalog import display_name
 from videoevolve.library.disk import file_id, replacing, stamp_of
+from videoevolve.library.speech_options import NO_SPEECH_OPTIONS, SpeechOptions
 from videoevolve.library.subtitles import Origin, SubtitleFile, read_subtitles
 from videoevolve.library.views import (
     Diagnosis,
@@ -68,18 +70,26 @@ class RemoteLibrary:
         )
 
     async def add(
-        self, path: Path, subtitles: Path | None, language: str, augment: Strategy | None, origin: Origin = "given"
+        self,
+        path: Path,
+        subtitles: Path | None,
+        language: str,
+        augment: Strategy | None,
+        origin: Origin = "given",
+        speech: SpeechOptions = NO_SPEECH_OPTIONS,
     ) -> VideoView:
-        if not (subtitles or language or augment):  # the server would take the whole file to find nothing to do
+        # With nothing new to tell it, the server would take the whole file to find nothing to do.
+        if not (subtitles or language or augment or speech != NO_SPEECH_OPTIONS):
             with suppress(NotFound):
                 known = await self.video(await self.identify(path))
                 if known.status == "ready" and not (known.gaps or known.file_problem or known.damage):
                     return known
         files: dict[str, Any] = {}
         if subtitles:
-            given = read_subtitles(subtitles)
+            given = read_subtitles(subtitles, origin)
             files["subtitles"] = (display_name(given.name), given.data)
         data = {"language": language, "subtitles_origin": origin} | ({"augment": augment} if augment else {})
+        data |= {"terms": ",".join(speech.terms), "ignore_subtitles": str(speech.ignore_subtitles)}
         with path.open("rb") as file:
             files["file"] = (display_name(path.name), file)
             return await self._call(VideoView, "POST", "/v1/videos", files=files, data=data)
@@ -221,10 +231,16 @@ class HeldLibrary(RemoteLibrary):
     """The data folder's library, through the process that holds it. Files are named to it, and never sent."""
 
     async def add(
-        self, path: Path, subtitles: Path | None, language: str, augment: Strategy | None, origin: Origin = "given"
+        self,
+        path: Path,
+        subtitles: Path | None,
+        language: str,
+        augment: Strategy | None,
+        origin: Origin = "given",
+        speech: SpeechOptions = NO_SPEECH_OPTIONS,
     ) -> VideoView:
         files = {"path": _hex(path), "subtitles": _hex(subtitles) if subtitles else None}
-        body = files | {"origin": origin, "language": language, "augment": augment}
+        body = files | {"origin": origin, "language": language, "augment": augment, "speech": asdict(speech)}
         return await self._call(VideoView, "POST", "/owner/add", json=body)
 
     async def identify(self, path: Path) -> str:

@@ -115,6 +115,9 @@ class StatusReader:
             language=published.language if published else "",
             damage=damage and valid_text(damage),
             subtitles_problem=changes,
+            terms=published.terms if published else (),
+            transcript_source=published.transcript_source if published else "none",
+            notices=published.notices if published else (),
             usage=BuildUsage(video.progress.input_tokens, video.progress.output_tokens),
         )
 

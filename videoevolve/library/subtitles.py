@@ -1,5 +1,6 @@
 """Which subtitles a video keeps. Those that were given stay until others are given, whatever lies beside the video."""
 
+import logging
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,11 +8,16 @@ from typing import Literal
 
 from videoevolve.core.errors import Damaged, InputError
 from videoevolve.core.limits import MAX_SUBTITLE_BYTES
-from videoevolve.core.media import Transcript
+from videoevolve.core.media import Media, Transcript
 from videoevolve.core.ports import Frames
 from videoevolve.core.ports.frames import SuppliedSubtitles
 from videoevolve.core.videos import Video
 from videoevolve.library.ingest import subtitles_id
+from videoevolve.library.views import valid_text
+
+log = logging.getLogger(__name__)
+
+IGNORED = Transcript(source="ignored")
 
 Origin = Literal["given", "beside", "both"]
 """Whether the user named a subtitle file, or it was found beside the video, or both."""
@@ -30,7 +36,20 @@ def read_subtitles(path: Path, origin: Origin = "given") -> SubtitleFile:
         with path.open("rb") as file:
             return SubtitleFile(path.name, file.read(MAX_SUBTITLE_BYTES + 1), origin)
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+        if origin != "beside":
+            raise InputError(f"{path}: {error.strerror}") from None
+        log.warning("%s: %s", path, error.strerror)
+        return SubtitleFile(path.name, b"", origin)
+
+
+async def parse_subtitle_file(frames: Frames, file: SubtitleFile, media: Media) -> Transcript:
+    """The file's cues. Nobody asked for a file that only lies beside the video, so a bad one gives a notice alone."""
+    try:
+        return await frames.parse_subtitles(file.name, file.data, media.duration, media.id)
+    except InputError as error:
+        if file.origin != "beside":
+            raise
+        return Transcript(notices=(f"The subtitles beside the video were passed over: {valid_text(str(error))}",))
 
 
 class KeptSubtitles:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from videoevolve.core.media import Gap
+from videoevolve.core.media import Gap, TranscriptSource
 from videoevolve.core.memory.delta import DeltaRecord, Strategy, Visit
 from videoevolve.core.memory.records import Keyframe, Link, Root, Source, Super
 from videoevolve.core.retrieval.evidence import Hit, NodeType
@@ -57,6 +57,10 @@ class VideoView:
     subtitles_problem: str | None = None
     """Says so where the subtitle file beside the video is new, or has changed since the video was added."""
     usage: BuildUsage = BuildUsage()
+    terms: tuple[str, ...] = ()
+    transcript_source: TranscriptSource = "none"
+    notices: tuple[str, ...] = ()
+    """Plain sentences on what the memory was made from, and what was left out."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,6 +127,9 @@ class MemoryView:
     visits: tuple[Visit, ...]
     conflicts: tuple[DeltaRecord, ...]
     gaps: tuple[Gap, ...]
+    transcript_source: TranscriptSource = "none"
+    notices: tuple[str, ...] = ()
+    """Plain sentences on what the memory was made from, and what was left out."""
 
 
 @dataclass(frozen=True, slots=True)

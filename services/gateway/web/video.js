@@ -48,7 +48,7 @@ function showState(video) {
   $("name").textContent = video.name;
   const size = video.width ? `${video.width}×${video.height}` : "Sound only";
   $("facts").textContent = `${clock(video.duration)} · ${size}`;
-  let state = caveats({ gaps: video.gaps, notices: [video.damage, video.subtitles_problem] });
+  let state = caveats({ gaps: video.gaps, notices: [video.damage, video.subtitles_problem, ...video.notices] });
   if (underWay(video)) {
     const hint = video.searchable ? "You can ask now. Answers use what is finished." : "You can ask in a moment.";
     state = [h("div", { className: "panel building" }, progress(video), muted(hint))];

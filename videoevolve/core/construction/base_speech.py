@@ -97,7 +97,7 @@ class Hearing:
 
     async def _find_subtitles(self, given: Transcript) -> Transcript:
         """The given ones, with the file's own where they hold no speech."""
-        if self._recipe.ignore_subtitles:
+        if given.source == "ignored":
             return Transcript(notices=(IGNORED,))
         if any(cue.source != "aside" for cue in given.cues):
             return given

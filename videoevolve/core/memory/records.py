@@ -163,7 +163,6 @@ class Recipe:
     screen_text: str = ""
     terms: tuple[str, ...] = ()
     """Names and jargon that guide speech recognition."""
-    ignore_subtitles: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ from videoevolve.core.text import mentions
 
 TRACKS: dict[Track, tuple[str, ...]] = {
     "notes": ("sampling", "writer", "searchable_transcript"),
-    "speech": ("speech", "language", "terms", "ignore_subtitles"),
+    "speech": ("speech", "language", "terms"),
     "screen_text": ("sampling", "screen_text"),
 }
 """The fields of a `Recipe` that shape each track. A change to any other field leaves the track as it is."""
