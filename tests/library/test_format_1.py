@@ -18,6 +18,7 @@ import numpy as np
 import pytest
 import redis
 
+from tests.cli.test_data_folder import fill, mounted
 from tests.scripted.embedding import HashEmbedding
 from tests.scripted.engine import ScriptedEngine
 from tests.scripted.gateway import search_then_answer
@@ -253,6 +254,30 @@ async def test_a_damaged_row_does_not_stop_the_migration_of_the_others(tmp_path)
             database.execute("UPDATE records SET value = ? WHERE tab = ?", (b'{"id": "cut', f"bases:{ISLAND}"))
         async with old.opened() as library:
             assert (await published_memory(library, SUBTITLED))[1].base.subtitles is not None
+
+
+async def test_a_read_only_backup_is_listed_searched_and_exported(tmp_path):
+    with mounted(tmp_path / "backup", "-t", "tmpfs", "tmpfs") as backup, unpacked("folder", backup) as old:
+        subprocess.run(["mount", "-o", "remount,ro", backup], check=True)
+        async with old.opened() as library:
+            assert (await library.video(ISLAND)).status == "ready"
+            hits = (await library.search(SUBTITLED, "crossing from the north pier", 3)).hits
+            assert any("north pier" in hit.text for hit in hits)
+            await library.export(SUBTITLED, tmp_path / "saved.zip")
+    async with OldLibrary(tmp_path / "home").opened() as library:
+        await library.import_(tmp_path / "saved.zip", False)
+        assert (await published_memory(library, SUBTITLED))[1].base.subtitles is not None
+
+
+async def test_on_a_full_disk_it_opens_as_it_is_and_migrates_once_there_is_room(tmp_path):
+    with mounted(tmp_path / "disk", "-t", "tmpfs", "-o", "size=16m", "tmpfs") as disk, unpacked("folder", disk) as old:
+        fill(disk, leaving=2**16)
+        async with old.opened() as library:
+            assert (await library.video(SUBTITLED)).status == "ready"
+            assert not (await published_memory(library, SUBTITLED))[1].base.segments
+        (disk / "filler").unlink()
+        async with old.opened() as library:
+            assert (await published_memory(library, SUBTITLED))[1].base.segments
 
 
 @pytest.mark.parametrize(("name", "has_subtitles"), [("island", False), ("subtitled", True)])

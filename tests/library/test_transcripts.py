@@ -71,6 +71,17 @@ def test_a_corrected_line_updates_that_track_alone(gateway, path, format):
     assert "Take 50 milligrams" in hits[0]["text"]
 
 
+def test_one_corrected_line_of_many_embeds_only_its_own_passages(gateway, talk):
+    gateway.writer.speech = [Cue(2 * n, 2 * n + 1.5, f"The lantern stands on shelf {100 + n}.") for n in range(40)]
+    path = f"/v1/videos/{gateway.http.add(talk)}/transcript"
+    gateway.writer.calls.clear()
+    gateway.embedding.calls.clear()
+    gateway.http.put(path, content=gateway.http.get(path).text.replace("shelf 123", "shelf 321")).raise_for_status()
+    embedded = [text for _, texts in gateway.embedding.calls for text in texts]
+    assert embedded and all("shelf 321" in text for text in embedded)
+    assert gateway.writer.calls == []
+
+
 def test_a_correction_outlasts_a_rebuild_with_new_models_and_another_add(gateway, path, talk):
     transcript = corrected(gateway, path).json()
     gateway.writer.card = replace(gateway.writer.card, writer="better", speech="better")

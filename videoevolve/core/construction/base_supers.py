@@ -11,7 +11,7 @@ from itertools import pairwise
 from videoevolve.core.chapters.outline import Outline
 from videoevolve.core.codec import dumps
 from videoevolve.core.concurrency import map_bounded
-from videoevolve.core.construction.quotes import corrected_quotes, relies_on_lost_words
+from videoevolve.core.construction.quotes import corrected_quotes, relies_on_lost_words, wording
 from videoevolve.core.errors import BadReply, ContextOverflow, NotFound
 from videoevolve.core.media import Cue, FileChapter, Span
 from videoevolve.core.memory.hierarchy import entity_names
@@ -55,7 +55,7 @@ async def find_supers(
 def _after_corrections(earlier: Base, macros: Sequence[Macro], cues: Sequence[Cue]) -> Grouping | None:
     """The earlier Base's chapters, if only a few lines were corrected and no title or description rests on them."""
     before = earlier.transcript.cues
-    changed = set(before) ^ set(cues)
+    changed = set(wording(before)) ^ set(wording(cues))
     if not 0 < len(changed) <= CORRECTED_SHARE * len(before) or list(earlier.macros) != list(macros):
         return None
     groups = []

@@ -6,7 +6,7 @@ from dataclasses import replace
 from videoevolve.core.concurrency import map_bounded
 from videoevolve.core.construction.base import MAX_FRAMES, at_most
 from videoevolve.core.construction.base_supers import find_supers
-from videoevolve.core.construction.quotes import relies_on_lost_words, with_quotes_corrected
+from videoevolve.core.construction.quotes import relies_on_lost_words, with_quotes_corrected, wording
 from videoevolve.core.construction.saved_tracks import carried_over
 from videoevolve.core.media import Cue, Media, Transcript, Window
 from videoevolve.core.memory.delta import Delta
@@ -24,16 +24,12 @@ async def with_transcript(services: Services, media: Media, memory: Memory, tran
     """The other tracks and the Delta stay, but for what they took from words that were corrected."""
     base = memory.base
     before, after = (cues_by_macro(each.cues, len(base.macros)) for each in (base.transcript, transcript))
-    if _wording(base.transcript) == _wording(transcript) and base.transcript.gaps == transcript.gaps:
+    if wording(base.transcript.cues) == wording(transcript.cues) and base.transcript.gaps == transcript.gaps:
         corrected = replace(base, transcript=transcript, subtitles=transcript)
     else:
         corrected = await _reworded(services, media, base, transcript, before, after)
     delta = memory.delta and _without_misheard(memory.delta, before, after)
     return await asyncio.to_thread(with_own_id, Memory(corrected, delta))
-
-
-def _wording(transcript: Transcript) -> list[tuple[float, float, str]]:
-    return [(cue.start, cue.end, cue.text) for cue in transcript.cues]
 
 
 async def _reworded(

@@ -15,6 +15,11 @@ CONTENT_WORD_CHARS = 4
 """Shorter words, numbers aside, turn up in any notes by chance."""
 
 
+def wording(cues: Sequence[Cue]) -> list[Cue]:
+    """The cues with only their times and text, which is all that notes and chapters are made from."""
+    return [Cue(cue.start, cue.end, cue.text) for cue in cues]
+
+
 def with_quotes_corrected(macro: Macro, before: Sequence[Cue], after: Sequence[Cue]) -> Macro:
     """The Macro, with whatever its label and summary quote from the cues `before` worded as it is `after`."""
     label, summary = (corrected_quotes(text, before, after) for text in (macro.notes.label, macro.notes.summary))
@@ -33,10 +38,10 @@ def corrected_quotes(text: str, before: Sequence[Cue], after: Sequence[Cue]) -> 
             continue
         first, end = places[in_speech][0], places[in_speech + length - 1][1]
         if new_words[first:end] != quoted:
-            wording = new_speech[new_matches[first].start() : new_matches[end - 1].end()] if first < end else ""
+            new_quote = new_speech[new_matches[first].start() : new_matches[end - 1].end()] if first < end else ""
             if new_words[first:end][:1] == quoted[:1]:  # a quote that opens a sentence keeps its capital
-                wording = text_matches[in_text][0] + wording[len(new_matches[first][0]) :]
-            text = text[: text_matches[in_text].start()] + wording + text[text_matches[in_text + length - 1].end() :]
+                new_quote = text_matches[in_text][0] + new_quote[len(new_matches[first][0]) :]
+            text = text[: text_matches[in_text].start()] + new_quote + text[text_matches[in_text + length - 1].end() :]
     return text
 
 

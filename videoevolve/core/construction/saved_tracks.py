@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from videoevolve.core.codec import content_id, dumps, loads
-from videoevolve.core.construction.quotes import relies_on_lost_words, with_quotes_corrected
+from videoevolve.core.construction.quotes import relies_on_lost_words, with_quotes_corrected, wording
 from videoevolve.core.media import Cue, Transcript
 from videoevolve.core.memory.hierarchy import cues_by_macro
 from videoevolve.core.memory.records import Base, Macro, Recipe, ScreenText, Track
@@ -14,7 +14,7 @@ from videoevolve.core.ports import Store
 
 def notes_part(index: int, cues: tuple[Cue, ...]) -> str:
     """The name of a Macro's saved notes. It holds the cues, so that notes are shared only by equal transcripts."""
-    return f"macro-{index}-{content_id(cues)}"
+    return f"macro-{index}-{content_id(wording(cues))}"
 
 
 def _screen_part(index: int) -> str:
@@ -93,7 +93,7 @@ def carried_over(
     """An earlier Macro, written when its cues were `before`. None where it has to be written again."""
     if macro.gaps:
         return None
-    if before == after:
+    if wording(before) == wording(after):
         return macro
     if not recipe.searchable_transcript:  # the notes are then all that the memory keeps of the words
         return None
