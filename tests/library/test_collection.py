@@ -43,6 +43,15 @@ async def test_an_upload_that_an_older_backup_does_not_know_is_kept(library, fil
     assert (await library.services.frames.holding(video.id)).problem is None
 
 
+async def test_a_build_whose_records_vanish_keeps_its_upload(library, film):
+    library.services.writer.flowing.clear()
+    video = await upload(library, film)
+    await library.services.store.delete_video(video.id)
+    library.services.writer.flowing.set()
+    await builds_ended()
+    assert (await library.services.frames.holding(video.id)).problem is None
+
+
 async def test_a_running_server_collects_an_unregistered_upload_once_it_is_old(library, film, tmp_path, caplog):
     frames = library.services.frames
     with film.open("rb") as file:

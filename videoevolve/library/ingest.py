@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 
 from videoevolve.core.codec import content_id
-from videoevolve.core.errors import Conflict, Damaged, NotFound, VersionGone, VideoEvolveError
+from videoevolve.core.errors import Conflict, Damaged, VersionGone, VideoEvolveError
 from videoevolve.core.media import Media, Transcript
 from videoevolve.core.memory.hierarchy import coverage, notices
 from videoevolve.core.memory.records import Base, Recipe
@@ -106,13 +106,9 @@ class Ingest:
     async def fail(self, job: Job, error: Exception) -> None:
         known = error if isinstance(error, VideoEvolveError) else VideoEvolveError(f"{type(error).__name__}: {error}")
         log.info("building %s failed: %s", job.video_id, known, exc_info=known is not error)
-        with suppress(VideoEvolveError):
-            try:
-                failed = Progress("failed", error=valid_text(str(known)), error_code=known.code)
-                await self._store.report(job.namespace, job.video_id, failed)
-            except NotFound:  # deleted while it was building
-                if job.video_id not in await self._store.video_ids():
-                    await self._services.frames.delete(job.video_id)
+        failed = Progress("failed", error=valid_text(str(known)), error_code=known.code)
+        with suppress(VideoEvolveError):  # the video may have been removed meanwhile
+            await self._store.report(job.namespace, job.video_id, failed)
 
     async def _with_earlier_words(self, job: Job, published: Published) -> Job:
         """Subtitles and a language stay until others are given, also those of a job that ended while this waited."""
