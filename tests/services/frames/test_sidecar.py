@@ -2,6 +2,8 @@ import pytest
 
 from videoevolve.services.frames.sidecar import find_sidecar
 
+ZOOM = "GMT20260105-100000_Recording"
+
 
 @pytest.mark.parametrize(
     ("video", "beside", "language", "found"),
@@ -17,6 +19,11 @@ from videoevolve.services.frames.sidecar import find_sidecar
         ("v1.2[a]*.mp4", "v1.srt v1.2a.srt v1.2[a]*.srt", "", "v1.2[a]*.srt"),
         ("talk.mp4", "talk2.srt talk.part2.srt talk.old.srt talk.txt", "", None),
         ("talk.mp4", "talk.de.mp4 talk.de.srt", "", None),
+        ("talk.mp4", "talk.sub", "", "talk.sub"),
+        ("talk.mp4", "talk.sub talk.idx", "", None),
+        ("talk.mp4", "talk.transcript.txt talk.chat.txt", "", "talk.transcript.txt"),
+        (f"{ZOOM}.m4a", f"{ZOOM}.cc.vtt {ZOOM}.transcript.vtt", "", f"{ZOOM}.transcript.vtt"),
+        (f"{ZOOM}_gallery_1920x1080.mp4", f"{ZOOM}.m4a {ZOOM}.transcript.vtt", "", f"{ZOOM}.transcript.vtt"),
         ("talk.mp4", "talk.webm talk.srt", "", "talk.srt"),
     ],
 )

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from tests.scripted.speech import sound_file
 from tests.scripted.videos import make_video, remux, tone
-from videoevolve.core.media import SAMPLE_RATE
+from videoevolve.core.media import SAMPLE_RATE, SoundTrack
 
 
 async def heard(service, path, language=""):
@@ -34,6 +35,19 @@ async def test_language_picks_the_track(service, tmp_path):
     for language, pitch in (("", 300), ("de", 900), ("fr", 300)):
         (sound,) = await heard(service, path, language)
         assert abs(np.fft.rfft(samples(sound), SAMPLE_RATE)).argmax() == pitch
+    english, german = await service.sound_tracks((await service.link(path)).id, "")
+    assert (english, german) == (SoundTrack(1), SoundTrack(2, left_out="it is in another language, de"))
+
+
+@pytest.mark.parametrize("other_channel", [1, -1, -0.8, 0])
+async def test_a_voice_comes_through_in_any_phase_beside_louder_sound(service, tmp_path, other_channel):
+    times = np.arange(SAMPLE_RATE) / SAMPLE_RATE
+    voice, music = tone(times, 300), 1.5 * tone(times, 900)
+    (sound,) = await heard(
+        service, sound_file(tmp_path / "a.mka", np.stack([music + voice, music + other_channel * voice]))
+    )
+    spectrum = abs(np.fft.rfft(samples(sound), SAMPLE_RATE))
+    assert spectrum[300] > 0.3 * spectrum[900]
 
 
 async def test_no_sound_gives_none(service, tmp_path):
