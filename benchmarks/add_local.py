@@ -6,14 +6,11 @@ its models already loaded, and scaled to the video's length.
 
 import asyncio
 import math
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.harness import Row
+from benchmarks.harness import PROGRAM, Row, run_alone
 from benchmarks.lecture import lecture
 from videoevolve.core.generation import Message, Part, Prompt
 from videoevolve.core.media import Frame, Span
@@ -29,7 +26,7 @@ EXCERPT_FRAMES = 8
 
 def measure() -> list[Row]:
     videos = {"a 10-minute lecture": lecture(600, speaker=True)} | ({"the reel": REEL} if REEL.exists() else {})
-    added = {name: _add(path) for name, path in videos.items()}
+    added = {name: run_alone(PROGRAM, "add", path) for name, path in videos.items()}
     rows = []
     for name, (duration, naive) in zip(videos, asyncio.run(_every_frame(list(videos.values()))), strict=True):
         seconds, gigabytes = added[name]
@@ -40,18 +37,6 @@ def measure() -> list[Row]:
             Row(f"`add`, local models, {name}: peak memory", [gigabytes], "GB", at_most=6),
         ]
     return rows
-
-
-def _add(path: Path) -> tuple[float, float]:
-    """Wall seconds and peak gigabytes."""
-    with tempfile.TemporaryDirectory() as home:
-        command = [Path(sys.executable).with_name("videoevolve"), "add", path]
-        started = time.perf_counter()
-        with subprocess.Popen(command, env=os.environ | {"VIDEOEVOLVE_HOME": home}, stdout=subprocess.DEVNULL) as add:
-            _, status, usage = os.wait4(add.pid, 0)
-        if status:
-            raise RuntimeError(f"Adding {path} failed")
-        return time.perf_counter() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
 
 
 async def _every_frame(paths: list[Path]) -> list[tuple[float, float]]:

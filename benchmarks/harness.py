@@ -1,11 +1,16 @@
 """What every benchmark shares: timing, and the row that it reports."""
 
+import os
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+PROGRAM = Path(sys.executable).with_name("videoevolve")
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,17 @@ def side_by_side(contenders: Mapping[str, Callable[[], object]], repeats: int = 
             work()
             seconds[name].append(time.perf_counter() - started)
     return seconds
+
+
+def run_alone(*command: str | Path) -> tuple[float, float]:
+    """The wall seconds and peak gigabytes of a whole process, which gets an empty data folder."""
+    with tempfile.TemporaryDirectory() as home:
+        started = time.perf_counter()
+        with subprocess.Popen(command, env=os.environ | {"VIDEOEVOLVE_HOME": home}, stdout=subprocess.DEVNULL) as run:
+            _, status, usage = os.wait4(run.pid, 0)
+        if status:
+            raise RuntimeError(f"{command} failed")
+        return time.perf_counter() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
 
 
 def ratios(slower: Sequence[float], faster: Sequence[float]) -> list[float]:

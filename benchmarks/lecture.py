@@ -3,16 +3,15 @@
 from functools import lru_cache
 from pathlib import Path
 
-import av
 import cv2
 import numpy as np
 
 from benchmarks.harness import inputs_folder
-from tests.scripted.videos import RATE, make_video
+from tests.scripted.speech import narration
+from tests.scripted.videos import make_video
 
 SIZE = (1280, 720)
 SLIDE_SECONDS, LINES = 50, 5
-NARRATION = Path(__file__).parents[1] / "examples/island.mp4"
 WORDS = "energy river market signal protein orbit budget climate circuit harvest lattice voltage glacier theorem"
 
 
@@ -59,7 +58,4 @@ def _with_speaker(time: float) -> np.ndarray:
 
 def _voice(times: np.ndarray) -> np.ndarray:
     """The demo's narration, over and over."""
-    resampler = av.AudioResampler("flt", "mono", RATE)
-    with av.open(NARRATION) as source:
-        pieces = [out.to_ndarray()[0] for frame in source.decode(audio=0) for out in resampler.resample(frame)]
-    return np.resize(np.concatenate(pieces), len(times))
+    return np.resize(narration(), len(times))
