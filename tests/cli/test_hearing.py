@@ -31,35 +31,35 @@ def only_cue(transcript, word):
 def test_lines_keep_their_times_after_silence_and_one_voice_gets_no_name(transcript, tmp_path):
     heard = transcript(sound_file(tmp_path / "late.mka", np.concatenate([pause(7), narration(0, 13.5)])))
     assert only_cue(heard, "welcome")["start"] == pytest.approx(7.8, abs=0.5)
-    pier = only_cue(heard, "pier")
-    assert (pier["start"], pier["end"]) == pytest.approx((16, 20), abs=0.5)
-    assert " ".join(word["text"] for word in pier["words"]) == pier["text"]
+    ferry = only_cue(heard, "crossing")
+    assert (ferry["start"], ferry["end"]) == pytest.approx((16, 20), abs=0.5)
+    assert " ".join(word["text"] for word in ferry["words"]) == ferry["text"]
     assert {cue["speaker"] for cue in heard["cues"]} == {""} and not heard["gaps"]
 
 
 def test_a_microphone_in_opposite_phase_on_the_second_track(transcript, tmp_path):
     voice = narration(8, 13.5)
     path = sound_file(tmp_path / "obs.mka", (voice * 0, {"title": "Desktop"}), np.stack([voice, -voice]))
-    assert only_cue(transcript(path), "pier")["speaker"] == ""
+    assert only_cue(transcript(path), "crossing")["speaker"] == ""
 
 
 def test_each_track_is_a_speaker_and_their_mix_is_not_heard_twice(transcript, tmp_path):
     first, second = narration(8, 13.5), spoken(BUDGET)
     ann, bo = np.concatenate([first, second * 0]), np.concatenate([first * 0, second])
     heard = transcript(sound_file(tmp_path / "call.mka", ann + bo, (ann, {"title": "Ann"}), bo))
-    assert (only_cue(heard, "pier")["speaker"], only_cue(heard, "friday")["speaker"]) == ("Ann", "Track 3")
+    assert (only_cue(heard, "crossing")["speaker"], only_cue(heard, "friday")["speaker"]) == ("Ann", "Track 3")
 
 
 def test_a_second_language_within_one_window(transcript, tmp_path):
     spanish = spoken("Buenos días a todos. El tren para Madrid sale mañana desde la estación central.", "es")
     heard = transcript(sound_file(tmp_path / "two.mka", np.concatenate([narration(0, 13.5), spanish])))
-    assert only_cue(heard, "pier")["end"] < 14 and only_cue(heard, "buenos días")["start"] > 13
+    assert only_cue(heard, "crossing")["end"] < 14 and only_cue(heard, "buenos días")["start"] > 13
 
 
 def test_voices_are_told_apart_and_known_again(transcript, tmp_path):
     parts = [narration(0, 5.5), spoken(BUDGET), pause(20), narration(8, 13.5)]
     heard = transcript(sound_file(tmp_path / "meeting.mka", np.concatenate(parts)))
-    speakers = [only_cue(heard, word)["speaker"] for word in ("welcome", "friday", "pier")]
+    speakers = [only_cue(heard, word)["speaker"] for word in ("welcome", "friday", "crossing")]
     assert speakers == ["Speaker 1", "Speaker 2", "Speaker 1"]
 
 
@@ -86,7 +86,7 @@ def test_subtitles_that_are_not_the_speech_stand_beside_it(transcript, tmp_path,
     if name == "inside.srt":
         path = remux(path, tmp_path / "both.mkv", [("eng", tmp_path / name)])
     heard = transcript(path)
-    assert (heard["source"], only_cue(heard, "pier")["source"], len(heard["notices"])) == ("mixed", "speech", 1)
+    assert (heard["source"], only_cue(heard, "crossing")["source"], len(heard["notices"])) == ("mixed", "speech", 1)
     assert sum(cue["source"] == "aside" for cue in heard["cues"]) == 3
 
 
