@@ -1,5 +1,10 @@
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+BIN := .venv/Scripts
+else
 PYTHON ?= python3
 BIN := .venv/bin
+endif
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
 ifdef VIDEO
@@ -15,7 +20,7 @@ unexport VIDEO Q
 demo: export DEMO_VIDEO := $(value VIDEO)
 demo: export DEMO_Q := $(value Q)
 
-.PHONY: demo test lint protos up stack evolve bench
+.PHONY: demo test test-servers lint protos up stack evolve bench
 
 demo: .venv/.product
 	@echo "Q: $$DEMO_Q" >&2
@@ -24,6 +29,11 @@ demo: .venv/.product
 test: .venv/.development
 	@scripts/install-programs redis-server chromium curl jq
 	$(BIN)/python -m pytest
+
+# Against real Ollama and llama.cpp, which micromamba installs into .venv/servers.
+test-servers: .venv/.development
+	$(BIN)/python -m tests.servers.install .venv/servers
+	$(BIN)/python -m pytest tests/servers
 
 lint: .venv/.development
 	$(BIN)/ruff check .
@@ -51,11 +61,11 @@ bench: .venv/.development
 	$(INSTALL) --group bench
 	$(BIN)/python -m benchmarks $(ROWS)
 
-$(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.11")'
+.venv/pyvenv.cfg:
+	@$(PYTHON) -c 'import sys; sys.exit(0 if (3, 11) <= sys.version_info < (3, 15) else "Python 3.11 to 3.14 is needed: make PYTHON=python3.14")'
 	$(PYTHON) -m venv .venv
 
-.venv/.product: pyproject.toml constraints.txt | $(BIN)/python
+.venv/.product: pyproject.toml constraints.txt | .venv/pyvenv.cfg
 	@echo "Installing into .venv; the first time takes a few minutes." >&2
 	$(INSTALL) --upgrade 'pip>=25.1'
 	$(INSTALL) --editable .
