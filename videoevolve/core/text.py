@@ -3,6 +3,11 @@
 import re
 from collections.abc import Sequence
 
+INVISIBLE = re.compile(
+    "\x1b\\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]"
+)
+"""Terminal colour codes, control characters and direction marks, none of which a reader sees."""
+
 
 def decode_text(data: bytes) -> str:
     import chardet  # slow to import, and most commands read no text file

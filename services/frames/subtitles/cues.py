@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from videoevolve.core.clock import timestamp
 from videoevolve.core.media import Cue, Transcript
+from videoevolve.core.text import INVISIBLE
 from videoevolve.services.frames.subtitles.asides import is_telemetry
 from videoevolve.services.frames.subtitles.labels import with_labelled_speakers
 
@@ -18,9 +19,6 @@ READING = re.compile(r"<r[tp]\b[^<>]{0,100}>[^<]*(?:</r[tp]>)?", re.IGNORECASE)
 WORD_TIME = re.compile(r"<\d[\d:]{1,12}[.,]\d{1,3}>")
 OVERRIDE = re.compile(r"\{(?:\\|[A-Za-z]:)[^{}]*\}")
 ENTITY = re.compile(r"&#?\w{1,32};")
-INVISIBLE = re.compile(
-    "\x1b\\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]"
-)
 
 TOUCHING = 0.25
 """Seconds between two cues within which the second may be carrying the first one's line on."""

@@ -10,7 +10,7 @@ from videoevolve.core.clock import timestamp
 from videoevolve.core.errors import InputError, TooLarge
 from videoevolve.core.limits import MAX_SUBTITLE_BYTES
 from videoevolve.core.media import Cue, Transcript
-from videoevolve.core.text import decode_text
+from videoevolve.core.text import INVISIBLE, decode_text
 from videoevolve.services.frames.subtitles.asides import with_asides_marked
 from videoevolve.services.frames.subtitles.clock import VideoClock, find_origin
 from videoevolve.services.frames.subtitles.cues import inside_video, tidy, without_markup
@@ -30,7 +30,7 @@ def read_subtitles(name: str, data: bytes, duration: float, clock: VideoClock = 
     text = re.sub("\r{1,2}\n|[\r\x85\u2028]", "\n", decode_text(data).replace("\ufeff", "").rstrip("\0\x1a"))
     try:
         subtitles = tidy(_written(text, clock.frame_rate))
-        cues = subtitles or tidy(text_cues(text))
+        cues = subtitles or tidy(text_cues(INVISIBLE.sub("", text)))
     except (ValueError, OverflowError, pysubs2.Pysubs2Error) as error:
         raise InputError(f"{name} cannot be read as subtitles: {error}") from None
     if not cues:

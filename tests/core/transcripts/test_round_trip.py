@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from videoevolve.core.media import Cue, Gap, Transcript, Word
-from videoevolve.core.transcripts.edits import edited_transcript, restored_from_file
+from videoevolve.core.transcripts.edits import checked_cues, edited_transcript, restored_from_file
 from videoevolve.core.transcripts.formats import format_cues
 from videoevolve.services.frames.subtitles.files import read_subtitles
 
@@ -57,6 +57,12 @@ def test_a_line_can_be_given_a_speaker(format):
     label = "<v Speaker 1>" if format == "vtt" else "Speaker 1: "
     edited = read_back(stored, format, lambda text: text.replace("Thanks.", f"{label}Thanks."))
     assert edited.cues[2] == Cue(20.4, 22.9, "Thanks.", "Speaker 1", source="speech")
+
+
+def test_colour_codes_and_control_characters_are_left_out():
+    stored = Transcript(MEETING[:3], "speech")
+    assert read_back(stored, "text", lambda text: f"\x1b[32m{text}\x1b[0m") == stored
+    assert checked_cues([Cue(1, 2, "\x1b[32mTwo\nlines\0", "Ada\0")], 10.0) == [Cue(1, 2, "Two lines", "Ada")]
 
 
 def test_a_line_that_is_typed_into_a_gap_closes_it_and_an_aside_stays_one():

@@ -12,6 +12,7 @@ from videoevolve.core.clock import timestamp
 from videoevolve.core.errors import InputError
 from videoevolve.core.limits import MAX_DURATION
 from videoevolve.core.media import Cue, CueSource, Gap, Transcript
+from videoevolve.core.text import INVISIBLE
 from videoevolve.core.transcripts.formats import labelled
 
 MAX_SPEAKER_CHARS = 100
@@ -28,7 +29,7 @@ def checked_cues(cues: Iterable[Cue], duration: float) -> list[Cue]:
             raise InputError(f"cue {number} runs from {cue.start:g} to {cue.end:g} seconds, which is no range of time")
         if cue.start > duration:
             raise InputError(f"cue {number} starts after the video's end at {timestamp(duration)}")
-        if text := " ".join(cue.text.split()):
+        if text := _visible(cue.text):
             checked.append(Cue(float(cue.start), float(cue.end), text, _speaker(cue.speaker), source=cue.source))
     return checked
 
@@ -88,8 +89,12 @@ def _is_speaker_assumed(cue: Cue, text: str) -> bool:
     return bool(cue.speaker) and label in text and label + cue.text[:OPENING_CHARS] not in text
 
 
+def _visible(text: str) -> str:
+    return " ".join(INVISIBLE.sub("", text).split())
+
+
 def _speaker(name: str) -> str:
-    name = " ".join(name.split())
+    name = _visible(name)
     if len(name) > MAX_SPEAKER_CHARS:
         raise InputError(f"a speaker's name has {len(name)} characters, and may have {MAX_SPEAKER_CHARS}")
     return name
