@@ -17,7 +17,7 @@ from videoevolve.services.embedding.interpreter.subject import QUOTES_AND_STOPS,
 from videoevolve.services.embedding.interpreter.templates import Example, Template, read_templates
 
 SEED = 0
-EPOCHS = 5
+EPOCHS = 10
 LEARNING_RATE = 4e-3
 HELD_OUT_SHARE = 0.2
 
@@ -33,8 +33,10 @@ class Row:
 
 
 def draw_count(template: Template) -> int:
-    """Questions on the subject matter are the most common kind, so they are drawn more often."""
+    """Questions on the subject matter are the most common, and `after` and `before` the hardest, so both get more."""
     count = 12 if template.language == "en" else 7
+    if "after" in template.orders:
+        count += count // 2
     return count * (2 if template.medium == "unstated" else len(template.orders))
 
 
@@ -92,13 +94,16 @@ def _loss(probe: Probe, batch: list[Row]) -> Tensor:
 
 @torch.no_grad()
 def calibrate(probe: Probe, rows: list[Row]) -> dict[str, float]:
-    """Prints the accuracy on `rows`, and returns for each head the temperature with the lowest log loss."""
+    """Prints the accuracy on `rows`, and returns for each head the temperature with the lowest log loss.
+
+    No temperature is below 1, since real questions are further from the examples than held-out templates are.
+    """
     outputs = [probe(row.tokens.states[None]) for row in rows]
     temperatures = {}
     for head in HEADS:
         logits = torch.cat([output[head] for output in outputs])
         targets = torch.stack([row.targets[head] for row in rows])
-        losses = {step / 20: float(functional.cross_entropy(logits * 20 / step, targets)) for step in range(10, 61)}
+        losses = {step / 20: float(functional.cross_entropy(logits * 20 / step, targets)) for step in range(20, 61)}
         temperatures[head] = min(losses, key=losses.__getitem__)
         accuracy = (targets.gather(1, logits.argmax(1, keepdim=True)) > 0).float().mean()
         print(f"{head}: {accuracy:.1%} right, temperature {temperatures[head]}")

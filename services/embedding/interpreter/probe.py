@@ -28,7 +28,7 @@ class Probe(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.tokens = nn.Sequential(
-            nn.LayerNorm(WIDTH, elementwise_affine=False), nn.Dropout1d(0.05), nn.Linear(WIDTH, HIDDEN), nn.GELU()
+            nn.LayerNorm(WIDTH, elementwise_affine=False), nn.Dropout1d(0.02), nn.Linear(WIDTH, HIDDEN), nn.GELU()
         )
         self.dropout = nn.Dropout(0.25)
         self.context = nn.GRU(HIDDEN, RECURRENT, batch_first=True, bidirectional=True)
