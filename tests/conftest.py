@@ -11,6 +11,8 @@ def own_settings(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("VIDEOEVOLVE_")]:
             patch.delenv(name)
+        # Scripted agents answer in fixed words, which no evidence supports. Tests of the check turn it on again.
+        patch.setenv("VIDEOEVOLVE_ANSWERING__VERIFY_AGENT", "false")
         patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
         yield
 

@@ -23,6 +23,8 @@ from pydantic import (
     field_validator,
 )
 
+from videoevolve.core.answering.options import AnsweringOptions, Fit
+from videoevolve.core.codec import loads
 from videoevolve.core.construction.options import AugmentOptions
 from videoevolve.core.errors import InputError
 from videoevolve.core.media import Sampling
@@ -127,6 +129,23 @@ class EmbeddingSettings(Section):
     detector: str = "facebook/detr-resnet-50"
 
 
+class AnsweringSettings(Section):
+    """See `AnsweringOptions`. `calibration` is a file of the user's own fits."""
+
+    min_confidence: float = Field(default=AnsweringOptions().min_confidence, ge=0, le=1)
+    verify_agent: bool = True
+    reader: Literal["local", "model"] = "local"
+    calibration: Path | None = None
+
+    @property
+    def options(self) -> AnsweringOptions:
+        try:
+            fits = loads(self.calibration.expanduser().read_bytes(), tuple[Fit, ...]) if self.calibration else ()
+        except (OSError, ValueError) as error:
+            raise InputError(f"answering.calibration: {self.calibration} cannot be read: {error}") from None
+        return AnsweringOptions(self.min_confidence, self.verify_agent, self.reader, fits)
+
+
 class StoreSettings(Section):
     """Without `redis_url`, SQLite; without `qdrant_url`, Qdrant Edge. Both live in the data folder."""
 
@@ -192,6 +211,7 @@ class Settings(Section):
     writer: WriterSettings = WriterSettings()
     embedding: EmbeddingSettings = EmbeddingSettings()
     retrieval: RetrievalOptions = RetrievalOptions()
+    answering: AnsweringSettings = AnsweringSettings()
     augment: AugmentOptions = AugmentOptions()
     evaluation: EvaluationSettings = EvaluationSettings()
     store: StoreSettings = StoreSettings()
@@ -241,6 +261,7 @@ PAPER: Tree = {
         "image_model": "",
     },
     "retrieval": {"policy": "agent"},
+    "answering": {"min_confidence": 0.0},
     "augment": {"strategy": "learned"},
     "evaluation": {"seeds": (17, 29, 43, 71)},
 }
@@ -327,7 +348,8 @@ def _defaults(given: Settings) -> Tree:
         "profile": "endpoint" if any(served.values()) else "local",
         "models": roles,
         "writer": {"style": "records" if served["writer"] else "captions"},
-        "retrieval": {"policy": "agent" if served["retrieval"] else "guided"},
+        "retrieval": {"policy": "agent" if served["retrieval"] else "guided", "abstain_early": True},
+        "answering": {"reader": "model" if served["retrieval"] else "local"},
     }
 
 

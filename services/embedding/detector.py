@@ -12,6 +12,8 @@ from videoevolve.engines.hub import CONFIGS, first_line, model_folder
 from videoevolve.engines.pretrained import shared_model
 
 LOWEST_SCORE = 0.1
+PICTURE_SIZE = {"shortest_edge": 544, "longest_edge": 1000}
+"""Smaller than DETR's own 800, which takes over twice as long and finds no more in frames of this size."""
 UNUSED_LABEL = "N/A"
 """COCO's numbering has holes, which DETR's configuration fills with this."""
 
@@ -37,7 +39,7 @@ class Detector:
             picture = Image.open(io.BytesIO(jpeg)).convert("RGB")
         except OSError as error:
             raise InputError(f"A frame is not a readable picture: {first_line(error)}") from None
-        pixels = processor(picture, return_tensors="pt").pixel_values
+        pixels = processor(picture, size=PICTURE_SIZE, return_tensors="pt").pixel_values
         with torch.inference_mode():
             output = model(pixel_values=pixels.to(model.device, model.dtype))
         output.logits, output.pred_boxes = output.logits.float(), output.pred_boxes.float()

@@ -110,4 +110,4 @@ class Search:
         hits = (
             ranked.hit(views[name], row, ranked.fusion.leader(row)) for row, name in zip(rows, holders, strict=True)
         )
-        return tuple(replace(hit, text=hit.text or UNDESCRIBED) for hit in hits)
+        return tuple(replace(hit, text=hit.text or UNDESCRIBED, sentences=()) for hit in hits)

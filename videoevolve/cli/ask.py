@@ -47,13 +47,21 @@ def render(answer: "Answer") -> str:
     parts = [f"No answer: {text}" if answer.abstained else text]
     if answer.citations:
         rows = [
-            (time_range(cited.start, cited.end), SOURCES[cited.source], one_line(cited.text, CITATION_CHARS))
+            (
+                time_range(cited.start, cited.end),
+                "picture"
+                if cited.type in ("keyframe", "frame") and cited.source == "description"
+                else SOURCES[cited.source],
+                one_line(cited.text, CITATION_CHARS),
+            )
             for cited in answer.citations
         ]
         parts.append(("Nearest moments:\n" if answer.abstained else "") + table(rows))
     notes = [f"{answer.policy} policy", f"{len(answer.steps)} step{'s' * (len(answer.steps) != 1)}"]
     if answer.usage.input_tokens:
         notes.append(tokens_used(answer.usage.input_tokens, answer.usage.output_tokens))
+    if not answer.abstained:
+        notes.insert(0, f"confidence {answer.confidence:.2f}{'' if answer.calibrated else ', uncalibrated'}")
     if answer.examined is not None:
         notes.append(f"examined {answer.examined:.0%} of the video")
     parts.append(f"({'; '.join(notes + caveats(answer.draft, answer.coverage, answer.gaps))})")

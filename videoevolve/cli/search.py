@@ -34,6 +34,8 @@ def command(
         )
         for hit in result.hits
     ]
+    if rows and result.weak:
+        notice("nothing matches well; these are the nearest moments")
     if rows:
         say(table(row[1:] if video else row for row in rows))
     else:

@@ -65,6 +65,7 @@ class Asking:
         self._services, self._settings, self._files = services, settings, files
         self._journal, self._namespace, self._systems, self._on_progress = journal, namespace, systems, on_progress
         self._protocol = settings.evaluation
+        self._options = settings.answering.options
         self._seeds = tuple(dict.fromkeys(self._protocol.seeds))
         self._building = asyncio.Semaphore(settings.server.builders)
         self._answering = asyncio.Semaphore(self._protocol.concurrency)
@@ -123,7 +124,12 @@ class Asking:
         async def answer(question: Question, seed: int) -> Trace:
             asked = replace(question, memory_only=self._protocol.memory_only)
             episode = await answer_question(
-                self._services, memory.version_id, asked, self._settings.retrieval, Decoding(temperature=0.0, seed=seed)
+                self._services,
+                memory.version_id,
+                asked,
+                self._settings.retrieval,
+                Decoding(temperature=0.0, seed=seed),
+                answering=self._options,
             )
             given = episode.answer
             return Trace(

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import msgspec
 
 from videoevolve import __version__
+from videoevolve.core.answering.calibration import model_names
 from videoevolve.core.generation import Role
 from videoevolve.core.ports import Services
 from videoevolve.library.ingest import Ingest
@@ -20,17 +21,20 @@ async def conditions_of(services: Services, settings: Settings) -> Conditions:
 
     Models are named by the services that run them, which may be other processes with other settings.
     """
+    embedders = await services.embedding.describe()
     memory = {
         "subtitles": settings.evaluation.subtitles,
         "recipe": await Ingest(services, settings).recipe(),
-        "embedders": await services.embedding.describe(),
+        "embedders": embedders,
         "augment": settings.augment,
     }
     if settings.augment.strategy == "learned":
         memory["controller"] = await _model(services, "controller", settings.models.controller)
     answering = {
         "model": await _model(services, "retrieval", settings.models.retrieval),
+        "models": await model_names(services, embedders.text, embedders.image),
         "retrieval": settings.retrieval,
+        "options": settings.answering.options,
         "query_prefix": settings.embedding.query_prefix,
         "memory_only": settings.evaluation.memory_only,
         "temperature": 0.0,

@@ -37,6 +37,7 @@ class Prediction:
     answer: str
     confidence: float | None
     check: Check | None
+    answerable: bool
 
 
 async def evaluate(
@@ -109,6 +110,7 @@ def _prediction(result: Result) -> Prediction:
         trace.answer,
         trace.confidence,
         trace.check,
+        answerable=not isinstance(row, Item) or row.answerable,
     )
 
 

@@ -58,7 +58,7 @@ class Library:
             else DirectBuilds(ingest, services.store, shared=shared)
         )
         self.catalog = catalog = Catalog(services, settings, ingest, self._builds, locks)
-        self._queries = queries = Queries(services, settings.retrieval, catalog)
+        self._queries = queries = Queries(services, settings.retrieval, settings.answering.options, catalog)
         self.video, self.videos, self.remove = catalog.video, catalog.videos, catalog.remove
         self.search, self.memory, self.tool = queries.search, queries.memory, queries.tool
         transcripts = Transcripts(services, catalog, self._builds)

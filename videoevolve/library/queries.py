@@ -3,15 +3,18 @@
 import asyncio
 from collections.abc import Callable
 
+from videoevolve.core.answering.matching import matches_well
+from videoevolve.core.answering.options import AnsweringOptions
 from videoevolve.core.codec import dumps, loads
-from videoevolve.core.errors import Conflict, InputError, TooLarge, VersionGone
+from videoevolve.core.errors import BrokenIndex, Conflict, Damaged, InputError, TooLarge, VersionGone
 from videoevolve.core.limits import MAX_QUESTION_CHARS, MAX_TOP_K
+from videoevolve.core.media import Gap
 from videoevolve.core.memory.documents import Document, documents, preview
 from videoevolve.core.memory.hierarchy import notices
 from videoevolve.core.memory.versions import Memory, load_memory
 from videoevolve.core.ports import Services
 from videoevolve.core.retrieval.answers import Answer, Question, Step
-from videoevolve.core.retrieval.evidence import ToolCall, ToolResult
+from videoevolve.core.retrieval.evidence import Hit, ToolCall, ToolResult
 from videoevolve.core.retrieval.options import RetrievalOptions
 from videoevolve.core.videos import Video
 from videoevolve.library.catalog import Catalog
@@ -30,16 +33,22 @@ def served_version(video: Video) -> str:
 
 
 class Queries:
-    def __init__(self, services: Services, options: RetrievalOptions, catalog: Catalog) -> None:
+    def __init__(
+        self, services: Services, options: RetrievalOptions, answering: AnsweringOptions, catalog: Catalog
+    ) -> None:
         self._services = services
         self._options = options
+        self._answering = answering
         self._catalog = catalog
 
     async def ask(self, video_id: str, question: Question, on_step: Callable[[Step], None] | None) -> Answer:
         from videoevolve.core.retrieval.episode import answer_question
 
         version_id = served_version(await self._catalog.stored(video_id))
-        return (await answer_question(self._services, version_id, question, self._options, on_step=on_step)).answer
+        episode = await answer_question(
+            self._services, version_id, question, self._options, on_step=on_step, answering=self._answering
+        )
+        return episode.answer
 
     async def search(self, video_id: str | None, query: str, top_k: int) -> SearchResult:
         if not query.strip():
@@ -60,9 +69,35 @@ class Queries:
         else:
             videos = [await self._catalog.stored(video_id)]
             versions = (served_version(videos[0]),)
-        hits = await self._services.tools.search(versions, query, top_k) if versions else ()
-        partial = [video for video in videos if not video.published or video.published.gaps]
-        return SearchResult(hits, tuple([await self._unseen(video) for video in partial]))
+        unreadable: dict[str, str] = {}
+        try:
+            hits = await self._hits(versions, query, top_k)
+        except (BrokenIndex, Damaged):
+            if video_id is not None:
+                raise
+            unreadable = await self._unreadable(versions, query)
+            hits = await self._hits(tuple(each for each in versions if each not in unreadable), query, top_k)
+        incomplete = []
+        for video in videos:
+            if problem := unreadable.get(video.published.version_id if video.published else video.draft_id or ""):
+                incomplete.append(Unseen(video.id, False, 0.0, (Gap(0.0, video.media.duration, problem),)))
+            elif not video.published or video.published.gaps:
+                incomplete.append(await self._unseen(video))
+        return SearchResult(hits, tuple(incomplete), weak=not any(matches_well(query, hit) for hit in hits))
+
+    async def _hits(self, versions: tuple[str, ...], query: str, top_k: int) -> tuple[Hit, ...]:
+        return await self._services.tools.search(versions, query, top_k) if versions else ()
+
+    async def _unreadable(self, versions: tuple[str, ...], query: str) -> dict[str, str]:
+        """Why each damaged memory among these cannot be searched. Halving the list finds a few among many quickly."""
+        try:
+            await self._hits(versions, query, 1)
+        except (BrokenIndex, Damaged) as error:
+            if len(versions) == 1:
+                return {versions[0]: str(error)}
+            half = len(versions) // 2
+            return await self._unreadable(versions[:half], query) | await self._unreadable(versions[half:], query)
+        return {}
 
     async def tool(self, video_id: str, call: ToolCall) -> ToolResult:
         version_id = served_version(await self._catalog.stored(video_id))

@@ -85,6 +85,8 @@ class Unseen:
 class SearchResult:
     hits: tuple[Hit, ...]
     incomplete: tuple[Unseen, ...] = ()
+    weak: bool = False
+    """Whether nothing matches well, so that the hits are only the nearest moments."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -27,9 +27,10 @@ export function showAsking(signal, id) {
 }
 
 async function search(signal, id, query) {
-  const { hits, incomplete } = await call("POST", `${videoPath(id)}/search`, { query, top_k: 6 }, signal);
+  const { hits, incomplete, weak } = await call("POST", `${videoPath(id)}/search`, { query, top_k: 6 }, signal);
   const found = hits.length ? hits.map((hit) => moment(id, hit)) : [muted("Nothing was found. Try other words.")];
-  return [...incomplete.flatMap((unseen) => caveats(unseen)), ...found];
+  const doubt = weak && hits.length ? muted("Nothing matches well. The nearest moments:") : "";
+  return [...incomplete.flatMap((unseen) => caveats(unseen)), doubt, ...found];
 }
 
 async function answer(signal, id, question, waiting) {
@@ -41,6 +42,7 @@ async function answer(signal, id, question, waiting) {
   const result = await ask(id, { question, options, memory_only: form.memoryOnly.checked }, onStep, signal);
   const facts = [
     `${result.steps.length} step${result.steps.length === 1 ? "" : "s"}`,
+    !result.abstained && `${percent(result.confidence)} confidence${result.calibrated ? "" : " (uncalibrated)"}`,
     `${result.policy} policy`,
     `${result.usage.seconds.toFixed(1)} s`,
     result.examined !== null && `${percent(result.examined)} of the video examined`,

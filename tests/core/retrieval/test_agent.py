@@ -6,8 +6,10 @@ import pytest
 
 from tests.scripted.engine import ScriptedEngine, text_of
 from tests.scripted.episodes import act, filmed_memory, playing, written_memory
+from tests.scripted.reading import intent
 from tests.scripted.wiring import scripted_services, scripted_wiring
 from tests.scripted.writer import ScriptedWriter
+from videoevolve.core.answering.options import AnsweringOptions
 from videoevolve.core.errors import ContextOverflow, TooLarge, Unavailable
 from videoevolve.core.generation import Decoding, Reply, Tokens
 from videoevolve.core.retrieval.answers import Question
@@ -17,6 +19,7 @@ from videoevolve.core.tokens import estimate_tokens
 
 AGENT = RetrievalOptions("agent")
 QUESTION = Question("What does the dog do?")
+HOW_OFTEN = "How many times does a dog appear?"
 EVENTS = [(4, 9, "A dog catches a ball"), (40, 50, "A kettle boils")]
 SEARCH = act("search_nodes", query="dog", node_types=["event"], top_k=1)
 ANSWER = act("answer", answer="It catches a ball", citations=["ev_1"])
@@ -27,6 +30,7 @@ ABSTAIN = act("abstain", missing="The dog's name", citations=[])
 def ask(tmp_path):
     async def run(engine, question=QUESTION, options=AGENT, memory=None, **more):
         async with scripted_services(tmp_path, engine=engine) as services:
+            services.embedding.intents[HOW_OFTEN] = intent("times")
             version = await written_memory(services, **(memory or {"events": EVENTS}))
             return await answer_question(services, version, question, options, **more)
 
@@ -168,7 +172,8 @@ async def test_words_in_the_video_cannot_forge_a_line(ask):
 async def test_an_answer_about_the_whole_video_says_how_much_was_read_and_that_it_is_a_draft(ask):
     engine = playing(act("search_by_time", start_sec=0, end_sec=29), ANSWER)
     memory = {"events": EVENTS, "draft": True, "coverage": 0.5}
-    answer = (await ask(engine, Question("How many times does a dog appear?"), memory=memory)).answer
+    question = Question(HOW_OFTEN)
+    answer = (await ask(engine, question, memory=memory, answering=AnsweringOptions(min_confidence=0))).answer
     assert (answer.examined, answer.draft, answer.coverage) == (0.333, True, 0.5)
     assert "50%" in text_of(engine.prompts[0].messages)
 

@@ -4,6 +4,7 @@ import pytest
 
 from tests.scripted.engine import text_of
 from tests.scripted.episodes import act, filmed_memory, playing
+from tests.scripted.reading import intent
 from tests.scripted.server import ScriptedServer, parts
 from tests.scripted.wiring import scripted_wiring
 from tests.scripted.writer import ScriptedWriter
@@ -43,6 +44,7 @@ async def test_a_question_never_reaches_the_writer(tmp_path, policy):
     async with scripted_wiring(tmp_path, engine=engine, writer=writer) as wiring:
         version = await filmed_memory(wiring, tmp_path)
         writer.calls.clear()
+        wiring.embedding.intents[question.text] = intent("fact", "written")
         episode = await answer_question(wiring.services, version, question, RetrievalOptions(policy))
     assert episode.answer.usage.raw_frames
     assert {call[0] for call in writer.calls} == {"read_text"}

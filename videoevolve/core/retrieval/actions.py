@@ -40,12 +40,13 @@ class InvalidAction(InputError):
 
 @dataclass(frozen=True, slots=True)
 class Menu:
-    """The legal actions of one decision. With no tools it is the final-only one, which alone may abstain."""
+    """The legal actions of one decision. With no tools it is the final-only one, which may always abstain."""
 
     tools: dict[Tool, ToolSpec]
     option_count: int
     evidence: tuple[str, ...]
     terse: bool = False
+    abstain_early: bool = False
 
     @property
     def schema(self) -> str:
@@ -100,7 +101,7 @@ class Menu:
         if self.option_count:
             actions["answer"]["option"] = {"type": "string", "enum": list(ascii_uppercase[: self.option_count])}
         actions["answer"]["citations"] = self._citations()
-        if not self.tools:
+        if not self.tools or (self.abstain_early and not self.terse):
             actions["abstain"] = {} if self.terse else {"missing": text, "citations": self._citations()}
         return {name: {"name": {"type": "string", "enum": [name]}} | fields for name, fields in actions.items()}
 

@@ -14,8 +14,6 @@ from videoevolve.core.retrieval.catalog import ToolSpec, tool_specs
 from videoevolve.core.retrieval.conversation import Conversation
 from videoevolve.core.retrieval.evidence import Hit, Tool, ToolCall, ToolResult
 from videoevolve.core.retrieval.inquiry import Inquiry
-from videoevolve.core.retrieval.ledger import share_covered
-from videoevolve.core.retrieval.wording import read_wording
 from videoevolve.core.tokens import estimate_tokens
 
 Speaker = Callable[[Prompt, Menu], Awaitable[Reply]]
@@ -29,7 +27,6 @@ class Agent:
         self._inquiry = inquiry
         self._terse = inquiry.options.terse
         self._talk = Conversation(card, self._terse)
-        self._outlined = False
         self._speak = speak
         self._decoding = decoding
         self._seeds = random.Random(decoding.seed)
@@ -46,7 +43,7 @@ class Agent:
                     raise InvalidAction("the reply ran into the length limit; keep it short")
                 action = menu.parse(decision.reply.text)
                 if isinstance(action, Final):
-                    return inquiry.close(action, self._examined(), (*decisions, decision))
+                    return inquiry.close(action, None, (*decisions, decision))
                 result = await inquiry.fetch(action)
             except (Unauthorized, Forbidden):
                 raise
@@ -65,12 +62,12 @@ class Agent:
         if self._terse:
             talk.tell([Part(prompts.terse_opening(overview, question))])
             return
-        talk.instruct(prompts.instructions(self._tools(), bool(question.options)))
+        talk.instruct(prompts.instructions(self._tools(), bool(question.options), self._inquiry.options.abstain_early))
         asked = estimate_tokens(" ".join((question.text, *question.options)))
         if asked > 2 * talk.room:
             raise TooLarge(f"the question does not fit the model's context of {talk.card.context} tokens")
         room = min(OUTLINE_TOKENS, (2 * talk.room - asked) // 4)
-        self._outlined = prompts.full_outline(overview.supers, room) is not None
+        self._inquiry.saw_outline = prompts.full_outline(overview.supers, room) is not None
         talk.tell([Part(prompts.opening(overview, question, room))])
 
     def _tools(self) -> dict[Tool, ToolSpec]:
@@ -85,7 +82,9 @@ class Agent:
     def _menu(self) -> Menu:
         inquiry = self._inquiry
         tools = self._tools() if inquiry.slots_left > 0 and self._talk.can_explore else {}
-        return Menu(tools, len(inquiry.question.options), inquiry.ledger.ids, self._terse)
+        return Menu(
+            tools, len(inquiry.question.options), inquiry.ledger.ids, self._terse, inquiry.options.abstain_early
+        )
 
     async def _decide(self, menu: Menu) -> Decision:
         talk, inquiry = self._talk, self._inquiry
@@ -137,12 +136,3 @@ class Agent:
         elif result.note and not self._terse:
             parts.append(Part(result.note))
         talk.tell(parts)
-
-    def _examined(self) -> float | None:
-        inquiry = self._inquiry
-        wording = read_wording(inquiry.question, inquiry.overview.root.duration)
-        if not wording.whole:
-            return None
-        if wording.form == "summary" and self._outlined:
-            return inquiry.remembered
-        return share_covered(((hit.start, hit.end) for hit in inquiry.ledger.hits), inquiry.overview.root.duration)

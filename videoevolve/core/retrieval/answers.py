@@ -78,6 +78,8 @@ class Check:
 
     method: str
     scores: dict[str, float]
+    trust: float = 1.0
+    """How far the question asks for this kind of answer. It multiplies the confidence."""
 
 
 @dataclass(frozen=True, slots=True)

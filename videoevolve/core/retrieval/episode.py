@@ -1,12 +1,14 @@
 """Answering one question from one pinned memory version."""
 
+from videoevolve.core.answering.decide import check_agent
+from videoevolve.core.answering.guided import run_guided
+from videoevolve.core.answering.options import UNCHECKED, AnsweringOptions
 from videoevolve.core.errors import ContextOverflow
 from videoevolve.core.generation import Decoding, Prompt, Reply
 from videoevolve.core.ports import Services
 from videoevolve.core.retrieval.actions import Menu
 from videoevolve.core.retrieval.agent import Agent
 from videoevolve.core.retrieval.answers import Episode, Question
-from videoevolve.core.retrieval.guided.plan import run_guided
 from videoevolve.core.retrieval.inquiry import Inquiry, OnStep
 from videoevolve.core.retrieval.options import RetrievalOptions
 
@@ -20,20 +22,22 @@ async def answer_question(
     options: RetrievalOptions,
     decoding: Decoding = GREEDY,
     on_step: OnStep | None = None,
+    answering: AnsweringOptions = UNCHECKED,
 ) -> Episode:
     """Run the policy that the options name. A technical failure is raised, and never becomes an episode."""
     inquiry = Inquiry(services.tools, await services.tools.overview(version_id), question, options, on_step)
     if options.policy == "guided":
-        return await run_guided(services, inquiry)
+        return await run_guided(services, inquiry, answering)
 
     async def speak(prompt: Prompt, _: Menu) -> Reply:
         return await services.policy.sample("retrieval", prompt)
 
     card = await services.policy.describe("retrieval")
     try:
-        return await Agent(inquiry, card, speak, decoding).run()
+        episode = await Agent(inquiry, card, speak, decoding).run()
+        return await check_agent(services, inquiry, episode, answering)
     except ContextOverflow:
         if (await services.policy.describe("retrieval")).max_images == card.max_images:
             raise
     # The server's refusal has revealed its limit on pictures, and a new episode can plan for that.
-    return await answer_question(services, version_id, question, options, decoding, on_step)
+    return await answer_question(services, version_id, question, options, decoding, on_step, answering)

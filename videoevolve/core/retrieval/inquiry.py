@@ -7,6 +7,7 @@ from string import ascii_uppercase
 
 from videoevolve.core.clock import time_range
 from videoevolve.core.generation import Decision, Reply
+from videoevolve.core.media import Frame
 from videoevolve.core.ports import Tools
 from videoevolve.core.retrieval.actions import Final, InvalidAction
 from videoevolve.core.retrieval.answers import Answer, Episode, Question, Step, Usage
@@ -26,10 +27,18 @@ class Inquiry:
         self.options = options
         self.ledger = Ledger()
         self.steps: list[Step] = []
+        self.pictures: dict[str, Frame] = {}
+        """Those that tools have returned, by the id of their hit."""
+        self.saw_outline = False
+        """Whether the policy was shown every Super."""
         self._tools = tools
         self._on_step = on_step
         self._usage = Usage()
         self._began = time.monotonic()
+
+    @property
+    def usage(self) -> Usage:
+        return replace(self._usage, seconds=round(time.monotonic() - self._began, 3))
 
     @property
     def slots_left(self) -> int:
@@ -61,6 +70,7 @@ class Inquiry:
         resolved = replace(call, doc_ids=tuple(map(self.ledger.doc_id, call.doc_ids)))
         result = await self._tools.call(self.overview.version.id, resolved, self.frames_now)
         self._usage = replace(self._usage, raw_frames=self._usage.raw_frames + result.raw_frames)
+        self.pictures |= {frame.id: frame for frame in result.frames}
         return result
 
     def record(self, call: ToolCall, shown: Sequence[Hit]) -> tuple[str, ...]:
@@ -82,7 +92,9 @@ class Inquiry:
             output_tokens=self._usage.output_tokens + reply.output_tokens,
         )
 
-    def close(self, final: Final | None, examined: float | None, decisions: tuple[Decision, ...] = ()) -> Episode:
+    def close(
+        self, final: Final | None, examined: float | None = None, decisions: tuple[Decision, ...] = ()
+    ) -> Episode:
         """No `final` is an invalid termination, which users see as an abstention."""
         ending = final or Final("The model gave no valid answer.", abstained=True)
         text = ending.text or "The evidence that was found does not answer this."
@@ -96,7 +108,7 @@ class Inquiry:
             policy=self.options.policy,
             citations=tuple(map(self.ledger.cite, ending.citations)),
             steps=tuple(self.steps),
-            usage=replace(self._usage, seconds=round(time.monotonic() - self._began, 3)),
+            usage=self.usage,
             video_id=version.video_id,
             version_id=version.id,
             examined=None if examined is None else round(examined, 3),

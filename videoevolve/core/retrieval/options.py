@@ -21,6 +21,8 @@ class RetrievalOptions:
     tools: tuple[Tool, ...] = ()
     terse: bool = False
     terse_hits: int = 4
+    abstain_early: bool = False
+    """Whether the agent may abstain at any step. In the paper it may only at the final decision."""
 
     def __post_init__(self) -> None:
         if min(self.slots, self.frames_per_question) < 0 or min(self.frames_per_call, self.terse_hits) < 1:

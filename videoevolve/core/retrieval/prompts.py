@@ -10,7 +10,6 @@ from videoevolve.core.retrieval.actions import Menu
 from videoevolve.core.retrieval.answers import Question
 from videoevolve.core.retrieval.catalog import ToolSpec
 from videoevolve.core.retrieval.evidence import Hit, Overview, Tool
-from videoevolve.core.retrieval.wording import read_wording
 from videoevolve.core.tokens import estimate_tokens
 
 INSTRUCTIONS = """\
@@ -37,12 +36,13 @@ Arguments marked ? may be null. Times are seconds from the start of the video. d
 SOURCES = {"speech": " (recognised speech)", "subtitle": " (subtitle)", "screen_text": " (text on screen)"}
 
 
-def instructions(tools: dict[Tool, ToolSpec], multiple_choice: bool) -> str:
+def instructions(tools: dict[Tool, ToolSpec], multiple_choice: bool, abstain_early: bool = False) -> str:
     lines = [
         f"- {name}({', '.join([*spec.required, *(key + '?' for key in spec.optional)])}): {spec.description}"
         for name, spec in tools.items()
     ]
     option = ", option" if multiple_choice else ""
+    when = "Better than a guess, once you have looked." if abstain_early else "Only at the final decision."
     return "\n".join(
         [
             INSTRUCTIONS,
@@ -50,7 +50,7 @@ def instructions(tools: dict[Tool, ToolSpec], multiple_choice: bool) -> str:
             *lines,
             f"- answer(answer{option}, citations): End with a short answer in the question's language, any times in it "
             f"as mm:ss{', the letter of the best option,' if option else ','} and the evidence ids that support it.",
-            "- abstain(missing, citations): Only at the final decision. End by naming the fact that you could not "
+            f"- abstain(missing, citations): {when} End by naming the fact that you could not "
             "establish, and cite the nearest evidence.",
         ]
     )
@@ -77,8 +77,6 @@ def opening(overview: Overview, question: Question, room: int) -> str:
         f"Question: {quoted(question.text)}",
     ]
     lines += [f"{letter}. {quoted(text)}" for letter, text in zip(ascii_uppercase, question.options, strict=False)]
-    if span := read_wording(question, root.duration).span:
-        lines.append(f"The question seems to point to {_span(span.start, span.end)}.")
     return "\n".join(lines)
 
 

@@ -1,0 +1,133 @@
+"""What the guided policy works with on one question: the tools in the forms that it uses, and the models."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from videoevolve.core.answering.intent import Intent
+from videoevolve.core.answering.times import quotation
+from videoevolve.core.errors import Forbidden, InputError, Unauthorized
+from videoevolve.core.media import Frame, Span, Vectors
+from videoevolve.core.ports import Services
+from videoevolve.core.retrieval.evidence import (
+    MAX_QUERY_CHARS,
+    MAX_RECORDS,
+    MAX_SEARCH_HITS,
+    Hit,
+    NodeType,
+    ToolCall,
+    ToolResult,
+)
+from videoevolve.core.retrieval.inquiry import Inquiry
+
+SAMPLE_REACH = 3.0
+"""Seconds on each side of an instant in which its stored pictures are looked for."""
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """One reading of where a question points. Several may compete, each with its own `trust`."""
+
+    text: str
+    """The question, without the words that gave the span."""
+    span: Span | None = None
+    """None for the whole video. Its ends are equal for an instant."""
+    trust: float = 1.0
+
+    @property
+    def is_instant(self) -> bool:
+        return self.span is not None and self.span.start == self.span.end
+
+    def holds(self, hit: Hit) -> bool:
+        return self.span is None or (hit.start <= self.span.end and hit.end >= self.span.start)
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    hit: Hit
+    frame: Frame
+
+
+class Context:
+    """A call that the budgets or the memory cannot serve gives nothing, and answering goes on without it."""
+
+    def __init__(self, services: Services, inquiry: Inquiry, intent: Intent, model_sees: bool) -> None:
+        self.services = services
+        self.models = services.embedding
+        self.inquiry = inquiry
+        self.intent = intent
+        self.model_sees = model_sees
+        self.question = inquiry.question
+        self.duration = inquiry.overview.root.duration
+        self.embedders = inquiry.overview.version.embedders
+        self.quoted = quotation(self.question.text)
+        self.subject = self.quoted or intent.subject
+        self._results: dict[ToolCall, ToolResult] = {}
+
+    def has(self, kind: NodeType) -> bool:
+        return kind in self.inquiry.overview.node_types
+
+    async def search(self, query: str, types: Sequence[NodeType]) -> tuple[Hit, ...]:
+        """The best hits among those of these types that the memory has."""
+        if not (present := tuple(filter(self.has, types))) or not query.strip():
+            return ()
+        call = ToolCall("search_nodes", query=query[:MAX_QUERY_CHARS], node_types=present, top_k=MAX_SEARCH_HITS)
+        return (await self.call(call)).hits
+
+    async def read(self, span: Span, types: Sequence[NodeType]) -> tuple[list[Hit], bool]:
+        """The first page of a span's records in order of time, and whether that is all of them."""
+        if not (present := tuple(filter(self.has, types))):
+            return [], True
+        span = self.widen(span, 0.001)
+        call = ToolCall("search_by_time", start_sec=span.start, end_sec=span.end, node_types=present)
+        hits = (await self.call(call)).hits
+        return list(hits), len(hits) < MAX_RECORDS
+
+    async def picture_at(self, time: float) -> Picture | None:
+        """The very frame on screen then or, where the video cannot be looked at, the nearest stored one."""
+        if frames := await self.watch(Span(time, time), 1):
+            return frames[0]
+        stored = await self.stored(self.widen(Span(time, time), SAMPLE_REACH), 4)
+        return min(stored, key=lambda picture: abs(picture.frame.time - time), default=None)
+
+    async def picture_of(self, hit: Hit) -> Picture | None:
+        if not hit.keyframe_id:
+            return None
+        found = _pictures(await self.call(ToolCall("get_keyframes", doc_ids=(hit.keyframe_id,), max_images=1)))
+        return found[0] if found else None
+
+    async def stored(self, span: Span, count: int) -> list[Picture]:
+        """Keyframes from across a span."""
+        call = ToolCall("get_keyframes", start_sec=span.start, end_sec=span.end, max_images=count)
+        return _pictures(await self.call(call))
+
+    async def watch(self, span: Span, count: int) -> list[Picture]:
+        """New frames from across a span."""
+        call = ToolCall("view_video", start_sec=round(span.start, 3), end_sec=round(span.end, 3), frames=count)
+        if call not in self._results and count > self.inquiry.frames_now:
+            return []
+        return _pictures(await self.call(call))
+
+    async def similarities(self, phrases: Sequence[str], texts: Sequence[str]) -> Vectors:
+        """The cosines of their text vectors, with a row for each phrase."""
+        rows = await self.models.embed_documents(self.embedders.text, (*phrases, *texts))
+        return rows[: len(phrases)] @ rows[len(phrases) :].T
+
+    def widen(self, span: Span, seconds: float) -> Span:
+        return Span(max(0.0, span.start - seconds), min(self.duration, span.end + seconds))
+
+    async def call(self, call: ToolCall) -> ToolResult:
+        """Runs a tool, once: the same call again costs no slot."""
+        if call not in self._results and self.inquiry.slots_left > 0:
+            try:
+                self._results[call] = await self.inquiry.fetch(call)
+                self.inquiry.record(call, self._results[call].hits)
+            except (Unauthorized, Forbidden):
+                raise
+            except InputError as error:
+                self.inquiry.refuse(str(error))
+        return self._results.get(call, ToolResult())
+
+
+def _pictures(result: ToolResult) -> list[Picture]:
+    frames = {frame.id: frame for frame in result.frames}
+    return [Picture(hit, frames[hit.id]) for hit in result.hits if hit.id in frames]

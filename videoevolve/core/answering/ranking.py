@@ -1,0 +1,150 @@
+"""Retrieve and rerank: the passages of speech and screen text that are most likely to answer a question."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from videoevolve.core.answering.context import Context, Scope
+from videoevolve.core.media import Cue
+from videoevolve.core.memory.passages import dialogue
+from videoevolve.core.retrieval.evidence import Hit, NodeType
+from videoevolve.core.terms import key_terms, terms
+
+RERANKED = 14
+"""How many of the search's hits the cross-encoder scores."""
+SPEECH_REACH = 8.0
+"""Seconds on each side of a named instant whose speech counts as said then."""
+INTERJECTION_CHARS = 15
+"""The reranker is not shown shorter turns, whose speakers' names would outweigh what is said."""
+
+# A passage's rank is its reranker score plus these, which were set on meetings, tutorials and dialogue.
+MEANING_WEIGHT = 5.0
+"""For the cosine of its text vector with the question's."""
+NEIGHBOUR_SECONDS = 60.0
+"""A topic spans many passages, so each hit also votes for those within about this distance."""
+SPEAKER_WEIGHT = 4.0
+"""For the share of it that is said by someone whom the question names."""
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    hit: Hit
+    relevance: float
+    """The reranker's log-odds that it answers the question."""
+    rank: float
+
+    @property
+    def sentences(self) -> tuple[Cue, ...]:
+        """Screen text, and a description, count as one sentence."""
+        hit = self.hit
+        return hit.sentences or (Cue(hit.start, hit.end, " ".join(hit.text.split())),)
+
+
+@dataclass(frozen=True, slots=True)
+class Ranking:
+    passages: Sequence[Passage]
+    """Best first."""
+    rarity: dict[int, float]
+    """For each of the question's terms but speakers' names, 1 where no hit has it, down to 0 where every hit does."""
+    named: frozenset[str]
+    """The speakers whom the question names."""
+
+    def coverage(self, text: str) -> float:
+        """The share of the question's terms that a text has, in which rare terms count for more."""
+        held = set(terms(text, may_be_german=True))
+        total = sum(self.rarity.values())
+        return sum(weight for term, weight in self.rarity.items() if term in held) / total if total else 0.0
+
+    @property
+    def unknown(self) -> float:
+        """The share of the question's terms that no hit has."""
+        return sum(weight == 1 for weight in self.rarity.values()) / max(len(self.rarity), 1)
+
+    @property
+    def lead(self) -> float:
+        """How far the best passage is ahead of the best one that does not overlap it."""
+        best, *others = self.passages
+        rivals = (each.rank for each in others if each.hit.start >= best.hit.end or each.hit.end <= best.hit.start)
+        return min(best.rank - max(rivals, default=-math.inf), 6.0)
+
+
+async def retrieve(context: Context, scope: Scope, query: str = "") -> list[Hit]:
+    """The speech and screen text in a scope that may bear on the question, or on `query`, best first."""
+    types: list[NodeType] = ["transcript", "ocr"]
+    # A Delta keeps the text that it read as Events, and where no picture can be read, descriptions are all there is.
+    if context.inquiry.overview.version.delta_id or not _reads_pictures(context):
+        types.append("event")
+    hits: list[Hit] = []
+    if scope.span is not None:
+        hits, is_whole = await context.read(context.widen(scope.span, SPEECH_REACH * scope.is_instant), types)
+        hits = [hit for hit in hits if hit.sentences or scope.holds(hit)]
+    if scope.span is None or not is_whole or len(hits) > RERANKED:
+        found = [hit for hit in await context.search(query or scope.text, types) if scope.holds(hit)]
+        hits = list(({hit.id: hit for hit in found} | {hit.id: hit for hit in hits if hit not in found}).values())
+    if scope.span and scope.is_instant and context.intent.medium.written + context.intent.medium.unstated > 0.2:
+        picture = await context.picture_at(scope.span.start)
+        if picture and picture.hit.type == "frame" and picture.hit.text:
+            hits = [picture.hit, *(hit for hit in hits if hit.type != "ocr")]
+    return [hit for hit in hits if hit.text and _is_evidence(context, hit)]
+
+
+async def rerank(context: Context, question: str, hits: Sequence[Hit]) -> Ranking:
+    """`hits` come best first."""
+    speakers = {sentence.speaker for hit in hits for sentence in hit.sentences}
+    named = _named(question, speakers - {""})
+    topic = key_terms(question) - set(terms(" ".join(named))) or key_terms(question)
+    chosen = hits[:RERANKED]
+    scores = await context.models.rerank(question, tuple(map(_substance, chosen))) if chosen else ()
+    weakest = min((hit.semantic for hit in hits if hit.semantic is not None), default=0.0)
+    passages = []
+    for hit, relevance in zip(chosen, scores, strict=True):
+        meaning = weakest if hit.semantic is None else hit.semantic
+        rank = relevance + MEANING_WEIGHT * meaning + _neighbours(hit, hits) + SPEAKER_WEIGHT * share_said(named, hit)
+        passages.append(Passage(hit, relevance, rank))
+    return Ranking(sorted(passages, key=lambda each: -each.rank), _rarity(topic, hits), named)
+
+
+def share_said(speakers: frozenset[str], hit: Hit) -> float:
+    """The share of a passage that these speakers say."""
+    said = sum(len(sentence.text) for sentence in hit.sentences if sentence.speaker in speakers)
+    return said / sum(len(sentence.text) for sentence in hit.sentences) if said else 0.0
+
+
+def _reads_pictures(context: Context) -> bool:
+    return context.model_sees and context.has("keyframe")
+
+
+def _is_evidence(context: Context, hit: Hit) -> bool:
+    """A small model's caption may be invented, so where its picture can be read it only serves to find that."""
+    return hit.source != "description" or hit.layer == "delta" or not _reads_pictures(context)
+
+
+def _substance(hit: Hit) -> str:
+    turns = [list(turn) for _, turn in groupby(hit.sentences, lambda sentence: sentence.speaker)]
+    kept = [turn for turn in turns if sum(len(sentence.text) for sentence in turn) > INTERJECTION_CHARS]
+    return dialogue(sentence for turn in kept for sentence in turn) or hit.text
+
+
+def _neighbours(hit: Hit, hits: Sequence[Hit]) -> float:
+    """The log of the votes of all hits. A vote falls with the voter's place in the search, and with its distance."""
+    votes = (math.exp(-abs(other.start - hit.start) / NEIGHBOUR_SECONDS) / (10 + at) for at, other in enumerate(hits))
+    return math.log(sum(votes))
+
+
+def _named(question: str, speakers: set[str]) -> frozenset[str]:
+    """Those with a word of their name in the question that no other speaker's name has."""
+    asked = set(terms(question))
+    names = {speaker: set(terms(speaker)) for speaker in speakers}
+    found = set()
+    for speaker, own in names.items():
+        shared = {term for other, theirs in names.items() if other != speaker for term in theirs}
+        if own <= asked or (own - shared) & asked:
+            found.add(speaker)
+    return frozenset(found)
+
+
+def _rarity(topic: set[int], hits: Sequence[Hit]) -> dict[int, float]:
+    held = [set(terms(hit.text)) for hit in hits]
+    scale = math.log(len(hits) + 2)
+    return {term: 1 - math.log(1 + sum(term in each for each in held)) / scale for term in topic}

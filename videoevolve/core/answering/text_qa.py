@@ -1,0 +1,171 @@
+"""Answers from what is said and written: a short answer with its sentence, a passage, a speaker, or yes and no."""
+
+from collections.abc import Sequence
+
+from videoevolve.core.answering.candidates import Candidate, log_odds
+from videoevolve.core.answering.context import Context, Scope
+from videoevolve.core.answering.excerpts import Excerpt, excerpt_around, key_sentence, reading_context
+from videoevolve.core.answering.ranking import Passage, Ranking, rerank, retrieve
+from videoevolve.core.clock import timestamp
+from videoevolve.core.media import Cue
+from videoevolve.core.memory.passages import dialogue, join_text
+from videoevolve.core.ports.reading import Entailment
+from videoevolve.core.retrieval.evidence import Hit
+from videoevolve.core.terms import exact_words, key_terms, share_held
+
+READ_CHARS = 1100
+"""How much of the best passages the reader is shown."""
+JUDGED_CHARS = 700
+CITED = 3
+
+
+async def ranked(context: Context, scope: Scope) -> Ranking:
+    return await rerank(context, scope.text, await retrieve(context, scope))
+
+
+async def answer_from_text(context: Context, scope: Scope) -> list[Candidate]:
+    return await read_ranking(context, scope, await ranked(context, scope))
+
+
+async def read_ranking(context: Context, scope: Scope, ranking: Ranking) -> list[Candidate]:
+    """A short answer where the question wants one and a sentence holds it; else the passage that explains."""
+    if not ranking.passages:
+        return []
+    form = context.intent.form
+    text, shown = reading_context(ranking.passages, READ_CHARS)
+    short = await context.models.extract(scope.text, text)
+    excerpt, relevance = await _best_excerpt(context, scope, ranking, ranking.passages[0])
+    method, words = "passage", ""
+    if short is None:
+        method = "unread_passage"
+    elif form.explanation < 0.5:
+        method = "short_answer"
+        if holders := _holders(short.text, shown):
+            scores = await context.models.rerank(scope.text, tuple(dialogue([sentence]) for _, sentence in holders))
+            ranks = [passage.rank + score for (passage, _), score in zip(holders, scores, strict=True)]
+            passage, key = holders[ranks.index(max(ranks))]
+            # The reader's sentence is quoted where the reader is sure, or where the reranker agrees with it.
+            if short.logprob > -0.7 or key in excerpt.sentences:
+                words = short.text
+            if words and key not in excerpt.sentences:
+                excerpt, relevance = excerpt_around(passage, key, ranking.passages), scores[ranks.index(max(ranks))]
+    scores_of = text_scores(context, scope, ranking, excerpt, relevance)
+    if short is not None:
+        scores_of |= {"answerable": short.answerable, "reader": max(short.logprob, -5.0), "held": float(bool(words))}
+    is_whole = exact_words(words) == exact_words(excerpt.text)
+    answer = f"{words} — {excerpt.quotation}" if words and not is_whole else excerpt.quotation
+    return [Candidate(method, answer, citing(excerpt, ranking), scores_of, short=words)]
+
+
+async def yes_or_no_from_text(context: Context, scope: Scope) -> list[Candidate]:
+    """Both answers are proposed, each with the entailment scores for it."""
+    ranking = await ranked(context, scope)
+    if not ranking.passages:
+        return []
+    excerpt, relevance = await _best_excerpt(context, scope, ranking, ranking.passages[0])
+    judged = await context.models.judge(scope.text, reading_context(ranking.passages, JUDGED_CHARS)[0])
+    entailed = await _entailed(context, scope.text, excerpt.text)
+    shared = text_scores(context, scope, ranking, excerpt, relevance)
+    candidates = []
+    for word, says_yes in (("Yes", True), ("No", False)):
+        scores = shared | {"says_yes": float(says_yes)}
+        scores["entailment"] = log_odds(entailed.entailed if says_yes else entailed.contradicted)
+        if judged:
+            scores["reader"] = log_odds(judged.entailed if says_yes else judged.contradicted)
+        method = "yes_or_no" if judged else "unread_yes_or_no"
+        candidates.append(Candidate(method, f"{word} — {excerpt.quotation}", citing(excerpt, ranking), scores, word))
+    return candidates
+
+
+async def speaker_from_text(context: Context, scope: Scope) -> list[Candidate]:
+    """Whoever says the sentence that fits best. Without speakers' names there is no answer."""
+    query = context.subject or scope.text
+    ranking = await rerank(context, query, [hit for hit in await retrieve(context, scope, query) if hit.sentences])
+    if not ranking.passages:
+        return []
+    key, relevance = await key_sentence(context, query, ranking.passages[0])
+    if not key.speaker:
+        return []
+    excerpt = Excerpt(ranking.passages[0], key, (key,))
+    scores = text_scores(context, scope, ranking, excerpt, relevance)
+    return [Candidate("speaker", excerpt.quotation, [excerpt.hit], scores, key.speaker)]
+
+
+async def time_from_text(context: Context, scope: Scope) -> list[Candidate]:
+    """Where a topic comes up, in whatever words."""
+    query = context.subject or scope.text
+    ranking = await rerank(context, query, await retrieve(context, scope, query))
+    if not ranking.passages:
+        return []
+    passage, order = ranking.passages[0], context.intent.order
+    alike = [
+        each for each in ranking.passages if each.relevance >= min(passage.relevance, max(passage.relevance - 3, 0))
+    ]
+    if max(order.first, order.last) > 0.5:
+        passage = (min if order.first > order.last else max)(alike, key=lambda each: each.hit.start)
+    key, relevance = await key_sentence(context, query, passage)
+    excerpt = excerpt_around(passage, key, chars=len(key.text))
+    scores = text_scores(context, scope, ranking, excerpt, relevance)
+    when = timestamp(key.start)
+    return [Candidate("topic_time", f"At {when} — {excerpt.quotation}", citing(excerpt, ranking), scores, when)]
+
+
+def text_scores(
+    context: Context, scope: Scope, ranking: Ranking, excerpt: Excerpt, sentence: float
+) -> dict[str, float]:
+    """Verify: how well the quoted words, and the passage around them, fit the question."""
+    coverage, other_speaker = ranking.coverage(f"{excerpt.passage.hit.text} {excerpt.text}"), 0.0
+    if ranking.named and context.intent.medium.said > 0.5:
+        # The question asks for one person's words, so what only the others say on its topic counts against it.
+        own = [each for each in excerpt.passage.sentences if each.speaker in ranking.named]
+        other_speaker = 1 - ranking.coverage(dialogue(own)) / coverage if own and coverage else 1.0
+    return {
+        "relevance": excerpt.passage.relevance,
+        "sentence": sentence,
+        "lead": ranking.lead,
+        "coverage": coverage,
+        "unknown": ranking.unknown,
+        "other_speaker": other_speaker,
+        "conversation": float(len({each.speaker for each in excerpt.passage.sentences}) > 1),
+        "timed": float(scope.span is not None),
+    }
+
+
+def citing(excerpt: Excerpt, ranking: Ranking) -> list[Hit]:
+    """The quoted sentences, then the other places that fit nearly as well."""
+    cited = [excerpt.hit]
+    for passage in ranking.passages:
+        is_new = all(passage.hit.start >= each.end or passage.hit.end <= each.start for each in cited)
+        if is_new and passage.hit.id != excerpt.hit.id and passage.relevance > max(excerpt.passage.relevance - 2, 0):
+            cited.append(passage.hit)
+    return cited[:CITED]
+
+
+async def _entailed(context: Context, question: str, premise: str) -> Entailment:
+    """How a premise bears on a yes-or-no question, by the NLI model, which understands only statements.
+
+    Most languages mark such a question by one word, at its start or its end. Each likely word is dropped in turn, and
+    one contradiction is enough: the model calls a leftover question entailed whenever it has the premise's words.
+    """
+    words = exact_words(question)
+    statements = tuple(f"{join_text(words[:at] + words[at + 1 :])}." for at in sorted({0, 1, len(words) - 1}))
+    found = await context.models.entail((premise,) * len(statements), statements)
+    contradicted = max(each.contradicted for each in found)
+    return Entailment(min(max(each.entailed for each in found), 1 - contradicted), contradicted)
+
+
+async def _best_excerpt(context: Context, scope: Scope, ranking: Ranking, passage: Passage) -> tuple[Excerpt, float]:
+    speakers = ranking.named if context.intent.medium.said > 0.5 else frozenset()
+    key, relevance = await key_sentence(context, scope.text, passage, speakers)
+    return excerpt_around(passage, key, ranking.passages), relevance
+
+
+def _holders(answer: str, passages: Sequence[Passage]) -> list[tuple[Passage, Cue]]:
+    """The sentences that have every word of an answer, each with the best passage that it is in."""
+    wanted = key_terms(answer)
+    found: dict[Cue, Passage] = {}
+    for passage in passages:
+        for sentence in passage.sentences:
+            if share_held(wanted, dialogue([sentence])) == 1:
+                found.setdefault(sentence, passage)
+    return [(passage, sentence) for sentence, passage in found.items()]

@@ -1,0 +1,127 @@
+"""The only words of a question that rules read: a time in any usual spelling, and a quotation."""
+
+import re
+from dataclasses import dataclass
+
+from videoevolve.core.media import Span
+
+SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
+NUMBERS = {word: n for n, word in enumerate(f"{SMALL} seventeen eighteen nineteen".split())} | {
+    word: 10 * n
+    for n, word in enumerate(["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"], 2)
+}
+WORD = "|".join(sorted(NUMBERS, key=len, reverse=True))
+NUMBER = rf"(?:(?<![\d.,])(?:\d{{1,3}},\d{{3}}|\d{{1,6}})(?:\.\d+)?|\b(?:{WORD})(?:[ -](?:{WORD}))?\b)"
+UNIT = r"(?:hours?|hrs?|h|minutes?|mins?|m(?= ?\d)|seconds?|secs?|s|['′](?=\s?\d)|[\"″])(?![a-z])"
+AMOUNT = rf"(?:{NUMBER}|\b(?:half )?an?(?= ))(?: and a half)?[ -]?{UNIT}(?: and a half)?"
+LENGTH = rf"{AMOUNT}(?:,?[ -]?(?:and )?{AMOUNT}){{0,2}}(?: ?[0-5]\d\b(?![:.]\d))?"
+CLOCK = r"(?<![\d:])\d{1,4}(?::[0-5]\d){1,2}(?:\.\d+)?(?![\d:]|\s?[ap]\.?m\b)"
+COUNTED = rf"(?:minute|second|hour) {NUMBER}(?:,? (?:and )?(?:(?:minute|second) {NUMBER}|{NUMBER} seconds?))?"
+TIME = rf"(?:{CLOCK}|{COUNTED}|{LENGTH})"
+VIDEO = r"(?:video|clip|film|movie|recording|footage|lecture|talk|episode|meeting)"
+WHOLE = rf"(?:(?:the|this) {VIDEO}|how does (?:it|this))"
+OF_VIDEO = rf"(?: of (?:the|this) {VIDEO}|\b(?! of\b))"
+ABOUT = r"(?:(?:about|around|roughly|approximately|exactly|the|time|timestamp|position|offset) |~|t ?= ?)*"
+START, END = "(?:start|beginning|outset|opening|intro)", "(?:end|ending|close|finish|outro)"
+POINTING = r"at|around|near|to|on|timestamp|time(?:code)?"
+ELAPSED = rf"(?:from|after|past) (?:the {START}|(?:it|playback|the {VIDEO}) (?:starts|begins))|ha(?:ve|s)"
+AT_THE = r"\b(?:at|in|near|during|towards?) the (?:very )?"
+SHOT = r"(?:scene|shot|frames?|moments?|seconds|image|part)"
+QUOTED = r"""["“„«「]([^"“”„«»「」]+)["”“»」]|(?<!\w)['‘](.+?)['’](?!\w)"""
+
+
+@dataclass(frozen=True, slots=True)
+class StatedTime:
+    span: Span
+    """Its ends are equal for an instant. It may lie past the video's end."""
+    spelling: str
+    """An instant as the question spells it; empty for a range or for a part such as "the end"."""
+    rest: str
+    """The question without these words."""
+
+
+def quotation(text: str) -> str:
+    """The first words in quotation marks, or nothing."""
+    return (found[1] or found[2]).strip() if (found := re.search(QUOTED, text)) else ""
+
+
+def find_time(question: str, duration: float) -> StatedTime | None:
+    """A bare length, as in "boil for ten minutes", names no time, and nor does anything in quotation marks."""
+    text, spelling = re.sub(QUOTED, lambda found: "_" * len(found[0]), question), ""
+    edge = min(30.0, max(4.0, duration / 6))
+
+    def search(pattern: str) -> re.Match[str] | None:
+        return re.search(pattern, text, re.IGNORECASE | re.ASCII)
+
+    if found := (
+        search(rf"\bbetween {ABOUT}({TIME}|{NUMBER}) and {ABOUT}({TIME})")
+        or search(rf"\bfrom {ABOUT}({TIME}|{NUMBER}) ?(?:to|until|till|through|[-–—]) ?{ABOUT}({TIME})")
+        or search(rf"({CLOCK}|\d+ ?s) ?(?:to|until|[-–—]) ?({TIME})")
+    ):
+        last = _seconds(found[2])
+        unit = re.search(UNIT + "$", found[2], re.IGNORECASE)
+        first = (
+            _seconds(found[1])
+            if re.fullmatch(TIME, found[1], re.I)
+            else _seconds(f"{found[1]} {unit[0] if unit else 's'}")
+        )
+        start, end = sorted((first, last))
+    elif found := search(rf"\b(first|opening|last|final|closing) ({LENGTH}|minute|hour|half|third|quarter){OF_VIDEO}"):
+        share = {"minute": 60, "hour": 3600, "half": duration / 2, "third": duration / 3, "quarter": duration / 4}
+        length = min(duration, share.get(found[2].lower()) or _seconds(found[2]))
+        start, end = (0, length) if found[1].lower() in ("first", "opening") else (duration - length, duration)
+    elif found := search(rf"\b(?:second|latter) half{OF_VIDEO}"):
+        start, end = duration / 2, duration
+    elif found := search(rf"({TIME}) (?:before|from) the {END}"):
+        start = end = max(0.0, duration - _seconds(found[1]))
+    elif found := search(r"\b(\d{1,4})(?:st|nd|rd|th) (second|minute)"):
+        count = int(found[1])
+        start, end = (count, count) if found[2].lower() == "second" else (max(0, count - 1) * 60, count * 60)
+    elif found := (
+        search(rf"(?:\b(?:{POINTING}) {ABOUT})?({CLOCK})(?: mark)?")
+        or search(rf"({TIME}) (?:mark|point|into|in(?! (?:a|an|the (?!{VIDEO})))|{ELAPSED})\b")
+        or search(rf"(?:\b(?:{POINTING})\b:?|@|\bt ?=) ?{ABOUT}({TIME})")
+        or search(rf"\b(?:after|before) {ABOUT}({TIME})(?= ?(?:[,?.]|$|of (?:the |this )?{VIDEO}))")
+        or search(rf"\b({COUNTED})")
+    ):
+        start = end = _seconds(spelling := found[1])
+    elif found := search(
+        rf"{AT_THE}{START}{OF_VIDEO}|\b(?:opening|very first) {SHOT}{OF_VIDEO}"
+        rf"|\b{WHOLE} (?:start|begin|open)s?\b"
+    ):
+        start, end = 0, min(edge, duration)
+    elif found := search(
+        rf"{AT_THE}{END}{OF_VIDEO}|\b(?:closing|ending|very last) {SHOT}{OF_VIDEO}"
+        rf"|\b{WHOLE} (?:end|finish|close|conclude)(?:e?s)?\b"
+    ):
+        start, end = max(0.0, duration - edge), duration
+    elif found := search(rf"\b(?:half ?way|midway)(?: through| point)?|\bthe (?:middle|midpoint){OF_VIDEO}"):
+        start, end = max(0.0, duration - edge) / 2, min(duration, (duration + edge) / 2)
+    else:
+        return None
+    rest = f"{question[: found.start()].rstrip()} {question[found.end() :].lstrip(', ')}".strip().replace(" ?", "?")
+    return StatedTime(Span(float(start), float(end)), spelling, rest[:1].upper() + rest[1:] or question)
+
+
+def _number(text: str) -> float:
+    """Of something that matches `NUMBER`."""
+    return (
+        float(text.replace(",", ""))
+        if text[0].isdigit()
+        else sum(NUMBERS[word] for word in re.split("[ -]", text.casefold()))
+    )
+
+
+def _seconds(text: str) -> float:
+    text = text.casefold()
+    if ":" in text:
+        return sum(float(part) * 60.0**place for place, part in enumerate(reversed(text.split(":"))))
+    sizes = {"h": 3600, "m": 60, "'": 60, "′": 60}
+    text = re.sub(rf"\b(minute|second|hour) ({NUMBER})", r"\2 \1", text) if re.match(COUNTED, text) else text
+    total, size = 0.0, 60.0
+    for n, article, half, unit, late_half in re.findall(
+        rf"(?:({NUMBER})|\b((?:half )?an?)(?= ))( and a half)?[ -]?({UNIT})?( and a half)?", text
+    ):
+        size = sizes.get(unit[0], 1) if unit else size / 60
+        total += size * ((_number(n) if n else 0.5 if "half" in article else 1) + 0.5 * bool(half or late_half))
+    return total

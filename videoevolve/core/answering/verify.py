@@ -1,0 +1,56 @@
+"""Checking an answer that a generative model wrote against the words and the pictures that it cites."""
+
+from collections.abc import Sequence
+
+from videoevolve.core.answering.visual_qa import odds_of_yes
+from videoevolve.core.errors import BadReply
+from videoevolve.core.media import Frame
+from videoevolve.core.ports import Services
+from videoevolve.core.retrieval.answers import Check
+from videoevolve.core.retrieval.evidence import Hit
+from videoevolve.core.retrieval.inquiry import Inquiry
+from videoevolve.core.terms import exact_words, key_terms, share_held
+
+CHECKED = 4
+"""How many of the cited texts, and how many of the cited pictures, are checked."""
+
+
+async def verify(services: Services, inquiry: Inquiry, claim: str, cited: Sequence[Hit]) -> list[Check]:
+    """A check for each kind of evidence that is cited. One that passes is enough."""
+    question = inquiry.question.text
+    sees = (await services.policy.describe("retrieval")).sees_images
+    # A description stands for its picture, and a keyframe's text is only a neighbouring record's.
+    pictured = [hit for hit in cited if hit.type in ("keyframe", "frame") or hit.source == "description"]
+    frames = await _frames(services, inquiry, pictured[:CHECKED]) if sees else []
+    texts = [hit.text for hit in cited if hit.text and (hit.source != "description" or hit.type != "keyframe")]
+    checks = [await _check_words(services, question, claim, texts[:CHECKED])] if texts else []
+    if frames:
+        try:
+            asked = f"Question: {question}\nProposed answer: {claim}\nDo the pictures support this answer?"
+            checks.append(Check("cited_pictures", {"vision": await odds_of_yes(services.policy, frames, asked)}))
+        except BadReply:  # the server ignored the choices, which leaves the pictures unchecked
+            checks.append(Check("cited_pictures", {}))
+    return checks or [Check("uncited", {})]
+
+
+async def _check_words(services: Services, question: str, claim: str, texts: Sequence[str]) -> Check:
+    models, whole = services.embedding, "\n".join(texts)
+    relevance = max(await models.rerank(f"{question} {claim}", tuple(texts)))
+    found = await models.entail(tuple(texts), (claim,) * len(texts))
+    entailed, contradicted = max(each.entailed for each in found), min(each.contradicted for each in found)
+    # The words that only repeat the question prove nothing.
+    held = share_held(key_terms(claim) - key_terms(question) or key_terms(claim), whole)
+    reply = exact_words(claim)[:1]
+    if reply in (["yes"], ["no"]) and (judged := await models.judge(question, whole)):
+        entailed, contradicted = judged.entailed, judged.contradicted
+        if reply == ["no"]:
+            entailed, contradicted = contradicted, entailed
+        held = entailed
+    scores = {"entailed": entailed, "contradicted": contradicted, "held": held, "relevance": max(min(relevance, 6), -6)}
+    return Check("cited_words", scores)
+
+
+async def _frames(services: Services, inquiry: Inquiry, hits: Sequence[Hit]) -> list[Frame]:
+    shown = [inquiry.pictures[hit.id] for hit in hits if hit.id in inquiry.pictures]
+    stored = tuple(dict.fromkeys(hit.keyframe_id for hit in hits if hit.keyframe_id and hit.id not in inquiry.pictures))
+    return [*shown, *(await services.frames.keyframes(inquiry.overview.version.video_id, stored) if stored else ())]

@@ -1,0 +1,138 @@
+"""Answers from one picture, by the vision model: a description, a detail, or one of several options."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from videoevolve.core.answering.candidates import Candidate, best_place, log_odds, softmax, trust
+from videoevolve.core.answering.context import SAMPLE_REACH, Context, Picture, Scope
+from videoevolve.core.answering.matching import picture_strength, text_strength
+from videoevolve.core.answering.scenes import SHARPNESS
+from videoevolve.core.clock import timestamp
+from videoevolve.core.generation import Message, Part, Prompt
+from videoevolve.core.media import Frame, Span
+from videoevolve.core.ports import Policy
+from videoevolve.core.retrieval.evidence import Hit
+from videoevolve.core.rewards import LETTERS, lettered
+
+ANSWER_TOKENS = 32
+BRIEF_SECONDS = 12.0
+"""A span up to this long is taken for one scene, and its middle is looked at."""
+FADE_SECONDS = 1.5
+"""A stored picture counts e times less for each such distance from the time that a question names."""
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """The picture that a question is about."""
+
+    picture: Picture
+    doubt: float
+    """0 where the question names its time or it fits the question clearly, and more the worse it fits."""
+
+    @property
+    def cited(self) -> Hit:
+        """The picture itself, without the caption that the memory has for its moment."""
+        hit = self.picture.hit
+        return hit if hit.source == "screen_text" else replace(hit, text="")
+
+
+async def sighting(context: Context, scope: Scope) -> Sighting | None:
+    if scope.span and scope.span.end - scope.span.start <= BRIEF_SECONDS:
+        picture = await context.picture_at((scope.span.start + scope.span.end) / 2)
+        return Sighting(picture, 0.0) if picture else None
+    phrase = context.subject or scope.text
+    hit = next(filter(scope.holds, await context.search(phrase, ["keyframe"])), None)
+    if hit and (picture := await context.picture_of(hit)):
+        return Sighting(picture, min(max(1 - picture_strength(phrase, hit.visual or 0.0), 0.0), 5.0))
+    pictures = await context.stored(scope.span, 1) if scope.span else []
+    return Sighting(pictures[0], 1.0) if pictures else None
+
+
+async def chances_in(policy: Policy, frames: Sequence[Frame], request: str, replies: Sequence[str]) -> list[float]:
+    """The vision model's chance of giving each of these replies."""
+    return [math.exp(each) for each in await policy.score("retrieval", _turn(frames, request), "", tuple(replies))]
+
+
+async def odds_of_yes(policy: Policy, frames: Sequence[Frame], question: str) -> float:
+    return log_odds((await chances_in(policy, frames, f"{question} Answer yes or no.", (" Yes", " No")))[0])
+
+
+async def answer_from_picture(context: Context, scope: Scope) -> list[Candidate]:
+    """The model's answer is verified twice: by its own chance of giving it, and by its likeness to the picture."""
+    if not context.model_sees or not (seen := await sighting(context, scope)):
+        return []
+    policy, frame = context.services.policy, seen.picture.frame
+    describes = context.intent.form.content > 0.5
+    request = "Describe the picture in one short sentence." if describes else f"{scope.text} Give a very brief answer."
+    gives_tokens = (await policy.describe("retrieval")).gives_tokens
+    prompt = Prompt(_turn([frame], request), max_tokens=ANSWER_TOKENS, want_tokens=gives_tokens)
+    reply = await policy.sample("retrieval", prompt)
+    context.inquiry.charge(reply)
+    words = " ".join(reply.text.split()).rstrip(".")
+    if not words or (reply.cut_off and not describes):
+        return []
+    scores = {"doubt": seen.doubt, "not_visible": 1 - trust(context.intent.medium.seen)}
+    if reply.tokens and not describes:
+        scores["surprise"] = min(-sum(reply.tokens.logprobs), 6.0)
+    if describes and context.embedders.image:
+        scores["likeness"] = min(
+            picture_strength(words, float((await _likeness(context, [words], [frame]))[0, 0])), 4.0
+        )
+    text = f"{words[0].upper()}{words[1:]}{'…' * reply.cut_off} (seen at {timestamp(frame.time)})"
+    return [Candidate("description" if describes else "picture_answer", text, [seen.cited], scores, words)]
+
+
+async def option_from_picture(context: Context, scope: Scope) -> list[Candidate]:
+    """For options that mean something only with the question, such as colours."""
+    if not context.model_sees or not (seen := await sighting(context, scope)):
+        return []
+    options = context.question.options
+    request = f"Question: {scope.text}\nChoices:\n{lettered(options)}\nAnswer with the letter."
+    letters = tuple(f" {letter}" for letter in LETTERS[: len(options)])
+    logprobs = await context.services.policy.score(
+        "retrieval", _turn([seen.picture.frame], request), "Answer:", letters
+    )
+    scores = {"margin": log_odds(math.exp(max(logprobs))), "doubt": seen.doubt}
+    return [Candidate("picture_option", "", [seen.cited], scores, option=best_place(logprobs))]
+
+
+async def scene_at_time(context: Context, scope: Scope) -> list[Candidate]:
+    """For options that describe whole scenes: the one most like the pictures, or failing those the records, there."""
+    if not (span := scope.span):
+        return []
+    options, reach = context.question.options, context.widen(span, SAMPLE_REACH * scope.is_instant)
+    cited: list[Hit]
+    if context.embedders.image and (pictures := await context.stored(reach, 3)):
+        weights = [math.exp(-_distance(each.frame.time, span) / FADE_SECONDS) for each in pictures]
+        cosines = np.average(await _likeness(context, options, [each.frame for each in pictures]), 1, weights)
+        strengths = [picture_strength(option, float(cosine)) for option, cosine in zip(options, cosines, strict=True)]
+        cited = [Sighting(pictures[best_place(weights)], 0.0).cited]
+    elif cited := [hit for hit in (await context.read(reach, ["event"]))[0] if scope.holds(hit)]:
+        rows = await context.similarities(options, [hit.text for hit in cited])
+        strengths = [
+            max(text_strength(option, hit.text, float(cosine)) for hit, cosine in zip(cited, row, strict=True))
+            for option, row in zip(options, rows, strict=True)
+        ]
+    else:
+        return []
+    sign = -1 if context.intent.absence > 0.5 else 1
+    chances = softmax([sign * SHARPNESS * each for each in strengths])
+    scores = {"margin": log_odds(max(chances)), "strength": min(max(strengths), 0.0)}
+    return [Candidate("scene_at_time", "", cited, scores, option=best_place(chances))]
+
+
+async def _likeness(context: Context, phrases: Sequence[str], frames: Sequence[Frame]) -> np.ndarray:
+    """Cosines in the keyframes' space, with a row for each phrase."""
+    pictures = await context.models.embed_images(context.embedders.image, tuple(frame.jpeg for frame in frames))
+    return await context.models.embed_captions(context.embedders.image, tuple(phrases)) @ pictures.T
+
+
+def _distance(time: float, span: Span) -> float:
+    return max(span.start - time, time - span.end, 0.0)
+
+
+def _turn(frames: Sequence[Frame], text: str) -> tuple[Message, ...]:
+    return (Message("user", (*(Part(jpeg=frame.jpeg) for frame in frames), Part(text))),)
