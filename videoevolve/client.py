@@ -17,6 +17,7 @@ from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.retrieval.answers import Answer, Question, Step
 from videoevolve.core.retrieval.evidence import ToolCall, ToolResult
 from videoevolve.core.rewards import bare_options
+from videoevolve.core.summary.types import VideoNotes
 from videoevolve.core.transcripts.formats import TranscriptFormat, format_cues
 from videoevolve.library.backend import Backend, Unreachable
 from videoevolve.library.builds import cancel
@@ -156,6 +157,11 @@ class Client:
         """`names` maps each speaker's present name to the new one."""
         video_id = self.video(video).id
         return self._call(lambda backend: backend.rename_speakers(video_id, names))
+
+    def notes(self, video: VideoRef, *, rewrite: bool = False) -> VideoNotes:
+        """Chapters with checked key points. They are written at the first call, which can take minutes, and kept."""
+        video_id = self.video(video).id
+        return self._call(lambda backend: backend.notes(video_id, rewrite))
 
     def tool(self, video: VideoRef, call: ToolCall) -> ToolResult:
         """Run one of the seven retrieval tools."""

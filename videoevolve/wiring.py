@@ -67,11 +67,11 @@ class Wiring:
 
     @cached_property
     def writer(self) -> Writer:
-        from videoevolve.engines import open_engine
         from videoevolve.services.writer.service import WriterService
+        from videoevolve.services.writer.summaries import open_notes_engine
 
         models = self.settings.models
-        open_notes_model = partial(open_engine, models.notes) if models.notes.name or models.notes.url else None
+        open_notes_model = partial(open_notes_engine, models.notes) if models.notes.name or models.notes.url else None
         return self._remote("writer") or self._closing(
             WriterService(self.settings.writer, self._engine(models.writer), self.store, self.frames, open_notes_model)
         )

@@ -13,6 +13,7 @@ from videoevolve.core.limits import MAX_TOP_K
 from videoevolve.core.retrieval.answers import Answer, Question, Step
 from videoevolve.core.retrieval.evidence import ToolCall, ToolResult
 from videoevolve.core.rewards import bare_options
+from videoevolve.core.summary.types import VideoNotes
 from videoevolve.library.library import Library
 from videoevolve.library.queries import served_version
 from videoevolve.library.views import MemoryView, SearchResult
@@ -38,6 +39,10 @@ class QueryBody(Body):
 class SearchBody(Body):
     query: str
     top_k: int = Field(10, ge=1, le=MAX_TOP_K)
+
+
+class NotesBody(Body):
+    rewrite: bool = Field(False, description="Write them again with today's notes model.")
 
 
 class ToolBody(Body):
@@ -82,6 +87,12 @@ def query_routes(library: Library) -> APIRouter:
     async def memory(video_id: VideoId) -> Response:
         """The whole memory, or the latest draft of one that is being built."""
         return json_response(await library.memory(video_id))
+
+    @router.post("/videos/{video_id}/notes", response_model=VideoNotes)
+    async def notes(video_id: VideoId, request: Request, body: NotesBody | None = None) -> Response:
+        """Chapters with checked key points. They are written at the first call, which can take minutes, and kept."""
+        rewrite = body is not None and body.rewrite
+        return json_response(await admission.run(request, lambda: library.notes(video_id, rewrite)))
 
     return router
 

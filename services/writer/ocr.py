@@ -29,6 +29,8 @@ DETECTOR_STEP = 32
 MAX_MARKED_SHARE = 0.75
 FULL_EDGE = 4096
 """The longest side at which a frame is decoded again for its small text."""
+MIN_GAIN = 1.25
+"""How many times as wide as its samples a video must be for a second reading to be worth its time."""
 SMALL_CHANGE = 16
 """The levels by which a sampled pixel must differ for small text to be read again."""
 
@@ -134,12 +136,12 @@ class Reader:
         return merged
 
     async def _is_reduced(self, video_id: str, frame: Frame) -> bool:
-        """Whether the video has more pixels than this frame of it."""
+        """Whether the video has clearly more pixels than this frame of it."""
         if video_id and video_id not in self._full_widths:
             # With slack, the frames service takes a keyframe, which is cheap to decode.
             for full in await self._at_full_size(video_id, [frame], slack=30.0):
                 self._full_widths[video_id] = full.width
-        return self._full_widths.get(video_id, 0) > frame.width
+        return self._full_widths.get(video_id, 0) >= MIN_GAIN * frame.width
 
     async def _at_full_size(self, video_id: str, frames: Sequence[Frame], slack: float = 0.0) -> tuple[Frame, ...]:
         """The same moments at the video's own size. There are none where the video's file is gone."""

@@ -23,6 +23,7 @@ SURE = 0.97
 ALIKE = 0.85
 FIGURES = re.compile(r"[-−]?\d+|[+<>=%$€£¥]|!(?==)")
 TITLE_CHARS = 60
+ADDRESS_OR_CODE = re.compile(r"://|www\.|[@=_{}]")
 HEADING_SIZE = 1.15
 UNREAD = (
     "Text on screen could not be read: it is blurred, or in a script that `writer.ocr_scripts` has to name, "
@@ -119,7 +120,7 @@ def _heading(reading: Reading) -> str:
     top, *rest = lines(reading)
     stands_out = not rest or top.box.height >= HEADING_SIZE * statistics.median(line.box.height for line in rest)
     is_words = sum(map(str.isalpha, top.text)) >= max(4, len(top.text) / 2) and len(top.text) <= TITLE_CHARS
-    return top.text if stands_out and is_words else ""
+    return top.text if stands_out and is_words and not ADDRESS_OR_CODE.search(top.text) else ""
 
 
 def _in_reading_order(row: Sequence[Piece]) -> list[Piece]:

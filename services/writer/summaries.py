@@ -1,7 +1,6 @@
 """Drafting a video's notes with a language model that is loaded only for that."""
 
 import asyncio
-import gc
 import re
 from collections.abc import Callable, Sequence
 
@@ -10,9 +9,13 @@ from videoevolve.core.errors import BadReply, ContextOverflow
 from videoevolve.core.generation import Message, Prompt, Reply
 from videoevolve.core.ports import Engine
 from videoevolve.core.ports.writer import ChapterDraft, ChapterText, DraftPoint
+from videoevolve.engines import open_engine
+from videoevolve.engines.pretrained import release_shared
+from videoevolve.engines.resident import return_memory
 from videoevolve.services.writer import prompts
 from videoevolve.services.writer.cache import Cache
 from videoevolve.services.writer.model import WriterModel
+from videoevolve.settings import ModelSettings
 
 SHORT_SECTION_CHARS = 700
 """A shorter section is asked for two key points, and a longer one for three or four."""
@@ -27,25 +30,32 @@ SENTENCE_END = re.compile(r"[.!?؟。！？][\"”’)]?$")
 TITLE_LABEL = re.compile(r"^(?:chapter(?: title| \d+)?|title)\s*:\s*", re.IGNORECASE)
 
 
+def open_notes_engine(settings: ModelSettings) -> Engine:
+    """A local notes model is the largest of the default models, so those that are loaded give way to it."""
+    if not settings.url:
+        release_shared()
+    return open_engine(settings)
+
+
 class Summariser:
     """Each call opens an engine and closes it again, so a local model takes memory only while it writes."""
 
-    def __init__(self, open_engine: Callable[[], Engine] | None, cache: Cache) -> None:
-        self._open_engine, self._cache = open_engine, cache
+    def __init__(self, open_model: Callable[[], Engine] | None, cache: Cache) -> None:
+        self._open_model, self._cache = open_model, cache
         self._one_model = asyncio.Lock()
 
     async def summarise(self, video_id: str, chapters: Sequence[ChapterText]) -> tuple[ChapterDraft, ...]:
-        if self._open_engine is None:
+        if self._open_model is None:
             return tuple(ChapterDraft() for _ in chapters)
         async with self._one_model:
-            engine = self._open_engine()
+            engine = await asyncio.to_thread(self._open_model)
             try:
                 model = WriterModel(engine, self._cache)
                 at_once = (await model.card()).concurrency
                 return tuple(await map_bounded(lambda chapter: _draft(model, video_id, chapter), chapters, at_once))
             finally:
                 await engine.close()
-                gc.collect()  # a model's modules refer to one another, so its weights would wait for a collection
+                await asyncio.to_thread(return_memory)
 
 
 async def _draft(model: WriterModel, video_id: str, chapter: ChapterText) -> ChapterDraft:

@@ -13,7 +13,7 @@ from safetensors import SafetensorError
 
 from videoevolve.core.errors import ModelRejected
 from videoevolve.engines.hub import first_line, import_transformers, model_folder, pick_device, pick_dtype
-from videoevolve.engines.resident import Resident
+from videoevolve.engines.resident import Resident, return_memory
 from videoevolve.engines.tokenizer_process import TokenizerProcess
 
 if TYPE_CHECKING:
@@ -47,6 +47,13 @@ def shared_model(kind: str, name: str, dtype: str = "auto") -> Any:
 def shared_tokenizer(name: str) -> TokenizerProcess:
     """Returns before the tokenizer has loaded, so calling it early hides that time behind other work."""
     return _shared(name, lambda: TokenizerProcess(model_folder(name)))
+
+
+def release_shared() -> None:
+    """Makes room for a large model. Each shared model and tokenizer loads again when it is next needed."""
+    for resident in list(_residents.values()):
+        resident.release()
+    return_memory()
 
 
 def _shared(key: Hashable, load: Callable[[], T]) -> T:

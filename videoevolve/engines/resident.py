@@ -30,6 +30,11 @@ class Resident(Generic[T]):
             self._last_used = time.monotonic()
             return self._value
 
+    def release(self) -> None:
+        """Lets go of the value now. Whoever is using it keeps it until they finish."""
+        with self._lock:
+            self._value = None
+
     def _check_after(self, seconds: float) -> None:
         timer = threading.Timer(seconds, self._release_if_idle)
         timer.daemon = True

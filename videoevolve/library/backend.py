@@ -9,6 +9,7 @@ from videoevolve.core.media import Media, Transcript
 from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.retrieval.answers import Answer, Question, Step
 from videoevolve.core.retrieval.evidence import ToolCall, ToolResult
+from videoevolve.core.summary.types import VideoNotes
 from videoevolve.library.speech_options import NO_SPEECH_OPTIONS, SpeechOptions
 from videoevolve.library.subtitles import Origin, SubtitleFile
 from videoevolve.library.views import Diagnosis, Estimate, MemoryView, SearchResult, VideoPage, VideoView
@@ -61,6 +62,8 @@ class Backend(Protocol):
     async def replace_transcript(self, video_id: str, file: SubtitleFile) -> Transcript: ...
 
     async def rename_speakers(self, video_id: str, names: Mapping[str, str]) -> Transcript: ...
+
+    async def notes(self, video_id: str, rewrite: bool) -> VideoNotes: ...
 
     async def tool(self, video_id: str, call: ToolCall) -> ToolResult: ...
 

@@ -61,6 +61,7 @@ class Library:
         self._queries = queries = Queries(services, settings.retrieval, settings.answering.options, catalog)
         self.video, self.videos, self.remove = catalog.video, catalog.videos, catalog.remove
         self.search, self.memory, self.tool = queries.search, queries.memory, queries.tool
+        self.notes = queries.notes
         transcripts = Transcripts(services, catalog, self._builds)
         self.transcript, self.replace_transcript = transcripts.get, transcripts.replace
         self.rename_speakers = transcripts.rename_speakers

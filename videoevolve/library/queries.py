@@ -16,6 +16,8 @@ from videoevolve.core.ports import Services
 from videoevolve.core.retrieval.answers import Answer, Question, Step
 from videoevolve.core.retrieval.evidence import Hit, ToolCall, ToolResult
 from videoevolve.core.retrieval.options import RetrievalOptions
+from videoevolve.core.summary.notes import video_notes
+from videoevolve.core.summary.types import VideoNotes
 from videoevolve.core.videos import Video
 from videoevolve.library.catalog import Catalog
 from videoevolve.library.views import DocumentView, MacroView, MemoryView, SearchResult, Unseen
@@ -102,6 +104,10 @@ class Queries:
     async def tool(self, video_id: str, call: ToolCall) -> ToolResult:
         version_id = served_version(await self._catalog.stored(video_id))
         return await self._services.tools.call(version_id, call, self._options.frames_per_call)
+
+    async def notes(self, video_id: str, rewrite: bool) -> VideoNotes:
+        version = await self._services.store.get_version(served_version(await self._catalog.stored(video_id)))
+        return await video_notes(self._services, version, rewrite=rewrite)
 
     async def memory(self, video_id: str) -> MemoryView:
         version = await self._services.store.get_version(served_version(await self._catalog.stored(video_id)))

@@ -20,6 +20,7 @@ from videoevolve.core.media import Media, Transcript
 from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.retrieval.answers import Answer, Question, Step
 from videoevolve.core.retrieval.evidence import ToolCall, ToolResult
+from videoevolve.core.summary.types import VideoNotes
 from videoevolve.library.backend import Unreachable
 from videoevolve.library.catalog import display_name
 from videoevolve.library.disk import file_id, replacing, stamp_of
@@ -153,6 +154,9 @@ class RemoteLibrary:
 
     async def rename_speakers(self, video_id: str, names: Mapping[str, str]) -> Transcript:
         return await self._call(Transcript, "POST", _at(video_id, "/transcript/speakers"), json={"names": dict(names)})
+
+    async def notes(self, video_id: str, rewrite: bool) -> VideoNotes:
+        return await self._call(VideoNotes, "POST", _at(video_id, "/notes"), json={"rewrite": rewrite})
 
     async def tool(self, video_id: str, call: ToolCall) -> ToolResult:
         return await self._call(ToolResult, "POST", _at(video_id, "/tools"), json={"call": msgspec.to_builtins(call)})

@@ -68,8 +68,7 @@ class Topics:
         self._end = max(statement.end for statement in statements)
         self._weights = np.array([statement.weight for statement in statements])
         self._vectors = vectors
-        meaning, words = _contrasted(vectors), _contrasted(_word_vectors(statements))
-        self._features = np.hstack([math.sqrt(MEANING_SHARE) * meaning, math.sqrt(1 - MEANING_SHARE) * words])
+        self._features = _features(statements, vectors)
         self._features *= self._weights[:, None]
         self._bonuses = _pause_bonuses(statements) + _signpost_bonuses(statements, vectors, signposts)
         self._bonuses += _slide_bonuses(self._starts, slide_changes)
@@ -98,7 +97,8 @@ class Topics:
 
     def _without_repeats(self, starts: list[int]) -> list[int]:
         """Where a recording says the same throughout, chance alone sets boundaries. Those are dropped."""
-        meanings = _unit_rows(np.add.reduceat(self._vectors * self._weights[:, None], starts))
+        meanings = np.add.reduceat(self._vectors * self._weights[:, None], starts)
+        _normalise(meanings)
         cosines = (meanings[:-1] * meanings[1:]).sum(axis=1)
         return [0, *(start for start, cosine in zip(starts[1:], cosines, strict=True) if cosine < SAME_MEANING)]
 
@@ -115,26 +115,32 @@ class Topics:
         return float(self._starts[max(near, key=score)]) if near else time
 
 
-def _contrasted(vectors: Vectors) -> Vectors:
-    """Unit rows without what all of them share, so that a recording on one subject still has parts."""
-    return _unit_rows(_unit_rows(vectors) - _unit_rows(vectors).mean(axis=0))
+def _features(statements: Sequence[Statement], vectors: Vectors) -> Vectors:
+    """Rows whose dot products are the statements' likenesses. They are made in place, since there may be very many."""
+    features = np.zeros((len(vectors), vectors.shape[1] + WORD_BUCKETS), np.float32)
+    meaning, words = features[:, : vectors.shape[1]], features[:, vectors.shape[1] :]
+    meaning[:] = vectors
+    _add_words(words, statements)
+    for part, share in ((meaning, MEANING_SHARE), (words, 1 - MEANING_SHARE)):
+        _normalise(part)
+        part -= part.mean(axis=0)  # without what all share, a recording on one subject still has parts
+        _normalise(part)
+        part *= math.sqrt(share)
+    return features
 
 
-def _unit_rows(rows: NDArray[np.floating]) -> Vectors:
-    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
-    return np.asarray(rows / np.maximum(lengths, 1e-4), np.float32)
+def _normalise(rows: NDArray[np.floating]) -> None:
+    rows /= np.maximum(np.sqrt(np.einsum("ij,ij->i", rows, rows)), 1e-4)[:, None]
 
 
-def _word_vectors(statements: Sequence[Statement]) -> Vectors:
-    """Hashed word stems, weighted by their rarity. A word that occurs once joins nothing and is left out."""
+def _add_words(rows: Vectors, statements: Sequence[Statement]) -> None:
+    """Adds hashed word stems, weighted by their rarity. A word that occurs once joins nothing and is left out."""
     stems = [{"".join(word)[:STEM_CHARS] for word in WORD.findall(each.text.casefold())} for each in statements]
     spread = Counter(stem for each in stems for stem in each)
-    rows = np.zeros((len(statements), WORD_BUCKETS), np.float32)
     for row, each in zip(rows, stems, strict=True):
         for stem in sorted(each):
             if spread[stem] > 1:
                 row[zlib.crc32(stem.encode()) % WORD_BUCKETS] += math.log(len(statements) / spread[stem])
-    return rows
 
 
 def _pause_bonuses(statements: Sequence[Statement]) -> Scores:

@@ -34,7 +34,7 @@ class ChapterContent:
     @property
     def is_narrated(self) -> bool:
         """Whether speech gives at least a third of what it holds."""
-        return 3 * sum(each.weight for each in self.statements if each.spoken) >= self._weights.sum() > 0
+        return 3 * sum(each.weight for each in self.statements if each.spoken) >= float(self._weights.sum()) > 0
 
     @property
     def meaning(self) -> Vectors:
