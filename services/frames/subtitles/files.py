@@ -21,6 +21,8 @@ from videoevolve.services.frames.subtitles.ttml import ttml_cues
 FORMATS = "SRT, WebVTT, ASS, TTML, SBV, SAMI, MicroDVD and text with a time on each line are read"
 FORCED_NAME = re.compile(r"[._-]forced\.", re.IGNORECASE)
 UNKNOWN_CLOCK = VideoClock()
+LATEST_SECONDS = 1e12
+"""Later than any real time, even one that counts from 1970. Arithmetic on a time beyond it may overflow."""
 
 
 def read_subtitles(name: str, data: bytes, duration: float, clock: VideoClock = UNKNOWN_CLOCK) -> Transcript:
@@ -35,6 +37,8 @@ def read_subtitles(name: str, data: bytes, duration: float, clock: VideoClock = 
         raise InputError(f"{name} cannot be read as subtitles: {error}") from None
     if not cues:
         raise InputError(f"{name} has no cues: no timed text was found in it ({FORMATS})")
+    if not all(cue.start <= cue.end < LATEST_SECONDS for cue in cues):
+        raise InputError(f"{name} cannot be read as subtitles: it has a time that no clock could show")
     notices: tuple[str, ...] = ()
     if origin := find_origin(cues, duration, clock, time_of_day=not subtitles):
         shifted = (replace(cue, start=round(cue.start - origin, 3), end=round(cue.end - origin, 3)) for cue in cues)
@@ -64,4 +68,6 @@ def _written(text: str, frame_rate: float | None) -> Iterable[Cue]:
         events = pysubs2.SSAFile.from_string(text, fps=None if states_rate else frame_rate)
     except pysubs2.FormatAutodetectionError:
         return ()
+    except (KeyError, AssertionError) as error:  # from SAMI with a `<SYNC>` that has no start, or with broken markup
+        raise ValueError(f"its markup is damaged ({error})") from None
     return (Cue(event.start / 1000, event.end / 1000, without_markup(event.plaintext)) for event in events)
