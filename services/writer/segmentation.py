@@ -1,6 +1,5 @@
 """Finds speech, and the voices within each ten seconds of it, with pyannote's segmentation model."""
 
-import threading
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from videoevolve.core.media import SAMPLE_RATE, Span
 from videoevolve.core.spans import union, within
 from videoevolve.engines.hub import model_folder
+from videoevolve.engines.resident import Resident
 from videoevolve.services.writer.recognizer import CLIP_SECONDS
 from videoevolve.services.writer.samples import Samples
 
@@ -54,8 +54,7 @@ class Segmenter:
 
     def __init__(self, name: str) -> None:
         self._name = name
-        self._loading = threading.Lock()
-        self._session: Any = None
+        self._session = Resident(self._load)
 
     def segment(self, samples: Samples) -> Segmented:
         speech: list[Span] = []
@@ -88,20 +87,17 @@ class Segmenter:
 
     def _classes(self, samples: Samples) -> NDArray[np.float32]:
         """The probability of each class, in one row for each frame."""
-        (logprobs,) = self._loaded().run(None, {"input_values": samples[None, None]})
+        (logprobs,) = self._session.get().run(None, {"input_values": samples[None, None]})
         classes: NDArray[np.float32] = np.exp(logprobs[0])
         return classes
 
-    def _loaded(self) -> Any:
+    def _load(self) -> Any:
         import onnxruntime
 
-        with self._loading:
-            if self._session is None:
-                options = onnxruntime.SessionOptions()
-                options.intra_op_num_threads = 1
-                path = model_folder(self._name, (WEIGHTS,)) / WEIGHTS
-                self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-            return self._session
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        path = model_folder(self._name, (WEIGHTS,)) / WEIGHTS
+        return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 
 def _spans(frames: NDArray[np.bool_], first: int, length: int) -> list[Span]:

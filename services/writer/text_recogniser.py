@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ import numpy as np
 
 from videoevolve.core.errors import ModelRejected, Unavailable
 from videoevolve.engines.hub import first_line
+from videoevolve.engines.resident import Resident
 from videoevolve.services.writer.pictures import Box, Picture
 
 MIN_SCORE = 0.8
@@ -46,7 +46,8 @@ class TextRecogniser:
     """
 
     def __init__(self, scripts: Sequence[str] = ()) -> None:
-        self._scripts = scripts
+        self._engine = Resident(lambda: _rapid_ocr({}))
+        self._other_engines = Resident(lambda: [_script_engine(script) for script in scripts])
 
     def read(self, picture: Picture, min_height: int = 0) -> Reading:
         """Lines that are lower than `min_height` pixels are found, and left unread."""
@@ -55,7 +56,7 @@ class TextRecogniser:
         if min(picture.shape[:2]) < 8 or max(picture.shape[:2]) > 60 * min(picture.shape[:2]):
             return ()
         picture = np.ascontiguousarray(picture)
-        found = self._engine(picture, use_rec=False)
+        found = self._engine.get()(picture, use_rec=False)
         if found.boxes is None:
             return ()
         pieces = []
@@ -73,20 +74,12 @@ class TextRecogniser:
         return tuple(pieces)
 
     def _line(self, crop: Picture, is_writing: bool) -> tuple[str, float]:
-        text, score = _recognised(self._engine, crop)
+        text, score = _recognised(self._engine.get(), crop)
         if is_writing or text:
             # Cyrillic can pass for Latin look-alikes, so a reading competes with the others even where there is one.
-            readings = [(text, score), *(_recognised(engine, crop) for engine in self._other_engines)]
+            readings = [(text, score), *(_recognised(engine, crop) for engine in self._other_engines.get())]
             text, score = max(readings, key=lambda reading: reading[1] * sum(map(str.isalnum, reading[0])))
         return text, score
-
-    @cached_property
-    def _engine(self) -> Any:
-        return _rapid_ocr({})
-
-    @cached_property
-    def _other_engines(self) -> list[Any]:
-        return [_script_engine(script) for script in self._scripts]
 
 
 def _recognised(engine: Any, crop: Picture) -> tuple[str, float]:

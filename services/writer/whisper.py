@@ -1,7 +1,6 @@
 """Whisper in this process, run by faster-whisper, with the choice of each clip's language."""
 
 import asyncio
-import threading
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +11,7 @@ from videoevolve.core.concurrency import usable_cores
 from videoevolve.core.errors import ModelRejected
 from videoevolve.core.media import SAMPLE_RATE
 from videoevolve.engines.hub import first_line
+from videoevolve.engines.resident import Resident
 from videoevolve.services.writer.conversion import converted_folder
 from videoevolve.services.writer.recognizer import Hints, Recognized, RecognizedWord, is_loop, text_of
 from videoevolve.services.writer.samples import Samples
@@ -63,8 +63,7 @@ class Whisper:
         self._workers = min(MAX_WORKERS, cores)
         self._threads_per_worker = min(4, cores // self._workers)
         self._pool = ThreadPoolExecutor(self._workers)
-        self._loading = threading.Lock()
-        self._model: Any = None
+        self._model = Resident(self._load)
         self._last_language: str | None = None
 
     async def recognize(self, clips: Sequence[Samples], hints: Hints) -> list[Recognized]:
@@ -102,7 +101,7 @@ class Whisper:
     def _run(self, clip: Samples, language: str, prompt: str) -> _Decoding:
         from videoevolve.services.writer.whisper_pipeline import LanguageReportingPipeline
 
-        model, seconds = self._loaded(), len(clip) / SAMPLE_RATE
+        model, seconds = self._model.get(), len(clip) / SAMPLE_RATE
         pipeline = LanguageReportingPipeline(model)
         segments, info = pipeline.transcribe(
             clip,
@@ -123,20 +122,17 @@ class Whisper:
         recognized = Recognized(words, info.language, segment.avg_logprob, segment.no_speech_prob)
         return _Decoding(recognized, pipeline.chances)
 
-    def _loaded(self) -> Any:
+    def _load(self) -> Any:
         from faster_whisper import WhisperModel
 
-        with self._loading:
-            if self._model is None:
-                folder = converted_folder(self._name)
-                try:
-                    self._model = WhisperModel(
-                        str(folder),
-                        device=self._device,
-                        compute_type="int8",
-                        cpu_threads=self._threads_per_worker,
-                        num_workers=self._workers,
-                    )
-                except (RuntimeError, ValueError) as error:
-                    raise ModelRejected(f"{self._name} cannot run on {self._device}: {first_line(error)}") from None
-            return self._model
+        folder = converted_folder(self._name)
+        try:
+            return WhisperModel(
+                str(folder),
+                device=self._device,
+                compute_type="int8",
+                cpu_threads=self._threads_per_worker,
+                num_workers=self._workers,
+            )
+        except (RuntimeError, ValueError) as error:
+            raise ModelRejected(f"{self._name} cannot run on {self._device}: {first_line(error)}") from None

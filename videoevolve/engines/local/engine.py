@@ -11,6 +11,7 @@ from videoevolve.core.errors import Forbidden, Unavailable
 from videoevolve.core.generation import Message, ModelCard, Prompt, Reply, Weights
 from videoevolve.engines.checkpoints import context_of, image_tokens_of, read_config
 from videoevolve.engines.hub import import_transformers
+from videoevolve.engines.resident import IDLE_SECONDS, return_memory
 from videoevolve.engines.scoring import check_choices
 from videoevolve.settings import ModelSettings
 
@@ -48,8 +49,11 @@ class PendingCall:
 
 
 class TransformersEngine:
-    def __init__(self, settings: ModelSettings) -> None:
-        self._settings = settings
+    """Loads its model at the first call. Unless it is trainable, it lets go of it after `idle_seconds` without one."""
+
+    def __init__(self, settings: ModelSettings, idle_seconds: float = IDLE_SECONDS) -> None:
+        self._settings, self._idle_seconds = settings, idle_seconds
+        self._idle_timer: asyncio.TimerHandle | None = None
         self._card: ModelCard | None = None
         self._runner: Runner | None = None
         self._thread = ThreadPoolExecutor(1, "engine")
@@ -92,6 +96,8 @@ class TransformersEngine:
         await self._submit(load, alone=True)
 
     async def close(self) -> None:
+        if self._idle_timer:
+            self._idle_timer.cancel()
         if self._driver:
             self._driver.cancel()
         for request in (*self._running, *self._waiting):
@@ -109,6 +115,8 @@ class TransformersEngine:
 
     async def _drive(self) -> None:
         """Callers run between passes, so one that is answered can send its next prompt in time for the next pass."""
+        if self._idle_timer:
+            self._idle_timer.cancel()
         while self._running or self._waiting:
             self._running = [request for request in self._running if not request.future.done()]
             joining = self._admit()
@@ -119,6 +127,14 @@ class TransformersEngine:
             for request, result in results.items():
                 request.settle(result)
             await asyncio.sleep(0)
+        if not self._settings.trainable:  # a trainable model may hold newer weights than those that it would load
+            loop = asyncio.get_running_loop()
+            self._idle_timer = loop.call_later(self._idle_seconds, self._thread.submit, self._release)
+
+    def _release(self) -> None:
+        """On the model's thread, so never during a forward pass."""
+        self._runner = None
+        return_memory()
 
     def _admit(self) -> list[PendingCall]:
         joining = []
