@@ -7,6 +7,13 @@ BIN := .venv/bin
 endif
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
+# CPU_ONLY=1 leaves out the CUDA libraries: see docs/installing.md.
+ifeq ($(CPU_ONLY),1)
+INSTALL += --constraint constraints-cpu.txt
+# xgrammar asks for Triton, and uses it only on a GPU.
+DROP_TRITON := $(BIN)/python -m pip uninstall --quiet --yes triton
+endif
+
 ifdef VIDEO
 Q ?= What is this video about?
 endif
@@ -69,8 +76,10 @@ bench: .venv/.development
 	@echo "Installing into .venv; the first time takes a few minutes." >&2
 	$(INSTALL) --upgrade 'pip>=25.1'
 	$(INSTALL) --editable .
+	$(DROP_TRITON)
 	@touch $@
 
 .venv/.development: .venv/.product
 	$(INSTALL) --editable '.[train]' --group dev
+	$(DROP_TRITON)
 	@touch $@

@@ -49,7 +49,10 @@ x-archive: &archive
 services:
   credentials:
     <<: [*image, *confined]
-    build: {context: ., dockerfile: deploy/Dockerfile}  # once, for every service
+    build:  # once, for every service
+      context: .
+      dockerfile: deploy/Dockerfile
+      args: {CPU_ONLY: "${CPU_ONLY:-}", PIP_EXTRA_INDEX_URL: "${PIP_EXTRA_INDEX_URL:-}"}
     command: [python, -m, deploy.credentials, /state/secrets, /state/passwords, "redis:6379"]
     env_file: [{path: .env, required: false}]
     network_mode: none

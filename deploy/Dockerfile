@@ -6,8 +6,16 @@ ARG EXTRAS=""
 RUN if [ -n "$EXTRAS" ]; then \
         apt-get update && apt-get install --yes --no-install-recommends gcc libc6-dev && rm -r /var/lib/apt/lists/*; \
     fi
+# CPU_ONLY=1 leaves out the CUDA libraries, and takes PyTorch's CPU build from PIP_EXTRA_INDEX_URL.
+ARG CPU_ONLY=""
+ARG PIP_EXTRA_INDEX_URL=""
 RUN --mount=type=bind,target=/source --mount=type=cache,target=/root/.cache/pip \
-    pip install --constraint /source/constraints.txt "/source${EXTRAS}"
+    if [ "$CPU_ONLY" = 1 ]; then \
+        pip install --constraint /source/constraints.txt --constraint /source/constraints-cpu.txt "/source${EXTRAS}" \
+        && pip uninstall --yes triton; \
+    else \
+        pip install --constraint /source/constraints.txt "/source${EXTRAS}"; \
+    fi
 
 WORKDIR /app
 # COPY keeps the checkout's modes, and a strict umask lets only the owner read.
