@@ -17,8 +17,9 @@ Word = Annotated[str, Meta(extra_json_schema={"maxLength": 40})]
 Phrase = Annotated[str, Meta(extra_json_schema={"maxLength": 80})]
 Sentence = Annotated[str, Meta(extra_json_schema={"maxLength": 240})]
 Paragraph = Annotated[str, Meta(extra_json_schema={"maxLength": 600})]
+MOST_RECORDS = 8
 FEW = Meta(extra_json_schema={"maxItems": 4})
-SEVERAL = Meta(extra_json_schema={"maxItems": 8})
+SEVERAL = Meta(extra_json_schema={"maxItems": MOST_RECORDS})
 MANY = Meta(extra_json_schema={"maxItems": 40})
 
 RELATIONS = ["CAUSES", "LEADS_TO", "CONTINUES", "CONTRASTS_WITH"]
@@ -123,6 +124,7 @@ def constraint(shape: type[Shape], bounded: bool = False) -> Constraint:
     """With no references, which some servers cannot follow.
 
     Only `bounded` strings are sure to close, but they are slow to enforce, take no escapes and may end mid-word.
+    A `bounded` reply's lists of records are also half as long, since full ones can still outrun the output limit.
     """
     (root,), parts = msgspec.json.schema_components([shape], ref_template="{name}")
     dropped = {"title", "description", "default"} | (set() if bounded else {"maxLength"})
@@ -130,6 +132,8 @@ def constraint(shape: type[Shape], bounded: bool = False) -> Constraint:
     def inline(node: dict[str, Any]) -> dict[str, Any]:
         node = {key: value for key, value in parts.get(node.get("$ref", ""), node).items() if key not in dropped}
         if "items" in node:
+            if bounded and 1 < node.get("maxItems", 0) <= MOST_RECORDS:
+                node["maxItems"] //= 2
             return node | {"items": inline(node["items"])}
         if "properties" in node:
             fields = {name: inline(field) for name, field in node["properties"].items()}

@@ -10,6 +10,7 @@ from videoevolve.core.generation import Constraint, Message, Part, Prompt
 MODEL = "someone/model:8b"
 SCHEMA = Constraint(json.dumps({"type": "object", "properties": {"a": {"type": "integer"}}, "required": ["a"]}))
 PROMPT = Prompt((Message("user", (Part("Frame 1 [img-0]:"), Part(jpeg=b"one"), Part("What is it?"))),), SCHEMA)
+THOUGHT_JSON = {"done": True, "done_reason": "stop", "message": {"content": "", "thinking": '{"a": 1}'}}
 
 
 @pytest.fixture
@@ -17,10 +18,9 @@ def ollama(engine_for):
     """`ollama(...)` opens an engine, and gives the requests that the server's own chat route gets."""
     with ScriptedServer(models=(MODEL,)) as server:
 
-        def open_ollama(architecture="qwen3vl", parameters="", **settings):
+        def open_ollama(architecture="qwen3vl", parameters="", reply=THOUGHT_JSON, **settings):
             info = {"general.architecture": architecture, f"{architecture}.context_length": 100_000}
             shown = {"capabilities": ["vision", "thinking"], "model_info": info, "parameters": parameters}
-            reply = {"done": True, "done_reason": "stop", "message": {"content": "", "thinking": '{"a": 1}'}}
             bodies = []
             server.routes = {
                 "/v1/models": lambda _: {"data": [{"id": MODEL, "owned_by": "someone"}]},
@@ -65,3 +65,8 @@ async def test_the_effort_is_put_as_the_model_takes_it(ollama, architecture, eff
     engine, bodies = ollama(architecture, reasoning_effort=effort)
     await engine.sample(PROMPT)
     assert bodies[0]["think"] == think
+
+
+async def test_a_reply_that_ollama_ends_for_repeating_itself_counts_as_cut_off(ollama):
+    engine, _ = ollama(reply={"done": False, "message": {"content": '{"a": 1111111111'}})
+    assert (await engine.sample(PROMPT)).cut_off

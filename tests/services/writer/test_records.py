@@ -105,6 +105,7 @@ async def test_strings_are_bounded_only_once_a_reply_has_run_on(served, server):
     server.reply = in_turn({"content": '{"summary": "and and', "finish_reason": "length"}, json.dumps(MACRO))
     assert (await (await served()).write_macro("v", WINDOW, (), 3600.0)).label == "Soup"
     assert ["maxLength" in json.dumps(schema_of(body)) for body in writing(server)] == [False, True]
+    assert [schema_of(body)["properties"]["events"]["maxItems"] for body in writing(server)] == [8, 4]
 
 
 async def test_ocr_is_merged_with_what_the_model_read(served):

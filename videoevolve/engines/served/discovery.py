@@ -52,7 +52,7 @@ async def discover(endpoint: Endpoint, settings: ModelSettings) -> ServerFacts:
     entries = map(_object, data if isinstance(data, list) else ())
     listed = {str(entry["id"]): entry for entry in entries if "id" in entry}
     facts = _from_listing(listed, settings, endpoint.name)
-    with suppress(KeyRefused):  # a proxy in front may open only the OpenAI routes
+    with suppress(ModelRejected):  # a proxy in front may open only the OpenAI routes
         if facts.kind == "llamacpp":
             return await _ask_llama_cpp(endpoint, facts)
         if facts.kind == "library" or (listed and all(":" in name for name in listed)):  # Ollama's names have a tag

@@ -49,7 +49,8 @@ class OllamaReply(BaseModel):
 
     def as_completion(self) -> Completion:
         message = AssistantMessage(content=self.response or self.message.content, reasoning=self.message.thinking)
-        reason = self.done_reason if self.done else "error"
+        # Ollama ends a reply that repeats one token 30 times, and leaves it unfinished. That is repaired like a cut.
+        reason = self.done_reason if self.done else "length"
         return Completion(
             choices=[Choice(message=message, finish_reason=reason, logprobs=Logprobs(content=self.logprobs))],
             usage=TokenCounts(prompt_tokens=self.prompt_eval_count, completion_tokens=self.eval_count),
