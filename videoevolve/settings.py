@@ -348,7 +348,11 @@ def _defaults(given: Settings) -> Tree:
         "profile": "endpoint" if any(served.values()) else "local",
         "models": roles,
         "writer": {"style": "records" if served["writer"] else "captions"},
-        "retrieval": {"policy": "agent" if served["retrieval"] else "guided", "abstain_early": True},
+        "retrieval": {
+            "policy": "agent" if served["retrieval"] else "guided",
+            "abstain_early": True,
+            "extended_tools": True,
+        },
         "answering": {"reader": "model" if served["retrieval"] else "local"},
     }
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from videoevolve.core.errors import InputError, TooLarge
 from videoevolve.core.media import Span
@@ -46,3 +47,9 @@ def span(call: ToolCall, duration: float, may_be_instant: bool) -> Span:
     if not 0 <= start <= duration:
         raise InputError(f"start_sec must be from 0 to {duration:g}, the end of the video")
     return Span(start, min(end, duration))
+
+
+def optional_span(call: ToolCall, duration: float) -> Span:
+    """A time that is left out is the video's start or end."""
+    end = duration if call.end_sec is None else call.end_sec
+    return span(replace(call, start_sec=call.start_sec or 0.0, end_sec=end), duration, may_be_instant=True)

@@ -16,6 +16,7 @@ from videoevolve.core.retrieval.evidence import (
     MAX_MACRO_IDS,
     MAX_READ_CHARS,
     MAX_RECORDS,
+    MAX_TRANSCRIPT_CHARS,
     Hit,
     ToolCall,
     ToolResult,
@@ -91,6 +92,25 @@ def read_document(view: View, call: ToolCall) -> ToolResult:
         elif offset and len(content) <= offset:
             notes.append(f"{document.id} has only {len(content)} characters.")
     return ToolResult(tuple(hits), note=" ".join(notes))
+
+
+def read_transcript(view: View, call: ToolCall) -> ToolResult:
+    """Each sentence that reaches into the range, once, under the id of the first passage that has it."""
+    span = arguments.span(call, view.base.root.duration, may_be_instant=False)
+    hits: list[Hit] = []
+    listed: set[Cue] = set()
+    chars = 0
+    for passage in view.during(span.start, span.end, ("transcript",)):
+        inside = (each for each in passage.sentences if each.end > span.start and each.start < span.end)
+        if not (new := tuple(sentence for sentence in inside if sentence not in listed)):
+            continue
+        if chars >= MAX_TRANSCRIPT_CHARS:
+            return ToolResult(tuple(hits), note=f"The text stops at {new[0].start:g} s: read on from there.")
+        listed.update(new)
+        text = dialogue(new)
+        chars += len(text)
+        hits.append(view.hit(replace(passage, start=new[0].start, end=new[-1].end, payload=new), text))
+    return ToolResult(tuple(hits), note="" if hits else "The transcript has nothing in this range.")
 
 
 def _listing(view: View, documents: Sequence[Document], note: str) -> ToolResult:

@@ -1,5 +1,6 @@
 """The tools that show pictures: stored keyframes, and new frames from the video."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
@@ -12,10 +13,12 @@ from videoevolve.core.memory.records import Keyframe, Source
 from videoevolve.core.ports import Frames, Writer
 from videoevolve.core.retrieval.evidence import (
     DEFAULT_IMAGES,
+    DEFAULT_TILES,
     DEFAULT_VIEW_FRAMES,
     HIT_CHARS,
     MAX_DOC_IDS,
     MAX_IMAGES,
+    MAX_TILES,
     MAX_VIEW_FRAMES,
     VIEW_LONG_EDGE,
     Hit,
@@ -45,8 +48,7 @@ class Pictures:
         scope = _scope(view, call)
         if not scope:
             return ToolResult(note="No stored picture lies in that scope.")
-        distinct = [keyframe for place, keyframe in enumerate(scope) if not (keyframe.repeat and place)]
-        chosen = spread(distinct, count)
+        chosen = spread(_distinct(scope), count)
         chosen += spread([keyframe for keyframe in scope[1:] if keyframe.repeat], count - len(chosen))
         video_id = view.version.video_id
         names = tuple(keyframe.id for keyframe in sorted(chosen, key=lambda keyframe: keyframe.time))
@@ -57,6 +59,20 @@ class Pictures:
             hits.append(replace(hit, source="screen_text", text=text) if text else hit)
         note = f"{len(frames)} of {len(scope)} stored pictures: narrow the times for others."
         return ToolResult(tuple(hits), frames, note=note if len(frames) < len(scope) else "")
+
+    async def get_contact_sheet(self, view: View, call: ToolCall) -> ToolResult:
+        """Its hits have no captions, which could only mislead beside the pictures themselves."""
+        from videoevolve.services.tools.contact_sheet import contact_sheet
+
+        count = arguments.number("max_images", call.max_images, DEFAULT_TILES, MAX_TILES)
+        span = arguments.optional_span(call, view.base.root.duration)
+        if not (distinct := _distinct(view.keyframes(span.start, span.end))):
+            return ToolResult(note="No stored picture lies in that range.")
+        frames = await self._frames.keyframes(view.version.video_id, tuple(each.id for each in spread(distinct, count)))
+        hits = tuple(replace(view.hit(view.document(frame.id), ""), end=frame.time) for frame in frames)
+        note = f"{len(frames)} of {len(distinct)} different stored pictures: narrow the times for others."
+        sheet = await asyncio.to_thread(contact_sheet, frames)
+        return ToolResult(hits, note=note if len(frames) < len(distinct) else "", sheet=sheet)
 
     async def view_video(self, view: View, call: ToolCall, allowance: int) -> ToolResult:
         span = arguments.span(call, view.base.root.duration, may_be_instant=True)
@@ -100,6 +116,11 @@ def _scope(view: View, call: ToolCall) -> list[Keyframe]:
         last = document.start if document.type == "keyframe" else max(document.start, document.end - INSTANT)
         found.update(view.keyframes(max(document.start, window.start), min(last, window.end)))
     return sorted(found, key=lambda keyframe: keyframe.time)
+
+
+def _distinct(keyframes: Sequence[Keyframe]) -> list[Keyframe]:
+    """Without the repeats, unless the first is one."""
+    return [keyframe for place, keyframe in enumerate(keyframes) if not (keyframe.repeat and place)]
 
 
 def spread(items: Sequence[T], count: int) -> list[T]:

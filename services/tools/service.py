@@ -1,11 +1,13 @@
-"""The retrieval tools (Table 5, and two of our own), over one memory version."""
+"""The retrieval tools (Table 5, and those of our own), over one memory version."""
 
 import asyncio
+from dataclasses import replace
 
 from videoevolve.core.errors import InputError, Unavailable
 from videoevolve.core.ports import Embedding, Frames, Store, Writer
 from videoevolve.core.retrieval.evidence import Hit, Overview, ToolCall, ToolResult
 from videoevolve.services.tools import browsing
+from videoevolve.services.tools.absent_words import absent_words
 from videoevolve.services.tools.exact import find_text
 from videoevolve.services.tools.library import Library
 from videoevolve.services.tools.objects import Objects
@@ -28,7 +30,7 @@ class ToolService:
 
     async def call(self, version_id: str, call: ToolCall, raw_frames: int) -> ToolResult:
         if call.tool == "search_nodes":
-            return await self._search.nodes(version_id, call)
+            return await self._search_nodes(version_id, call)
         view = await self._library.current(version_id)
         match call.tool:
             case "get_macro_events":
@@ -47,10 +49,23 @@ class ToolService:
                 return await asyncio.to_thread(find_text, view, call)
             case "detect_objects":
                 return await self._objects.detect_objects(view, call)
+            case "read_transcript":
+                return browsing.read_transcript(view, call)
+            case "get_contact_sheet":
+                return await self._pictures.get_contact_sheet(view, call)
+            case "list_shots":
+                from videoevolve.services.tools.shots import list_shots  # OpenCV loads only when it is needed
+
+                return await list_shots(self._frames, view, call)
         raise InputError(f"there is no tool {call.tool!r}")
 
     async def search(self, version_ids: tuple[str, ...], query: str, top_k: int) -> tuple[Hit, ...]:
         return await self._search.moments(version_ids, query, top_k)
+
+    async def _search_nodes(self, version_id: str, call: ToolCall) -> ToolResult:
+        result = await self._search.nodes(version_id, call)
+        indexes = await self._library.indexes(await self._library.known(version_id))
+        return replace(result, absent_words=absent_words(call.query or "", [index.postings for index in indexes]))
 
     async def _may_have_file(self, video_id: str) -> bool:
         """While frames is down, only a call for pictures fails. Saying no would change answers and rewards unseen."""

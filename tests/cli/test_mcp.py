@@ -31,6 +31,13 @@ async def test_the_official_client_calls_every_tool(gateway, film):
         assert "green" in (await call("read_document", video=video, doc_ids=["m1::e0"]))[0]
         assert (await call("get_keyframes", video=video, doc_ids=["m2"], max_images=1))[1] == ["blue"]
         assert (await call("view_video", video=video, start_sec=20, end_sec=40, frames=2))[1] == ["red", "green"]
+        assert (await call("get_keyframes", video=video, start_sec=40, end_sec=50, max_images=1))[1] == ["green"]
+        assert len((await call("get_contact_sheet", video=video))[1]) == 1
+        assert (await call("list_shots", video=video))[0].count(" keyframe") == 3
+        assert "nothing in this range" in (await call("read_transcript", video=video, start_sec=0, end_sec=9))[0]
+        assert "occur nowhere" in (await call("find_text", video=video, query="purple"))[0]
+        found = (await call("search_nodes", video=video, query="green zebra"))[0]
+        assert "[words " in found and 'Nowhere in the memory\'s text: "zebra".' in found
         assert called == {tool.name for tool in (await client.list_tools()).tools}
 
         for arguments in ({"video": "absent", "macro_id": "m1"}, {"video": video}, {"video": video, "macro_id": "x"}):

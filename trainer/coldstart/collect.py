@@ -76,7 +76,8 @@ class Collection:
         return [tuple(shared[index] for index in chat) for chat in chats]
 
     async def _demonstrate(self, version_id: str, task: Task, memory_only: bool) -> Verdict:
-        question, options = replace(task.question, memory_only=memory_only), self._settings.retrieval
+        question = replace(task.question, memory_only=memory_only)
+        options = replace(self._settings.retrieval, extended_tools=False)
         name = content_id(version_id, question, task.answers, options, self._card)
         path = self._folder / f"{name}.json"
         if not path.exists():

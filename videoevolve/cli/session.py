@@ -68,7 +68,7 @@ def missing(gaps: Sequence["Gap"]) -> str:
 
 def caveats(draft: bool, coverage: float, gaps: Sequence["Gap"]) -> list[str]:
     """What a result could not take into account."""
-    lines = [f"the memory is not finished: it covers {coverage:.0%} of the video"] if draft else []
+    lines = [f"the memory is not finished: {coverage:.0%} of the video is described so far"] if draft else []
     return [*lines, f"the memory is {missing(gaps)}"] if gaps else lines
 
 

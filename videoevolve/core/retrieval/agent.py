@@ -3,6 +3,7 @@
 import random
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 
 from videoevolve.core.errors import Forbidden, InputError, TooLarge, Unauthorized
@@ -10,7 +11,7 @@ from videoevolve.core.generation import Constraint, Decision, Decoding, ModelCar
 from videoevolve.core.retrieval import prompts
 from videoevolve.core.retrieval.actions import Final, InvalidAction, Menu
 from videoevolve.core.retrieval.answers import Episode
-from videoevolve.core.retrieval.catalog import ToolSpec, tool_specs
+from videoevolve.core.retrieval.catalog import ToolSpec, extended_tool_specs, tool_specs
 from videoevolve.core.retrieval.conversation import Conversation
 from videoevolve.core.retrieval.evidence import Hit, Tool, ToolCall, ToolResult
 from videoevolve.core.retrieval.inquiry import Inquiry
@@ -26,6 +27,7 @@ class Agent:
     def __init__(self, inquiry: Inquiry, card: ModelCard, speak: Speaker, decoding: Decoding) -> None:
         self._inquiry = inquiry
         self._terse = inquiry.options.terse
+        self._extended = inquiry.options.extended_tools and not self._terse
         self._talk = Conversation(card, self._terse)
         self._speak = speak
         self._decoding = decoding
@@ -76,8 +78,9 @@ class Agent:
         pictures = min(inquiry.options.frames_per_call, self._talk.pictures)
         frames = min(inquiry.frames_now, pictures)
         closed = {"get_keyframes": not pictures, "view_video": not frames}
-        specs = tool_specs(inquiry.overview.node_types, pictures, frames)
-        return {name: specs[name] for name in inquiry.options.tools or specs if not closed.get(name)}
+        closed["get_contact_sheet"] = not (pictures and self._talk.card.sees_images)
+        specs = (extended_tool_specs if self._extended else tool_specs)(inquiry.overview.node_types, pictures, frames)
+        return {name: specs[name] for name in inquiry.options.tools or specs if name in specs and not closed.get(name)}
 
     def _menu(self) -> Menu:
         inquiry = self._inquiry
@@ -112,27 +115,29 @@ class Agent:
             useful = (hit for hit in hits if hit.text or hit.id in jpegs)
             runs = groupby(useful, lambda hit: hit.id if hit.id in jpegs else hit.text)
             hits = tuple(next(run) for _, run in runs)[: inquiry.options.terse_hits]
-        room = talk.room - (0 if self._terse else estimate_tokens(result.note))
+        note = prompts.full_note(result) if self._extended else result.note
+        line = partial(prompts.evidence_line, terse=self._terse, scored=self._extended)
         shown: list[Hit] = []
-        parts: list[Part] = []
+        parts = [Part(jpeg=result.sheet.jpeg)] if result.sheet else []
+        room = talk.room - talk.cost(parts) - (0 if self._terse else estimate_tokens(note))
         for hit in hits:
             known = inquiry.ledger.holds(hit)
             picture = [Part(jpeg=jpegs[hit.id])] if hit.id in jpegs else []
             # Beside the picture itself, the Writer's description of it can only mislead.
             worded = replace(hit, text="") if picture and hit.source == "description" else hit
-            cost = talk.cost([Part(prompts.evidence_line("ev_000", worded, known, self._terse)), *picture])
+            cost = talk.cost([Part(line("ev_000", worded, known)), *picture])
             if cost > room:
                 if shown or picture:
                     break
                 hit = worded = replace(hit, text=hit.text[: max(0, room - 32) * len(hit.text) // cost] + "…")
             room -= cost
             shown.append(hit)
-            parts += [Part(prompts.evidence_line(inquiry.ledger.enter(hit), worded, known, self._terse)), *picture]
+            parts += [Part(line(inquiry.ledger.enter(hit), worded, known)), *picture]
         inquiry.record(call, shown)
         if not hits:
             parts.append(Part("nothing" if self._terse else "Nothing found."))
         if len(shown) < len(hits) and not self._terse:
             parts.append(Part(f"{len(hits) - len(shown)} more did not fit your context; ask for less at a time."))
-        elif result.note and not self._terse:
-            parts.append(Part(result.note))
+        elif note and not self._terse:
+            parts.append(Part(note))
         talk.tell(parts)

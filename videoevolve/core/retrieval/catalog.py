@@ -1,7 +1,7 @@
-"""The seven tools as a policy or an MCP client is told of them (Table 5)."""
+"""The tools as a policy or an MCP client is told of them: the paper's seven (Table 5), and the extended set."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 import msgspec
@@ -88,6 +88,59 @@ def tool_specs(
             "too brief or too fine for the memory. Each frame is charged to the raw-frame budget.",
             span | {"frames": _count(min(frames, evidence.MAX_VIEW_FRAMES))},
             {},
+        ),
+    }
+
+
+def extended_tool_specs(
+    node_types: tuple[NodeType, ...] = STORED_KINDS,
+    pictures: int = evidence.MAX_IMAGES,
+    frames: int = evidence.MAX_VIEW_FRAMES,
+) -> dict[Tool, ToolSpec]:
+    """For capable agents: the paper's tools, three of them described more exactly, and four more."""
+    specs = tool_specs(node_types, pictures, frames)
+    macros, search, keyframes = specs["get_macro_events"], specs["search_nodes"], specs["get_keyframes"]
+    span = specs["search_by_time"].required
+    specs["get_macro_events"] = replace(
+        macros, description=f"{macros.description} One call lists at most {evidence.MAX_MACRO_IDS}."
+    )
+    specs["search_nodes"] = replace(
+        search,
+        description=f"{search.description} Each hit has scores in brackets: words is its keyword score (BM25), "
+        "meaning and picture are cosines. Compare only scores of one kind; a picture's is low even where it fits. "
+        "The result names the query's words that the memory's text has nowhere.",
+    )
+    specs["get_keyframes"] = ToolSpec(
+        "Look at the stored pictures (about one every 2 seconds) from start_sec to end_sec, or of the given "
+        "documents or Macros. They cost no raw frames.",
+        {},
+        span | keyframes.required,
+    )
+    if "transcript" in node_types:
+        specs["read_transcript"] = ToolSpec(
+            "Read everything that is said from start_sec to a later end_sec, in whole sentences with their "
+            f"speakers: about {evidence.MAX_TRANSCRIPT_CHARS:,} characters a call.",
+            span,
+            {},
+        )
+    return specs | {
+        "find_text": ToolSpec(
+            "Count and list, in time order, every place where exactly these words are said or written on screen. "
+            "Case and punctuation are ignored, and only whole words match.",
+            search.required,
+            {},
+        ),
+        "list_shots": ToolSpec(
+            "List the shots between the video's cuts, from start_sec to end_sec or in the whole video. Each has its "
+            "times, and an id for get_keyframes.",
+            {},
+            span,
+        ),
+        "get_contact_sheet": ToolSpec(
+            "Get one picture that tiles up to max_images different stored pictures, each with its time under it, "
+            "from start_sec to end_sec or from the whole video. Use it to scan a long range.",
+            {},
+            span | {"max_images": _count(evidence.MAX_TILES)},
         ),
     }
 

@@ -18,6 +18,9 @@ Tool = Literal[
     "view_video",
     "find_text",
     "detect_objects",
+    "read_transcript",
+    "list_shots",
+    "get_contact_sheet",
 ]
 """The first seven are the paper's."""
 Preset = Literal["balanced", "lexical", "semantic", "visual"]
@@ -37,6 +40,10 @@ VIEW_LONG_EDGE = 896
 MAX_OCCURRENCES = 200
 """The most that one `find_text` lists. It counts them all."""
 MAX_DETECTED_IMAGES = 96
+MAX_TRANSCRIPT_CHARS = 12_000
+"""About the most that one `read_transcript` returns."""
+MAX_SHOTS = 120
+DEFAULT_TILES, MAX_TILES = 16, 36
 HIT_CHARS = 900
 """A listed document's text is cut to this; `read_document` has the rest."""
 
@@ -115,6 +122,10 @@ class ToolResult:
     note: str = ""
     total: int = 0
     """Of `find_text` and `detect_objects`: how many occurrences or pictures there are, listed or not."""
+    absent_words: tuple[str, ...] = ()
+    """Of `search_nodes`: the words of the query that no text of the memory has, in any inflection."""
+    sheet: Frame | None = None
+    """Of `get_contact_sheet`: the pictures of all the hits, tiled into one."""
 
 
 @dataclass(frozen=True, slots=True)

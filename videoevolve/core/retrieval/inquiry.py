@@ -136,4 +136,7 @@ def _doing(call: ToolCall) -> str:
         "view_video": f"Watched {span}",
         "find_text": f"Scanned all words for “{call.query}”",
         "detect_objects": "Looked for objects" + (f" in {span}" if call.end_sec is not None else ""),
+        "read_transcript": f"Read the transcript of {span}",
+        "list_shots": "Listed the shots" + (f" of {span}" if call.end_sec is not None else ""),
+        "get_contact_sheet": "Looked at a contact sheet" + (f" of {span}" if call.end_sec is not None else ""),
     }[call.tool]

@@ -10,7 +10,7 @@ from videoevolve.core.retrieval.evidence import Tool
 class RetrievalOptions:
     """`tools` and `terse` shape the agent only.
 
-    No `tools` means all seven. `terse` is for small models that are trained on the format: it drops the
+    No `tools` means all of them. `terse` is for small models that are trained on the format: it drops the
     instructions, the outline, the reasoning and every optional argument, and shows `terse_hits` hits a call.
     """
 
@@ -23,6 +23,8 @@ class RetrievalOptions:
     terse_hits: int = 4
     abstain_early: bool = False
     """Whether the agent may abstain at any step. In the paper it may only at the final decision."""
+    extended_tools: bool = False
+    """Whether the agent has the tools beyond the paper's seven, and is told a search's scores and absent words."""
 
     def __post_init__(self) -> None:
         if min(self.slots, self.frames_per_question) < 0 or min(self.frames_per_call, self.terse_hits) < 1:

@@ -9,7 +9,7 @@ from videoevolve.core.memory.records import Super
 from videoevolve.core.retrieval.actions import Menu
 from videoevolve.core.retrieval.answers import Question
 from videoevolve.core.retrieval.catalog import ToolSpec
-from videoevolve.core.retrieval.evidence import Hit, Overview, Tool
+from videoevolve.core.retrieval.evidence import Hit, Overview, Tool, ToolResult
 from videoevolve.core.tokens import estimate_tokens
 
 INSTRUCTIONS = """\
@@ -85,15 +85,39 @@ def terse_opening(overview: Overview, question: Question) -> str:
     return "\n".join([f"video {overview.root.duration:.0f}", _one_line(question.text), *options])
 
 
-def evidence_line(name: str, hit: Hit, known: bool, terse: bool) -> str:
+def evidence_line(name: str, hit: Hit, known: bool, terse: bool, scored: bool = False) -> str:
     """`known` words were shown before and are not repeated."""
     if terse:
         return f"{name} {math.floor(hit.start)} {math.ceil(hit.end)} {_one_line(hit.text)}".rstrip()
     source = "" if hit.type == "ocr" else SOURCES.get(hit.source, "")
     head = f"{name} {hit.type}{source} {_span(hit.start, hit.end)} {hit.macro_id}".rstrip()
+    if scored:
+        head += scores(hit)
     if not hit.text:
         return head
     return f"{head}: as before" if known else f"{head}: {quoted(hit.text)}"
+
+
+def short_line(hit: Hit) -> str:
+    """A hit for an MCP client, which knows it by the document's own id. Most ids name the kind already."""
+    kind = {"speech": "speech", "subtitle": "subtitle", "screen_text": "screen"}.get(hit.source, hit.type)
+    head = f"{hit.id} {_span(hit.start, hit.end)} {kind}{scores(hit)}"
+    return f"{head}: {quoted(hit.text)}" if hit.text else head
+
+
+def scores(hit: Hit) -> str:
+    """Each search channel's own score in brackets, after a space; nothing for a hit that was not searched for."""
+    channels = (("words", hit.lexical, 1), ("meaning", hit.semantic, 2), ("picture", hit.visual, 3))
+    known = [f"{name} {score:.{digits}f}" for name, score, digits in channels if score is not None]
+    return f" [{', '.join(known)}]" if known else ""
+
+
+def full_note(result: ToolResult) -> str:
+    """A result's note, with the words of its query that occur nowhere."""
+    if not result.absent_words:
+        return result.note
+    words = ", ".join(map(quoted, result.absent_words))
+    return f"{result.note} Nowhere in the memory's text: {words}. Other words, or pictures, may still show it.".strip()
 
 
 def status(menu: Menu, slots: int, frames: int) -> str:

@@ -1,0 +1,63 @@
+"""The tools beyond the paper's, in both wirings."""
+
+import io
+
+import pytest
+from PIL import Image
+
+from tests.scripted.writer import COLOURS
+from tests.services.tools.conftest import SCENES
+from videoevolve.core.errors import InputError
+from videoevolve.core.media import Cue
+
+TALK = [Cue(4.0 * n, 4.0 * n + 4, f"This is sentence {n} of a long talk.", "AB"[n // 9 % 2]) for n in range(900)]
+
+
+async def test_a_transcript_is_read_in_stretches_with_each_sentence_once(bench):
+    version = await bench.index(await bench.written(duration=3600.0, cues=TALK))
+    result = await bench.call(version, "read_transcript", start_sec=30, end_sec=41)
+    assert [sentence.start for hit in result.hits for sentence in hit.sentences] == [28, 32, 36, 40]
+    assert "B: This is sentence 9 " in "\n".join(hit.text for hit in result.hits)
+    read, calls = [], 0
+    while len(read) < len(TALK):
+        result = await bench.call(version, "read_transcript", start_sec=4.0 * len(read), end_sec=3600)
+        read, calls = read + [sentence.text for hit in result.hits for sentence in hit.sentences], calls + 1
+        assert result.note == (
+            "" if len(read) == len(TALK) else f"The text stops at {4 * len(read)} s: read on from there."
+        )
+    assert read == [cue.text for cue in TALK] and calls == 3
+
+
+async def test_shots_end_where_the_picture_cuts(bench, version):
+    hits = (await bench.call(version, "list_shots")).hits
+    assert [hit.end for hit in hits] == pytest.approx([15, 30, 45, 60, 75, 90], abs=1.1)
+    assert [hit.start for hit in hits] == [0, *(hit.end for hit in hits[:-1])]
+    (frame,) = (await bench.call(version, "get_keyframes", doc_ids=(hits[2].id,))).frames
+    assert 30 <= frame.time < 45
+    assert len(await bench.ids(version, "list_shots", start_sec=50)) == 3
+    with pytest.raises(InputError, match="start_sec"):
+        await bench.call(version, "list_shots", start_sec=50, end_sec=20)
+
+
+async def test_a_contact_sheet_tiles_different_pictures_in_order(bench, version):
+    result = await bench.call(version, "get_contact_sheet", end_sec=59)
+    assert [int(hit.start // 15) for hit in result.hits] == [0, 1, 2, 3]
+    assert not result.frames and not result.raw_frames
+    sheet = Image.open(io.BytesIO(result.sheet.jpeg))
+    for place, colour in enumerate(SCENES[:4]):
+        middle = sheet.width * (place % 2 * 2 + 1) // 4, sheet.height * (place // 2 * 2 + 1) // 4
+        assert sheet.getpixel(middle) == pytest.approx(COLOURS[colour], abs=12)
+    assert sheet.crop((0, sheet.height - 20, sheet.width, sheet.height)).convert("L").getextrema()[1] > 200
+    assert "2 of 6" in (await bench.call(version, "get_contact_sheet", max_images=2)).note
+
+
+async def test_sound_alone_has_no_shots_and_no_sheet(bench):
+    version = await bench.index(await bench.written(cues=TALK[:3]))
+    for tool in ("list_shots", "get_contact_sheet"):
+        result = await bench.call(version, tool)
+        assert not result.hits and not result.sheet and "No stored picture" in result.note
+
+
+async def test_a_search_names_the_words_that_occur_nowhere(bench, version):
+    result = await bench.call(version, "search_nodes", query="Why were the Dogs chasing Zebras on a platform?")
+    assert result.absent_words == ("Zebras",) and not result.note
