@@ -2,7 +2,8 @@
 
 The test is local, so that a small figure or one digit counts however still the rest is, and its thresholds follow
 the noise. A small patch that differs in nearly every sample, such as a clock or a gauge, does not make a picture new
-to the vision models. It is marked as a tick, so that OCR reads each of its values.
+to the vision models. It is marked as a tick, so that OCR reads each of its values. A presenter's camera in
+the corner of a slide is treated in the same way, except that it is looked at again every few samples.
 """
 
 from collections.abc import Sequence
@@ -19,6 +20,11 @@ from videoevolve.services.frames.picture import Picture
 BLOCK = 8
 CLOCK_AREA = 0.015
 CLOCK_SAMPLES = 8
+INSET_AREA = 0.1
+INSET_REPEATS = 4
+"""The most repeats in a row in which a presenter's inset may move."""
+PLAIN_SHARE = 0.6
+"""The share of a slide that is of one flat colour from pixel to pixel. A camera's picture has far less."""
 
 Blocks = NDArray[np.bool_]
 
@@ -77,11 +83,14 @@ def mark_repeats(looks: Sequence[Look]) -> list[Mark]:
 
     steps = [changes(before, after) for before, after in pairwise(looks)]
     clock, tick = _clock(steps)
+    inset = _inset(steps, looks[0])
     marks, kept = [Mark(False)], 0
     for place, step in enumerate(steps, 1):
         changed = step if kept == place - 1 else changes(looks[kept], looks[place])
         repeat = not (changed & ~clock).any() and bool(changed.sum() <= tick)
-        marks.append(Mark(repeat, ticks=repeat and bool(clock.any())))
+        in_inset = inset is not None and place - kept <= INSET_REPEATS and not (changed & ~inset).any()
+        repeat = repeat or in_inset
+        marks.append(Mark(repeat, ticks=repeat and (bool(clock.any()) or inset is not None)))
         kept = kept if repeat else place
     return marks
 
@@ -102,6 +111,23 @@ def _changed(scale: Scale, before: Picture, after: Picture) -> Blocks:
     peaks = np.maximum.reduce(cv2.split(channels))
     ceiling = np.interp(np.median(difference[::step, ::step]), (0, scale.noisy), scale.ceilings)
     return np.asarray(peaks > min(ceiling, scale.margin + np.quantile(peaks, 1 - scale.share)))
+
+
+def _inset(steps: list[Blocks], look: Look) -> Blocks | None:
+    """The one small rectangle that keeps moving on an otherwise plain and still picture, if there is one."""
+    if len(steps) < CLOCK_SAMPLES:
+        return None
+    changes = np.sum(steps, axis=0)
+    _, parts = cv2.connectedComponents(cv2.dilate((changes >= 3).astype(np.uint8), np.ones((3, 3), np.uint8)))
+    busiest = parts.flat[changes.argmax()]
+    left, top, width, height = cv2.boundingRect((parts == busiest).astype(np.uint8))
+    inset = np.zeros_like(steps[0])
+    inset[max(0, top - 2) : top + height + 2, max(0, left - 2) : left + width + 2] = True
+    keeps_moving = busiest and np.mean([(step & inset).any() for step in steps]) >= 0.8
+    if not keeps_moving or not 2 * CLOCK_AREA < inset.mean() <= INSET_AREA:
+        return None
+    is_flat = cv2.morphologyEx(look.detail, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8)).max(axis=2) <= 1
+    return inset if is_flat.mean() >= PLAIN_SHARE else None
 
 
 def _clock(steps: list[Blocks]) -> tuple[Blocks, float]:

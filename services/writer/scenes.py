@@ -27,6 +27,7 @@ CALM = 0.08
 SAME_SUBJECT = 0.16
 """Where little moves from frame to frame, a change this large is another subject before the same background."""
 SMALLEST_THING = 0.002
+INSET_AREA = 0.12
 NO_EDGES, FEW_EDGES = 0.004, 0.015
 
 
@@ -56,7 +57,8 @@ def find_scenes(frames: Sequence[Frame], readings: Sequence[Reading]) -> list[Sc
     thumbs, sources = _thumbnails(frames)
     texts = [_text_mask(frame, reading) for frame, reading in zip(frames, readings, strict=True)]
     looks = _look_distances(thumbs)
-    bare = [_is_bare(thumb, text) for thumb, text in zip(thumbs, texts, strict=True)]
+    inset = _restless(thumbs) if any(frame.ticks for frame in frames) else np.zeros_like(texts[0])
+    bare = [_is_bare(thumb, _slide_parts(thumb, text, inset)) for thumb, text in zip(thumbs, texts, strict=True)]
 
     def scene(members: list[int], distances: NDArray[Any], fixed: bool, variant: bool = False) -> list[Scene]:
         full = [i for i in members if not bare[i]]
@@ -84,13 +86,13 @@ def find_scenes(frames: Sequence[Frame], readings: Sequence[Reading]) -> list[Sc
 
 
 def _thumbnails(frames: Sequence[Frame]) -> tuple[list[Picture], list[int]]:
-    """With the index of the frame that each came from, which for a repeat is the one that it repeats."""
+    """With the index of the frame that each came from, which for a still repeat is the one that it repeats."""
     import cv2
 
     thumbs: list[Picture] = []
     sources: list[int] = []
     for index, frame in enumerate(frames):
-        if frame.repeat and thumbs:
+        if frame.repeat and not frame.ticks and thumbs:
             thumbs.append(thumbs[-1])
             sources.append(sources[-1])
         else:
@@ -105,6 +107,22 @@ def _text_mask(frame: Frame, reading: Reading) -> Picture:
     for piece in reading:
         piece.box.scaled(THUMB_WIDTH / frame.width, THUMB_HEIGHT / frame.height).grown(2, mask).of(mask)[:] = 1
     return mask
+
+
+def _slide_parts(thumb: Picture, text: Picture, restless: Picture) -> Picture:
+    """A mask of the text and, on a slide, of what is no picture either: coloured bars, and the presenter's inset."""
+    import cv2
+
+    if not text.any():
+        return text
+    mask = text.copy()
+    stands_out = (np.abs(thumb - np.median(thumb, axis=(0, 1))).max(axis=2) > NOISE).astype(np.uint8)
+    for _, box in blobs(stands_out):
+        if box.area <= INSET_AREA * mask.size and box.of(restless).any():
+            box.grown(2, mask).of(mask)[:] = 1
+    steps = difference(thumb[:, 2:], thumb[:, :-2]) & ~mask[:, 1:-1]
+    is_plain_row = cv2.dilate((~steps.any(axis=1)).astype(np.uint8)[:, None], np.ones((3, 1), np.uint8))
+    return np.asarray(mask | is_plain_row)
 
 
 def _is_bare(thumb: Picture, text: Picture) -> bool:

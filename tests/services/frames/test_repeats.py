@@ -73,3 +73,17 @@ async def test_one_changed_number_on_a_slide_is_kept(service, tmp_path, before, 
 
 async def test_slow_change_adds_up(service, tmp_path):
     assert 3 <= len(await distinct(service, tmp_path / "a.mp4", lambda time: SCENE + np.uint8(2 * time))) <= 8
+
+
+@pytest.mark.parametrize(("ground", "most_kept", "fewest_kept"), [(np.full_like(SCENE, 245), 5, 3), (SCENE, 15, 12)])
+async def test_a_presenter_in_a_slides_corner_is_looked_at_now_and_then(
+    service, tmp_path, ground, most_kept, fewest_kept
+):
+    """The same movement before a camera's picture is the subject, and is kept."""
+
+    def draw(time):
+        picture = write(ground.copy(), f"Step {1 + (time >= 14)}", (60, 80), 1.2, (20, 20, 20))
+        return cv2.circle(picture, (760 + round(35 * np.sin(time * 0.9)), 400), 55, (200, 40, 40), -1)
+
+    kept = await distinct(service, tmp_path / "a.mp4", draw)
+    assert fewest_kept <= len(kept) <= most_kept and 7 in [time // 2 for time in kept]

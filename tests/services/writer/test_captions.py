@@ -1,5 +1,7 @@
 """The `captions` style, with real OCR and a model that names colours."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -127,6 +129,21 @@ async def test_a_slide_is_read_and_not_captioned_and_a_changed_number_is_seen(op
     ]
     assert [text.type for text in screen.texts] == ["title", "", ""]
     assert (notes, engine.prompts) == (Notes(), [])
+
+
+@pytest.mark.parametrize("has_chart", [False, True])
+async def test_a_slide_with_a_title_bar_and_a_presenter_is_described_only_for_a_picture(open_writer, has_chart):
+    def draw(time):
+        slide = WHITE.copy()
+        slide[:60], slide[240:350, 490:630] = (150, 190, 240), 110
+        if has_chart:
+            slide[90:200, 420:450], slide[140:200, 470:500] = (200, 90, 30), (30, 90, 200)
+        cv2.circle(slide, (540 + time % 6 * 10, 300), 28, (230, 180, 150), -1)
+        return lettered(lettered(slide, "Tidal power", 30, 40), "Two tides a day", 30, 160)
+
+    frames = tuple(replace(each, repeat=each.time > 0, ticks=each.time > 0) for each in window(draw).frames)
+    notes = await (await open_writer(painter())).write_macro("v", Window(0, 30, frames), (), HOUR)
+    assert len(notes.events) == has_chart
 
 
 async def test_faint_and_outlying_words_on_a_mostly_blank_slide_are_read(open_writer):
