@@ -15,6 +15,9 @@ DOUBTFUL_SPEECH = 0.6
 MIN_LOGPROB = -1.0
 MAX_COMPRESSION = 2.4
 
+STRAY_WORDS = 2
+"""For a bump or a breath, Whisper writes up to this many words, such as "you" or "Thank you"."""
+
 
 @dataclass(frozen=True, slots=True)
 class RecognizedWord:
@@ -40,7 +43,7 @@ class Recognized:
     @property
     def is_noise(self) -> bool:
         """Whether the recogniser takes the clip for something other than speech, and only guessed at words."""
-        return self.no_speech > DOUBTFUL_SPEECH and self.logprob < MIN_LOGPROB
+        return self.logprob < MIN_LOGPROB and (self.no_speech > DOUBTFUL_SPEECH or len(self.words) <= STRAY_WORDS)
 
 
 def text_of(words: Sequence[RecognizedWord]) -> str:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from videoevolve.core.concurrency import usable_cores
@@ -13,11 +14,12 @@ from videoevolve.core.media import SAMPLE_RATE
 from videoevolve.engines.hub import first_line
 from videoevolve.engines.resident import Resident
 from videoevolve.services.writer.conversion import converted_folder
-from videoevolve.services.writer.recognizer import Hints, Recognized, RecognizedWord, is_loop, text_of
+from videoevolve.services.writer.recognizer import Hints, Recognized, is_loop, text_of
 from videoevolve.services.writer.samples import Samples
 
 MAX_WORKERS = 4
-"""Clips recognised at once. On a CPU, several clips on a core each finish sooner than a batch on all cores."""
+"""Batches recognised at once. On a CPU, small batches on a core each finish sooner than a large one on all."""
+MAX_BATCH = 3
 
 SURE_LANGUAGE = 0.8
 """Above this the language heard wins over the one expected, since Whisper translates into a wrong one."""
@@ -28,10 +30,6 @@ POSSIBLE_EXPECTED_LANGUAGE = 0.01
 DOUBTFUL_LOGPROB = -0.7
 """An accent can pass for another language, which the model then writes with less confidence than this."""
 MIN_SECONDS_FOR_SECOND_LANGUAGE = 3.0
-
-SHORT_CLIP_SECONDS = 4.0
-TOKENS_PER_SECOND = 40
-"""A generous limit for short clips, on which a decoder that loops would otherwise write a whole window's tokens."""
 
 
 def likely_languages(chances: Mapping[str, float], expected: str) -> tuple[str, ...]:
@@ -64,13 +62,14 @@ class Whisper:
         self._threads_per_worker = min(4, cores // self._workers)
         self._pool = ThreadPoolExecutor(self._workers)
         self._model = Resident(self._load)
-        self._last_language: str | None = None
+        self._last_language = "en"
+        self._has_run = False
 
     async def recognize(self, clips: Sequence[Samples], hints: Hints) -> list[Recognized]:
         # A clip's language is known only once it is encoded. So each is first written in the language that is
         # expected, which is nearly always right, and written again if it was not.
         expected = hints.language or hints.language_nearby
-        drafts = await asyncio.gather(*(self._decode(clip, expected, hints.prompt) for clip in clips))
+        drafts = await self._decode(clips, expected, hints.prompt)
         if not expected:
             expected = self._last_language = _commonest_language(clips, drafts)
         pairs = zip(clips, drafts, strict=True)
@@ -83,7 +82,7 @@ class Whisper:
         async def written_in(language: str) -> Recognized:
             if language == draft.recognized.language:
                 return draft.recognized
-            return (await self._decode(clip, language, prompt)).recognized
+            return (await self._decode([clip], language, prompt))[0].recognized
 
         first, *others = likely_languages(draft.chances, expected)
         best = await written_in(first)
@@ -95,32 +94,26 @@ class Whisper:
                 return other
         return best
 
-    async def _decode(self, clip: Samples, language: str, prompt: str) -> _Decoding:
-        return await asyncio.get_running_loop().run_in_executor(self._pool, self._run, clip, language, prompt)
+    async def _decode(self, clips: Sequence[Samples], language: str, prompt: str) -> list[_Decoding]:
+        # The very first clips go one by one, so that little is written twice if the first guess is wrong.
+        single, self._has_run = (0 if self._has_run else self._workers), True
+        rest = clips[single:]
+        size = min(MAX_BATCH, max(1, len(rest) // self._workers))
+        batches = [[clip] for clip in clips[:single]] + [list(rest[i : i + size]) for i in range(0, len(rest), size)]
+        run = partial(asyncio.get_running_loop().run_in_executor, self._pool, self._run)
+        results = await asyncio.gather(*(run(batch, language, prompt) for batch in batches))
+        return [decoding for batch in results for decoding in batch]
 
-    def _run(self, clip: Samples, language: str, prompt: str) -> _Decoding:
-        from videoevolve.services.writer.whisper_pipeline import LanguageReportingPipeline
+    def _run(self, clips: list[Samples], language: str, prompt: str) -> list[_Decoding]:
+        from videoevolve.services.writer.whisper_pipeline import ClipPipeline
 
-        model, seconds = self._model.get(), len(clip) / SAMPLE_RATE
-        pipeline = LanguageReportingPipeline(model)
-        segments, info = pipeline.transcribe(
-            clip,
-            language=language if language in model.supported_languages else self._last_language,
-            clip_timestamps=[{"start": 0.0, "end": seconds}],
-            beam_size=1,
-            temperature=0.0,
-            word_timestamps=True,
-            hotwords=prompt or None,
-            max_new_tokens=round(TOKENS_PER_SECOND * (seconds + 1)) if seconds < SHORT_CLIP_SECONDS else None,
-        )
-        (segment,) = segments
-        self._last_language = self._last_language or info.language
-        words = tuple(
-            RecognizedWord(float(word.start), float(word.end), word.word, float(word.probability))
-            for word in segment.words
-        )
-        recognized = Recognized(words, info.language, segment.avg_logprob, segment.no_speech_prob)
-        return _Decoding(recognized, pipeline.chances)
+        model = self._model.get()
+        written_in = next(code for code in (language, self._last_language, "en") if code in model.supported_languages)
+        pipeline = ClipPipeline(model)
+        recognized = pipeline.recognize(clips, written_in, prompt)
+        if not language:
+            self._last_language = likely_languages(pipeline.chances[-1], written_in)[0]
+        return [_Decoding(*pair) for pair in zip(recognized, pipeline.chances, strict=True)]
 
     def _load(self) -> Any:
         from faster_whisper import WhisperModel
