@@ -89,7 +89,7 @@ def _quietest(pcm: bytes) -> int:
 def _two_channels(frame: AudioFrame) -> bytes:
     """Mono is doubled here, because FFmpeg would make it 3 dB quieter."""
     channels = frame.layout.nb_channels
-    samples = np.frombuffer(frame.planes[0], "<i2", channels * frame.samples)
+    samples = np.frombuffer(bytes(frame.planes[0]), "<i2", channels * frame.samples)
     return (samples.repeat(2) if channels == 1 else samples).tobytes()
 
 

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from videoevolve.core.concurrency import usable_cores
@@ -100,9 +99,9 @@ class Whisper:
         rest = clips[single:]
         size = min(MAX_BATCH, max(1, len(rest) // self._workers))
         batches = [[clip] for clip in clips[:single]] + [list(rest[i : i + size]) for i in range(0, len(rest), size)]
-        run = partial(asyncio.get_running_loop().run_in_executor, self._pool, self._run)
-        results = await asyncio.gather(*(run(batch, language, prompt) for batch in batches))
-        return [decoding for batch in results for decoding in batch]
+        loop = asyncio.get_running_loop()
+        running = (loop.run_in_executor(self._pool, self._run, batch, language, prompt) for batch in batches)
+        return [decoding for batch in await asyncio.gather(*running) for decoding in batch]
 
     def _run(self, clips: list[Samples], language: str, prompt: str) -> list[_Decoding]:
         from videoevolve.services.writer.whisper_pipeline import ClipPipeline
