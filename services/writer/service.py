@@ -37,7 +37,7 @@ from videoevolve.services.writer.summaries import Summariser
 from videoevolve.services.writer.text import TextWriter
 from videoevolve.settings import WriterSettings
 
-NOTES_REVISION, SPEECH_REVISION, SCREEN_TEXT_REVISION = 2, 3, 2
+NOTES_REVISION, SPEECH_REVISION, SCREEN_TEXT_REVISION = 2, 3, 3
 """Each is part of one track's name on the card. Raise it when a change to the code changes what that track holds."""
 CAPTIONS_REVISION = 3
 """Stands for `NOTES_REVISION` in the `captions` style, so that a change to it outdates no served model's notes."""

@@ -125,3 +125,13 @@ async def test_a_long_chapter_is_read_whole_in_sections_with_its_speakers(servic
     ((_, (chapter,)),) = services.writer.called("summarise")
     assert [section.split()[0] for section in chapter.sections] == ["Ann:", "Bo:", "Bo:"]
     assert all(sum(cue.text in section for section in chapter.sections) == 1 for cue in cues)
+
+
+async def test_a_point_names_a_speaker_only_if_that_one_said_it(services):
+    cues = [replace(cue, speaker="Ann" if cue.start < 30 else "Bo") for cue in TALK]
+    services.writer.drafts = draft("Ann: The ferry leaves at 9.", "Ann: The lighthouse opens on Sundays.")
+    (chapter,) = (await video_notes(services, await version_of(services, base_of(VIDEO, cues=cues)))).chapters
+    assert [point.text for point in chapter.points] == [
+        "Ann: The ferry leaves at 9.",
+        "The lighthouse opens on Sundays.",
+    ]

@@ -15,6 +15,7 @@ ANCHORS = 2
 SAME_POINT = 0.9
 """The cosine from which two points say the same."""
 MIN_TITLE_COSINE = 0.3
+SPEAKER_LABEL = re.compile(r"(\S+(?: \S+){0,2}): ")
 NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 
 
@@ -22,6 +23,8 @@ async def supported(points: Sequence[str], section: Speech, embed: Embed, readin
     """Each point that follows from a passage of the section, with the shortest such passage. Repeats are dropped."""
     if not points:
         return []
+    has_speakers = any(sentence.speaker for sentence in section.sentences)
+    labels, points = zip(*(_without_label(point) if has_speakers else ("", point) for point in points), strict=True)
     claims = await embed(tuple(points))
     sentences = await embed(tuple(sentence.text for sentence in section.sentences))
     kept: dict[int, Speech] = {}
@@ -32,7 +35,7 @@ async def supported(points: Sequence[str], section: Speech, embed: Embed, readin
         passages = dict.fromkeys(each for place in nearest for each in passages_around(section, place))
         if passage := await _first_that_entails(point, list(passages), reading):
             kept[number] = passage
-    return [(points[number], passage) for number, passage in kept.items()]
+    return [(_attributed(labels[number], points[number], passage), passage) for number, passage in kept.items()]
 
 
 async def fits(title: str, sections: Sequence[Speech], embed: Embed) -> bool:
@@ -41,6 +44,17 @@ async def fits(title: str, sections: Sequence[Speech], embed: Embed) -> bool:
         return False
     meaning = (await embed(tuple(each.text for section in sections for each in section.sentences))).sum(axis=0)
     return bool((await embed((title,)))[0] @ meaning >= MIN_TITLE_COSINE * np.linalg.norm(meaning))
+
+
+def _without_label(point: str) -> tuple[str, str]:
+    """A point's leading "Name:", and the rest. A model that is shown speakers' names also makes some up."""
+    match = SPEAKER_LABEL.match(point)
+    return (match[1], point[match.end() :]) if match else ("", point)
+
+
+def _attributed(label: str, point: str, passage: Speech) -> str:
+    """The point, with its label only if that is the name of who speaks the passage."""
+    return f"{label}: {point}" if label and {each.speaker for each in passage.sentences} == {label} else point
 
 
 async def _first_that_entails(point: str, passages: Sequence[Speech], reading: Reading) -> Speech | None:
