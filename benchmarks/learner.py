@@ -121,7 +121,7 @@ def measure() -> list[Row]:
             note=rate,
         ),
         Row("Learner step, against TRL's GRPO step", ratios(seconds["trl"], seconds["ours"]), "x", 1.5),
-        Row("The same where the opening is half", ratios(halves["trl"], halves["ours"]), "x", 1.5),
+        Row("The same where the prefix is half", ratios(halves["trl"], halves["ours"]), "x", 1.5),
         Row("Learner gradients, relative difference from the first", [error], "", at_most=1e-3),
         Row(
             "Learner peak memory beyond the weights, share of the first's",

@@ -29,12 +29,12 @@ from videoevolve.core.ports.rollouts import Trajectory, Turn
 from videoevolve.engines.checkpoints import load_model
 from videoevolve.engines.grammar import ebnf
 from videoevolve.trainer.learner.learner import Learner
-from videoevolve.trainer.learner.rows import Row, micro_batches, trajectory_rows
+from videoevolve.trainer.learner.rows import TrainingRow, micro_batches, trajectory_rows
 from videoevolve.trainer.learner.spec import LearnerSpec
 from videoevolve.trainer.objective.loss import LossInputs, policy_loss
 
 DECISIONS, TEMPERATURE = 6, 0.7
-OPENING = 0.25
+PREFIX = 0.25
 """The share of a trajectory that is its first prompt: instructions, tools, the outline and the question.
 
 With the agent's own prompts on a 27-minute memory, it is 0.3 where one of five calls views 8 frames, else 0.5.
@@ -79,18 +79,18 @@ def write_model(folder: Path, shrink: int = 1, vision: bool = True) -> None:
 
 
 def retrieval_group(
-    learner: Learner, tokens: int, frame: tuple[int, int] | None = None, share: float = OPENING
+    learner: Learner, tokens: int, frame: tuple[int, int] | None = None, share: float = PREFIX
 ) -> list[Trajectory]:
-    """Four trajectories of about `tokens` from one opening. With `frame`, pictures fill half of each tool result."""
+    """Four trajectories of about `tokens` from one prefix. With `frame`, pictures fill half of each tool result."""
     random, template = Random(0), learner.template
     reply, grammar = tuple(template.reply_ids(REPLY)), ebnf(Constraint(SCHEMA))
     begin, end = template.tokenizer.convert_tokens_to_ids(VISION_TOKENS[:2])
     words = range(len(VISION_TOKENS) + 1, 256)
-    opening = tuple(random.choices(words, k=int(share * tokens)))
-    result = (tokens - len(opening) - DECISIONS * len(reply)) // (DECISIONS - 1)
+    prefix = tuple(random.choices(words, k=int(share * tokens)))
+    result = (tokens - len(prefix) - DECISIONS * len(reply)) // (DECISIONS - 1)
     group = []
     for seed in range(len(ADVANTAGES)):
-        ids, images, turns = opening, [], []
+        ids, images, turns = prefix, [], []
         for _ in range(DECISIONS):
             turns.append(Turn(REPLY, Tokens(ids, reply, (), grammar, TEMPERATURE), "", tuple(range(len(images)))))
             shown: list[int] = []
@@ -106,7 +106,7 @@ def retrieval_group(
     return group
 
 
-def rows_of(group: list[Trajectory], merge: bool) -> list[Row]:
+def rows_of(group: list[Trajectory], merge: bool) -> list[TrainingRow]:
     pairs = zip(group, ADVANTAGES, strict=False)
     return [row for one, advantage in pairs for row in trajectory_rows(one, advantage, len(group), merge)]
 
@@ -139,7 +139,7 @@ def per_decision(learner: Learner, stock: PeftModel, group: list[Trajectory]) ->
         policy_loss(LossInputs(_plain_logprobs(learner, stock, row), old, reference, advantages, weights))[0].backward()
 
 
-def _plain_logprobs(learner: Learner, stock: PeftModel, row: Row) -> torch.Tensor:
+def _plain_logprobs(learner: Learner, stock: PeftModel, row: TrainingRow) -> torch.Tensor:
     [target], device = row.targets, learner.device
     inputs = {name: value.to(device) for name, value in learner.template.model_inputs(row.ids, row.images).items()}
     with torch.autocast(device.type, learner.dtype, enabled=learner.dtype != torch.float32):
@@ -165,14 +165,14 @@ def _matrix_rate(learner: Learner, side: int) -> float:
 
 
 def _needed_flop(learner: Learner, tokens: int) -> float:
-    """The least that a group asks of the language model: reference, policy and backward passes, its opening once."""
+    """The least that a group asks of the language model: reference, policy and backward passes, its prefix once."""
     decoder = learner.network.model.get_decoder()
     weights = sum(parameter.numel() for parameter in decoder.layers.parameters())
 
     def flop(length: float) -> float:
         return 3 * 2 * length * weights + 4 * 2 * length**2 * decoder.config.hidden_size * len(decoder.layers)
 
-    return len(ADVANTAGES) * flop(tokens) - (len(ADVANTAGES) - 1) * flop(OPENING * tokens)
+    return len(ADVANTAGES) * flop(tokens) - (len(ADVANTAGES) - 1) * flop(PREFIX * tokens)
 
 
 def main() -> None:

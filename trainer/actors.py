@@ -34,7 +34,7 @@ class RolloutHost:
 
     @cached_property
     def _service(self) -> RolloutService:
-        """Made on the actor's event loop, to which its gRPC channels then belong."""
+        """The rollout service. It is made on the actor's event loop, to which its gRPC channels then belong."""
         return RolloutService(Wiring(self._settings, AsyncExitStack()).services)
 
     async def submit(self, rollout: Rollout) -> None:

@@ -25,7 +25,7 @@ BUILDS = 4
 async def build_bases(
     wiring: Wiring, videos: Sequence[Sequence[Item]], subtitles: bool, tracker: Tracker
 ) -> tuple[Subject, ...]:
-    """A Base that is already built costs only a look at the file."""
+    """The videos with their Bases. One that is already built costs only a look at its file."""
 
     services, settings = wiring.services, wiring.settings
     plain = settings.model_copy(update={"augment": replace(settings.augment, strategy="none")})

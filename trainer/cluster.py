@@ -45,13 +45,13 @@ def ray_session(address: str) -> Iterator[None]:
 
 
 def _local_token() -> dict[str, str]:
-    """Keeps the machine's other users out, and stays the same while Ray has it cached in this process."""
+    """The token that keeps the machine's other users out. Ray caches it, so a process has only one."""
     os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
     return {"RAY_AUTH_MODE": "token"}
 
 
 def _real_folders() -> dict[str, str]:
-    """What Ray's workers would otherwise look for under their borrowed home."""
+    """The variables that lead Ray's workers, which get a temporary home, to the user's own folders."""
     import site
 
     from huggingface_hub.constants import HF_HOME

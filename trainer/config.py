@@ -23,7 +23,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Temperature = Annotated[float, Field(ge=0, le=2)]
 
 
-class Source(Section):
+class QuestionSource(Section):
     """A question file in any format that `eval` reads."""
 
     questions: Path
@@ -31,16 +31,16 @@ class Source(Section):
     videos: Path | None = None
 
 
-class Data(Source):
+class Data(QuestionSource):
     train_videos: PositiveInt = 514
     probe_videos: PositiveInt = 128
     questions_per_video: NonNegativeInt = 4
-    """Videos left with any other number are dropped; 0 keeps all."""
+    """The number of questions that a video must have, or it is dropped. 0 keeps every video."""
     drop_capabilities: tuple[str, ...] = ("Frames & Audio",)
     subtitles: bool = True
-    test: Source | None = None
-    """Measured after each cycle. Without it, the report measures on the probe."""
-    controls: dict[str, Source] = Field(default_factory=dict)
+    test: QuestionSource | None = None
+    """The set that is measured after each cycle. Without it, the report measures on the probe."""
+    controls: dict[str, QuestionSource] = Field(default_factory=dict)
     """More sets on which the final report compares augmentation strategies."""
 
 
@@ -75,12 +75,12 @@ class Lessons(Section):
     save_every: PositiveInt = 200
 
 
-class Stage(Source, Lessons):
+class Stage(QuestionSource, Lessons):
     name: Annotated[str, Field(pattern=r"^[\w-]+$")]
     strategies: Annotated[tuple[Literal["none", "uniform", "random"], ...], Field(min_length=1)] = ("none",)
     """The teacher answers each question on a memory of each of these kinds."""
     frame_budget: PositiveInt | None = None
-    """For those memories, in place of the run's."""
+    """The frame budget for those memories, in place of the run's."""
     memory_only: bool = False
     """Also demonstrate each question without `view_video`."""
 
@@ -88,11 +88,11 @@ class Stage(Source, Lessons):
 class ColdStart(Section):
     out: Path | None = None
     teacher: ModelSettings | None = None
-    """Without one, the guided policy teaches, on the student's weights."""
+    """The model that demonstrates. Without one, the guided policy teaches, on the student's weights."""
     stages: tuple[Stage, ...] = ()
     skip: tuple[str, ...] = ()
     """Names of stages to leave out."""
-    held_out: tuple[Source, ...] = ()
+    held_out: tuple[QuestionSource, ...] = ()
     """Evaluation sets, besides the probe and the test, whose videos the stages must not hold."""
     jaccard: Share = 0.8
 
@@ -144,7 +144,7 @@ class Feedback(Section):
 
 class Ray(Section):
     enabled: bool = True
-    """Off, rollouts and a one-worker learner run in the trainer's process."""
+    """Whether to use Ray. Without it, rollouts and a one-worker learner run in the trainer's process."""
     address: str = ""
     """A cluster to join, or with `http://` its Jobs server. Empty starts Ray on this machine."""
     rollout_actors: PositiveInt = 2
@@ -157,7 +157,7 @@ class TrainConfig(Section):
     schedule: Literal["alternating", "sequential", "memory_only", "retrieval_only"] = "alternating"
     save_every: PositiveInt = 20
     concurrency: PositiveInt = 16
-    """Videos or groups in flight."""
+    """The most videos or groups that are worked on at once."""
     compare: tuple[Strategy | Literal["initial"], ...] = ("none", "uniform", "random", "initial", "learned")
     data: Data
     coldstart: ColdStart = ColdStart()
@@ -184,11 +184,11 @@ class TrainConfig(Section):
         return self.evolver(role).model or str(getattr(self.base_settings().models, role).name)
 
     def stage_folder(self, index: int) -> Path:
-        """Named after every stage so far, so that runs which skip one can share a cold-start folder."""
+        """A stage's folder. It is named after every stage so far, so runs that skip one can share the rest."""
         return self.coldstart_folder.absolute() / "+".join(stage.name for stage in self.coldstart.active[: index + 1])
 
     def initial_model(self, role: Role) -> str:
-        """The policy as RL begins."""
+        """The model that this role's policy starts from when RL begins."""
         if role == "retrieval" and self.coldstart.active:
             return str(self.stage_folder(len(self.coldstart.active) - 1))
         return self.untrained_model(role)
@@ -201,7 +201,7 @@ EVOLVERS = {
 
 
 def load_config(path: Path) -> TrainConfig:
-    """`extends` names a file beside this one whose keys it overrides. Other paths are from the working folder."""
+    """Reads a run's file. `extends` names one beside it to override; other paths start at the working folder."""
     try:
         return TrainConfig.model_validate(merge(EVOLVERS, _read(path, ())))
     except ValidationError as error:

@@ -14,7 +14,7 @@ from videoevolve.trainer.diagnosis import compare, held_out, measure, probe, reb
 from videoevolve.trainer.pools import Pools, check_apart, split
 from videoevolve.trainer.progress import Tracker
 from videoevolve.trainer.report import Report, write_report
-from videoevolve.trainer.run import Run, open_run
+from videoevolve.trainer.run import TrainingRun, open_run
 from videoevolve.trainer.state import read_json, write_json
 from videoevolve.trainer.update import Update, start
 
@@ -24,7 +24,7 @@ Phase = tuple[str, Callable[[], Awaitable[None]]]
 
 
 async def prepare(config: TrainConfig, tracker: Tracker) -> Pools:
-    """The pools, their Bases, and M0 by the untrained Controller."""
+    """Prepares a run: loads the pools, builds their Bases, and has the untrained Controller make M0."""
     async with open_run(config, tracker) as run:
         await _prepare(run)
         return run.pools
@@ -52,7 +52,7 @@ def rounds(config: TrainConfig) -> list[tuple[Role, ...]]:
     }[config.schedule]
 
 
-def _phases(run: Run, board: SummaryWriter) -> Iterator[Phase]:
+def _phases(run: TrainingRun, board: SummaryWriter) -> Iterator[Phase]:
     async def record() -> None:
         await measure(run)
         row = run.state.cycles[-1]
@@ -75,7 +75,7 @@ def _phases(run: Run, board: SummaryWriter) -> Iterator[Phase]:
         yield f"compare on {pool} after {len(run.state.cycles) - 1}", partial(compare, run, pool)
 
 
-async def _prepare(run: Run) -> None:
+async def _prepare(run: TrainingRun) -> None:
     await _once(run, "Bases", partial(_build_pools, run))
     run.pools = read_json(run.config.out / "pools.json", Pools)
     for role, own in run.state.roles.items():
@@ -85,7 +85,7 @@ async def _prepare(run: Run) -> None:
     await _once(run, "rebuild 0", partial(rebuild, run, "train"))
 
 
-async def _build_pools(run: Run) -> None:
+async def _build_pools(run: TrainingRun) -> None:
     pools = {
         name: await build_bases(run.wiring, videos, run.config.data.subtitles, run.tracker)
         for name, videos in split(run.config.data, run.config.seed).items()
@@ -96,7 +96,7 @@ async def _build_pools(run: Run) -> None:
     write_json(run.config.out / "pools.json", pools)
 
 
-async def _once(run: Run, name: str, work: Callable[[], Awaitable[None]]) -> None:
+async def _once(run: TrainingRun, name: str, work: Callable[[], Awaitable[None]]) -> None:
     if name not in run.state.done:
         await work()
         run.state.done.append(name)

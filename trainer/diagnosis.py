@@ -11,11 +11,11 @@ from videoevolve.trainer.bases import current, publish
 from videoevolve.trainer.feedback.bottleneck import Pair, demand, next_share
 from videoevolve.trainer.feedback.capability import projected, smoothed, target_weights
 from videoevolve.trainer.pools import Subject
-from videoevolve.trainer.run import ROLES, Run
-from videoevolve.trainer.state import Cycle, Score
+from videoevolve.trainer.run import ROLES, TrainingRun
+from videoevolve.trainer.state import Cycle, MeasuredAccuracy
 
 
-async def rebuild(run: Run, pool: str) -> None:
+async def rebuild(run: TrainingRun, pool: str) -> None:
     """Publish a fresh memory of each video from its Base, by the Controller that is served."""
 
     async def renew(video: Subject) -> None:
@@ -24,7 +24,7 @@ async def rebuild(run: Run, pool: str) -> None:
     await run.tracker.map(f"{pool} memories", renew, run.pools[pool], run.config.concurrency)
 
 
-async def probe(run: Run) -> None:
+async def probe(run: TrainingRun) -> None:
     """Run the paired probe (A.5.1) and set the next cycle's share and capability weights from it."""
     feedback, state = run.config.feedback, run.state
     await rebuild(run, "probe")
@@ -52,11 +52,11 @@ async def probe(run: Run) -> None:
         state.share = next_share(state.share, *demands, feedback.min_share, feedback.max_share, feedback.share_step)
 
 
-def held_out(run: Run) -> str:
+def held_out(run: TrainingRun) -> str:
     return "test" if "test" in run.pools else "probe"
 
 
-async def measure(run: Run) -> None:
+async def measure(run: TrainingRun) -> None:
     """Add a row to Table 4, decoding greedily as the benchmarks do."""
     pool, state = held_out(run), run.state
     if pool != "probe" or f"probe {len(state.cycles)}" not in state.done:
@@ -85,7 +85,7 @@ async def measure(run: Run) -> None:
     )
 
 
-async def compare(run: Run, pool: str) -> None:
+async def compare(run: TrainingRun, pool: str) -> None:
     """Table 6a, memory-only: the final retrieval policy on each strategy's memories, all at one budget."""
     final = run.serving["controller"]
     scores = {}
@@ -96,7 +96,7 @@ async def compare(run: Run, pool: str) -> None:
     run.state.comparisons[pool] = {str(name): score for name, score in scores.items()}
 
 
-async def _try_strategy(run: Run, pool: str, name: str, strategy: Strategy) -> Score:
+async def _try_strategy(run: TrainingRun, pool: str, name: str, strategy: Strategy) -> MeasuredAccuracy:
     async def answers(video: Subject) -> list[Trajectory]:
         tasks = tuple(replace(task, question=replace(task.question, memory_only=True)) for task in video.tasks)
         rollout = run.rollout("retrieval", await _build(run, video, strategy), tasks, (0,))
@@ -106,21 +106,21 @@ async def _try_strategy(run: Run, pool: str, name: str, strategy: Strategy) -> S
     return _score(groups)
 
 
-async def _build(run: Run, video: Subject, strategy: Strategy) -> str:
+async def _build(run: TrainingRun, video: Subject, strategy: Strategy) -> str:
     rollout = run.rollout("construction", await _current(run, video), (), (run.config.seed,))
     augment = replace(rollout.augment, strategy=strategy)
     [built] = await run.dispatcher.play(replace(rollout, augment=augment, temperature=0.0, want_tokens=False))
     return built.version_id
 
 
-async def _current(run: Run, video: Subject) -> str:
+async def _current(run: TrainingRun, video: Subject) -> str:
     return await current(run.services.store, run.state.namespace, video.video_id)
 
 
-def _score(videos: Sequence[Sequence[Trajectory]]) -> Score:
-    """One look can win or lose several of a video's questions, so they count for only as many as vary apart."""
+def _score(videos: Sequence[Sequence[Trajectory]]) -> MeasuredAccuracy:
+    """Accuracy with its interval. A video's questions are correlated, so they count as fewer independent ones."""
     count = sum(map(len, videos))
     accuracy = sum(one.accuracy for video in videos for one in video) / count
     variance = sum(sum(one.accuracy - accuracy for one in video) ** 2 for video in videos) / count**2
     independent = min(count, accuracy * (1 - accuracy) / variance) if variance else count
-    return Score(accuracy, *wilson(accuracy, independent), count)
+    return MeasuredAccuracy(accuracy, *wilson(accuracy, independent), count)

@@ -9,7 +9,7 @@ from videoevolve.core.errors import InputError
 from videoevolve.core.ports.rollouts import Task
 from videoevolve.evaluation.items import Item
 from videoevolve.evaluation.questions import read_questions
-from videoevolve.trainer.config import Data, Source
+from videoevolve.trainer.config import Data, QuestionSource
 
 UNLABELLED = "unlabelled"
 
@@ -29,7 +29,7 @@ Pools = dict[str, tuple[Subject, ...]]
 """`train`, `probe`, and where they are set `test` and each control."""
 
 
-def read_videos(source: Source, drop: Sequence[str] = ()) -> list[list[Item]]:
+def read_videos(source: QuestionSource, drop: Sequence[str] = ()) -> list[list[Item]]:
     """Each video's questions, in order of the videos' paths. A faulty row stops everything, before any work."""
     found = read_questions(source.questions, source.benchmark, source.videos)
     if found.faults:
@@ -81,7 +81,7 @@ def subject(items: Sequence[Item], video_id: str, base_version: str) -> Subject:
 
 
 def check_apart(pools: Pools) -> None:
-    """Ids come from the files' bytes, so this also finds one video under two names."""
+    """Refuses pools that share a video. Ids come from the bytes, so it also finds one video under two names."""
     seen: dict[str, str] = {}
     for name, subjects in pools.items():
         for video in subjects:

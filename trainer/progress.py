@@ -22,7 +22,7 @@ class Tracker:
 
     @contextmanager
     def bar(self, title: str, total: int) -> Iterator[Callable[[int], None]]:
-        """Yields the function that advances it."""
+        """Shows a progress bar, and yields the function that advances it."""
         task, started = self._bars.add_task(title, total=total), time.monotonic()
         try:
             yield lambda amount: self._bars.advance(task, amount)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from videoevolve.core.generation import Role
-from videoevolve.trainer.state import Cycle, RunState, Score, write_json
+from videoevolve.trainer.state import Cycle, MeasuredAccuracy, RunState, write_json
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,7 +14,7 @@ class Report:
     split: str
     cycles: list[Cycle]
     augmentation: dict[str, float]
-    comparisons: dict[str, dict[str, Score]]
+    comparisons: dict[str, dict[str, MeasuredAccuracy]]
     updates: dict[Role, dict[str, int]]
 
 
@@ -51,7 +51,7 @@ def tables(report: Report) -> str:
     return "\n".join(lines)
 
 
-def _percent(score: Score) -> str:
+def _percent(score: MeasuredAccuracy) -> str:
     return f"{100 * score.accuracy:.1f} ({100 * score.low:.1f} to {100 * score.high:.1f})"
 
 

@@ -18,18 +18,18 @@ from videoevolve.core.ports import Services
 from videoevolve.core.ports.rollouts import Rollout, Task
 from videoevolve.settings import ModelSettings, Settings
 from videoevolve.trainer.config import TrainConfig
-from videoevolve.trainer.crew import Crew
 from videoevolve.trainer.dispatch import Dispatcher, open_dispatcher
 from videoevolve.trainer.pools import Pools
 from videoevolve.trainer.progress import Tracker
 from videoevolve.trainer.state import RoleState, RunState, read_json, write_json
+from videoevolve.trainer.worker_group import WorkerGroup
 from videoevolve.wiring import Wiring, exclusive, wire
 
 ROLES: tuple[Role, ...] = get_args(Role)
 
 
 @dataclass
-class Run:
+class TrainingRun:
     config: TrainConfig
     wiring: Wiring
     dispatcher: Dispatcher
@@ -44,7 +44,7 @@ class Run:
         return self.wiring.services
 
     def random(self, *purpose: object) -> Random:
-        """Draws depend on the seed and the purpose alone, so a resumed run repeats them."""
+        """A random generator that depends on the seed and the purpose alone, so a resumed run repeats its draws."""
         return Random(content_id(self.config.seed, *purpose))
 
     def rollout(
@@ -79,16 +79,16 @@ class Run:
         await self.services.policy.update_weights(role, Weights(str(self.weights(version)), version, kind))
         self.serving[role] = version
 
-    async def release(self, role: Role, crew: Crew) -> None:
+    async def release(self, role: Role, worker_group: WorkerGroup) -> None:
         """Give the learner's weights to the policy service."""
         # A step that is redone after a kill has other weights, so its number alone would not do as a name.
         version = f"{role}-{self.state.roles[role].steps}-{secrets.token_hex(4)}"
-        await crew.export(self.weights(version), standalone=False)
+        await worker_group.export(self.weights(version), standalone=False)
         await self.serve(role, version)
 
-    async def snapshot(self, role: Role, crew: Crew) -> None:
+    async def snapshot(self, role: Role, worker_group: WorkerGroup) -> None:
         """Put the optimiser beside the served weights. The run resumes from there once the state is saved."""
-        await crew.save(self.weights(self.serving[role]))
+        await worker_group.save(self.weights(self.serving[role]))
         self.state.roles[role].snapshot = self.serving[role]
 
     def save(self) -> None:
@@ -104,7 +104,7 @@ class Run:
 
 
 @asynccontextmanager
-async def open_run(config: TrainConfig, tracker: Tracker) -> AsyncIterator[Run]:
+async def open_run(config: TrainConfig, tracker: Tracker) -> AsyncIterator[TrainingRun]:
     settings = training_settings(config)
     async with AsyncExitStack() as stack:
         stack.enter_context(claimed(config.out))
@@ -112,7 +112,7 @@ async def open_run(config: TrainConfig, tracker: Tracker) -> AsyncIterator[Run]:
         stack.enter_context(exclusive(settings))
         wiring = await stack.enter_async_context(wire(settings))
         dispatcher = await open_dispatcher(wiring, config.ray, stack)
-        yield Run(config, wiring, dispatcher, tracker, state)
+        yield TrainingRun(config, wiring, dispatcher, tracker, state)
 
 
 def claimed(folder: Path) -> FileLock:

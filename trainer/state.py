@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 @dataclass(slots=True)
-class Score:
+class MeasuredAccuracy:
     """Accuracy, with its 95% interval."""
 
     accuracy: float
@@ -34,7 +34,7 @@ class Cycle:
     revisit: float
     memory_share: float
     capability_weights: dict[Role, dict[str, float]]
-    intervals: dict[str, Score]
+    intervals: dict[str, MeasuredAccuracy]
     demands: dict[Role, float]
     capability_demands: dict[Role, dict[str, float]]
     checkpoints: dict[Role, str]
@@ -68,12 +68,12 @@ class RunState:
     done: list[str] = field(default_factory=list)
     initial_controller: str = ""
     cycles: list[Cycle] = field(default_factory=list)
-    comparisons: dict[str, dict[str, Score]] = field(default_factory=dict)
+    comparisons: dict[str, dict[str, MeasuredAccuracy]] = field(default_factory=dict)
     format: int = FORMAT_VERSION
 
 
 def write_json(path: Path, value: object) -> None:
-    """All of it or none of it."""
+    """Writes the file atomically, so that an interrupted run never leaves half of it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_suffix(".tmp")
     with draft.open("wb") as file:

@@ -11,28 +11,28 @@ from videoevolve.core.errors import Conflict, InputError, TechnicalError
 from videoevolve.core.generation import Role
 from videoevolve.core.ports.rollouts import Task, Trajectory
 from videoevolve.trainer.bases import current
-from videoevolve.trainer.crew import Crew, open_crew
 from videoevolve.trainer.dispatch import Voided
 from videoevolve.trainer.feedback.bottleneck import group_count
 from videoevolve.trainer.feedback.curriculum import draw
 from videoevolve.trainer.learner.rows import trajectory_rows
 from videoevolve.trainer.objective.advantages import advantages
-from videoevolve.trainer.run import Run
+from videoevolve.trainer.run import TrainingRun
+from videoevolve.trainer.worker_group import WorkerGroup, open_worker_group
 
 log = logging.getLogger(__name__)
 
 MAX_VOIDED_IN_A_ROW = 16
 MAX_SAMPLER_GAP = 0.25
-"""Rounding in bf16 moves a token's log-probability far less than this; another model or template moves it more."""
+"""How far sampler and learner may differ in a log-probability. Rounding gives far less; a wrong model more."""
 
 
-async def start(run: Run, role: Role) -> None:
+async def start(run: TrainingRun, role: Role) -> None:
     """Serve the policy as RL begins, from the learner's own copy, and keep it as cycle 0's."""
     if not (await run.services.policy.describe(role)).gives_tokens:
         raise InputError(f"the {role} model's server gives no token ids: RL needs vLLM (models.{role}.vllm) or no URL")
-    async with open_crew(run.config, run.config.initial_model(role), "policy") as crew:
-        await run.release(role, crew)
-        await _keep(run, role, crew)
+    async with open_worker_group(run.config, run.config.initial_model(role), "policy") as worker_group:
+        await run.release(role, worker_group)
+        await _keep(run, role, worker_group)
     capabilities = sorted({name for video in run.pools["train"] for name in video.capabilities})
     run.state.roles[role].weights = dict.fromkeys(capabilities, 1 / len(capabilities))
     if role == "controller":
@@ -40,7 +40,7 @@ async def start(run: Run, role: Role) -> None:
 
 
 class Update:
-    def __init__(self, run: Run, role: Role, board: SummaryWriter) -> None:
+    def __init__(self, run: TrainingRun, role: Role, board: SummaryWriter) -> None:
         self._run, self._role, self._board = run, role, board
         self._state = run.state.roles[role]
         self._evolver = run.config.evolver(role)
@@ -57,21 +57,21 @@ class Update:
         run, role, state = self._run, self._role, self._state
         if state.plan is None:
             state.plan = self._plan()
-        async with open_crew(run.config, run.config.initial_model(role), "policy") as crew:
-            await crew.restore(run.weights(state.snapshot))
+        async with open_worker_group(run.config, run.config.initial_model(role), "policy") as worker_group:
+            await worker_group.restore(run.weights(state.snapshot))
             with run.tracker.bar(f"{role} groups", len(state.plan)) as advance:
                 while batch := state.plan[: self._evolver.groups_per_step]:
-                    stepped = await self._step(crew, batch)
+                    stepped = await self._step(worker_group, batch)
                     state.plan = state.plan[len(batch) :]
                     advance(len(batch))
                     if stepped and state.steps % run.config.save_every == 0:
-                        await run.snapshot(role, crew)
+                        await run.snapshot(role, worker_group)
                         run.save()
             state.plan, state.cycles = None, state.cycles + 1
-            await _keep(run, role, crew)
+            await _keep(run, role, worker_group)
 
     def _plan(self) -> list[str]:
-        """A full pass the first time; then BEF's count (Eq. 20), drawn by CEF."""
+        """The instances to train on: all of them the first time, then BEF's count (Eq. 20), drawn by CEF."""
         state, feedback = self._state, self._run.config.feedback
         random, names = self._run.random("plan", self._role, state.cycles), list(self._instances)
         if not state.cycles:
@@ -84,8 +84,8 @@ class Update:
         buckets = {capability: list(bucket) for capability, bucket in self._buckets.items()}
         return draw(buckets, state.weights, state.history, count, random, mixture, cap)
 
-    async def _step(self, crew: Crew, batch: list[str]) -> bool:
-        """False where no group had anything to teach."""
+    async def _step(self, worker_group: WorkerGroup, batch: list[str]) -> bool:
+        """Plays one batch and updates the policy on it. Returns False where no group had anything to teach."""
         run, state, objective = self._run, self._state, self._run.config.objective
         played = await map_bounded(lambda pair: self._play(*pair), enumerate(batch), run.config.concurrency)
         taught: list[tuple[Trajectory, float]] = []
@@ -101,14 +101,14 @@ class Update:
         rows = [row for one, advantage in taught for row in trajectory_rows(one, advantage, len(taught))]
         if not rows:
             return False
-        metrics = await crew.step(rows, self._evolver.learning_rate)
+        metrics = await worker_group.step(rows, self._evolver.learning_rate)
         if metrics["sampler_gap"] > MAX_SAMPLER_GAP:
             raise Conflict(
                 f"the {self._role} sampler and learner differ by {metrics['sampler_gap']:.2f} nats a token; "
                 f"the server must run {run.config.initial_model(self._role)} and report processed log-probabilities"
             )
         state.steps += 1
-        await run.release(self._role, crew)
+        await run.release(self._role, worker_group)
         run.sweep()
         everyone = [trajectory for group in played for trajectory in group]
         for name in ("reward", "accuracy", "cost", "valid", "frames"):
@@ -119,7 +119,7 @@ class Update:
         return True
 
     async def _play(self, place: int, name: str) -> list[Trajectory]:
-        """Empty where the group is voided."""
+        """Plays one instance's group, and returns nothing where technical failures void it."""
         run, state = self._run, self._state
         video_id, tasks = self._instances[name]
         random = run.random("seeds", self._role, state.cycles, len(state.plan or ()) - place)
@@ -139,10 +139,10 @@ class Update:
         return group
 
 
-async def _keep(run: Run, role: Role, crew: Crew) -> None:
+async def _keep(run: TrainingRun, role: Role, worker_group: WorkerGroup) -> None:
     """A checkpoint that stays, and the point from which the next update goes on."""
     state = run.state.roles[role]
     folder = run.config.out.absolute() / "checkpoints" / f"{role}-{state.cycles}"
-    await crew.export(folder, standalone=True)
-    await run.snapshot(role, crew)
+    await worker_group.export(folder, standalone=True)
+    await run.snapshot(role, worker_group)
     state.checkpoint = str(folder)

@@ -15,7 +15,7 @@ from videoevolve.trainer.config import Feedback
 from videoevolve.trainer.dispatch import Voided
 from videoevolve.trainer.pools import Subject
 from videoevolve.trainer.progress import Tracker
-from videoevolve.trainer.run import ROLES, Run
+from videoevolve.trainer.run import ROLES, TrainingRun
 from videoevolve.trainer.state import RoleState, RunState
 from videoevolve.trainer.update import Update, start
 from videoevolve.trainer.world.evolve import SIZES, world_config
@@ -67,7 +67,9 @@ def turn(models, tmp_path):
         )
         videos = tuple(subject(f"v{number}", "rare" if number < 2 else "common") for number in range(20))
         state = RunState("run", {}, 0.75, {name: RoleState() for name in ROLES})
-        run = Run(config, wiring, outside, Tracker(), state, {"train": videos, "probe": (subject("probe", "rare"),)})
+        run = TrainingRun(
+            config, wiring, outside, Tracker(), state, {"train": videos, "probe": (subject("probe", "rare"),)}
+        )
         await start(run, role)
         return Update(run, role, outside), outside, state.roles[role]
 

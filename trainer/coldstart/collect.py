@@ -24,7 +24,7 @@ from videoevolve.core.retrieval.options import RetrievalOptions
 from videoevolve.core.retrieval.teaching import demonstrate, replaying
 from videoevolve.services.rollouts.groups import CANDIDATE_TTL
 from videoevolve.settings import Settings
-from videoevolve.trainer.coldstart.filters import Chat, Verdict, judge
+from videoevolve.trainer.coldstart.filters import Chat, TrajectoryReview, judge
 from videoevolve.trainer.config import Stage
 from videoevolve.trainer.pools import Subject
 from videoevolve.trainer.state import read_json, write_json
@@ -54,7 +54,7 @@ class Collection:
         self._services, self._settings, self._stage = services, settings, stage
         self._card, self._teacher, self._folder = card, teacher, folder
 
-    async def collect(self, video: Subject) -> list[Verdict]:
+    async def collect(self, video: Subject) -> list[TrajectoryReview]:
         verdicts = []
         store, modes = self._services.store, (False, True) if self._stage.memory_only else (False,)
         base = (await load_memory(store, await store.get_version(video.base_version))).base
@@ -75,7 +75,7 @@ class Collection:
         )
         return [tuple(shared[index] for index in chat) for chat in chats]
 
-    async def _demonstrate(self, version_id: str, task: Task, memory_only: bool) -> Verdict:
+    async def _demonstrate(self, version_id: str, task: Task, memory_only: bool) -> TrajectoryReview:
         question = replace(task.question, memory_only=memory_only)
         options = replace(self._settings.retrieval, extended_tools=False)
         name = content_id(version_id, question, task.answers, options, self._card)
@@ -84,7 +84,7 @@ class Collection:
             try:
                 episode = await self._teacher(self._services, version_id, question, options, self._card)
             except (ContextOverflow, TooLarge):  # no retry would mend these, and one question must not stop the rest
-                return Verdict(name, "", question.text, (), "too long for the teacher")
+                return TrajectoryReview(name, "", question.text, (), "too long for the teacher")
             # Each decision repeats the history, pictures and all, so a message is stored once.
             places: dict[Message, int] = {}
             said = [(*one.messages, Message.of("assistant", one.reply.text)) for one in episode.decisions]
@@ -92,11 +92,11 @@ class Collection:
             self._folder.mkdir(parents=True, exist_ok=True)
             path.with_suffix(".msgpack").write_bytes(msgspec.msgpack.encode((list(places), chats)))
             write_json(path, judge(name, task, episode))
-        return read_json(path, Verdict)
+        return read_json(path, TrajectoryReview)
 
 
 def _compact(message: Message) -> Message:
-    """A served teacher spaces its JSON as it likes, and the student's grammar allows no such space."""
+    """The reply as the student must write it. A served teacher may put spaces where the grammar allows none."""
     if message.role == "assistant":
         with suppress(msgspec.DecodeError):
             return Message.of("assistant", msgspec.json.format(message.parts[0].text, indent=-1))

@@ -11,7 +11,7 @@ from videoevolve.core.retrieval.answers import Episode
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class TrajectoryReview:
     """What the filters need of a trajectory. `flaw` keeps it out of the strict pool; `path` is the tools it called."""
 
     name: str
@@ -25,7 +25,7 @@ Chat = tuple[Message, ...]
 """One decision: its history, and last the reply that is supervised."""
 
 
-def judge(name: str, task: Task, episode: Episode) -> Verdict:
+def judge(name: str, task: Task, episode: Episode) -> TrajectoryReview:
     answer = episode.answer
     path = tuple(step.call.tool for step in answer.steps if step.call)
     flaws = {
@@ -34,12 +34,14 @@ def judge(name: str, task: Task, episode: Episode) -> Verdict:
         "invalid action": not episode.valid or not all(decision.valid for decision in episode.decisions),
         "no citation": not answer.citations,
     }
-    return Verdict(name, answer.video_id, task.question.text, path, next(filter(flaws.get, flaws), None))
+    return TrajectoryReview(name, answer.video_id, task.question.text, path, next(filter(flaws.get, flaws), None))
 
 
-def strict_pool(verdicts: Iterable[Verdict], jaccard: float = 0.8) -> tuple[list[Verdict], dict[str, int]]:
+def strict_pool(
+    verdicts: Iterable[TrajectoryReview], jaccard: float = 0.8
+) -> tuple[list[TrajectoryReview], dict[str, int]]:
     """The flawless trajectories less near-duplicates, and how many went for each reason."""
-    kept: list[Verdict] = []
+    kept: list[TrajectoryReview] = []
     dropped: Counter[str] = Counter()
     asked: dict[tuple[str, tuple[str, ...]], list[set[str]]] = {}
     for verdict in verdicts:

@@ -13,7 +13,7 @@ from videoevolve.evaluation.items import Item
 from videoevolve.settings import ModelSettings, Settings
 from videoevolve.trainer.bases import build_bases
 from videoevolve.trainer.coldstart.collect import Collection, Demonstrator, guided_teacher, served_teacher
-from videoevolve.trainer.coldstart.filters import Verdict, strict_pool
+from videoevolve.trainer.coldstart.filters import TrajectoryReview, strict_pool
 from videoevolve.trainer.coldstart.imitation import chat_row, imitate
 from videoevolve.trainer.config import Stage, TrainConfig
 from videoevolve.trainer.pools import read_videos, require_files, split
@@ -24,7 +24,7 @@ from videoevolve.wiring import exclusive, wire
 
 
 @dataclass(frozen=True, slots=True)
-class Summary:
+class StageSummary:
     stage: str
     checkpoint: str
     videos: int
@@ -32,11 +32,11 @@ class Summary:
     decisions: int
     dropped: dict[str, int]
     recipe: str
-    """Changes with the model, the teacher and the stage's settings."""
+    """An id of the stage's inputs, which changes with the model, the teacher and the stage's settings."""
 
 
-async def cold_start(config: TrainConfig, tracker: Tracker, teacher: Demonstrator | None = None) -> list[Summary]:
-    """A stage whose checkpoint exists is not run again."""
+async def cold_start(config: TrainConfig, tracker: Tracker, teacher: Demonstrator | None = None) -> list[StageSummary]:
+    """Runs the cold start's stages in order, except those whose checkpoint exists."""
     if not (stages := config.coldstart.active):
         raise InputError("the config has no coldstart.stages")
     teacher = teacher or (served_teacher if config.coldstart.teacher else guided_teacher)
@@ -50,7 +50,7 @@ async def cold_start(config: TrainConfig, tracker: Tracker, teacher: Demonstrato
             model = str(config.stage_folder(index - 1)) if index else config.untrained_model("retrieval")
             if not folder.is_dir():
                 await _run_stage(config, stage, videos[index], teacher, model, folder, tracker)
-            summaries.append(read_json(folder.with_suffix(".json"), Summary))
+            summaries.append(read_json(folder.with_suffix(".json"), StageSummary))
             if summaries[-1].recipe != _recipe(config, stage, model):
                 raise Conflict(f"{folder} was trained with other settings; delete it, or set another coldstart.out")
     return summaries
@@ -103,7 +103,7 @@ async def _run_stage(
             verdicts = await tracker.map(f"{stage.name} teacher", collection.collect, subjects, config.concurrency)
     template = Template(model)
 
-    def measured(verdict: Verdict) -> Verdict:
+    def measured(verdict: TrajectoryReview) -> TrajectoryReview:
         try:
             for chat in () if verdict.flaw else collection.chats(verdict.name):
                 chat_row(template, chat, stage.context)
@@ -118,7 +118,7 @@ async def _run_stage(
         raise InputError(f"stage {stage.name}: no teacher trajectory passed the filters ({dropped})")
     samples = [(verdict.name, turn) for verdict in kept for turn in range(len(verdict.path) + 1)]
     counts = len({one.video_id for one in kept}), len(kept), len(samples)
-    summary = Summary(stage.name, str(folder), *counts, dropped, _recipe(config, stage, model))
+    summary = StageSummary(stage.name, str(folder), *counts, dropped, _recipe(config, stage, model))
     write_json(folder.with_suffix(".json"), summary)
     write_json(folder.with_suffix(".videos.json"), [items[0].video.stem for items in videos])
     await imitate(config, stage, model, samples, lambda at: collection.chats(at[0])[at[1]], folder, tracker)

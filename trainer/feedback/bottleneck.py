@@ -20,7 +20,7 @@ class Pair:
 
 
 def signal(pair: Pair, role: Role) -> bool:
-    """Eq. 11."""
+    """Whether this question shows that the role's policy is the bottleneck (Eq. 11)."""
     rescued = not pair.memory_only and pair.revisit
     if role == "controller":
         return rescued and pair.frames > 0
@@ -46,5 +46,5 @@ def next_share(
 
 
 def group_count(share: float, role: Role, full_pass: int) -> int:
-    """Eq. 20."""
+    """How many groups the role's policy trains on in a cycle (Eq. 20)."""
     return round(2 * (share if role == "controller" else 1 - share) * full_pass)

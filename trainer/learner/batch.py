@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from videoevolve.engines.grammar import Grammars
 from videoevolve.engines.template import Template
-from videoevolve.trainer.learner.rows import Row
+from videoevolve.trainer.learner.rows import TrainingRow
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +32,7 @@ class Batch:
     weights: Tensor
 
 
-def collate(rows: Sequence[Row], template: Template, grammars: Grammars, device: torch.device) -> Batch:
+def collate(rows: Sequence[TrainingRow], template: Template, grammars: Grammars, device: torch.device) -> Batch:
     free: list[bool] = []
     places: list[tuple[int, int, int]] = []
     numbers: list[tuple[float, float, float, float]] = []

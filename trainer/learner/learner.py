@@ -17,15 +17,15 @@ from videoevolve.trainer.learner import storage
 from videoevolve.trainer.learner.batch import Batch, collate
 from videoevolve.trainer.learner.lora import add_lora, without_lora
 from videoevolve.trainer.learner.network import Network, freeze_vision_encoder, merger_parameters, shard
-from videoevolve.trainer.learner.opening import Opening, can_share
-from videoevolve.trainer.learner.rows import Row, after_opening, opening_row
+from videoevolve.trainer.learner.rows import TrainingRow, after_prefix, prefix_row
+from videoevolve.trainer.learner.shared_prefix import SharedPrefix, can_share
 from videoevolve.trainer.learner.spec import LearnerSpec
 from videoevolve.trainer.learner.tiles import tile_feed_forward
 from videoevolve.trainer.objective.loss import LossInputs, policy_loss
 
 
 class Learner:
-    """With several `workers`, torch's process group must be up, and all must make each call together."""
+    """Trains one policy. With several `workers`, torch's process group must be up, and all make each call."""
 
     def __init__(self, spec: LearnerSpec, rank: int = 0, workers: int = 1) -> None:
         self.spec, self.rank, self.workers = spec, rank, workers
@@ -62,7 +62,7 @@ class Learner:
         self.trained = {name: parameter for name, parameter in model.named_parameters() if parameter.requires_grad}
         self.optimizer = torch.optim.AdamW(self.trained.values(), weight_decay=0.0, fused=workers == 1 or None)
 
-    def step(self, batches: Sequence[Sequence[Row]], learning_rate: float) -> dict[str, float]:
+    def step(self, batches: Sequence[Sequence[TrainingRow]], learning_rate: float) -> dict[str, float]:
         """One update from this worker's micro-batches. The metrics of all workers add up to the step's."""
         metrics = self.backward(batches)
         norm = float(storage.whole(torch.nn.utils.clip_grad_norm_(self.trained.values(), self.spec.max_grad_norm)))
@@ -73,20 +73,20 @@ class Learner:
         self.optimizer.zero_grad()
         return metrics | {"grad_norm": norm / self.workers}
 
-    def backward(self, batches: Sequence[Sequence[Row]]) -> dict[str, float]:
+    def backward(self, batches: Sequence[Sequence[TrainingRow]]) -> dict[str, float]:
         """Add the micro-batches' gradients to the parameters'."""
         metrics: Counter[str] = Counter(tokens=sum(len(row.ids) for rows in batches for row in rows))
-        for opening, neighbours in groupby(batches, lambda rows: rows[0].opening_ids if rows[0].shared else ()):
-            if opening and can_share(self.network.model):
-                passes = self._sharing(opening, [[after_opening(row) for row in rows] for rows in neighbours])
+        for prefix, neighbours in groupby(batches, lambda rows: rows[0].prefix_ids if rows[0].shared else ()):
+            if prefix and can_share(self.network.model):
+                passes = self._sharing(prefix, [[after_prefix(row) for row in rows] for rows in neighbours])
             else:
                 passes = [self._backward(one, self._reference_logprobs(one)) for one in map(self._collate, neighbours)]
             for tracked in passes:
                 metrics.update(tracked)
         return dict(metrics)
 
-    def logprobs(self, rows: Sequence[Row]) -> list[float]:
-        """Of one micro-batch's output tokens, as the sampler would report them."""
+    def logprobs(self, rows: Sequence[TrainingRow]) -> list[float]:
+        """The log-probabilities of one micro-batch's output tokens, as the sampler would report them."""
         with torch.no_grad():
             return list(self.network(self._collate(rows)).tolist())
 
@@ -107,24 +107,24 @@ class Learner:
     def restore(self, folder: Path) -> None:
         storage.load_state(storage.state_file(folder, self.rank, self.workers), self.trained, self.optimizer)
 
-    def _sharing(self, ids: tuple[int, ...], batches: Sequence[Sequence[Row]]) -> list[dict[str, float]]:
-        """The reference goes first, so that only one model's keys and values are held at a time."""
-        alone = self._collate([opening_row(ids)])
-        opening = Opening((self.reference or self.network).model, len(ids))
-        with opening.recording():
+    def _sharing(self, ids: tuple[int, ...], batches: Sequence[Sequence[TrainingRow]]) -> list[dict[str, float]]:
+        """Backward passes over one shared prefix. The reference goes first, so one set of keys is held at a time."""
+        alone = self._collate([prefix_row(ids)])
+        prefix = SharedPrefix((self.reference or self.network).model, len(ids))
+        with prefix.recording():
             self._reference_logprobs(alone)
-        with opening.continuing():
+        with prefix.continuing():
             references = [self._reference_logprobs(self._collate(rows)) for rows in batches]
-        opening = Opening(self.network.model, len(ids))
-        with opening.recording():
+        prefix = SharedPrefix(self.network.model, len(ids))
+        with prefix.recording():
             self.network(alone)
-        with opening.continuing():
+        with prefix.continuing():
             passes = list(map(self._backward, map(self._collate, batches), references))
-        with opening.closing():
+        with prefix.closing():
             torch.autograd.backward(0 * self.network(alone).sum())
         return passes
 
-    def _collate(self, rows: Sequence[Row]) -> Batch:
+    def _collate(self, rows: Sequence[TrainingRow]) -> Batch:
         return collate(rows, self.template, self.grammars, self.device)
 
     def _backward(self, batch: Batch, reference: Tensor) -> dict[str, float]:

@@ -22,7 +22,7 @@ def add_lora(model: Any, rank: int) -> Any:
 
 @contextmanager
 def without_lora(model: nn.Module) -> Iterator[None]:
-    """Peft's public switch also flips `requires_grad`, which FSDP reads only once."""
+    """Turns the adapter off for a while. Peft's own switch also flips `requires_grad`, which FSDP reads once."""
     layers = _lora_layers(model)
     for layer in layers:
         layer._disable_adapters = True

@@ -26,7 +26,7 @@ def _own_shard(tensor: Tensor) -> Tensor:
 
 
 def gathered(tensors: Mapping[str, Tensor], dtype: torch.dtype, keep: bool) -> dict[str, Tensor]:
-    """Every worker takes part in each gather, and only one needs the result."""
+    """The whole tensors from their shards. Every worker takes part, and only one needs to `keep` the result."""
     kept = {}
     for name, tensor in tensors.items():
         full = whole(tensor.detach())

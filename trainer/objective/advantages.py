@@ -12,7 +12,7 @@ Variant = Literal["quality_first", "quality_minus_cost", "accuracy_only"]
 
 
 def normalised(rewards: Sequence[float]) -> list[float]:
-    """Eq. 18, with the population deviation."""
+    """Rewards normalised within their group, by the population's standard deviation (Eq. 18)."""
     mean, deviation = fmean(rewards), pstdev(rewards)
     return [(reward - mean) / (deviation + EPSILON) if deviation > EPSILON else 0.0 for reward in rewards]
 
@@ -30,7 +30,7 @@ def tie_breaks(group: Sequence[Trajectory], beta: float) -> list[float]:
 
 
 def advantages(group: Sequence[Trajectory], beta: float = 0.05, variant: Variant = "quality_first") -> list[float]:
-    """One for each trajectory. A group in which all are zero teaches nothing and is skipped."""
+    """Each trajectory's advantage. A group in which all are zero teaches nothing and is skipped."""
     if variant == "accuracy_only":
         return normalised([trajectory.accuracy for trajectory in group])
     if variant == "quality_minus_cost":

@@ -42,7 +42,7 @@ SIGNS = (
 
 
 @dataclass(frozen=True, slots=True)
-class Scene:
+class WorldScene:
     """`flashes` are by the time of the Base sample that each follows; `subjects` are those asked about."""
 
     signs: tuple[str, ...]
@@ -54,7 +54,7 @@ class Scene:
         return next(flashing, self.signs[int(time // MACRO_SECONDS)])
 
 
-def draw_scene(random: Random) -> Scene:
+def draw_scene(random: Random) -> WorldScene:
     flashed = random.sample(MAY_FLASH, 2)
     standing = random.sample([subject for subject in MAY_STAND if subject not in flashed], 2)
     facts = [f"{subject} {random.choice(FACTS.get(subject, ('HERE',)))}" for subject in flashed + standing]
@@ -63,16 +63,16 @@ def draw_scene(random: Random) -> Scene:
     signs = random.sample([cue, *facts[2:], *random.sample(FILLERS, 2)], MACROS)
     start = int(signs.index(cue) * MACRO_SECONDS) + 10 * third
     flashes = zip(random.sample(range(start, start + 10, 2), 2), facts[:2], strict=True)
-    return Scene(tuple(signs), tuple(flashes), tuple(sorted(flashed + standing)))
+    return WorldScene(tuple(signs), tuple(flashes), tuple(sorted(flashed + standing)))
 
 
-def shuffle_cues(scene: Scene, random: Random) -> Scene:
+def shuffle_cues(scene: WorldScene, random: Random) -> WorldScene:
     """The same flashes, under signs that say nothing of where they are."""
     signs = [sign.split() for sign in random.sample(scene.signs, MACROS)]
     return replace(scene, signs=tuple(f"{a} {random.choice(MARKS) if b in MARKS else b}" for a, b in signs))
 
 
-def question(scene: Scene, subject: str) -> dict[str, object]:
+def question(scene: WorldScene, subject: str) -> dict[str, object]:
     if subject == EXIT:
         text, right = "When is the exit sign shown?", scene.signs.index("EXIT HERE")
         options = [f"from {timestamp(macro * MACRO_SECONDS)}" for macro in range(MACROS)]
@@ -83,7 +83,7 @@ def question(scene: Scene, subject: str) -> dict[str, object]:
     return {"question": text, "options": options, "answer": LETTERS[right], "capability": subject.lower()}
 
 
-def write_set(folder: Path, name: str, scenes: list[Scene]) -> None:
+def write_set(folder: Path, name: str, scenes: list[WorldScene]) -> None:
     """The videos, and last their question file, which marks the set as complete."""
     path = folder / f"{name}.jsonl"
     if path.exists():
@@ -98,7 +98,7 @@ def write_set(folder: Path, name: str, scenes: list[Scene]) -> None:
     path.with_suffix(".tmp").replace(path)
 
 
-def _render(scene: Scene, path: Path) -> None:
+def _render(scene: WorldScene, path: Path) -> None:
     with av.open(str(path), "w") as container:
         # Lossless, so that one sign is always the same picture and OCR reads it once.
         stream = container.add_stream("libx264", FPS, {"qp": "0", "preset": "ultrafast", "g": "20", "threads": "1"})

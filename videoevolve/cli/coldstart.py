@@ -7,10 +7,10 @@ from videoevolve.cli.train import Config, RayAddress, begin
 def command(config: Config, ray: RayAddress = None, json: Json = False) -> None:
     """Teach the retrieval policy to use its tools, from a teacher's trajectories."""
     begin()
-    from videoevolve.trainer.coldstart.stages import Summary, cold_start
+    from videoevolve.trainer.coldstart.stages import StageSummary, cold_start
     from videoevolve.trainer.launch import launch
 
-    stages = launch("coldstart", config, ray, cold_start, list[Summary], progress_bar())
+    stages = launch("coldstart", config, ray, cold_start, list[StageSummary], progress_bar())
     if json:
         emit({"stages": stages})
     else:

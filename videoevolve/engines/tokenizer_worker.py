@@ -51,7 +51,7 @@ def main(path: str, pad_token: str) -> None:
         calls = TokenizerCalls(path, pad_token)
     except Exception as error:  # the library raises nothing narrower
         load_error = f"it could not be read: {error}"
-    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
+    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
         method, arguments = pickle.load(sys.stdin.buffer)
         try:
             reply = (getattr(calls, method)(*arguments), None)

@@ -6,7 +6,7 @@ from videoevolve.core.generation import Constraint, Decision, Reply
 from videoevolve.core.ports.rollouts import Task
 from videoevolve.core.retrieval.answers import Answer, Citation, Episode, Question, Step, Usage
 from videoevolve.core.retrieval.evidence import ToolCall
-from videoevolve.trainer.coldstart.filters import Verdict, judge, strict_pool
+from videoevolve.trainer.coldstart.filters import TrajectoryReview, judge, strict_pool
 
 TASK = Task("q", Question("Which?", ("this", "that")), ("B",))
 CITED = (Citation("ev_1", "m0", "macro", "description", 0, 30, "that"),)
@@ -28,7 +28,7 @@ def test_flaws(episode, flaw):
 
 
 def test_near_duplicates_share_a_video_a_tool_path_and_four_fifths_of_their_words():
-    first = Verdict("first", "video", "What colour is the door?", ("search_nodes",), None)
+    first = TrajectoryReview("first", "video", "What colour is the door?", ("search_nodes",), None)
     kept, dropped = strict_pool(
         [
             replace(first, name="flawed", flaw="wrong answer"),

@@ -12,7 +12,7 @@ from videoevolve.core.generation import Message, Part, Weights
 from videoevolve.engines.checkpoints import load_model
 from videoevolve.trainer.coldstart.imitation import chat_row
 from videoevolve.trainer.learner.learner import Learner
-from videoevolve.trainer.learner.rows import Row, Target
+from videoevolve.trainer.learner.rows import Target, TrainingRow
 from videoevolve.trainer.learner.spec import LearnerSpec
 
 SMOLVLM = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
@@ -102,7 +102,7 @@ async def test_a_checkpoint_keeps_a_small_lora_update_that_merging_into_bf16_wou
 async def test_a_reply_in_which_the_grammar_left_no_choice_teaches_nothing(models):
     student = learner(models("qwen3"))
     stop = student.template.stop_ids[0]
-    row = Row((20, 21, stop), (), (Target(2, (stop,), 'root ::= ""', logprobs=(0.0,)),), advantage=1.0)
+    row = TrainingRow((20, 21, stop), (), (Target(2, (stop,), 'root ::= ""', logprobs=(0.0,)),), advantage=1.0)
     assert student.logprobs([row]) == [0.0] and not gradient(student, [[row]]).any()
 
 

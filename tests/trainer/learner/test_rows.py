@@ -3,7 +3,7 @@ from dataclasses import replace
 from tests.trainer.groups import scored
 from videoevolve.core.generation import Tokens
 from videoevolve.core.ports.rollouts import Turn
-from videoevolve.trainer.learner.rows import Row, micro_batches, trajectory_rows
+from videoevolve.trainer.learner.rows import TrainingRow, micro_batches, trajectory_rows
 
 
 def turn(prompt, output, images=()):
@@ -24,15 +24,15 @@ def test_equal_ids_with_another_picture_do_not_merge():
 
 
 def test_workers_get_every_row_once_in_equally_many_batches():
-    rows = [Row((0,) * length, (), ()) for length in (30, 5, 4, 3)] + [Row((0, 0), (b"picture",), ())]
+    rows = [TrainingRow((0,) * length, (), ()) for length in (30, 5, 4, 3)] + [TrainingRow((0, 0), (b"picture",), ())]
     shares = micro_batches(rows, tokens=10, workers=3)
     weighted = [[[len(row.ids) for row in batch if row.weight] for batch in share] for share in shares]
     assert weighted == [[[30], [2]], [[5, 4], []], [[3], []]]
 
 
-def test_a_lone_worker_shares_only_openings_that_save_enough():
-    def group(token, opening, count):
-        return [Row((token,) * opening + (row, 0), (), (), opening=opening) for row in range(count)]
+def test_a_lone_worker_shares_only_prefixes_that_save_enough():
+    def group(token, prefix, count):
+        return [TrainingRow((token,) * prefix + (row, 0), (), (), prefix_length=prefix) for row in range(count)]
 
     rows = group(1, 8, 4) + group(2, 8, 2) + group(3, 1, 4) + group(4, 5, 3)
     [batches] = micro_batches(rows, tokens=20)
@@ -41,7 +41,7 @@ def test_a_lone_worker_shares_only_openings_that_save_enough():
     assert not any(row.shared for share in micro_batches(rows, 20, workers=2) for batch in share for row in batch)
 
 
-def test_an_opening_stops_short_of_the_first_output_and_holds_no_picture():
+def test_a_prefix_stops_short_of_the_first_output_and_holds_no_picture():
     turns = (turn((1, 2, 3), (4,)), turn((1, 2, 3, 4, 5), (6,), (0,)), turn((1, 9), (7,), (0,)))
     rows = trajectory_rows(replace(scored(), turns=turns, images=(b"a",)), 1.0, 1)
-    assert [row.opening_ids for row in rows] == [(1, 2), ()]
+    assert [row.prefix_ids for row in rows] == [(1, 2), ()]

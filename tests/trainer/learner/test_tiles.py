@@ -7,7 +7,7 @@ from peft import get_peft_model
 from tests.scripted.tiny_models import KINDS
 from videoevolve.engines.checkpoints import load_model
 from videoevolve.trainer.learner.learner import Learner
-from videoevolve.trainer.learner.rows import Row, Target
+from videoevolve.trainer.learner.rows import Target, TrainingRow
 from videoevolve.trainer.learner.spec import LearnerSpec
 
 
@@ -26,7 +26,7 @@ def test_tiles_and_our_lora_give_the_gradients_of_the_model_as_it_comes(models, 
             stock.get_parameter(name).copy_(parameter.normal_(std=0.05) if rank else parameter)
     ids = torch.randint(20, 200, (1, 203))
 
-    student.backward([[Row(tuple(ids[0].tolist()), (), (Target(1, tuple(ids[0, 1:].tolist())),))]])
+    student.backward([[TrainingRow(tuple(ids[0].tolist()), (), (Target(1, tuple(ids[0, 1:].tolist())),))]])
     torch.nn.functional.cross_entropy(stock(input_ids=ids).logits[0, :-1], ids[0, 1:], reduction="sum").backward()
     used = [name for name in trained if stock.get_parameter(name).grad is not None]
     expected = torch.cat([stock.get_parameter(name).grad.flatten() for name in used])
@@ -37,5 +37,5 @@ def test_checkpointing_runs_each_token_through_a_feed_forward_block_twice_in_til
     student = Learner(LearnerSpec(str(models("qwen3")), "imitation", device="cpu"))
     sizes, gate = [], student.network.model.get_decoder().layers[0].mlp.gate_proj
     gate.register_forward_pre_hook(lambda _, states: sizes.append(len(states[0])))
-    student.backward([[Row((20,) * 1000, (), (Target(999, (20,)),))]])
+    student.backward([[TrainingRow((20,) * 1000, (), (Target(999, (20,)),))]])
     assert (sum(sizes), max(sizes)) == (2000, 125)

@@ -1,7 +1,7 @@
 """A group's first prompt, run once for all of the group's rows.
 
-The opening runs alone and its keys and values are kept. Each row then runs only the rest of its tokens over them, and
-their gradients collect there. A last pass over the opening carries those on to the weights, so the sum is exact.
+The prefix runs alone and its keys and values are kept. Each row then runs only the rest of its tokens over them, and
+their gradients collect there. A last pass over the prefix carries those on to the weights, so the sum is exact.
 """
 
 from collections.abc import Callable, Iterator
@@ -27,7 +27,7 @@ def can_share(model: Any) -> bool:
     return config.model_type in ARCHITECTURES and not getattr(config, "sliding_window", None)
 
 
-class Opening:
+class SharedPrefix:
     """One model's keys and values for the first `length` tokens. Passes, backward included, go inside its contexts."""
 
     def __init__(self, model: Any, length: int) -> None:
@@ -36,6 +36,8 @@ class Opening:
 
     @contextmanager
     def recording(self) -> Iterator[None]:
+        """A forward pass over the prefix alone, inside this context, saves its keys and values."""
+
         def record(layer: int, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
             self._states[layer] = keys.detach().requires_grad_(), values.detach().requires_grad_()
             for kept in self._states[layer]:
@@ -47,6 +49,8 @@ class Opening:
 
     @contextmanager
     def continuing(self) -> Iterator[None]:
+        """Rows without their prefix, run inside this context, attend to its saved keys and values."""
+
         def prepend(layer: int, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
             first_keys, first_values = (kept.expand(len(keys), -1, -1, -1) for kept in self._states[layer])
             return torch.cat((first_keys, keys), 2), torch.cat((first_values, values), 2)
@@ -60,7 +64,7 @@ class Opening:
 
     @contextmanager
     def closing(self) -> Iterator[None]:
-        """A backward pass over the opening, even of a loss of zero, then adds what the rows left for it."""
+        """A backward pass over the prefix, even of a loss of zero, then adds what the rows left for it."""
 
         def repay(layer: int, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
             for fresh, kept in zip((keys, values), self._states[layer], strict=True):
@@ -76,7 +80,7 @@ class Opening:
         config, usual = self._decoder.config, self._decoder.config._attn_implementation
         for layer in self._decoder.layers:
             layer.self_attn.visit = visit
-        config._attn_implementation = "opening"
+        config._attn_implementation = "shared_prefix"
         try:
             yield
         finally:
@@ -112,4 +116,4 @@ def in_blocks(query: Tensor, keys: Tensor, values: Tensor, scale: float) -> Tens
     return torch.cat(outputs, 2)
 
 
-AttentionInterface.register("opening", _attend)
+AttentionInterface.register("shared_prefix", _attend)

@@ -5,10 +5,10 @@ import torch
 
 from tests.scripted.tiny_models import KINDS
 from tests.trainer.sampling import converse, engine_of, rows_of
-from videoevolve.trainer.learner import opening
+from videoevolve.trainer.learner import shared_prefix
 from videoevolve.trainer.learner.learner import Learner
-from videoevolve.trainer.learner.opening import BLOCK, as_square, in_blocks
 from videoevolve.trainer.learner.rows import micro_batches
+from videoevolve.trainer.learner.shared_prefix import BLOCK, as_square, in_blocks
 from videoevolve.trainer.learner.spec import LearnerSpec
 
 
@@ -36,12 +36,12 @@ def backward(student, batches):
         ("qwen3_vl", {"dtype": "bfloat16", "lora_rank": 4}),
     ],
 )
-async def test_a_group_that_shares_its_opening_gives_the_gradients_of_its_rows_alone(models, kind, spec):
+async def test_a_group_that_shares_its_prefix_gives_the_gradients_of_its_rows_alone(models, kind, spec):
     await compare(models, kind, spec)
 
 
 async def test_it_does_so_with_the_attention_that_a_gpu_takes(models, monkeypatch):
-    monkeypatch.setattr(opening, "in_blocks", as_square)
+    monkeypatch.setattr(shared_prefix, "in_blocks", as_square)
     await compare(models, "qwen3_vl", {"lora_rank": 4})
 
 
@@ -52,7 +52,7 @@ async def compare(models, kind, spec):
     await engine.close()
     student = Learner(LearnerSpec(str(models(kind)), device="cpu", **spec))
     student.step([[row] for row in rows], 1e-3)  # so that the ratio and the KL term are in play
-    [batches] = micro_batches(rows, tokens=8 * rows[0].opening)
+    [batches] = micro_batches(rows, tokens=8 * rows[0].prefix_length)
     assert all(row.shared for batch in batches for row in batch)
     batches = [[row for batch in batches for row in batch if not row.images], *(b for b in batches if b[0].images)]
 

@@ -10,16 +10,18 @@ from typing import Any, Literal
 
 from videoevolve.core.errors import InputError
 from videoevolve.trainer.config import TrainConfig
-from videoevolve.trainer.learner.rows import Row, micro_batches
+from videoevolve.trainer.learner.rows import TrainingRow, micro_batches
 from videoevolve.trainer.learner.spec import LearnerSpec
 
 
-class Crew:
+class WorkerGroup:
+    """Sends each call to every worker. A worker is a function that calls a method of its learner by name."""
+
     def __init__(self, workers: Sequence[Callable[..., Awaitable[Any]]], micro_batch_tokens: int) -> None:
         self._workers = workers
         self._tokens = micro_batch_tokens
 
-    async def step(self, rows: Sequence[Row], learning_rate: float) -> dict[str, float]:
+    async def step(self, rows: Sequence[TrainingRow], learning_rate: float) -> dict[str, float]:
         shares = zip(self._workers, micro_batches(rows, self._tokens, len(self._workers)), strict=True)
         total: Counter[str] = Counter()
         for metrics in await asyncio.gather(*(call("step", batches, learning_rate) for call, batches in shares)):
@@ -40,8 +42,10 @@ class Crew:
 
 
 @asynccontextmanager
-async def open_crew(config: TrainConfig, model: str, loss: Literal["policy", "imitation"]) -> AsyncIterator[Crew]:
-    """Its GPUs are free again on the way out, so the two policies take turns on them."""
+async def open_worker_group(
+    config: TrainConfig, model: str, loss: Literal["policy", "imitation"]
+) -> AsyncIterator[WorkerGroup]:
+    """Starts a learner's workers, and frees their GPUs on the way out, so that the two policies can take turns."""
     learning = config.learner
     spec = LearnerSpec(
         model=str(Path(model).absolute()) if Path(model).is_dir() else model,
@@ -57,7 +61,11 @@ async def open_crew(config: TrainConfig, model: str, loss: Literal["policy", "im
         if learning.workers > 1:
             raise InputError("learner.workers above 1 needs ray.enabled")
         learner = await asyncio.to_thread(Learner, spec)
-        yield Crew([lambda name, *rest: asyncio.to_thread(getattr(learner, name), *rest)], learning.micro_batch_tokens)
+
+        async def call_learner(name: str, *arguments: Any) -> Any:
+            return await asyncio.to_thread(getattr(learner, name), *arguments)
+
+        yield WorkerGroup([call_learner], learning.micro_batch_tokens)
         return
 
     from videoevolve.trainer.actors import learner_actors
@@ -68,4 +76,4 @@ async def open_crew(config: TrainConfig, model: str, loss: Literal["policy", "im
         stack.callback(meeting.unlink, missing_ok=True)
         workers = learner_actors(spec, learning.workers, stack)
         await asyncio.gather(*(call("start", spec, rank, len(workers), meeting) for rank, call in enumerate(workers)))
-        yield Crew(workers, learning.micro_batch_tokens)
+        yield WorkerGroup(workers, learning.micro_batch_tokens)

@@ -8,7 +8,7 @@ from safetensors.torch import load_file
 from tests.trainer.sampling import rows_of, sampled
 from videoevolve.trainer.cluster import ray_session
 from videoevolve.trainer.config import Learning
-from videoevolve.trainer.crew import open_crew
+from videoevolve.trainer.worker_group import open_worker_group
 from videoevolve.trainer.world.evolve import SIZES, world_config
 
 
@@ -31,13 +31,13 @@ async def test_two_workers_make_one_workers_update_though_only_one_has_pictures(
         folder = tmp_path / str(workers)
         config = world_config(SIZES["smoke"], 0, folder, folder, ray=workers > 1)
         learning = Learning(lora_rank=rank, workers=workers, device="cpu", micro_batch_tokens=1)
-        async with open_crew(config.model_copy(update={"learner": learning}), model, loss) as crew:
-            await crew.step(rows, 1e-3)
-            await crew.save(folder)
-            await crew.step([replace(row, advantage=-row.advantage) for row in rows], 1e-2)
-            await crew.restore(folder)
-            metrics[workers] = await crew.step(rows, 1e-3)
-            await crew.export(folder / "model", standalone=True)
+        async with open_worker_group(config.model_copy(update={"learner": learning}), model, loss) as worker_group:
+            await worker_group.step(rows, 1e-3)
+            await worker_group.save(folder)
+            await worker_group.step([replace(row, advantage=-row.advantage) for row in rows], 1e-2)
+            await worker_group.restore(folder)
+            metrics[workers] = await worker_group.step(rows, 1e-3)
+            await worker_group.export(folder / "model", standalone=True)
         del metrics[workers]["tokens"]  # the second worker's filler counts
         weights[workers] = load_file(folder / "model/model.safetensors")
 
