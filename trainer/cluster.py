@@ -45,7 +45,7 @@ def ray_session(address: str) -> Iterator[None]:
 
 
 def _local_token() -> dict[str, str]:
-    """The token that keeps the machine's other users out. Ray caches it, so a process has only one."""
+    """Turns on a token that keeps other users out. Ray caches it, so a process has only one."""
     os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
     return {"RAY_AUTH_MODE": "token"}
 

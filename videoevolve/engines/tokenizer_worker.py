@@ -51,15 +51,18 @@ def main(path: str, pad_token: str) -> None:
         calls = TokenizerCalls(path, pad_token)
     except Exception as error:  # the library raises nothing narrower
         load_error = f"it could not be read: {error}"
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
-        method, arguments = pickle.load(sys.stdin.buffer)
+    reply: tuple[Any, str | None]
+    while True:
+        try:
+            method, arguments = pickle.load(sys.stdin.buffer)
+        except EOFError:
+            os._exit(0)  # freeing a large vocabulary piece by piece would be slow
         try:
             reply = (getattr(calls, method)(*arguments), None)
         except Exception as error:
             reply = (None, load_error or str(error))
         pickle.dump(reply, sys.stdout.buffer)
         sys.stdout.buffer.flush()
-    os._exit(0)  # freeing a large vocabulary piece by piece would take half a second
 
 
 if __name__ == "__main__":
