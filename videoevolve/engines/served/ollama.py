@@ -80,10 +80,10 @@ class OllamaApi:
         return reply.as_completion()
 
     def _body(self, fields: Json) -> Json:
-        options = {name: fields[name] for name in ("temperature", "seed") if name in fields}
+        options: Json = {name: fields[name] for name in ("temperature", "seed") if name in fields}
         options |= {"num_ctx": self._server.context, "num_predict": fields["max_tokens"]}
         # Without `shift`, a reply that fills the context ends there instead of pushing the prompt's start out.
-        body = {"model": fields["model"], "stream": False, "truncate": False, "shift": False, "options": options}
+        body: Json = {"model": fields["model"], "stream": False, "truncate": False, "shift": False, "options": options}
         body |= {name: fields[name] for name in ("logprobs", "top_logprobs") if name in fields}
         if "response_format" in fields:
             body["format"] = fields["response_format"]["json_schema"]["schema"]
