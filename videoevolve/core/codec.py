@@ -23,6 +23,14 @@ def loads(data: bytes | str, kind: type[T]) -> T:
     return msgspec.json.decode(data, type=kind)
 
 
+def loads_if_whole(data: bytes | None, kind: type[T]) -> T | None:
+    """A stored value, or None where it is missing or damaged."""
+    try:
+        return None if data is None else loads(data, kind)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return None
+
+
 def content_id(*parts: object) -> str:
     """32 hex digits that change whenever any part does.
 

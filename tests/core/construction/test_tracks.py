@@ -126,6 +126,24 @@ async def test_notes_that_repeat_a_corrected_word_are_written_again_and_no_other
     assert not builder.perceived()
 
 
+async def test_another_speech_model_has_only_notes_with_a_misheard_number_written_again(builder):
+    builder.writer.card = replace(builder.writer.card, reads_cues=True)
+    builder.writer.events = [(2, 3, "A dose of 500 is advised"), (61, 62, "The patient should rest")]
+    builder.writer.speech = DOSE.cues
+    first = await builder.build()
+    builder.writer.speech = (CORRECTED.cues[0], Cue(31, 32, "Hm."), Cue(61, 64, "Then resting."))
+    await builder.build(first, speech="better")
+    assert [window.start for _, window, _ in builder.writer.called("write_macro")] == [0]
+
+
+async def test_a_name_that_becomes_the_speaker_has_no_notes_written_again(builder):
+    builder.writer.card = replace(builder.writer.card, reads_cues=True)
+    builder.writer.events = [(2, 3, "Alice gives advice")]
+    first = await builder.build(subtitles=Transcript((Cue(1, 4, "Alice: Drink water."),), "subtitle"))
+    await builder.build(first, Transcript((Cue(1, 4, "Drink water.", "Alice"),), "subtitle"))
+    assert not builder.writer.called("write_macro")
+
+
 async def test_where_only_the_writer_gets_the_words_their_macro_is_written_again(builder):
     first = await builder.build(subtitles=DOSE, searchable_transcript=False)
     await builder.build(first, CORRECTED, searchable_transcript=False)

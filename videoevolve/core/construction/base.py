@@ -91,7 +91,7 @@ class _Build:
         card = await self._services.writer.describe()
         await self._find_words()
         cues = cues_by_macro(self._transcript().cues, len(self._spans))
-        self._notes = await asyncio.to_thread(self._saved.notes, cues, card.reads_cues)
+        self._notes = await asyncio.to_thread(self._saved.notes, cues, self._subtitles, card.reads_cues)
         for index in self._notes.keys() & self._screen_text.keys():
             self._join_tracks(index)
         groupings, _ = await both(self._write_all(card, cues), self._embed_all())

@@ -47,13 +47,22 @@ def corrected_quotes(text: str, before: Sequence[Cue], after: Sequence[Cue]) -> 
 
 def relies_on_lost_words(notes: Notes, before: Sequence[Cue], after: Sequence[Cue]) -> bool:
     """Whether the notes use a word or a number that the cues held `before` and no longer hold."""
-    lost = set(_words(_spoken(before))) - set(_words(_spoken(after)))
-    telling = {word for word in lost if len(word) >= CONTENT_WORD_CHARS or word.isdigit()}
+    return any(len(word) >= CONTENT_WORD_CHARS or word.isdigit() for word in _lost_words(notes, before, after))
+
+
+def relies_on_lost_numbers(notes: Notes, before: Sequence[Cue], after: Sequence[Cue]) -> bool:
+    return any(word.isdigit() for word in _lost_words(notes, before, after))
+
+
+def _lost_words(notes: Notes, before: Sequence[Cue], after: Sequence[Cue]) -> set[str]:
+    """The notes' words that only the cues `before` hold. A name that has become a cue's speaker is not lost."""
+    speakers = " ".join(cue.speaker for cue in after)
+    lost = set(_words(_spoken(before))) - set(_words(f"{_spoken(after)} {speakers}"))
     written = [notes.label, notes.summary, notes.narrative]
     written += [event.description for event in notes.events]
     written += [f"{entity.name} {entity.description}" for entity in notes.entities]
     written += [f"{change.entity} {change.before} {change.after}" for change in notes.state_changes]
-    return not telling.isdisjoint(_words(" ".join(written)))
+    return lost.intersection(_words(" ".join(written)))
 
 
 def _spoken(cues: Sequence[Cue]) -> str:

@@ -3,8 +3,13 @@
 from dataclasses import dataclass
 from typing import Self
 
-from videoevolve.core.codec import content_id, dumps, loads
-from videoevolve.core.construction.quotes import relies_on_lost_words, with_quotes_corrected, wording
+from videoevolve.core.codec import content_id, dumps, loads_if_whole
+from videoevolve.core.construction.quotes import (
+    relies_on_lost_numbers,
+    relies_on_lost_words,
+    with_quotes_corrected,
+    wording,
+)
 from videoevolve.core.media import Cue, Transcript
 from videoevolve.core.memory.hierarchy import cues_by_macro
 from videoevolve.core.memory.records import Base, Macro, Recipe, ScreenText, Track
@@ -49,18 +54,21 @@ class SavedTracks:
             return None
         return earlier.transcript if earlier.transcript.source in ("speech", "mixed") else None
 
-    def notes(self, cues: list[tuple[Cue, ...]], writer_reads_cues: bool) -> dict[int, Macro]:
+    def notes(
+        self, cues: list[tuple[Cue, ...]], subtitles: Transcript | None, writer_reads_cues: bool
+    ) -> dict[int, Macro]:
         """By index, the Macros of the notes track that hold for these cues."""
         found = {}
         if earlier := self._earlier_with("notes"):
             earlier_cues = cues_by_macro(earlier.transcript.cues, len(earlier.macros))
+            heard_again = _only_speech_model_differs(earlier, self.recipe, subtitles)
             for index, macro in enumerate(earlier.macros):
-                notes_only = split_tracks(macro)[0]
-                if kept := carried_over(notes_only, earlier_cues[index], cues[index], self.recipe, writer_reads_cues):
+                notes_only, before, after = split_tracks(macro)[0], earlier_cues[index], cues[index]
+                if kept := carried_over(notes_only, before, after, self.recipe, writer_reads_cues, heard_again):
                     found[index] = kept
         for index, its_cues in enumerate(cues):
-            if saved := self.parts["notes"].get(notes_part(index, its_cues)):
-                found[index] = loads(saved, Macro)
+            if saved := loads_if_whole(self.parts["notes"].get(notes_part(index, its_cues)), Macro):
+                found[index] = saved
         return found
 
     def screen_text(self, count: int) -> dict[int, ScreenText]:
@@ -71,8 +79,8 @@ class SavedTracks:
         if earlier := self._earlier_with("screen_text"):
             found = {index: split_tracks(macro)[1] for index, macro in enumerate(earlier.macros) if not macro.gaps}
         for index in range(count):
-            if saved := self.parts["screen_text"].get(_screen_part(index)):
-                found[index] = loads(saved, ScreenText)
+            if saved := loads_if_whole(self.parts["screen_text"].get(_screen_part(index)), ScreenText):
+                found[index] = saved
         return found
 
     async def save_notes(self, index: int, cues: tuple[Cue, ...], macro: Macro) -> None:
@@ -87,17 +95,35 @@ class SavedTracks:
         return self.earlier if same else None
 
 
+def _only_speech_model_differs(earlier: Base, recipe: Recipe, subtitles: Transcript | None) -> bool:
+    """Whether the same sound is heard by another recogniser, while the user has changed nothing about its words."""
+    old = earlier.recipe
+    same_request = (earlier.subtitles, old.language, old.terms) == (subtitles, recipe.language, recipe.terms)
+    return same_request and old.speech not in ("", recipe.speech)
+
+
 def carried_over(
-    macro: Macro, before: tuple[Cue, ...], after: tuple[Cue, ...], recipe: Recipe, writer_reads_cues: bool
+    macro: Macro,
+    before: tuple[Cue, ...],
+    after: tuple[Cue, ...],
+    recipe: Recipe,
+    writer_reads_cues: bool,
+    heard_again: bool = False,
 ) -> Macro | None:
-    """An earlier Macro, written when its cues were `before`. None where it has to be written again."""
+    """An earlier Macro, written when its cues were `before`. None where it has to be written again.
+
+    Two recognisers differ on some word in most Macros. So where the cues were only `heard_again`, notes that may
+    have been paid for stay, unless they state a number that is no longer heard.
+    """
     if macro.gaps:
         return None
     if wording(before) == wording(after):
         return macro
     if not recipe.searchable_transcript:  # the notes are then all that the memory keeps of the words
         return None
-    if writer_reads_cues and after and not before:
-        return None
     corrected = with_quotes_corrected(macro, before, after)
-    return None if writer_reads_cues and relies_on_lost_words(corrected.notes, before, after) else corrected
+    if not writer_reads_cues:
+        return corrected
+    if heard_again:
+        return None if relies_on_lost_numbers(corrected.notes, before, after) else corrected
+    return None if not before or relies_on_lost_words(corrected.notes, before, after) else corrected
