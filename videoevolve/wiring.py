@@ -219,14 +219,16 @@ def _named_server(settings: Settings, folder: DataFolder) -> "RemoteLibrary":
         if url.port == announced.port and is_loopback(announced.host):
             url = url.copy_with(host=announced.host)  # the name may also stand for an address that another user has
 
+    local = is_loopback(url.host) or (holder is not None and server_url(holder.url).origin == url.origin)
+
     def token() -> str:
         holder = folder.holder()
-        if holder is None or server_url(holder.url).origin != url.origin:
+        if not local or holder is None or server_url(holder.url).origin != url.origin:
             return given
         refuse_conflicts(settings, holder)
         return given or holder.token
 
-    return RemoteLibrary(str(url), token, settings.tls.authority)
+    return RemoteLibrary(str(url), token, settings.tls.authority, local=local)
 
 
 async def _take_or_find(settings: Settings, folder: DataFolder) -> "RemoteLibrary | None":
@@ -255,4 +257,4 @@ def _through(holder: Holder, settings: Settings, folder: DataFolder) -> "RemoteL
 
     refuse_conflicts(settings, holder)
     print(f"going through the videoevolve process at {holder.url}, with its settings", file=sys.stderr)
-    return HeldLibrary(holder.url, token, settings.tls.authority)
+    return HeldLibrary(holder.url, token, settings.tls.authority, local=True)

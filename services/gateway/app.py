@@ -96,8 +96,10 @@ async def serve(
     except OSError as error:
         raise InputError(f"cannot listen on {server.host}:{port}: {error.strerror}") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(server.host, server.host)
-    scheme = "https" if tls.certificate else "http"
+    # Tokens are sent to this URL. A name may also stand for an address that another user listens on, which only a
+    # certificate rules out.
+    scheme, host = ("https", server.host) if tls.certificate else ("http", listener.getsockname()[0])
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
 
     class Announced(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:

@@ -32,7 +32,7 @@ class CacheTables(Database):
             self.require(video_id)
             if size > limit:
                 return
-            earlier = self.read(tables.cache_ages, key, Age)
+            earlier = self.read_if_whole(tables.cache_ages, key, Age)
             total = self.add(change, CACHE_BYTES, size - (earlier.size if earlier else 0))
             if total > limit:
                 self._evict(change, total - int(limit * AFTER_EVICTION), sparing=(video_id, key))

@@ -3,11 +3,15 @@
 import math
 from dataclasses import replace
 
-from videoevolve.core.codec import dumps, loads
+from videoevolve.core.codec import dumps, loads_if_whole
 from videoevolve.core.errors import Conflict, VersionGone
-from videoevolve.core.videos import Progress, Published, Video
+from videoevolve.core.memory.delta import Delta
+from videoevolve.core.memory.records import Base
+from videoevolve.core.memory.versions import Memory, Version
+from videoevolve.core.videos import Progress, Published, Video, unreadable_video
+from videoevolve.library.ingest import pointer, subtitles_id
 from videoevolve.services.store.backends import Change
-from videoevolve.services.store.database import VIDEOS, Database, Lease, StoredLayer, Tables, blocking, entries
+from videoevolve.services.store.database import VERSIONS, VIDEOS, Database, Lease, Tables, blocking, entries
 from videoevolve.services.store.vectors import IDLE_SECONDS
 
 DUE = "due"
@@ -27,11 +31,14 @@ class CatalogTables(Database):
     @blocking
     def add_video(self, video: Video) -> Video:
         def plan(change: Change) -> Video:
-            if stored := self.read(entries(video.namespace), video.id, Video):
+            table = entries(video.namespace)
+            if stored := self.read_if_whole(table, video.id, Video):
                 return stored
-            change.rows[entries(video.namespace), video.id] = dumps(video)
-            change.rows[VIDEOS, video.id] = dumps([*self.namespaces(video.id), video.namespace])
-            return video
+            added = self._with_surviving_memory(video) if self.records.has(table, video.id) else video
+            others = [name for name in self.namespaces(video.id) if name != video.namespace]
+            change.rows[table, video.id] = dumps(added)
+            change.rows[VIDEOS, video.id] = dumps([*others, video.namespace])
+            return added
 
         return self.records.transact(plan)
 
@@ -41,7 +48,8 @@ class CatalogTables(Database):
 
     @blocking
     def list_videos(self, namespace: str, after: str, limit: int) -> tuple[Video, ...]:
-        return tuple(loads(data, Video) for data in self.records.rows(entries(namespace), after, limit).values())
+        rows = self.records.rows(entries(namespace), after, limit)
+        return tuple(loads_if_whole(data, Video) or unreadable_video(namespace, key) for key, data in rows.items())
 
     @blocking
     def video_ids(self) -> tuple[str, ...]:
@@ -84,13 +92,29 @@ class CatalogTables(Database):
     @blocking
     def stored_bytes(self, video_id: str) -> int:
         tables = Tables(video_id)
-        layers = self.read_all(tables.layers, StoredLayer).values()
+        layers = self.layers(video_id)
         parts = [tables.parts(layer.name) for layer in layers if not layer.embedder]
         return sum(map(self.records.size, tables.fixed() + parts)) + sum(layer.vector_bytes for layer in layers)
 
+    def _with_surviving_memory(self, video: Video) -> Video:
+        """The entry that replaces a damaged one. It serves the newest whole memory, with any corrections in it."""
+        tables, leases = Tables(video.id), self.read_all(Tables(video.id).leases, Lease)
+        if self.namespaces(video.id) != [video.namespace]:  # a version may then be an evaluation's
+            return video
+        for version_id in sorted(leases, key=lambda name: leases[name].stored, reverse=True):
+            version = self.read_if_whole(VERSIONS, version_id, Version)
+            if version is None or version.draft:
+                continue
+            base = self.read_if_whole(tables.bases, version.base_id, Base)
+            delta = self.read_if_whole(tables.deltas, version.delta_id, Delta) if version.delta_id else None
+            if base:
+                published = pointer(version, Memory(base, delta), subtitles_id(base.subtitles))
+                return replace(video, published=published, progress=Progress("ready", fraction=1.0))
+        return video
+
     def _schedule_collection(self, change: Change, video: Video) -> None:
         """Note when the versions that this entry named, and the vectors that only they use, will have expired."""
-        leases = [self.read(Tables(video.id).leases, version_id, Lease) for version_id in pinned(video)]
+        leases = [self.read_if_whole(Tables(video.id).leases, version_id, Lease) for version_id in pinned(video)]
         if leases:
             due = self.clock() + max(IDLE_SECONDS, *(lease.ttl if lease else 0.0 for lease in leases))
             change.rows[DUE, due_key(due, video.id)] = dumps(video.id)
@@ -102,7 +126,7 @@ class CatalogTables(Database):
             if not self.records.has(leases, version_id):
                 raise VersionGone(f"{old.name} has no memory version {version_id}")
         for version_id in pinned(old) - pinned(new):
-            if lease := self.read(leases, version_id, Lease):
-                renewed = Lease(lease.ttl, max(lease.expires, self.clock() + lease.ttl))
+            if lease := self.read_if_whole(leases, version_id, Lease):
+                renewed = replace(lease, expires=max(lease.expires, self.clock() + lease.ttl))
                 change.rows[leases, version_id] = dumps(renewed)
         change.rows[entries(new.namespace), new.id] = dumps(new)

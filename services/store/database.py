@@ -9,13 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-import msgspec
-
-from videoevolve.core.codec import FORMAT_VERSION, dumps, loads
+from videoevolve.core.codec import FORMAT_VERSION, dumps, loads_if_whole
 from videoevolve.core.errors import Damaged, DiskFull, NotFound, Unavailable, UnknownFormat, underlying
-from videoevolve.core.videos import Video
+from videoevolve.core.videos import LIBRARY, Video
 from videoevolve.services.store.backends import Change, Points, Records
 from videoevolve.services.store.sqlite import SqliteRecords
 from videoevolve.settings import StoreSettings
@@ -43,6 +41,8 @@ UNMIGRATED = "unmigrated"
 class Lease:
     ttl: float
     expires: float
+    stored: float = 0.0
+    """When the version was last put in the store."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +64,11 @@ class StoredLayer:
     @property
     def key(self) -> str:
         return f"{self.name}:{self.embedder}"
+
+    @classmethod
+    def of_key(cls, key: str) -> Self:
+        name, _, embedder = key.partition(":")
+        return cls(name, embedder)
 
 
 class Tables:
@@ -146,16 +151,29 @@ class Database:
 
     def read(self, table: str, key: str, kind: type[T]) -> T | None:
         data = self.records.get(table, key)
-        try:
-            return None if data is None else loads(data, kind)
-        except msgspec.DecodeError:
-            raise Damaged(f"the record {key} in {table} is damaged; remove its video and add it again") from None
+        value = loads_if_whole(data, kind)
+        if value is None and data is not None:
+            raise Damaged(f"the record {key} in {table} is damaged; add its video again, or remove it")
+        return value
+
+    def read_if_whole(self, table: str, key: str, kind: type[T]) -> T | None:
+        """For bookkeeping, where a damaged row counts as missing and is written anew."""
+        return loads_if_whole(self.records.get(table, key), kind)
 
     def read_all(self, table: str, kind: type[T]) -> dict[str, T]:
-        return {key: loads(data, kind) for key, data in self.records.rows(table).items()}
+        """Damaged rows are left out, so that one of them never stops the work on a whole library."""
+        values = {key: loads_if_whole(data, kind) for key, data in self.records.rows(table).items()}
+        return {key: value for key, value in values.items() if value is not None}
+
+    def layers(self, video_id: str) -> list[StoredLayer]:
+        """A damaged row's key still tells which layer it is, so its parts or vectors can be deleted."""
+        rows = self.records.rows(Tables(video_id).layers)
+        return [loads_if_whole(data, StoredLayer) or StoredLayer.of_key(key) for key, data in rows.items()]
 
     def namespaces(self, video_id: str) -> list[str]:
-        return self.read(VIDEOS, video_id, list[str]) or []
+        """A video whose list of them is damaged counts as the library's, where it can be seen and removed."""
+        data = self.records.get(VIDEOS, video_id)
+        return [] if data is None else loads_if_whole(data, list[str]) or [LIBRARY]
 
     def entry(self, namespace: str, video_id: str) -> Video:
         video = self.read(entries(namespace), video_id, Video)

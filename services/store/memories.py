@@ -2,7 +2,7 @@
 
 from typing import NoReturn
 
-from videoevolve.core.codec import dumps
+from videoevolve.core.codec import dumps, loads_if_whole
 from videoevolve.core.errors import VersionGone
 from videoevolve.core.memory.delta import Delta
 from videoevolve.core.memory.records import Base
@@ -18,20 +18,22 @@ class MemoryTables(Database):
     @blocking
     def put_version(self, version: Version, base: Base | None, delta: Delta | None, ttl: float) -> None:
         tables, ttl = Tables(version.video_id), min(ttl, LONGEST_TTL)
-        contents = {(tables.bases, version.base_id): dumps(base) if base else None}
+        contents: list[tuple[str, str, type[Base | Delta], bytes | None]] = [
+            (tables.bases, version.base_id, Base, dumps(base) if base else None)
+        ]
         if version.delta_id:
-            contents[tables.deltas, version.delta_id] = dumps(delta) if delta else None
+            contents.append((tables.deltas, version.delta_id, Delta, dumps(delta) if delta else None))
 
         def plan(change: Change) -> None:
             self.require(version.video_id)
-            for (table, key), data in contents.items():
-                if self.records.has(table, key):
-                    continue
+            for table, key, kind, data in contents:
                 if data is None:
-                    raise VersionGone(f"the memory version {version.id} is built on {key}, which is gone")
-                change.rows[table, key] = data
-            earlier = self.read(tables.leases, version.id, Lease) or Lease(0.0, 0.0)
-            lease = Lease(max(ttl, earlier.ttl), max(self.clock() + ttl, earlier.expires))
+                    if not self.records.has(table, key):
+                        raise VersionGone(f"the memory version {version.id} is built on {key}, which is gone")
+                elif (stored := self.records.get(table, key)) != data and loads_if_whole(stored, kind) is None:
+                    change.rows[table, key] = data
+            earlier = self.read_if_whole(tables.leases, version.id, Lease) or Lease(0.0, 0.0)
+            lease = Lease(max(ttl, earlier.ttl), max(self.clock() + ttl, earlier.expires), self.clock())
             change.rows[tables.leases, version.id] = dumps(lease)
             change.rows[VERSIONS, version.id] = dumps(version)
 

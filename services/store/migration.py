@@ -6,14 +6,11 @@ several processes can work through the same one.
 """
 
 import logging
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-import msgspec
-
-from videoevolve.core.codec import FORMAT_VERSION, content_id, dumps, loads
+from videoevolve.core.codec import FORMAT_VERSION, content_id, dumps, loads_if_whole
 from videoevolve.core.construction.saved_tracks import notes_part
 from videoevolve.core.memory.format_1 import format_1_id, upgraded_base, upgraded_macro
 from videoevolve.core.memory.hierarchy import cues_by_macro
@@ -123,15 +120,12 @@ def _track_parts(base: Base, parts: dict[str, bytes]) -> list[tuple[Track, str, 
     found += [("speech", name, data) for name, data in parts.items() if name.startswith("speech")]
     for index, cues in enumerate(cues_by_macro(base.transcript.cues, len(base.macros))):
         old_cues = [{"start": cue.start, "end": cue.end, "text": cue.text} for cue in cues]
-        with suppress(KeyError, msgspec.DecodeError):
-            macro = upgraded_macro(loads(parts[f"macro-{index}-{format_1_id(old_cues)}"], Macro), base.recipe)
+        if saved := loads_if_whole(parts.get(f"macro-{index}-{format_1_id(old_cues)}"), Macro):
+            macro = upgraded_macro(saved, base.recipe)
             found.append(("notes", notes_part(index, cues), dumps(split_tracks(macro)[0])))
     return found
 
 
 def _read(records: Records, table: str, key: str, kind: type[T]) -> T | None:
     """None also for a damaged row, which is left as it is, so that it does not keep the others from opening."""
-    data = records.get(table, key)
-    with suppress(msgspec.DecodeError, UnicodeDecodeError):
-        return None if data is None else loads(data, kind)
-    return None
+    return loads_if_whole(records.get(table, key), kind)

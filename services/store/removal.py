@@ -8,8 +8,8 @@ import logging
 from collections.abc import Iterable
 from functools import partial
 
-from videoevolve.core.codec import dumps, loads
-from videoevolve.core.errors import BrokenIndex, DiskFull
+from videoevolve.core.codec import dumps
+from videoevolve.core.errors import BrokenIndex, Damaged, DiskFull
 from videoevolve.core.memory.versions import Version
 from videoevolve.core.ports.store import Shelf
 from videoevolve.core.videos import Video
@@ -55,8 +55,8 @@ class Removal(VectorTables):
     @blocking
     def collect_due(self, limit: int) -> tuple[str, ...]:
         now = due_key(self.clock(), "")
-        due = {key: loads(data, str) for key, data in self.records.rows(DUE, "", limit).items() if key < now}
-        video_ids = tuple(dict.fromkeys(due.values()))
+        due = [key for key in self.records.rows(DUE, "", limit) if key < now]
+        video_ids = tuple(dict.fromkeys(key.partition(":")[2] for key in due))
         if due:
             self._expire_each(video_ids)
             self.records.transact(lambda change: change.rows.update({(DUE, key): None for key in due}))
@@ -71,13 +71,13 @@ class Removal(VectorTables):
         versions = [self.read(VERSIONS, version_id, Version) for version_id in self.records.rows(tables.leases)]
         stored = tuple(filter(None, versions))
         needed = {name for name, _ in _needed_layers(stored)}
-        if any(layer.name not in needed for layer in self.read_all(tables.layers, StoredLayer).values()):
+        if any(layer.name not in needed for layer in self.layers(video_id)):
             return ()
         return stored
 
     @blocking
     def collect_versions(self, video_id: str) -> None:
-        self.records.transact(partial(self._expire, video_id, True))
+        self._expire_if_readable(video_id, building=True)
 
     def _collect(self) -> None:
         self._expire_each(self.records.rows(VIDEOS))
@@ -86,7 +86,14 @@ class Removal(VectorTables):
     def _expire_each(self, video_ids: Iterable[str]) -> None:
         working = self._with_jobs()
         for video_id in video_ids:
-            self.records.transact(partial(self._expire, video_id, video_id in working))
+            self._expire_if_readable(video_id, building=video_id in working)
+
+    def _expire_if_readable(self, video_id: str, *, building: bool) -> None:
+        """A damaged record may be the one that names a memory, so its video keeps everything."""
+        try:
+            self.records.transact(partial(self._expire, video_id, building))
+        except Damaged as error:
+            log.warning("nothing of video %s is collected: %s", video_id, error)
 
     def _with_jobs(self) -> set[str]:
         return {ticket.video_id for ticket in self.read_all(JOBS, Ticket).values()}
@@ -120,7 +127,7 @@ class Removal(VectorTables):
             tables = Tables(video_id)
             change.rows[VIDEOS, video_id] = None
             change.rows.update({(VERSIONS, version_id): None for version_id in self.records.rows(tables.leases)})
-            for layer in self.read_all(tables.layers, StoredLayer).values():
+            for layer in self.layers(video_id):
                 _drop_layer(change, video_id, layer)
             change.dropped_tables += tables.fixed()
             change.rows.update({(DUE, key): None for key in self.records.rows(DUE) if key.endswith(f":{video_id}")})
@@ -133,13 +140,16 @@ class Removal(VectorTables):
         named = {version_id for video in videos for version_id in pinned(video)}
         kept: list[Version] = []
         expired: list[Version] = []
-        for version_id, lease in self.read_all(tables.leases, Lease).items():
-            if version := self.read(VERSIONS, version_id, Version):
-                (kept if version_id in named or lease.expires > now else expired).append(version)
+        live = named | {name for name, lease in self.read_all(tables.leases, Lease).items() if lease.expires > now}
+        for version_id in self.records.rows(tables.leases):
+            if version_id not in live:
+                change.rows[VERSIONS, version_id] = change.rows[tables.leases, version_id] = None
+                expired += filter(None, [self.read_if_whole(VERSIONS, version_id, Version)])
+            elif version := self.read(VERSIONS, version_id, Version):
+                kept.append(version)
 
         contents = {name for version in kept for name in (version.base_id, version.delta_id)}
         for version in expired:
-            change.rows[VERSIONS, version.id] = change.rows[tables.leases, version.id] = None
             for table, name in ((tables.bases, version.base_id), (tables.deltas, version.delta_id)):
                 if name and name not in contents:
                     change.rows[table, name] = None
@@ -148,7 +158,7 @@ class Removal(VectorTables):
         if building or any(video.progress.status != "ready" for video in videos):
             return
         needed = _needed_layers(kept)
-        layers = self.read_all(tables.layers, StoredLayer).values()
+        layers = self.layers(video_id)
         in_use = {layer.name for layer in layers if now - layer.used < IDLE_SECONDS}
         for layer in layers:
             if (layer.name, layer.embedder) not in needed and layer.name not in in_use:

@@ -6,7 +6,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -29,6 +29,13 @@ OPENING_BYTES = 2**17
 MIN_RESERVE_BYTES, MAX_RESERVE_BYTES = 2**19, 2**25
 
 
+def _size_of(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except FileNotFoundError:
+        return 0
+
+
 class Reserve:
     """A file that holds disk space back. Opening the database and deleting from it both need room on a full disk."""
 
@@ -40,20 +47,17 @@ class Reserve:
         """Grow to the database's size, which is the most that a deletion writes, where the disk has room to spare."""
         with suppress(OSError):
             wanted = min(MAX_RESERVE_BYTES, MIN_RESERVE_BYTES + self._database.stat().st_size)
-            lacking = wanted - self._size()
+            lacking = wanted - _size_of(self._path)
             if lacking >= OPENING_BYTES and shutil.disk_usage(self._path.parent).free > 4 * wanted:
                 with self._path.open("ab") as file:
                     file.write(os.urandom(lacking))  # a file system that compresses would store no zeros
 
     def release(self, amount: int = MAX_RESERVE_BYTES) -> bool:
         """Whether there was any space to give back."""
-        size = self._size()
+        size = _size_of(self._path)
         if size:
             os.truncate(self._path, max(0, size - amount))
         return size > 0
-
-    def _size(self) -> int:
-        return self._path.stat().st_size if self._path.exists() else 0
 
 
 class SqliteRecords:
@@ -69,21 +73,22 @@ class SqliteRecords:
             self._open()
         except DiskFull:
             self._reserve.release(OPENING_BYTES)
-            self._open()
+            with suppress(DiskFull):  # format 1 had no reserve; until there is room, it can only be read
+                self._open()
 
     def get(self, table: str, key: str) -> bytes | None:
-        found = self._run("SELECT value FROM records WHERE tab = ? AND key = ?", table, key)
+        found = self._read("SELECT value FROM records WHERE tab = ? AND key = ?", table, key)
         return found[0][0] if found else None
 
     def has(self, table: str, key: str) -> bool:
-        return bool(self._run("SELECT 1 FROM records WHERE tab = ? AND key = ?", table, key))
+        return bool(self._read("SELECT 1 FROM records WHERE tab = ? AND key = ?", table, key))
 
     def rows(self, table: str, after: str = "", limit: int | None = None) -> dict[str, bytes]:
         query = "SELECT key, value FROM records WHERE tab = ? AND key > ? ORDER BY key LIMIT ?"
-        return dict(self._run(query, table, after, -1 if limit is None else limit))
+        return dict(self._read(query, table, after, -1 if limit is None else limit))
 
     def size(self, table: str) -> int:
-        return int(self._run("SELECT total(length(value)) FROM records WHERE tab = ?", table)[0][0])
+        return int(self._read("SELECT total(length(value)) FROM records WHERE tab = ?", table)[0][0])
 
     def transact(self, plan: Callable[[Change], T]) -> T:
         change = Change()
@@ -145,6 +150,17 @@ class SqliteRecords:
             if not database.execute("SELECT 1 FROM sqlite_master WHERE name = 'queue'").fetchall():
                 database.executescript(SCHEMA)
 
+    def _read(self, query: str, *values: object) -> list[Any]:
+        """Without room for the log's index, the file is read by itself. It is complete while its log is empty."""
+        try:
+            return self._run(query, *values)
+        except DiskFull:
+            log = self._path.with_name(f"{self._path.name}-wal")
+            if not _size_of(self._path) or _size_of(log):
+                raise
+        with closing(sqlite3.connect(f"{self._path.absolute().as_uri()}?immutable=1", uri=True)) as database:
+            return database.execute(query, values).fetchall()
+
     def _run(self, query: str, *values: object) -> list[Any]:
         with self._connection() as database:
             return database.execute(query, values).fetchall()
@@ -154,8 +170,12 @@ class SqliteRecords:
         try:
             if not hasattr(self._local, "database"):
                 database = sqlite3.connect(self._path, timeout=30, isolation_level=None, check_same_thread=False)
+                try:
+                    database.executescript(SETTINGS)
+                except sqlite3.Error:
+                    database.close()
+                    raise
                 self._connections.append(database)
-                database.executescript(SETTINGS)
                 self._local.database = database
             yield self._local.database
         except sqlite3.OperationalError as error:

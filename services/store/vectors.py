@@ -10,7 +10,7 @@ from itertools import groupby
 
 import numpy as np
 
-from videoevolve.core.codec import content_id, dumps
+from videoevolve.core.codec import content_id, dumps, loads_if_whole
 from videoevolve.core.errors import BrokenIndex, DiskFull, NotFound
 from videoevolve.core.media import Vectors
 from videoevolve.core.ports.store import Neighbours, Shelf
@@ -98,7 +98,9 @@ class VectorTables(Database):
                 raise NotFound(f"there is no video {shelf.video_id}")
 
     def _layer(self, shelf: Shelf) -> StoredLayer | None:
-        return self.read(Tables(shelf.video_id).layers, StoredLayer(shelf.layer, shelf.embedder).key, StoredLayer)
+        key = StoredLayer(shelf.layer, shelf.embedder).key
+        data = self.records.get(Tables(shelf.video_id).layers, key)
+        return None if data is None else loads_if_whole(data, StoredLayer) or StoredLayer.of_key(key)
 
     def _use(self, change: Change, shelf: Shelf, added_bytes: int) -> None:
         self.require(shelf.video_id)

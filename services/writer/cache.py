@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
-from videoevolve.core.codec import content_id, dumps, loads
+from videoevolve.core.codec import content_id, dumps, loads_if_whole
 from videoevolve.core.errors import NotFound
 from videoevolve.core.ports import Store
 
@@ -23,8 +23,8 @@ class Cache:
         key = content_id(inputs)
         async with self._locks.setdefault((video_id, key), asyncio.Lock()):
             with suppress(NotFound):
-                if (saved := await self._store.cache_get(video_id, key)) is not None:
-                    return loads(saved, kind)
+                if (saved := loads_if_whole(await self._store.cache_get(video_id, key), kind)) is not None:
+                    return saved
             value = await compute()
             with suppress(NotFound):  # `transcript` works on files that were never added
                 await self._store.cache_put(video_id, key, dumps(value))

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.scripted.gateway import colour_film
+from tests.scripted.gateway import colour_film, subtitle_file
 
 DAMAGE = [
     ("keyframes.db", 0.5),
@@ -72,10 +72,65 @@ def test_doctor_finds_a_cut_vector_file_and_reindex_mends_it(machine, damaged):
     assert machine.here("search", "lantern", "--json")["hits"] == hits
 
 
-def test_a_damaged_memory_is_named_and_can_be_removed(machine, damaged):
-    video = machine.here("list", "--json")["videos"][0]
+@pytest.fixture
+def subtitled(machine, film, tmp_path):
+    """The id of a video whose subtitles were given from a file that is gone. A sound video is beside it."""
+    words = subtitle_file(tmp_path / "words.srt", "The harbour opens at nine.")
+    (video,) = machine.here("add", film, "--subtitles", words, "--json")["videos"]
+    machine.here("add", colour_film(tmp_path / "sound.mp4", ("red",), 4))
+    words.unlink()
+    machine.server.requests.clear()
+    return video["id"]
+
+
+def records(machine, query, *values):
     with closing(sqlite3.connect(machine.home / "store/records.sqlite")) as database, database:
-        database.execute("UPDATE records SET value = substr(value, 1, 99) WHERE tab = ?", (f"bases:{video['id']}",))
-    assert faults(machine) == ["colours.mp4"]
-    machine.here("remove", "colours")
+        return database.execute(query, values).fetchall()
+
+
+def garble(machine, video_id, tables):
+    """Overwrite a video's rows in the tables that match a pattern."""
+    query = "UPDATE records SET value = ? WHERE tab LIKE ? AND instr(tab || key || CAST(value AS TEXT), ?) RETURNING 1"
+    assert records(machine, query, b'{"id": "\xff', tables, video_id)
+
+
+@pytest.mark.parametrize(
+    ("tables", "remedy"),
+    [("bases:%", "rebuild"), ("bases:%", "add"), ("versions", "rebuild"), ("entries:%", "add")],
+)
+def test_a_damaged_record_is_named_and_mended_with_its_subtitles(machine, film, subtitled, tables, remedy):
+    garble(machine, subtitled, tables)
+    assert len(machine.here("list", "--json")["videos"]) == 2
+    assert faults(machine) == [subtitled if tables == "entries:%" else "colours.mp4"]
+    found = machine.here("search", "lantern", "--json")
+    assert found["hits"] and subtitled not in {hit["video_id"] for hit in found["hits"]}
+    (unseen,) = found["incomplete"]
+    assert unseen["video_id"] == subtitled and "damaged" in unseen["gaps"][0]["reason"]
+    machine.here(remedy, film)
+    assert machine.macros_written() == 0
     assert machine.here("doctor", "--json")["ok"]
+    assert "The harbour opens at nine." in machine.here("transcript", "colours")
+
+
+def test_a_damaged_memory_is_mended_by_importing_its_export(machine, subtitled, tmp_path):
+    machine.here("export", "colours", tmp_path / "memory.zip")
+    garble(machine, subtitled, "bases:%")
+    machine.here("import", tmp_path / "memory.zip", "--replace")
+    assert machine.here("doctor", "--json")["ok"]
+
+
+def test_subtitles_that_are_lost_with_their_memory_are_asked_for(machine, film, subtitled, tmp_path):
+    for tables in ("bases:%", "parts:%", "cache%", "layers:%", "leases:%"):
+        garble(machine, subtitled, tables)
+    assert "--subtitles" in machine.here("rebuild", "colours", code=1)
+    machine.here("add", film, "--subtitles", subtitle_file(tmp_path / "again.srt", "The harbour opens at ten."))
+    assert machine.here("doctor", "--json")["ok"]
+
+
+def test_a_video_with_every_record_damaged_stops_no_other_and_can_be_removed(machine, film, subtitled):
+    garble(machine, subtitled, "%")
+    assert ["damaged" in line for line in machine.here("list").splitlines()[1:]] == [True, False]
+    assert machine.here("search", "lantern", "--json")["hits"]
+    machine.here("remove", subtitled[:12])
+    assert machine.here("doctor", "--json")["ok"]
+    assert records(machine, "SELECT tab FROM records WHERE instr(tab || key, ?)", subtitled) == []

@@ -8,12 +8,15 @@ import subprocess
 import tarfile
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
 from tests.scripted.gateway import colour_film
 from tests.scripted.stack import Caller, until
 from tests.scripted.videos import make_video
+from videoevolve.library.folder import DataFolder
+from videoevolve.settings import load_settings
 
 FORMAT_1 = Path(__file__).parent.parent / "library/format_1/folder.tar.xz"
 
@@ -61,6 +64,21 @@ def test_a_folder_with_only_its_settings_is_taken(machine):
     machine.home.mkdir()
     (machine.home / "config.toml").write_text("")
     assert machine.here("list", "--json")["videos"] == []
+
+
+@pytest.mark.skipif(os.name != "posix" or os.geteuid() != 0, reason="only root can act as another user")
+def test_a_volume_that_belongs_to_another_user_is_taken_again():
+    with TemporaryDirectory() as volume:
+        os.chmod(volume, 0o777)
+        folder = DataFolder(load_settings(home=volume))
+        os.seteuid(65534)
+        try:
+            folder.prepare()
+            token = folder.token()
+            folder.prepare()
+            assert folder.token() == token
+        finally:
+            os.seteuid(0)
 
 
 def test_a_users_files_in_a_library_outlive_remove(machine, film):

@@ -2,7 +2,7 @@
 
 import json
 import re
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 from urllib.parse import urlsplit
@@ -57,8 +57,9 @@ def test_a_key_of_the_users_is_neither_shown_nor_stored(machine):
         assert machine.here("list", "--json")["videos"] == []
 
 
-def authorizations_sent(machine, port):
-    """What a command shows to some other program that listens on this port."""
+@contextmanager
+def other_program(port=0):
+    """Yields the URL of some other program that listens on this port, and the authorizations that it is shown."""
     shown = []
 
     class Handler(BaseHTTPRequestHandler):
@@ -68,9 +69,28 @@ def authorizations_sent(machine, port):
 
     with HTTPServer(("127.0.0.1", port), Handler) as other:
         Thread(target=other.serve_forever, daemon=True).start()
-        machine.here("--url", f"http://127.0.0.1:{other.server_port}", "list", code=1)
-        other.shutdown()
+        try:
+            yield f"http://127.0.0.1:{other.server_port}", shown
+        finally:
+            other.shutdown()
+
+
+def authorizations_sent(machine, port):
+    with other_program(port) as (url, shown):
+        machine.here("--url", url, "list", code=1)
     return shown
+
+
+def test_the_token_goes_to_the_address_that_is_listened_on_and_through_no_proxy(machine):
+    settings = {"VIDEOEVOLVE_SERVER__HOST": "localhost", "VIDEOEVOLVE_SERVER__ALLOWED_HOSTS": "127.1"}
+    with machine.serving(**settings) as (_, printed), other_program() as (proxy, shown):
+        assert urlsplit(printed["sign_in"]).hostname == "127.0.0.1"
+        # 127.1 stands in for this machine's address on a network: it leads here, and is not known as loopback.
+        notice = machine.home / "server.json"
+        notice.write_text(notice.read_text().replace("127.0.0.1", "127.1"))
+        for flags in ((), ("--url", printed["url"].replace("127.0.0.1", "127.1"))):
+            machine.here(*flags, "list", http_proxy=proxy, no_proxy="")
+    assert shown == []
 
 
 def test_the_token_goes_to_no_other_server_even_on_the_port_of_a_dead_one(machine):

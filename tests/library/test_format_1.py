@@ -3,6 +3,7 @@
 import io
 import json
 import random
+import re
 import shutil
 import signal
 import sqlite3
@@ -203,6 +204,10 @@ async def test_adding_it_again_builds_nothing_and_a_rebuild_keeps_its_subtitles_
         cues = memory.base.transcript.cues
         blocks = [f"00:00:{cue.start:06.3f} --> 00:00:{cue.end:06.3f}\n{cue.text}" for cue in cues]
         (tmp_path / "words.vtt").write_text("\n\n".join(["WEBVTT", *blocks]))
+        late = "01:00:00.000 --> 01:00:01.000\nToday's reader gives a notice of this cue."
+        (tmp_path / "beside.vtt").write_text("\n\n".join(["WEBVTT", *blocks, late]))
+        beside = await library.add(tmp_path / "subtitled.mp4", tmp_path / "beside.vtt", "", None, "beside")
+        assert beside.subtitles_problem is None
         for file, subtitles in (
             (ROOT / "examples" / "island.mp4", None),
             (tmp_path / "subtitled.mp4", tmp_path / "words.vtt"),
@@ -278,6 +283,31 @@ async def test_on_a_full_disk_it_opens_as_it_is_and_migrates_once_there_is_room(
         (disk / "filler").unlink()
         async with old.opened() as library:
             assert (await published_memory(library, SUBTITLED))[1].base.segments
+
+
+async def test_on_a_disk_without_a_free_byte_a_video_can_be_exported_and_removed(tmp_path):
+    with mounted(tmp_path / "disk", "-t", "tmpfs", "-o", "size=16m", "tmpfs") as disk, unpacked("folder", disk) as old:
+        fill(disk)
+        with Client(settings=load_settings(home=old.home)) as client:
+            client.export_memory(SUBTITLED, tmp_path / "saved.zip")
+            client.remove(SUBTITLED)
+        (disk / "filler").unlink()
+        async with old.opened() as library:
+            assert {video.id for video in (await library.videos("", 10)).videos} == {ISLAND, STOPPED, QUEUED}
+    async with OldLibrary(tmp_path / "home").opened() as library:
+        await library.import_(tmp_path / "saved.zip", False)
+        assert (await published_memory(library, SUBTITLED))[1].base.subtitles is not None
+
+
+async def test_another_speech_model_does_not_have_its_notes_written_again(tmp_path):
+    with unpacked("folder", tmp_path) as old:
+        async with old.opened() as library:
+            writer, (_, memory) = library.services.writer, await published_memory(library, ISLAND)
+            writer.card = replace(writer.card, speech="newer", reads_cues=True)
+            cues = memory.base.transcript.cues
+            writer.speech = [replace(cue, text=re.sub(r"[A-Za-z]{5,}", "other", cue.text)) for cue in cues]
+            await Ingest(library.services, library.settings).run(Job("rebuild", ISLAND, kind="rebuild"))
+            assert writer.called("transcribe") and not writer.called("write_macro")
 
 
 @pytest.mark.parametrize(("name", "has_subtitles"), [("island", False), ("subtitled", True)])

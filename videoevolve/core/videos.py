@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from videoevolve.core.errors import Damaged
 from videoevolve.core.media import Gap, Media, Transcript, TranscriptSource
 from videoevolve.core.memory.delta import Strategy
 
@@ -57,6 +58,13 @@ class Video:
     progress: Progress = Progress()
     published: Published | None = None
     draft_id: str | None = None
+
+
+def unreadable_video(namespace: str, video_id: str) -> Video:
+    """What a listing shows in place of a video whose own record is damaged. Only its id is known."""
+    error = f"its record is damaged; add its file again, or run `videoevolve remove {video_id[:12]}`"
+    media = Media(video_id, 0.0, 0, 0, False, "", 0)
+    return Video(video_id, namespace, video_id, media, 0.0, Progress("failed", error=error, error_code=Damaged.code))
 
 
 @dataclass(frozen=True, slots=True)

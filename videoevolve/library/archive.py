@@ -33,7 +33,7 @@ from videoevolve.core.videos import LIBRARY, Video
 from videoevolve.library.archive_file import MANIFEST, ArchiveReader, ArchiveWriter
 from videoevolve.library.catalog import Catalog, display_name
 from videoevolve.library.disk import replacing
-from videoevolve.library.ingest import VERSION_TTL, pointer, subtitles_id
+from videoevolve.library.ingest import VERSION_TTL, publish, subtitles_id
 
 MAX_MANIFEST_BYTES = 256 * 2**20
 MAX_PICTURE_BYTES = 32 * 2**20
@@ -68,6 +68,8 @@ async def export_memory(services: Services, video: Video, path: Path) -> None:
     if video.published is None:
         raise Conflict(f"{video.name} has no finished memory to export")
     memory = await load_memory(services.store, await services.store.get_version(video.published.version_id))
+    if not memory.base.segments:  # a full disk has put off its migration
+        memory = replace(memory, base=upgraded_base(memory.base, bool(video.published.subtitles_id)))
     manifest = Manifest(FORMAT_VERSION, video.name, video.media, memory)
     with replacing(path) as file, closing(ArchiveWriter(file)) as archive:
         await asyncio.to_thread(lambda: archive.add(MANIFEST, dumps(manifest), compress=True))
@@ -94,9 +96,7 @@ async def import_memory(services: Services, catalog: Catalog, path: Path, replac
             for batch in _batches(memory):
                 await services.frames.put_keyframes(media.id, await asyncio.to_thread(_frames, archive, batch))
             version = await index_memory(services, memory, ttl=VERSION_TTL)
-            replaces = video.published.version_id if video.published else None
-            published = pointer(version, memory, subtitles_id(memory.base.subtitles))
-            await store.publish(LIBRARY, media.id, published, replaces)
+            await publish(store, video, version, memory, subtitles_id(memory.base.subtitles))
     return media.id
 
 

@@ -9,21 +9,21 @@ from dataclasses import replace
 from typing import Literal
 
 from videoevolve.core.codec import content_id
-from videoevolve.core.errors import Conflict, DiskFull, NotFound, Unavailable, VideoEvolveError
+from videoevolve.core.errors import Conflict, Damaged, DiskFull, NotFound, Unavailable, VideoEvolveError
 from videoevolve.core.media import Media, Transcript
 from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.ports import Services
 from videoevolve.core.tracing import request_id
-from videoevolve.core.videos import LIBRARY, Job, Progress, Video
+from videoevolve.core.videos import LIBRARY, Job, Progress, Video, unreadable_video
 from videoevolve.library.builds import Builds
 from videoevolve.library.collection import require_records
 from videoevolve.library.folder import DataFolder
-from videoevolve.library.ingest import recipe_id, subtitles_id
+from videoevolve.library.ingest import is_readable, recipe_id, subtitles_id
 from videoevolve.library.locks import VideoLocks
 from videoevolve.library.repair import RepairingIngest
 from videoevolve.library.speech_options import NO_SPEECH_OPTIONS, SpeechOptions
 from videoevolve.library.status import UNDER_WAY, StatusReader, damage_of
-from videoevolve.library.subtitles import IGNORED, KeptSubtitles, SubtitleFile, parse_subtitle_file
+from videoevolve.library.subtitles import IGNORED, KeptSubtitles, SubtitleFile, parse_subtitle_file, say_the_same
 from videoevolve.library.views import VideoPage, VideoView, valid_text
 from videoevolve.settings import Settings
 
@@ -121,7 +121,11 @@ class Catalog:
             after = page[-1].id
 
     async def video(self, video_id: str) -> VideoView:
-        if views := await self._status.views((await self.stored(video_id),)):
+        try:
+            video = await self.stored(video_id)
+        except Damaged:
+            video = unreadable_video(LIBRARY, video_id)
+        if views := await self._status.views((video,)):
             return views[0]
         raise NotFound(f"there is no video {video_id}")
 
@@ -172,11 +176,16 @@ class Catalog:
         """The subtitles that the video gets from this file. Where it keeps those that it has, a sentence on why."""
         if file is None:
             return None, None
+        cues = await parse_subtitle_file(self._frames, file, video.media)
         if file.origin == "beside" and not await self._subtitles.follows_sidecar(video):
+            with suppress(Damaged):
+                if video.published and video.published.subtitles_id:
+                    stored = await self._ingest.published_subtitles(video.id, video.published)
+                    if say_the_same(stored, cues):
+                        return None, None
             ignored = video.published and video.published.subtitles_id == subtitles_id(IGNORED)
             reason = "subtitles are ignored for this video" if ignored else "the subtitles that were given stay"
             return None, f"{valid_text(file.name)} is not used: {reason}"
-        cues = await parse_subtitle_file(self._frames, file, video.media)
         if not cues.cues and video.published:  # a bad file does not undo a memory
             return None, cues.notices[0]
         return cues, None
@@ -198,6 +207,9 @@ class Catalog:
         if published is None:
             strategy = augment or self._settings.augment.strategy
             return Job("", video.id, LIBRARY, "build", subtitles, language, strategy, terms=terms)
+        if not pending and not await is_readable(self._store, published):
+            strategy = augment or published.strategy
+            return Job("", video.id, LIBRARY, "rebuild", subtitles, language, strategy, terms=terms)
         wanted = await self._subtitles.pending(video.id) if subtitles is None else subtitles
         # A build that is under way may publish other subtitles than those that are published now.
         new_subtitles = wanted is not None and (pending or subtitles_id(wanted) != published.subtitles_id)

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable
 
-from videoevolve.core.errors import VideoEvolveError
+from videoevolve.core.errors import Damaged, VideoEvolveError
 from videoevolve.core.memory.versions import load_memory
 from videoevolve.core.ports import Services
 from videoevolve.core.videos import Video
@@ -84,6 +84,8 @@ async def _video(services: Services, video: Video) -> str:
     if holding.damage:
         raise DoctorFault(f"{holding.damage}; {remedy}")
     if video.published is None:
+        if video.progress.error_code == Damaged.code:
+            raise DoctorFault(video.progress.error)
         if video.progress.error:
             raise DoctorFault(f"the build failed: {video.progress.error}")
         return "no memory yet"

@@ -220,4 +220,5 @@ def _close_to_others(home: Path, *, alone: bool) -> None:
         make_private_folder(home / "evaluations")  # it would otherwise be made later, as open as its parent
     for folder in ours:
         if folder.is_dir():
-            folder.chmod(folder.stat().st_mode & 0o700)
+            with suppress(PermissionError):  # a mounted volume may be root's; what we make in it is closed anyway
+                folder.chmod(folder.stat().st_mode & 0o700)

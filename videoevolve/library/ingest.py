@@ -6,14 +6,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, replace
 
-from videoevolve.core.codec import content_id
+from videoevolve.core.codec import content_id, dumps, loads_if_whole
 from videoevolve.core.errors import Conflict, Damaged, VersionGone, VideoEvolveError
 from videoevolve.core.media import Media, Transcript
 from videoevolve.core.memory.hierarchy import coverage, notices
 from videoevolve.core.memory.records import Base, Recipe
+from videoevolve.core.memory.tracks import track_key
 from videoevolve.core.memory.versions import Memory, Version, load_memory
 from videoevolve.core.metering import metered, tokens_so_far
-from videoevolve.core.ports import Services
+from videoevolve.core.ports import Services, Store
 from videoevolve.core.videos import LIBRARY, Job, Progress, Published, Video
 from videoevolve.library.views import valid_text
 from videoevolve.settings import Settings
@@ -51,6 +52,33 @@ def pointer(version: Version, memory: Memory, subtitles: str) -> Published:
         transcript_source=memory.base.transcript.source,
         notices=notices(memory.base),
     )
+
+
+async def publish(store: Store, video: Video, version: Version, memory: Memory, subtitles: str) -> None:
+    """Serve an indexed memory in place of the one that `video` names. Its records replace any that are damaged.
+
+    Subtitles that the user gave cannot be made again, so they are also saved outside the Base.
+    """
+    base = memory.base
+    await store.put_version(version, base, memory.delta, VERSION_TTL)
+    if base.subtitles is not None:
+        key = track_key(video.id, base.recipe, "speech")
+        await store.put_part(video.id, key, _subtitles_part(subtitles), dumps(base.subtitles))
+    replaces = video.published.version_id if video.published else None
+    await store.publish(video.namespace, video.id, pointer(version, memory, subtitles), replaces)
+
+
+async def is_readable(store: Store, published: Published) -> bool:
+    """Whether the records of a published memory are whole."""
+    try:
+        await load_memory(store, await store.get_version(published.version_id))
+    except Damaged:
+        return False
+    return True
+
+
+def _subtitles_part(subtitles: str) -> str:
+    return f"subtitles-{subtitles}"
 
 
 def _poster(base: Base) -> str | None:
@@ -113,9 +141,23 @@ class Ingest:
     async def _with_earlier_words(self, job: Job, published: Published) -> Job:
         """Subtitles and a language stay until others are given, also those of a job that ended while this waited."""
         if job.subtitles is None and published.subtitles_id:
-            base = await self._published_base(published)
-            job = replace(job, subtitles=base.subtitles or base.transcript)  # format 1 kept them as the transcript
+            job = replace(job, subtitles=await self.published_subtitles(job.video_id, published))
         return replace(job, language=job.language or published.language, terms=job.terms or published.terms)
+
+    async def published_subtitles(self, video_id: str, published: Published) -> Transcript:
+        """From the Base or, where that is damaged, from the copy that `publish` saved."""
+        with suppress(Damaged):
+            base = await self._published_base(published)
+            return base.subtitles or base.transcript  # format 1 kept them as the transcript
+        recipe = replace(await self.recipe(published.language), terms=published.terms)
+        keys = [track_key(video_id, recipe, "speech")]
+        with suppress(Damaged):
+            keys += (await self._store.get_version(published.version_id)).track_keys
+        for key in keys:
+            parts = await self._store.get_parts(video_id, key)
+            if saved := loads_if_whole(parts.get(_subtitles_part(published.subtitles_id)), Transcript):
+                return saved
+        raise Damaged("its memory is damaged, and its subtitles with it; add it with --subtitles or --no-subtitles")
 
     async def _published_base(self, published: Published) -> Base:
         version = await self._store.get_version(published.version_id)
@@ -163,8 +205,7 @@ class Ingest:
         await self._report(job, "indexing", 0.98)
         version = await index_memory(self._services, memory, ttl=VERSION_TTL)
         try:
-            replaces = video.published.version_id if video.published else None
-            await self._store.publish(job.namespace, job.video_id, pointer(version, memory, subtitles), replaces)
+            await publish(self._store, video, version, memory, subtitles)
         except Conflict:
             await self.attempt(job)  # another job published meanwhile; this one was asked for all the same
 

@@ -81,7 +81,9 @@ class Queries:
             hits = await self._hits(tuple(each for each in versions if each not in unreadable), query, top_k)
         incomplete = []
         for video in videos:
-            if problem := unreadable.get(video.published.version_id if video.published else video.draft_id or ""):
+            served = video.published.version_id if video.published else video.draft_id
+            lost = video.progress.error if video.progress.error_code == Damaged.code else None
+            if problem := unreadable.get(served) if served else lost:
                 incomplete.append(Unseen(video.id, False, 0.0, (Gap(0.0, video.media.duration, problem),)))
             elif not video.published or video.published.gaps:
                 incomplete.append(await self._unseen(video))

@@ -51,10 +51,19 @@ def server_url(url: str) -> httpx2.URL:
 
 
 class RemoteLibrary:
-    """`token` gives the bearer token for each request, or an empty string for none."""
+    """`token` gives the bearer token for each request, or an empty string for none.
+
+    A proxy is never used for a server on this machine: one on loopback, or one that is known to be `local`.
+    """
 
     def __init__(
-        self, url: str, token: Callable[[], str], authority: Path | None, silence: float = SILENCE_SECONDS
+        self,
+        url: str,
+        token: Callable[[], str],
+        authority: Path | None,
+        silence: float = SILENCE_SECONDS,
+        *,
+        local: bool = False,
     ) -> None:
         base = server_url(url)
         self._place, self._silence = base.netloc.decode(), silence
@@ -67,7 +76,7 @@ class RemoteLibrary:
             base_url=base,
             timeout=httpx2.Timeout(None, connect=10.0),
             verify=verify,
-            trust_env=not is_loopback(base.host),  # a proxy has no business with this machine's own traffic
+            trust_env=not (local or is_loopback(base.host)),
         )
 
     async def add(

@@ -52,6 +52,14 @@ async def parse_subtitle_file(frames: Frames, file: SubtitleFile, media: Media) 
         return Transcript(notices=(f"The subtitles beside the video were passed over: {valid_text(str(error))}",))
 
 
+def say_the_same(stored: Transcript, read: Transcript) -> bool:
+    """Whether subtitles have the same times and words. Format 1 kept a speaker's name as a part of the text."""
+    return len(stored.cues) == len(read.cues) > 0 and all(
+        old.start == new.start and old.text in (new.text, f"{new.speaker}: {new.text}")
+        for old, new in zip(stored.cues, read.cues, strict=True)
+    )
+
+
 class KeptSubtitles:
     """Subtitles are written down before their build starts, so that a build that fails does not lose them."""
 
@@ -68,13 +76,6 @@ class KeptSubtitles:
         # Format 1 did not record where subtitles came from. There, a file that was edited since is meant to be used.
         unrecorded = supplied.sidecar_digest is None
         return unrecorded and bool((await self._frames.holding(video.id)).changed_subtitles)
-
-    async def has_same_cues(self, video: Video, file: SubtitleFile) -> bool:
-        """Whether a file says what the published subtitles do."""
-        with suppress(InputError):
-            cues = await self._frames.parse_subtitles(file.name, file.data, video.media.duration)
-            return video.published is not None and video.published.subtitles_id == subtitles_id(cues)
-        return False
 
     async def pending(self, video_id: str) -> Transcript | None:
         return (await self._read(video_id)).pending

@@ -23,10 +23,9 @@ from videoevolve.core.transcripts.edits import (
     restored_from_file,
     with_speakers_renamed,
 )
-from videoevolve.core.videos import LIBRARY
 from videoevolve.library.builds import Builds
 from videoevolve.library.catalog import Catalog
-from videoevolve.library.ingest import VERSION_TTL, pointer, subtitles_id
+from videoevolve.library.ingest import VERSION_TTL, publish, subtitles_id
 from videoevolve.library.queries import served_version
 from videoevolve.library.subtitles import KeptSubtitles, SubtitleFile
 
@@ -90,7 +89,6 @@ class Transcripts:
             if transcript != memory.base.transcript:
                 memory = await with_transcript(self._services, video.media, memory, transcript)
                 version = await index_memory(self._services, memory, ttl=VERSION_TTL)
-                published = pointer(version, memory, subtitles_id(transcript))
-                await self._store.publish(LIBRARY, video_id, published, video.published.version_id)
+                await publish(self._store, video, version, memory, subtitles_id(transcript))
                 await KeptSubtitles(self._services.frames).keep(video, None, "given", "")
         return transcript

@@ -5,7 +5,7 @@ from dataclasses import replace
 from math import inf
 
 from videoevolve.core.clock import timestamp
-from videoevolve.core.codec import content_id, dumps, loads
+from videoevolve.core.codec import content_id, dumps, loads_if_whole
 from videoevolve.core.errors import BadReply, ModelRejected
 from videoevolve.core.hearing.coverage import covered, may_not_be_speech, uncovered
 from videoevolve.core.hearing.listening import SavedParts, TrackListener
@@ -51,8 +51,8 @@ class Hearing:
         name = f"transcript-{content_id(given)}"
         if given is not None and (given.source == "edited" or given == Transcript()):
             self._finished = given
-        elif name in self._saved.parts:
-            self._finished = loads(self._saved.parts[name], Transcript)
+        elif saved := loads_if_whole(self._saved.parts.get(name), Transcript):
+            self._finished = saved
         else:
             self._subtitles = await self._find_subtitles(given or Transcript())
             if self._recipe.speech and self._media.has_sound:

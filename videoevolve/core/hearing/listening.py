@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequenc
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 
-from videoevolve.core.codec import content_id, dumps, loads
+from videoevolve.core.codec import content_id, dumps, loads_if_whole
 from videoevolve.core.concurrency import both, for_each
 from videoevolve.core.errors import BadReply
 from videoevolve.core.media import SAMPLE_RATE, Gap, Sound, SoundTrack, Span, Transcript
@@ -86,8 +86,8 @@ class TrackListener:
 
     async def _hear(self, sound: Sound, spans: list[Span]) -> Transcript:
         name = f"stretch-{content_id(self.track.number, sound.start, sound.end, spans)}"
-        if name in self._saved.parts:
-            return loads(self._saved.parts[name], Transcript)
+        if saved := loads_if_whole(self._saved.parts.get(name), Transcript):
+            return saved
         heard = await self._transcribe(_only(sound, spans))
         await self._services.store.put_part(self._video_id, self._saved.key, name, dumps(heard))
         return heard

@@ -15,12 +15,12 @@ from videoevolve.core.videos import Job, Progress, Published, Video
 
 class VideoRecords(Protocol):
     async def add_video(self, video: Video) -> Video:
-        """Store it unless its namespace has that id; return what is stored."""
+        """Store it unless its namespace has a whole record with that id; return what is stored."""
 
     async def get_video(self, namespace: str, video_id: str) -> Video: ...
 
     async def list_videos(self, namespace: str, after: str, limit: int) -> tuple[Video, ...]:
-        """In order of id, from the first above `after`."""
+        """In order of id, from the first above `after`. A damaged record is listed as `unreadable_video`."""
 
     async def video_ids(self) -> tuple[str, ...]:
         """Of every namespace."""
@@ -55,7 +55,7 @@ class VideoRecords(Protocol):
 
 class Memories(Protocol):
     async def put_version(self, version: Version, base: Base | None, delta: Delta | None, ttl: float) -> None:
-        """Store all three at once; no `base` where it is stored already.
+        """Store all three at once; no `base` where it is stored already. One that is given replaces a damaged one.
 
         A version lives while a pointer names it, and for `ttl` seconds from this call or from being replaced.
         """

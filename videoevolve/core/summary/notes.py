@@ -8,7 +8,7 @@ from functools import partial
 
 from videoevolve.core.chapters.outline import Outline
 from videoevolve.core.chapters.titles import ChapterContent, Embed
-from videoevolve.core.codec import content_id, dumps, loads
+from videoevolve.core.codec import content_id, dumps, loads_if_whole
 from videoevolve.core.errors import DiskFull, ModelRejected, Unavailable
 from videoevolve.core.memory.documents import Document, documents
 from videoevolve.core.memory.records import Event, Super
@@ -35,9 +35,9 @@ async def video_notes(services: Services, version: Version, *, rewrite: bool = F
     A draft gets quoted sentences alone, as does a version whose notes model fails. Neither result is kept.
     """
     part = f"notes-{content_id(REVISION, version.base_id, version.delta_id)}"
-    kept = (await services.store.get_parts(version.video_id, version.base_key)).get(part)
+    kept = loads_if_whole((await services.store.get_parts(version.video_id, version.base_key)).get(part), VideoNotes)
     if kept and not rewrite:
-        return replace(loads(kept, VideoNotes), version_id=version.id)
+        return replace(kept, version_id=version.id)
     notes = await _write(services, version, await load_memory(services.store, version))
     if not notes.notices:
         with suppress(DiskFull):  # the caller has waited for them, and gets them all the same
