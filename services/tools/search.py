@@ -5,6 +5,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 
+import numpy as np
+
+from videoevolve.core.answering.matching import has_the_words, picture_strength
 from videoevolve.core.concurrency import both, map_bounded
 from videoevolve.core.errors import InputError
 from videoevolve.core.limits import MAX_TOP_K
@@ -19,6 +22,8 @@ from videoevolve.core.retrieval.evidence import (
     ToolResult,
 )
 from videoevolve.core.retrieval.ranking import (
+    LEXICAL,
+    SEMANTIC,
     VISUAL,
     WEIGHTS,
     Fusion,
@@ -37,6 +42,7 @@ from videoevolve.services.tools.views import TYPES, Echoes, View
 APART_SECONDS = 5.0
 """Hits closer than this are one moment."""
 LOADS_AT_ONCE = 8
+TIE_BREAK = 0.01
 UNDESCRIBED = "Found by its picture."
 
 
@@ -49,6 +55,14 @@ class Ranked:
     def document(self, view: View, row: int) -> Document:
         part, number = self.places[row]
         return view.layers[part.layer].documents[number]
+
+    def leader(self, view: View, row: int, query: str) -> int:
+        """The row to show for a moment: speech or screen text that has the query's words, or else what did most."""
+        if (backer := int(self.fusion.backers[row, LEXICAL])) >= 0:
+            document = self.document(view, backer)
+            if document.source != "description" and has_the_words(query, document.text):
+                return backer
+        return self.fusion.leader(row)
 
     def hit(self, view: View, row: int, shown: int) -> Hit:
         """The document at `shown`, with the scores of `row`."""
@@ -102,12 +116,21 @@ class Search:
         indexes = await map_bounded(partial(self._library.indexes, stored=True), versions, LOADS_AT_ONCE)
         indexed = list(zip(versions, indexes, strict=True))
         pool, places = await Channels(self._store, self._embedding, indexed).pool(query, TYPES)
-        ranked = Ranked(pool, places, fuse(pool, sharp_votes(pool, "balanced")))
+        votes = sharp_votes(pool, "balanced")
+        if pool.pictures.any() and picture_strength(query, float(np.nanmax(pool.scores[:, VISUAL]))) >= 0:
+            # The query describes a picture. Captions, and screen text that lacks its words, then only break ties.
+            for row in np.flatnonzero(pool.seen).tolist():
+                part, number = places[row]
+                if part.layer == 0:
+                    is_written = TYPES[part.index.types[number]] == "ocr"
+                    votes[row, SEMANTIC if is_written else slice(None)] *= TIE_BREAK
+        ranked = Ranked(pool, places, fuse(pool, votes))
         rows = distinct_moments(pool, ranked.fusion, count, APART_SECONDS)
         holders = [places[row][0].version.id for row in rows]
         shown = list(dict.fromkeys(holders))
         views = dict(zip(shown, await map_bounded(self._library.current, shown, LOADS_AT_ONCE), strict=True))
         hits = (
-            ranked.hit(views[name], row, ranked.fusion.leader(row)) for row, name in zip(rows, holders, strict=True)
+            ranked.hit(views[name], row, ranked.leader(views[name], row, query))
+            for row, name in zip(rows, holders, strict=True)
         )
         return tuple(replace(hit, text=hit.text or UNDESCRIBED, sentences=()) for hit in hits)

@@ -55,11 +55,15 @@ def text_strength(phrase: str, text: str, cosine: float) -> float:
     return (cosine - BORDERLINE_TEXT) / TEXT_STEP + 3 * share_held(key_terms(phrase), text) ** 2
 
 
+def has_the_words(phrase: str, text: str) -> bool:
+    """Whether a text has most of a phrase's words."""
+    return share_held(key_terms(phrase), text) > 0.6
+
+
 def matches_well(phrase: str, hit: Hit) -> bool:
     """Whether a search's hit fits its query by its picture, or by its words, better than borderline."""
     by_picture = hit.visual is not None and picture_strength(phrase, hit.visual) >= 0
-    has_the_words = share_held(key_terms(phrase), hit.text) > 0.6
-    return by_picture or has_the_words or text_strength(phrase, hit.text, hit.semantic or 0.0) >= 0
+    return by_picture or has_the_words(phrase, hit.text) or text_strength(phrase, hit.text, hit.semantic or 0.0) >= 0
 
 
 def weigh(phrase: str, hits: Sequence[Hit]) -> list[Match]:
