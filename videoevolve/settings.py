@@ -261,7 +261,7 @@ PAPER: Tree = {
         "image_model": "",
     },
     "retrieval": {"policy": "agent"},
-    "answering": {"min_confidence": 0.0},
+    "answering": {"min_confidence": 0.0, "verify_agent": False},
     "augment": {"strategy": "learned"},
     "evaluation": {"seeds": (17, 29, 43, 71)},
 }

@@ -12,10 +12,16 @@ from videoevolve.core.media import Frame
 from videoevolve.core.ports.reading import Detections
 from videoevolve.core.retrieval.evidence import Box
 
+trackpy.ignore_logging()  # it would print a line for each picture to standard output
+
 TRACKED_SCORE = 0.8
 """The detector's score from which a box is followed."""
 FARTHEST_STEP = 0.5
 """How far, as a share of the picture's size, an object may move between two pictures and be the same one."""
+MISSED_PICTURES = 1
+"""How many pictures in a row an object may be missed in and keep its track."""
+MOST_TRACKED = 8
+"""Linking a crowd takes exponential time, and its count would be wrong anyway."""
 STILL_LEVELS = 12
 """Two pictures have the same view where at least half of their pixels differ by fewer grey levels than this."""
 STILL_SHARE = 0.8
@@ -36,9 +42,13 @@ def tracked(frames: Sequence[Frame], found: Sequence[Detections]) -> list[Detect
         places = [
             [at for at, box in enumerate(row) if box.label == label and box.score >= TRACKED_SCORE] for row in boxes
         ]
+        if max(map(len, places)) > MOST_TRACKED:
+            continue
         centres = [_centres([row[at] for at in own]) for row, own in zip(boxes, places, strict=True)]
         tracks: dict[int, int] = {}
-        links = trackpy.link_iter(centres, FARTHEST_STEP, adaptive_stop=0.01, link_strategy="recursive")
+        links = trackpy.link_iter(
+            centres, FARTHEST_STEP, memory=MISSED_PICTURES, adaptive_stop=0.01, link_strategy="recursive"
+        )
         for row, own, (_, linked) in zip(boxes, places, links, strict=True):
             for at, particle in zip(own, linked, strict=True):
                 if particle not in tracks:

@@ -5,6 +5,7 @@ which costs microseconds, and keep no reference to it.
 """
 
 import threading
+import warnings
 from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -67,7 +68,8 @@ def load_model(kind: str, folder: Path, dtype: "str | torch.dtype") -> Any:
     import torch
     import transformers
 
-    with LOADING:
+    with LOADING, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "`torch.jit.script` is deprecated")  # raised by importing DeBERTa
         try:
             # Weights that are stored in float32 stay mapped from their file, and are read only when used.
             model, report = getattr(transformers, kind).from_pretrained(

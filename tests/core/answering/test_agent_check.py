@@ -25,8 +25,14 @@ async def test_an_answer_stands_only_on_what_it_cites(memory, question, reply, c
 
 
 @pytest.mark.parametrize("odds", [6.0, -6.0])
-async def test_a_cited_picture_is_looked_at_again(memory, odds):
-    look = act("get_keyframes", doc_ids=[], max_images=1, start_sec=12, end_sec=14)
+@pytest.mark.parametrize(
+    "look",
+    [
+        act("get_keyframes", doc_ids=[], max_images=1, start_sec=12, end_sec=14),
+        act("search_nodes", query="green", node_types=["event"]),
+    ],
+)
+async def test_a_cited_picture_or_caption_is_checked_by_the_picture(memory, look, odds):
     engine = playing(look, act("answer", answer="Green", citations=["ev_1"]))
     engine.scores = lambda *_: [odds, 0.0]
     answer = await (await memory(["red", "green"], engine=engine))("What colour is it?", policy="agent")

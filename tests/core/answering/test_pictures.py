@@ -51,6 +51,13 @@ async def test_presence_and_counts_at_a_time(memory):
     assert (await ask("Cars at 0:15?", "1", "2", "3", meaning=intent("things", "seen", subject="cars"))).option == "B"
 
 
+async def test_a_range_is_looked_through_whole(memory):
+    ask = await memory(COLOURS, engine=ScriptedEngine(sees_images=False))
+    ask.models.objects = {"red": ["dog"]}
+    for words, reply in (("between 0:06 and 0:18", "Yes"), ("after 0:05", "Yes"), ("after 0:12", "No")):
+        assert (await ask(f"A dog {words}?", meaning=intent("yes_no", "seen", subject="dog"))).answer.startswith(reply)
+
+
 async def test_when_a_thing_is_there_and_when_it_is_not(memory):
     ask = await memory(COLOURS)
     ask.models.objects = {"green": ["person"]}
@@ -82,7 +89,7 @@ async def test_no_question_breaks_a_small_budget(memory):
         meaning = intent(form, ("seen", "said", "written", "unstated")[number % 4], subject="a dog" * (number % 2))
         text, options = f"Q{number} {'at 0:12' * (number % 3 == 0)}?", ("red", "?")[: 2 * (number % 5 == 0)]
         answer = await ask(text, *options, meaning=meaning, slots=number % 7, frames_per_question=number % 3)
-        assert answer.answer and (answer.abstained or answer.confidence >= 0.5)
+        assert answer.answer and (answer.abstained or answer.confidence >= 0.4)
 
 
 def test_tracks_follow_objects_on_a_fixed_camera_only():
@@ -90,8 +97,8 @@ def test_tracks_follow_objects_on_a_fixed_camera_only():
         jpegs = [cv2.imencode(".jpg", np.full((96, 160, 3), level, np.uint8))[1].tobytes() for level in levels]
         return [Frame(str(at), 2.0 * at, 160, 96, jpeg) for at, jpeg in enumerate(jpegs)]
 
-    lefts = [[0.0], [0.3], [0.6, 0.0], [], [0.6]]
+    lefts = [[0.0], [0.3], [0.6, 0.0], [], [], [0.6]]
     found = [Detections(tuple(Box("person", 0.99, x, 0.2, x + 0.1, 0.8) for x in row)) for row in lefts]
-    numbers = [[box.track for box in each.boxes] for each in tracked(frames([90] * 5), found)]
-    assert numbers[0] == numbers[1] == [1] and sorted(numbers[2]) == [1, 2] and numbers[4] == [3]
-    assert tracked(frames([0, 200, 0, 200, 0]), found) == found
+    numbers = [[box.track for box in each.boxes] for each in tracked(frames([90] * 6), found)]
+    assert numbers[0] == numbers[1] == [1] and sorted(numbers[2]) == [1, 2] and numbers[5] == [3]
+    assert tracked(frames([0, 200] * 3), found) == found

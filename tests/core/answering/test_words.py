@@ -79,6 +79,15 @@ async def test_counts_first_last_and_never_scan_every_word(memory):
     assert (await ask('Is "lever" never said?', meaning=intent("yes_no", "said", absence=1))).answer.startswith("Yes.")
 
 
+async def test_a_scan_keeps_to_the_named_speaker_and_range(memory):
+    ask = await memory(
+        cues=[Cue(5, 7, "The budget.", "Ann"), *(Cue(n, n + 2, "Fix the budget.", "Bo") for n in (40, 70))]
+    )
+    for question, count in (('How often does Bo say "budget"?', "2"), ('How often is "budget" said after 1:00?', "1")):
+        assert (await ask(question, meaning=intent("times", "said"))).answer.startswith(count)
+    assert (await ask('Does Ann say "fix"?', meaning=intent("yes_no", "said"))).answer.startswith("No.")
+
+
 async def test_written_words_must_match_whole(memory):
     ask = await memory(texts=[(2, 4, "Temperature 107"), (42, 44, "Temperature 247")])
     assert (await ask('When is "Temperature 247" shown?', meaning=intent("when", "written"))).answer.startswith(

@@ -32,10 +32,15 @@ class Scope:
     span: Span | None = None
     """None for the whole video. Its ends are equal for an instant."""
     trust: float = 1.0
+    has_topic: bool = False
+    """Whether what looked like a time is read as a part of the topic, so that no summary is wanted."""
 
     @property
     def is_instant(self) -> bool:
         return self.span is not None and self.span.start == self.span.end
+
+    def lasts_at_most(self, seconds: float) -> bool:
+        return self.span is not None and self.span.end - self.span.start <= seconds
 
     def holds(self, hit: Hit) -> bool:
         return self.span is None or (hit.start <= self.span.end and hit.end >= self.span.start)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from videoevolve.core.answering.calibration import Calibration
+from videoevolve.core.answering.intent import Intent
 from videoevolve.core.answering.options import AnsweringOptions
 from videoevolve.core.answering.verify import verify
 from videoevolve.core.ports import Services
@@ -34,15 +35,15 @@ async def check_agent(services: Services, inquiry: Inquiry, episode: Episode, op
         return replace(episode, answer=replace(answer, confidence=UNCHECKED_CONFIDENCE))
     claim = inquiry.question.options[LETTERS.index(answer.option)] if answer.option else answer.answer
     hits = dict(zip(inquiry.ledger.ids, inquiry.ledger.hits, strict=True))
-    checks = await verify(services, inquiry, claim, [hits[citation.id] for citation in answer.citations])
+    intent = await services.embedding.interpret(inquiry.question.text)
+    checks = await verify(services, inquiry, intent, claim, [hits[citation.id] for citation in answer.citations])
     calibration = await Calibration.of(services, inquiry, options)
-    answer = replace(answer, examined=await _examined(services, inquiry), usage=inquiry.usage)
+    answer = replace(answer, examined=_examined(inquiry, intent), usage=inquiry.usage)
     return decide(replace(episode, answer=answer), max(checks, key=calibration.confidence), calibration, options)
 
 
-async def _examined(services: Services, inquiry: Inquiry) -> float | None:
+def _examined(inquiry: Inquiry, intent: Intent) -> float | None:
     """The share of the video that the agent was shown, where the question is about all of it."""
-    intent = await services.embedding.interpret(inquiry.question.text)
     if intent.form.content * intent.order.none > 0.5 and not inquiry.question.options and inquiry.saw_outline:
         return round(inquiry.remembered, 3)
     if max(intent.form.times, intent.absence, intent.order.first, intent.order.last) < 0.5:

@@ -6,6 +6,8 @@ much to trust each kind of candidate answer, and the evidence does the rest.
 
 from dataclasses import dataclass
 
+from videoevolve.core.media import Span
+
 
 @dataclass(frozen=True, slots=True)
 class Form:
@@ -62,3 +64,17 @@ class Intent:
     """The chance that it asks about what the video lacks: an option that never appears, or when nobody is there."""
     subject: str = ""
     """The question's own words for what to look for in the video: "a red car" in "When does a red car pass?"."""
+
+
+@dataclass(frozen=True, slots=True)
+class StatedTime:
+    """A time that a question states. Unlike the rest, it is read by rules."""
+
+    span: Span
+    """Its ends are equal for an instant. It may lie past the video's end."""
+    spelling: str
+    """The question's words for it; empty for a part such as "the end"."""
+    rest: str
+    """The question without these words."""
+    is_open: bool = False
+    """Whether the span is all that comes before or after the time."""

@@ -66,5 +66,7 @@ async def answer_by_model(context: Context, scope: Scope) -> list[Candidate]:
     if not (cited and text) or (options and text not in letters):
         return []
     option = letters.index(text) if options else None
-    checks = await verify(context.services, context.inquiry, text if option is None else options[option], cited)
+    checks = await verify(
+        context.services, context.inquiry, context.intent, text if option is None else options[option], cited
+    )
     return [Candidate(check.method, "" if options else text, cited, check.scores, option=option) for check in checks]

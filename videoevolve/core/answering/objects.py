@@ -10,14 +10,14 @@ from videoevolve.core.answering.candidates import Candidate, log_odds, sigmoid
 from videoevolve.core.answering.context import Context, Scope
 from videoevolve.core.answering.matching import picture_strength
 from videoevolve.core.answering.phrasing import yes_or_no
-from videoevolve.core.answering.visual_qa import BRIEF_SECONDS, Sighting, chances_in, odds_of_yes, sighting
+from videoevolve.core.answering.visual_qa import Sighting, chances_in, not_visible, odds_of_yes, sighting
 from videoevolve.core.clock import timestamp
 from videoevolve.core.retrieval.evidence import MAX_SEARCH_HITS, Box, Hit, ToolCall
 from videoevolve.core.retrieval.ledger import share_covered
 from videoevolve.core.terms import exact_words, key_terms
 
-SAME_THING = 0.85
-"""The cosine from which a word is taken to mean a label, as "people" means "person"."""
+SAME_THING, RELATED_THING = 0.9, 0.85
+"""The cosines from which a word means a label ("sofa" for couch), and a kind of it ("parrot" for bird)."""
 EVEN_ODDS = 0.75
 """The detector's score at which a box is as likely to be real as not."""
 FIRST_LOOK = 4
@@ -39,12 +39,15 @@ async def known_thing(context: Context, phrase: str) -> Thing | None:
     if not (labels and wanted):
         return None
     words = [word for word in exact_words(phrase) if key_terms(word) <= wanted]
-    for word, row in zip(words, await context.similarities(words, labels), strict=True):
+    # The labels are English and singular, and a plural in another form ("people") is nearer to their plurals.
+    cosines = await context.similarities(words, [*labels, *(f"{label}s" for label in labels)])
+    for word, row in zip(words, cosines, strict=True):
         # The longest label that the phrase spells out, so that a hot dog is no dog.
         spelled = [label for label in labels if key_terms(word) <= key_terms(label) <= wanted]
-        if spelled or row.max() >= SAME_THING:
-            label = max(spelled, key=len) if spelled else labels[int(row.argmax())]
-            return Thing(label, wanted <= key_terms(label) | key_terms(word))
+        if spelled or row.max() >= RELATED_THING:
+            label = max(spelled, key=len) if spelled else labels[int(row.argmax()) % len(labels)]
+            is_same = bool(spelled or row.max() >= SAME_THING)
+            return Thing(label, is_same and wanted <= key_terms(label) | key_terms(word))
     return None
 
 
@@ -55,9 +58,9 @@ def odds_of(label: str, boxes: Sequence[Box]) -> float:
 
 async def presence(context: Context, scope: Scope) -> list[Candidate]:
     """Both answers are proposed, with the scores signed towards each."""
-    subject, span = context.subject, scope.span
+    subject = context.subject
     thing = await known_thing(context, subject) if subject else None
-    is_one_picture = span is not None and span.end - span.start <= BRIEF_SECONDS
+    is_one_picture = scope.is_instant
     odds: dict[str, float] = {}
     examined = None
     if thing and not is_one_picture:
@@ -86,9 +89,10 @@ async def presence(context: Context, scope: Scope) -> list[Candidate]:
     for is_there, sign in ((True, 1), (False, -1)):
         word, sure = yes_or_no(context.intent, is_there)
         scores = {name: sign * value for name, value in odds.items()} | {"present": float(is_there)}
+        scores["not_visible"] = not_visible(context, scope)
         text = f"{word}, it is seen at {when}."
         if not is_there:
-            scores["unexamined"] = 0.0 if examined is None else 1 - examined
+            scores["unexamined"] = 0.0 if examined is None else -math.log(max(examined, 0.001))
             text = (
                 f"{word}, it is not seen at {when}." if is_one_picture else f"{word}, it is not seen in the pictures."
             )

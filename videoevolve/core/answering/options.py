@@ -17,7 +17,7 @@ class Fit:
 
 @dataclass(frozen=True, slots=True)
 class AnsweringOptions:
-    min_confidence: float = 0.5
+    min_confidence: float = 0.4
     """An answer that is less likely than this to be right is withheld."""
     verify_agent: bool = True
     """Whether the agent's answers are checked. An unchecked one is always given."""

@@ -21,7 +21,7 @@ QUOTED = {"relevance": 0.15, "sentence": 0.05, "lead": 0.15, "coverage": 1.5, "u
 ASKED = QUOTED | {"conversation": 0.0, "timed": 1.0}
 OPTION = {"bias": 0.0, "reader": 0.6, "relevance": 0.0, "held": 0.3, "baseless": -3.0, "screen_only": -5.0}
 SCENE = {"bias": 0.3, "margin": 0.8, "strength": 0.2}
-SEEN = {"bias": 0.0, "detector": 0.5, "vision": 0.5, "present": 0.0, "unexamined": -1.5}
+SEEN = {"bias": 0.0, "detector": 0.5, "vision": 0.5, "present": 0.0, "unexamined": -1.0, "not_visible": -3.0}
 
 PRIORS = {
     # What is said and written.
@@ -36,7 +36,18 @@ PRIORS = {
     "topic_time": Prior(RANKED, QUOTED | {"bias": 0.0}),
     "option": Prior((*RANKED, "reader"), OPTION),
     "unread_option": Prior((*RANKED, "entailment"), OPTION | {"bias": -0.5, "held": 1.0}),
-    "exact_words": Prior((), {"bias": 2.0, "found": 1.0, "unexamined": -6.0, "topic": -2.0, "no_words": -2.5}),
+    "exact_words": Prior(
+        (),
+        {
+            "bias": 2.0,
+            "found": 1.0,
+            "unexamined": -6.0,
+            "topic": -2.0,
+            "no_words": -2.5,
+            "in_other_words": -0.7,
+            "denied": -1.5,
+        },
+    ),
     "quotation": Prior((), {"bias": 2.5}),
     "summary": Prior((), {"bias": 1.5, "described": -1.0}),
     # One picture.
@@ -44,7 +55,7 @@ PRIORS = {
     "picture_answer": Prior(
         ("image", "retrieval"), {"bias": 1.7, "surprise": -1.0, "doubt": -0.4, "not_visible": -4.0}
     ),
-    "picture_option": Prior(("image", "retrieval"), {"bias": 0.0, "margin": 0.6, "doubt": -0.3}),
+    "picture_option": Prior(("image", "retrieval"), {"bias": 0.0, "margin": 0.6, "doubt": -0.3, "not_visible": -4.0}),
     "object_then": Prior(("detector", "retrieval"), SEEN),
     "object_ever": Prior(("image", "detector", "retrieval"), SEEN),
     "seen_then": Prior(("detector", "retrieval"), SEEN | {"bias": -0.3, "vision": 0.7}),
@@ -66,8 +77,9 @@ PRIORS = {
     # An answer that a generative model wrote.
     "cited_words": Prior(
         ("retrieval", "reranker", "reader", "entailment"),
-        {"bias": -0.4, "entailed": 1.5, "contradicted": -1.5, "held": 2.0, "relevance": 0.15},
+        {"bias": -0.4, "entailed": 1.5, "contradicted": -1.5, "held": 2.0, "relevance": 0.15, "unanswered": -0.8},
     ),
     "cited_pictures": Prior(("retrieval",), {"bias": 0.5, "vision": 0.25}),
+    "cited_range": Prior(("retrieval",), {"bias": 0.3}),
     "uncited": Prior(("retrieval",), {"bias": -1.0}),
 }

@@ -91,8 +91,7 @@ async def retrieve(context: Context, scope: Scope, query: str = "") -> list[Hit]
 
 async def rerank(context: Context, question: str, hits: Sequence[Hit]) -> Ranking:
     """`hits` come best first."""
-    speakers = {sentence.speaker for hit in hits for sentence in hit.sentences}
-    named = _named(question, speakers - {""})
+    named = named_speakers(question, hits)
     topic = key_terms(question) - set(terms(" ".join(named))) or key_terms(question)
     chosen = hits[:RERANKED]
     scores = await context.models.rerank(question, tuple(map(_substance, chosen))) if chosen else ()
@@ -132,8 +131,9 @@ def _neighbours(hit: Hit, hits: Sequence[Hit]) -> float:
     return math.log(sum(votes))
 
 
-def _named(question: str, speakers: set[str]) -> frozenset[str]:
-    """Those with a word of their name in the question that no other speaker's name has."""
+def named_speakers(question: str, hits: Sequence[Hit]) -> frozenset[str]:
+    """The speakers in these hits whom a question names, in full or by a word that no other's name has."""
+    speakers = {sentence.speaker for hit in hits for sentence in hit.sentences if sentence.speaker}
     asked = set(terms(question))
     names = {speaker: set(terms(speaker)) for speaker in speakers}
     found = set()

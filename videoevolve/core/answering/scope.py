@@ -20,13 +20,21 @@ async def scopes(context: Context) -> list[Scope]:
     is_inside = stated.span.start <= context.duration
     # "The 10:30 train" need be no place in the video if the video has those words. A clock on screen proves nothing.
     scan = ToolCall("find_text", query=stated.spelling, node_types=("transcript",) if is_inside else ())
-    literal = 1 - intent.form.content if stated.spelling and (await context.call(scan)).total else 0.0
+    is_spoken = bool(stated.spelling) and (await context.call(scan)).total > 0
+    literal = is_spoken * (trust(1 - intent.form.content) if is_inside else 1.0)
     found = []
     if is_inside:
         span = Span(stated.span.start, min(stated.span.end, context.duration))
+        if stated.is_open and intent.form.content > 0.5:  # "What happens after 2:00?" means right after
+            after = Span(span.start, min(span.start + FOLLOWING_SECONDS, span.end))
+            span = after if span.start else Span(max(span.end - FOLLOWING_SECONDS, 0.0), span.end)
         found.append(Scope(stated.rest, span, 1 - literal / 2))
     if literal or ":" not in stated.spelling:  # "in the first half" may be of a match
-        found.append(Scope(whole.text, None, literal or trust(intent.medium.unstated) * (1 - intent.form.content)))
+        found.append(
+            Scope(
+                whole.text, None, literal or trust(intent.medium.unstated) * (1 - intent.form.content), has_topic=True
+            )
+        )
     return found
 
 

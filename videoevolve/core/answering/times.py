@@ -1,8 +1,8 @@
 """The only words of a question that rules read: a time in any usual spelling, and a quotation."""
 
 import re
-from dataclasses import dataclass
 
+from videoevolve.core.answering.intent import StatedTime
 from videoevolve.core.media import Span
 
 SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
@@ -30,16 +30,6 @@ SHOT = r"(?:scene|shot|frames?|moments?|seconds|image|part)"
 QUOTED = r"""["“„«「]([^"“”„«»「」]+)["”“»」]|(?<!\w)['‘](.+?)['’](?!\w)"""
 
 
-@dataclass(frozen=True, slots=True)
-class StatedTime:
-    span: Span
-    """Its ends are equal for an instant. It may lie past the video's end."""
-    spelling: str
-    """An instant as the question spells it; empty for a range or for a part such as "the end"."""
-    rest: str
-    """The question without these words."""
-
-
 def quotation(text: str) -> str:
     """The first words in quotation marks, or nothing."""
     return (found[1] or found[2]).strip() if (found := re.search(QUOTED, text)) else ""
@@ -48,6 +38,7 @@ def quotation(text: str) -> str:
 def find_time(question: str, duration: float) -> StatedTime | None:
     """A bare length, as in "boil for ten minutes", names no time, and nor does anything in quotation marks."""
     text, spelling = re.sub(QUOTED, lambda found: "_" * len(found[0]), question), ""
+    is_open = False
     edge = min(30.0, max(4.0, duration / 6))
 
     def search(pattern: str) -> re.Match[str] | None:
@@ -65,7 +56,7 @@ def find_time(question: str, duration: float) -> StatedTime | None:
             if re.fullmatch(TIME, found[1], re.I)
             else _seconds(f"{found[1]} {unit[0] if unit else 's'}")
         )
-        start, end = sorted((first, last))
+        start, end, spelling = min(first, last), max(first, last), found[2]
     elif found := search(rf"\b(first|opening|last|final|closing) ({LENGTH}|minute|hour|half|third|quarter){OF_VIDEO}"):
         share = {"minute": 60, "hour": 3600, "half": duration / 2, "third": duration / 3, "quarter": duration / 4}
         length = min(duration, share.get(found[2].lower()) or _seconds(found[2]))
@@ -74,6 +65,9 @@ def find_time(question: str, duration: float) -> StatedTime | None:
         start, end = duration / 2, duration
     elif found := search(rf"({TIME}) (?:before|from) the {END}"):
         start = end = max(0.0, duration - _seconds(found[1]))
+    elif found := search(rf"\b(?:(after|since|from)|before|until) {ABOUT}({CLOCK}|{TIME}(?= ?(?:[,?.]|$|mark|on)))"):
+        time, spelling, is_open = _seconds(found[2]), found[2], True
+        start, end = (time, max(time, duration)) if found[1] else (0, time)
     elif found := search(r"\b(\d{1,4})(?:st|nd|rd|th) (second|minute)"):
         count = int(found[1])
         start, end = (count, count) if found[2].lower() == "second" else (max(0, count - 1) * 60, count * 60)
@@ -81,7 +75,6 @@ def find_time(question: str, duration: float) -> StatedTime | None:
         search(rf"(?:\b(?:{POINTING}) {ABOUT})?({CLOCK})(?: mark)?")
         or search(rf"({TIME}) (?:mark|point|into|in(?! (?:a|an|the (?!{VIDEO})))|{ELAPSED})\b")
         or search(rf"(?:\b(?:{POINTING})\b:?|@|\bt ?=) ?{ABOUT}({TIME})")
-        or search(rf"\b(?:after|before) {ABOUT}({TIME})(?= ?(?:[,?.]|$|of (?:the |this )?{VIDEO}))")
         or search(rf"\b({COUNTED})")
     ):
         start = end = _seconds(spelling := found[1])
@@ -100,7 +93,7 @@ def find_time(question: str, duration: float) -> StatedTime | None:
     else:
         return None
     rest = f"{question[: found.start()].rstrip()} {question[found.end() :].lstrip(', ')}".strip().replace(" ?", "?")
-    return StatedTime(Span(float(start), float(end)), spelling, rest[:1].upper() + rest[1:] or question)
+    return StatedTime(Span(float(start), float(end)), spelling, rest[:1].upper() + rest[1:] or question, is_open)
 
 
 def _number(text: str) -> float:

@@ -13,12 +13,14 @@ from videoevolve.core.clock import timestamp
 from videoevolve.core.retrieval.evidence import MAX_DETECTED_IMAGES, Box, Hit, ToolCall
 
 CITED = 16
+EMPTY_PLACE, SAME_QUESTION = "When is the place empty, with nobody there?", 0.5
+"""A question with at least this cosine to that one is taken to ask the same, in any language."""
 
 
 async def answer_from_tracks(context: Context, scope: Scope) -> list[Candidate]:
     form, order, asks_absence = context.intent.form, context.intent.order, context.intent.absence > 0.5
     thing = await known_thing(context, context.subject or scope.text)
-    if scope.is_instant or not (thing.is_plain if thing else asks_absence):
+    if scope.is_instant or not (thing.is_plain if thing else asks_absence and await _asks_if_empty(context, scope)):
         return []
     start, end = (scope.span.start, scope.span.end) if scope.span else (0.0, context.duration)
     everything = ToolCall("detect_objects", start_sec=start, end_sec=end)
@@ -52,6 +54,10 @@ async def answer_from_tracks(context: Context, scope: Scope) -> list[Candidate]:
             Candidate("track_count", text, arrivals[:CITED], scores, str(len(tracks)), trust=trust(form.things))
         )
     return [replace(candidate, examined=examined) for candidate in candidates]
+
+
+async def _asks_if_empty(context: Context, scope: Scope) -> bool:
+    return bool((await context.similarities([scope.text], [EMPTY_PLACE]))[0, 0] >= SAME_QUESTION)
 
 
 def _runs(pictures: Sequence[Hit], wanted: Sequence[bool]) -> list[Hit]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from videoevolve.core.answering.intent import Intent
+from videoevolve.core.answering.times import find_time
 from videoevolve.core.answering.visual_qa import odds_of_yes
 from videoevolve.core.errors import BadReply
 from videoevolve.core.media import Frame
@@ -15,15 +17,24 @@ CHECKED = 4
 """How many of the cited texts, and how many of the cited pictures, are checked."""
 
 
-async def verify(services: Services, inquiry: Inquiry, claim: str, cited: Sequence[Hit]) -> list[Check]:
+async def verify(services: Services, inquiry: Inquiry, intent: Intent, claim: str, cited: Sequence[Hit]) -> list[Check]:
     """A check for each kind of evidence that is cited. One that passes is enough."""
     question = inquiry.question.text
+    if _spans_the_video(inquiry, intent):
+        # No one passage or picture holds a count, an order, an absence or a summary.
+        has_basis = bool(cited) or (inquiry.saw_outline and intent.form.content > 0.5)
+        return [Check("cited_range" if has_basis else "uncited", {})]
     sees = (await services.policy.describe("retrieval")).sees_images
-    # A description stands for its picture, and a keyframe's text is only a neighbouring record's.
     pictured = [hit for hit in cited if hit.type in ("keyframe", "frame") or hit.source == "description"]
     frames = await _frames(services, inquiry, pictured[:CHECKED]) if sees else []
-    texts = [hit.text for hit in cited if hit.text and (hit.source != "description" or hit.type != "keyframe")]
-    checks = [await _check_words(services, question, claim, texts[:CHECKED])] if texts else []
+    # A description must not vouch for itself where its picture is checked. A Delta's tells of frames that are gone.
+    worded = [
+        hit
+        for hit in cited
+        if hit.source != "description" or hit.layer == "delta" or not (frames or hit.type == "keyframe")
+    ]
+    texts = [hit.text for hit in worded if hit.text][:CHECKED]
+    checks = [await _check_words(services, question, intent, claim, texts)] if texts else []
     if frames:
         try:
             asked = f"Question: {question}\nProposed answer: {claim}\nDo the pictures support this answer?"
@@ -33,7 +44,12 @@ async def verify(services: Services, inquiry: Inquiry, claim: str, cited: Sequen
     return checks or [Check("uncited", {})]
 
 
-async def _check_words(services: Services, question: str, claim: str, texts: Sequence[str]) -> Check:
+def _spans_the_video(inquiry: Inquiry, intent: Intent) -> bool:
+    is_summary = intent.form.content > 0.5 and not inquiry.question.options and not find_time(inquiry.question.text, 1)
+    return is_summary or max(intent.form.times, intent.form.length, intent.absence, 1 - intent.order.none) > 0.5
+
+
+async def _check_words(services: Services, question: str, intent: Intent, claim: str, texts: Sequence[str]) -> Check:
     models, whole = services.embedding, "\n".join(texts)
     relevance = max(await models.rerank(f"{question} {claim}", tuple(texts)))
     found = await models.entail(tuple(texts), (claim,) * len(texts))
@@ -47,6 +63,9 @@ async def _check_words(services: Services, question: str, claim: str, texts: Seq
             entailed, contradicted = contradicted, entailed
         held = entailed
     scores = {"entailed": entailed, "contradicted": contradicted, "held": held, "relevance": max(min(relevance, 6), -6)}
+    # The cited words may hold the answer's number or name as the answer to something else.
+    if intent.form.fact > 0.5 and (short := await models.extract(question, whole)):
+        scores["unanswered"] = max(-short.answerable, 0.0)
     return Check("cited_words", scores)
 
 

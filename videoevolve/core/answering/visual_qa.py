@@ -18,6 +18,8 @@ from videoevolve.core.retrieval.evidence import Hit
 from videoevolve.core.rewards import LETTERS, lettered
 
 ANSWER_TOKENS = 32
+CERTAIN, BARE_PICK = 0.99999, 0.9
+"""A server that gives no log-probabilities seems certain of its pick, which is then given the second chance."""
 BRIEF_SECONDS = 12.0
 """A span up to this long is taken for one scene, and its middle is looked at."""
 FADE_SECONDS = 1.5
@@ -40,7 +42,7 @@ class Sighting:
 
 
 async def sighting(context: Context, scope: Scope) -> Sighting | None:
-    if scope.span and scope.span.end - scope.span.start <= BRIEF_SECONDS:
+    if scope.span and scope.lasts_at_most(BRIEF_SECONDS) and (scope.is_instant or context.intent.form.yes_no < 0.5):
         picture = await context.picture_at((scope.span.start + scope.span.end) / 2)
         return Sighting(picture, 0.0) if picture else None
     phrase = context.subject or scope.text
@@ -51,9 +53,16 @@ async def sighting(context: Context, scope: Scope) -> Sighting | None:
     return Sighting(pictures[0], 1.0) if pictures else None
 
 
-async def chances_in(policy: Policy, frames: Sequence[Frame], request: str, replies: Sequence[str]) -> list[float]:
+async def chances_in(
+    policy: Policy, frames: Sequence[Frame], request: str, replies: Sequence[str], prefill: str = ""
+) -> list[float]:
     """The vision model's chance of giving each of these replies."""
-    return [math.exp(each) for each in await policy.score("retrieval", _turn(frames, request), "", tuple(replies))]
+    chances = [
+        math.exp(each) for each in await policy.score("retrieval", _turn(frames, request), prefill, tuple(replies))
+    ]
+    if max(chances) > CERTAIN:
+        return [BARE_PICK if each > CERTAIN else (1 - BARE_PICK) / (len(chances) - 1) for each in chances]
+    return chances
 
 
 async def odds_of_yes(policy: Policy, frames: Sequence[Frame], question: str) -> float:
@@ -74,7 +83,7 @@ async def answer_from_picture(context: Context, scope: Scope) -> list[Candidate]
     words = " ".join(reply.text.split()).rstrip(".")
     if not words or (reply.cut_off and not describes):
         return []
-    scores = {"doubt": seen.doubt, "not_visible": 1 - trust(context.intent.medium.seen)}
+    scores = {"doubt": seen.doubt, "not_visible": not_visible(context, scope)}
     if reply.tokens and not describes:
         scores["surprise"] = min(-sum(reply.tokens.logprobs), 6.0)
     if describes and context.embedders.image:
@@ -92,11 +101,15 @@ async def option_from_picture(context: Context, scope: Scope) -> list[Candidate]
     options = context.question.options
     request = f"Question: {scope.text}\nChoices:\n{lettered(options)}\nAnswer with the letter."
     letters = tuple(f" {letter}" for letter in LETTERS[: len(options)])
-    logprobs = await context.services.policy.score(
-        "retrieval", _turn([seen.picture.frame], request), "Answer:", letters
-    )
-    scores = {"margin": log_odds(math.exp(max(logprobs))), "doubt": seen.doubt}
-    return [Candidate("picture_option", "", [seen.cited], scores, option=best_place(logprobs))]
+    chances = await chances_in(context.services.policy, [seen.picture.frame], request, letters, "Answer:")
+    scores = {"margin": log_odds(max(chances)), "doubt": seen.doubt, "not_visible": not_visible(context, scope)}
+    return [Candidate("picture_option", "", [seen.cited], scores, option=best_place(chances))]
+
+
+def not_visible(context: Context, scope: Scope) -> float:
+    """From 0 to 1, how far a question seems to be about something other than what a picture shows."""
+    medium = context.intent.medium
+    return 1 - trust(medium.seen + medium.unstated * (scope.span is not None) / 3)
 
 
 async def scene_at_time(context: Context, scope: Scope) -> list[Candidate]:
