@@ -14,8 +14,8 @@ from videoevolve.engines.pretrained import shared_model
 LOWEST_SCORE = 0.1
 PICTURE_SIZE = {"shortest_edge": 544, "longest_edge": 1000}
 """Smaller than DETR's own 800, which takes over twice as long and finds no more in frames of this size."""
-UNUSED_LABEL = "N/A"
-"""COCO's numbering has holes, which DETR's configuration fills with this."""
+COCO_NUMBERS, UNTAUGHT_NUMBERS = 91, frozenset((0, 12, 26, 29, 30, 45, 66, 68, 69, 71, 83))
+"""COCO numbers 91 classes but has examples of 80. A configuration may name the rest, which the model never finds."""
 
 
 class Detector:
@@ -25,7 +25,9 @@ class Detector:
     def labels(self) -> tuple[str, ...]:
         """Reads the model's configuration, and none of its weights."""
         config = json.loads((model_folder(self._name, CONFIGS) / "config.json").read_bytes())
-        return tuple(label for label in config.get("id2label", {}).values() if label != UNUSED_LABEL)
+        labels = config.get("id2label", {})
+        untaught = UNTAUGHT_NUMBERS if len(labels) == COCO_NUMBERS else frozenset()
+        return tuple(label for number, label in labels.items() if int(number) not in untaught)
 
     def detect(self, jpegs: list[bytes]) -> list[Detections]:
         return [self._detect(jpeg) for jpeg in jpegs]

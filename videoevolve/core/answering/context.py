@@ -19,6 +19,8 @@ from videoevolve.core.retrieval.evidence import (
 )
 from videoevolve.core.retrieval.inquiry import Inquiry
 
+BRIEF_SECONDS = 12.0
+"""A span up to this long is taken for one scene."""
 SAMPLE_REACH = 3.0
 """Seconds on each side of an instant in which its stored pictures are looked for."""
 

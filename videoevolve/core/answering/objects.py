@@ -69,10 +69,12 @@ async def presence(context: Context, scope: Scope) -> list[Candidate]:
         odds["detector"] = odds_of(thing.label, (await context.models.detect((seen.picture.frame.jpeg,)))[0].boxes)
     if not seen:
         return []
-    asks_absence = context.intent.absence > 0.5
+    # With no subject to look for, the question is put to the model as it stands, whatever it denies.
+    intent = context.intent if subject else replace(context.intent, absence=0.0)
+    asks_absence = intent.absence > 0.5
     if context.model_sees:
         asked = f"Does the picture show {subject}?" if asks_absence or (thing and thing.is_plain) else scope.text
-        odds["vision"] = await odds_of_yes(context.services.policy, [seen.picture.frame], asked)
+        odds["vision"] = max(-3.0, min(await odds_of_yes(context.services.policy, [seen.picture.frame], asked), 3.0))
     if not odds:
         return []
     method = "object_then" if is_one_picture else "object_ever"
@@ -87,8 +89,9 @@ async def presence(context: Context, scope: Scope) -> list[Candidate]:
     when = timestamp(seen.picture.frame.time)
     candidates = []
     for is_there, sign in ((True, 1), (False, -1)):
-        word, sure = yes_or_no(context.intent, is_there)
+        word, sure = yes_or_no(intent, is_there)
         scores = {name: sign * value for name, value in odds.items()} | {"present": float(is_there)}
+        scores["disputed"] = float(min(odds.values()) < -1 and max(odds.values()) > 1)
         scores["not_visible"] = not_visible(context, scope)
         text = f"{word}, it is seen at {when}."
         if not is_there:
@@ -96,6 +99,8 @@ async def presence(context: Context, scope: Scope) -> list[Candidate]:
             text = (
                 f"{word}, it is not seen at {when}." if is_one_picture else f"{word}, it is not seen in the pictures."
             )
+        if not subject:
+            text = f"{word}, going by the picture at {when}."
         looked = None if is_there else examined
         candidates.append(Candidate(method, text, [seen.cited], scores, word, examined=looked, trust=sure))
     return candidates

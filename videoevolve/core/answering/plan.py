@@ -37,7 +37,7 @@ def attempts(context: Context, scope: Scope, model_reads: bool) -> list[Attempt]
         Attempt(text_qa.speaker_from_text, trust(form.speaker)),
         Attempt(answer_by_model if model_reads else text_qa.yes_or_no_from_text, trust(form.yes_no) * words),
         Attempt(objects.presence, trust(form.yes_no) * pictures),
-        Attempt(answer_from_tracks, trust(is_about_moments + form.things) * pictures),
+        Attempt(answer_from_tracks, trust(is_about_moments + form.things) * pictures * _stands_alone(context)),
         Attempt(objects.count_in_picture, trust(form.things) * pictures),
         Attempt(answer_from_new_frames, trust(form.fact + form.content) * trust(medium.written), last_resort=True),
     ]
@@ -79,7 +79,12 @@ def _for_open_questions(context: Context, scope: Scope, model_reads: bool) -> li
     if scope.span is None:
         # A question that seems to have no topic may still be answered in so many words, so the reader tries first.
         wants_fact += form.content
-        wants_content *= intent.order.none * (form.content > 0.5) * (not (context.quoted or scope.has_topic))
+        wants_content *= (
+            intent.order.none
+            * (form.content > 0.5)
+            * (1 - intent.medium.written)
+            * (not (context.quoted or scope.has_topic))
+        )
     wants_look = form.fact + form.explanation / 2 + form.content * scope.lasts_at_most(contents.QUOTED_SECONDS)
     return [
         Attempt(answer_by_model if model_reads else text_qa.answer_from_text, trust(wants_fact) * words),
@@ -87,9 +92,14 @@ def _for_open_questions(context: Context, scope: Scope, model_reads: bool) -> li
         Attempt(contents.quote_time, wants_content),
         Attempt(contents.summarise, wants_content),
         Attempt(text_qa.time_from_text, trust(form.when) * words * (1 - intent.absence)),
-        Attempt(scenes.time_of_scene, trust(form.when + form.times) * pictures),
+        Attempt(scenes.time_of_scene, trust(form.when + form.times) * pictures * _stands_alone(context)),
         Attempt(visual_qa.answer_from_picture, trust(wants_look) * pictures),
     ]
+
+
+def _stands_alone(context: Context) -> float:
+    """How far the question asks about its subject itself, and not about what comes after or before it."""
+    return trust(1 - context.intent.order.after - context.intent.order.before)
 
 
 def _has_pictures(context: Context) -> bool:

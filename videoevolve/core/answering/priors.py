@@ -21,12 +21,23 @@ QUOTED = {"relevance": 0.15, "sentence": 0.05, "lead": 0.15, "coverage": 1.5, "u
 ASKED = QUOTED | {"conversation": 0.0, "timed": 1.0}
 OPTION = {"bias": 0.0, "reader": 0.6, "relevance": 0.0, "held": 0.3, "baseless": -3.0, "screen_only": -5.0}
 SCENE = {"bias": 0.3, "margin": 0.8, "strength": 0.2}
-SEEN = {"bias": 0.0, "detector": 0.5, "vision": 0.5, "present": 0.0, "unexamined": -1.0, "not_visible": -3.0}
+SEEN = {
+    "bias": 0.0,
+    "detector": 0.5,
+    "vision": 0.5,
+    "present": 0.0,
+    "disputed": -1.0,
+    "unexamined": -1.0,
+    "not_visible": -3.0,
+}
 
 PRIORS = {
     # What is said and written.
     "short_answer": Prior((*RANKED, "reader"), ASKED | {"bias": -1.0, "answerable": 0.3, "reader": 0.2, "held": 0.5}),
     "passage": Prior((*RANKED, "reader"), ASKED | {"bias": -0.5, "answerable": 0.2}),
+    "screen_text": Prior(
+        RANKED, {"bias": -1.0, "relevance": 0.15, "lead": 0.1, "coverage": 3.0, "pointed_at": 3.0, "written": 1.0}
+    ),
     "unread_passage": Prior(RANKED, ASKED | {"bias": 0.0, "relevance": 0.4}),
     "yes_or_no": Prior(
         (*RANKED, "reader", "entailment"), ASKED | {"bias": -2.0, "reader": 0.5, "entailment": 0.2, "says_yes": 0.5}
@@ -53,7 +64,7 @@ PRIORS = {
     # One picture.
     "description": Prior(("image", "retrieval"), {"bias": 0.0, "likeness": 0.3, "doubt": -0.5}),
     "picture_answer": Prior(
-        ("image", "retrieval"), {"bias": 1.7, "surprise": -1.0, "doubt": -0.4, "not_visible": -4.0}
+        ("image", "retrieval"), {"bias": 1.7, "surprise": -1.0, "unconfirmed": -1.5, "doubt": -0.4, "not_visible": -4.0}
     ),
     "picture_option": Prior(("image", "retrieval"), {"bias": 0.0, "margin": 0.6, "doubt": -0.3, "not_visible": -4.0}),
     "object_then": Prior(("detector", "retrieval"), SEEN),
@@ -77,7 +88,7 @@ PRIORS = {
     # An answer that a generative model wrote.
     "cited_words": Prior(
         ("retrieval", "reranker", "reader", "entailment"),
-        {"bias": -0.4, "entailed": 1.5, "contradicted": -1.5, "held": 2.0, "relevance": 0.15, "unanswered": -0.8},
+        {"bias": -1.2, "entailed": 1.5, "contradicted": -1.5, "held": 3.0, "relevance": 0.15, "unanswered": -0.8},
     ),
     "cited_pictures": Prior(("retrieval",), {"bias": 0.5, "vision": 0.25}),
     "cited_range": Prior(("retrieval",), {"bias": 0.3}),

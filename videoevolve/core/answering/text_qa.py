@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from videoevolve.core.answering.candidates import Candidate, log_odds
-from videoevolve.core.answering.context import Context, Scope
+from videoevolve.core.answering.context import BRIEF_SECONDS, Context, Scope
 from videoevolve.core.answering.excerpts import Excerpt, excerpt_around, key_sentence, reading_context
 from videoevolve.core.answering.ranking import Passage, Ranking, rerank, retrieve
 from videoevolve.core.clock import timestamp
@@ -52,6 +52,10 @@ async def read_ranking(context: Context, scope: Scope, ranking: Ranking) -> list
     scores_of = text_scores(context, scope, ranking, excerpt, relevance)
     if short is not None:
         scores_of |= {"answerable": short.answerable, "reader": max(short.logprob, -5.0), "held": float(bool(words))}
+    if not excerpt.passage.hit.sentences and excerpt.passage.hit.source == "screen_text":
+        # A line of a slide is no prose, so the models' doubts say little. Where and how it is asked for says more.
+        method, written = "screen_text", context.intent.medium.written
+        scores_of |= {"written": written, "pointed_at": written * scope.lasts_at_most(BRIEF_SECONDS)}
     is_whole = exact_words(words) == exact_words(excerpt.text)
     answer = f"{words} — {excerpt.quotation}" if words and not is_whole else excerpt.quotation
     return [Candidate(method, answer, citing(excerpt, ranking), scores_of, short=words)]

@@ -97,12 +97,9 @@ def find_time(question: str, duration: float) -> StatedTime | None:
 
 
 def _number(text: str) -> float:
-    """Of something that matches `NUMBER`."""
-    return (
-        float(text.replace(",", ""))
-        if text[0].isdigit()
-        else sum(NUMBERS[word] for word in re.split("[ -]", text.casefold()))
-    )
+    if text[0].isdigit():
+        return float(text.replace(",", ""))
+    return sum(NUMBERS[word] for word in re.split("[ -]", text.casefold()))
 
 
 def _seconds(text: str) -> float:

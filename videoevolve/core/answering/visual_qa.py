@@ -7,21 +7,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from videoevolve.core.answering.candidates import Candidate, best_place, log_odds, softmax, trust
-from videoevolve.core.answering.context import SAMPLE_REACH, Context, Picture, Scope
+from videoevolve.core.answering.context import BRIEF_SECONDS, SAMPLE_REACH, Context, Picture, Scope
 from videoevolve.core.answering.matching import picture_strength, text_strength
 from videoevolve.core.answering.scenes import SHARPNESS
 from videoevolve.core.clock import timestamp
-from videoevolve.core.generation import Message, Part, Prompt
+from videoevolve.core.generation import Message, Part, Prompt, Reply
 from videoevolve.core.media import Frame, Span
 from videoevolve.core.ports import Policy
 from videoevolve.core.retrieval.evidence import Hit
 from videoevolve.core.rewards import LETTERS, lettered
+from videoevolve.core.terms import key_terms, share_held
 
 ANSWER_TOKENS = 32
 CERTAIN, BARE_PICK = 0.99999, 0.9
 """A server that gives no log-probabilities seems certain of its pick, which is then given the second chance."""
-BRIEF_SECONDS = 12.0
-"""A span up to this long is taken for one scene, and its middle is looked at."""
 FADE_SECONDS = 1.5
 """A stored picture counts e times less for each such distance from the time that a question names."""
 
@@ -41,12 +40,14 @@ class Sighting:
         return hit if hit.source == "screen_text" else replace(hit, text="")
 
 
-async def sighting(context: Context, scope: Scope) -> Sighting | None:
+async def sighting(context: Context, scope: Scope, place: int = 0) -> Sighting | None:
+    """The middle of a brief span, or else the picture that is `place`-th best for the question, counted from 0."""
     if scope.span and scope.lasts_at_most(BRIEF_SECONDS) and (scope.is_instant or context.intent.form.yes_no < 0.5):
         picture = await context.picture_at((scope.span.start + scope.span.end) / 2)
         return Sighting(picture, 0.0) if picture else None
     phrase = context.subject or scope.text
-    hit = next(filter(scope.holds, await context.search(phrase, ["keyframe"])), None)
+    hits = [hit for hit in await context.search(phrase, ["keyframe"]) if scope.holds(hit)]
+    hit = hits[min(place, len(hits) - 1)] if hits else None
     if hit and (picture := await context.picture_of(hit)):
         return Sighting(picture, min(max(1 - picture_strength(phrase, hit.visual or 0.0), 0.0), 5.0))
     pictures = await context.stored(scope.span, 1) if scope.span else []
@@ -70,22 +71,22 @@ async def odds_of_yes(policy: Policy, frames: Sequence[Frame], question: str) ->
 
 
 async def answer_from_picture(context: Context, scope: Scope) -> list[Candidate]:
-    """The model's answer is verified twice: by its own chance of giving it, and by its likeness to the picture."""
+    """The model's answer is verified by its own chance of giving it, and by a second picture where there is one."""
     if not context.model_sees or not (seen := await sighting(context, scope)):
         return []
-    policy, frame = context.services.policy, seen.picture.frame
+    frame = seen.picture.frame
     describes = context.intent.form.content > 0.5
     request = "Describe the picture in one short sentence." if describes else f"{scope.text} Give a very brief answer."
-    gives_tokens = (await policy.describe("retrieval")).gives_tokens
-    prompt = Prompt(_turn([frame], request), max_tokens=ANSWER_TOKENS, want_tokens=gives_tokens)
-    reply = await policy.sample("retrieval", prompt)
-    context.inquiry.charge(reply)
+    reply = await _say(context, frame, request)
     words = " ".join(reply.text.split()).rstrip(".")
     if not words or (reply.cut_off and not describes):
         return []
     scores = {"doubt": seen.doubt, "not_visible": not_visible(context, scope)}
     if reply.tokens and not describes:
         scores["surprise"] = min(-sum(reply.tokens.logprobs), 6.0)
+    if not describes and (other := await sighting(context, scope, 1)) and other.picture.frame.id != frame.id:
+        again = await _say(context, other.picture.frame, request)
+        scores["unconfirmed"] = 1 - share_held(key_terms(words), again.text)
     if describes and context.embedders.image:
         scores["likeness"] = min(
             picture_strength(words, float((await _likeness(context, [words], [frame]))[0, 0])), 4.0
@@ -135,6 +136,16 @@ async def scene_at_time(context: Context, scope: Scope) -> list[Candidate]:
     chances = softmax([sign * SHARPNESS * each for each in strengths])
     scores = {"margin": log_odds(max(chances)), "strength": min(max(strengths), 0.0)}
     return [Candidate("scene_at_time", "", cited, scores, option=best_place(chances))]
+
+
+async def _say(context: Context, frame: Frame, request: str) -> Reply:
+    policy = context.services.policy
+    gives_tokens = (await policy.describe("retrieval")).gives_tokens
+    reply = await policy.sample(
+        "retrieval", Prompt(_turn([frame], request), max_tokens=ANSWER_TOKENS, want_tokens=gives_tokens)
+    )
+    context.inquiry.charge(reply)
+    return reply
 
 
 async def _likeness(context: Context, phrases: Sequence[str], frames: Sequence[Frame]) -> np.ndarray:
