@@ -1,6 +1,7 @@
 """Answers from what is said and written: a short answer with its sentence, a passage, a speaker, or yes and no."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from videoevolve.core.answering.candidates import Candidate, log_odds
 from videoevolve.core.answering.context import BRIEF_SECONDS, Context, Scope
@@ -16,6 +17,8 @@ from videoevolve.core.terms import exact_words, key_terms, share_held
 READ_CHARS = 1100
 """How much of the best passages the reader is shown."""
 JUDGED_CHARS = 700
+SURE_LOGPROB = -0.7
+"""The log-probability from which the reader counts as sure of its answer."""
 CITED = 3
 
 
@@ -31,34 +34,33 @@ async def read_ranking(context: Context, scope: Scope, ranking: Ranking) -> list
     """A short answer where the question wants one and a sentence holds it; else the passage that explains."""
     if not ranking.passages:
         return []
-    form = context.intent.form
     text, shown = reading_context(ranking.passages, READ_CHARS)
     short = await context.models.extract(scope.text, text)
     excerpt, relevance = await _best_excerpt(context, scope, ranking, ranking.passages[0])
-    method, words = "passage", ""
-    if short is None:
-        method = "unread_passage"
-    elif form.explanation < 0.5:
-        method = "short_answer"
-        if holders := _holders(short.text, shown):
-            scores = await context.models.rerank(scope.text, tuple(dialogue([sentence]) for _, sentence in holders))
-            ranks = [passage.rank + score for (passage, _), score in zip(holders, scores, strict=True)]
-            passage, key = holders[ranks.index(max(ranks))]
-            # The reader's sentence is quoted where the reader is sure, or where the reranker agrees with it.
-            if short.logprob > -0.7 or key in excerpt.sentences:
-                words = short.text
-            if words and key not in excerpt.sentences:
-                excerpt, relevance = excerpt_around(passage, key, ranking.passages), scores[ranks.index(max(ranks))]
-    scores_of = text_scores(context, scope, ranking, excerpt, relevance)
+    method, words = "unread_passage", ""
     if short is not None:
-        scores_of |= {"answerable": short.answerable, "reader": max(short.logprob, -5.0), "held": float(bool(words))}
+        method = "passage" if context.intent.form.explanation > 0.5 else "short_answer"
+        if source := await _source_of(context, scope, short.text, shown):
+            passage, key, key_relevance = source
+            # The reader picks the sentence within the best passage. Only a sure short answer may lead to another one.
+            is_sure = method == "short_answer" and short.logprob > SURE_LOGPROB
+            if key not in excerpt.sentences and (key in excerpt.passage.sentences or is_sure):
+                excerpt, relevance = excerpt_around(passage, key, ranking.passages), key_relevance
+            is_held = key in excerpt.sentences and share_held(key_terms(short.text), dialogue([key])) == 1
+            words = short.text if is_held and method == "short_answer" else ""
+    scores = text_scores(context, scope, ranking, excerpt, relevance)
+    if short is not None:
+        scores |= {"answerable": short.answerable, "reader": max(short.logprob, -5.0), "held": float(bool(words))}
     if not excerpt.passage.hit.sentences and excerpt.passage.hit.source == "screen_text":
         # A line of a slide is no prose, so the models' doubts say little. Where and how it is asked for says more.
         method, written = "screen_text", context.intent.medium.written
-        scores_of |= {"written": written, "pointed_at": written * scope.lasts_at_most(BRIEF_SECONDS)}
+        scores |= {"written": written, "pointed_at": written * scope.lasts_at_most(BRIEF_SECONDS)}
     is_whole = exact_words(words) == exact_words(excerpt.text)
     answer = f"{words} — {excerpt.quotation}" if words and not is_whole else excerpt.quotation
-    return [Candidate(method, answer, citing(excerpt, ranking), scores_of, short=words)]
+    cited = citing(excerpt, ranking)
+    if method == "passage":  # an explanation takes longer than the few sentences that are quoted
+        cited[0] = replace(excerpt.passage.hit, speaker=excerpt.key.speaker)
+    return [Candidate(method, answer, cited, scores, short=words)]
 
 
 async def yes_or_no_from_text(context: Context, scope: Scope) -> list[Candidate]:
@@ -164,12 +166,19 @@ async def _best_excerpt(context: Context, scope: Scope, ranking: Ranking, passag
     return excerpt_around(passage, key, ranking.passages), relevance
 
 
-def _holders(answer: str, passages: Sequence[Passage]) -> list[tuple[Passage, Cue]]:
-    """The sentences that have every word of an answer, each with the best passage that it is in."""
+async def _source_of(
+    context: Context, scope: Scope, answer: str, passages: Sequence[Passage]
+) -> tuple[Passage, Cue, float] | None:
+    """The sentence that the reader's answer came from, with its passage and its relevance.
+
+    It has most of the answer's words. Among several that have as many, the reranker decides.
+    """
     wanted = key_terms(answer)
-    found: dict[Cue, Passage] = {}
-    for passage in passages:
-        for sentence in passage.sentences:
-            if share_held(wanted, dialogue([sentence])) == 1:
-                found.setdefault(sentence, passage)
-    return [(passage, sentence) for sentence, passage in found.items()]
+    holders = {sentence: passage for passage in reversed(passages) for sentence in passage.sentences}
+    shares = {sentence: share_held(wanted, dialogue([sentence])) for sentence in holders}
+    if (most := max(shares.values())) < 0.5:
+        return None
+    found = [sentence for sentence, share in shares.items() if share == most]
+    scores = await context.models.rerank(scope.text, tuple(dialogue([sentence]) for sentence in found))
+    key, relevance = max(zip(found, scores, strict=True), key=lambda pair: holders[pair[0]].rank + pair[1])
+    return holders[key], key, relevance
