@@ -1,12 +1,14 @@
 """The real Whisper and the real tokenizer."""
 
 import asyncio
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from tests.scripted.remote import WIRINGS
+from tests.scripted.speech import narration
 from videoevolve.core.errors import InputError
 from videoevolve.core.media import SAMPLE_RATE, Sound, Transcript
 from videoevolve.services.frames.service import FrameService
@@ -37,6 +39,16 @@ async def test_speech_gets_its_times_and_noise_and_tones_get_no_words(open_write
     assert "island" in " ".join(cue.text for cue in heard.cues).lower()
     assert all(109.5 <= cue.start < cue.end <= 122 for cue in heard.cues)
     assert nothing == [Transcript(), Transcript()]
+
+
+async def test_speech_and_voices_are_found_through_grpc_and_a_voice_is_known_again(open_writer):
+    writer, sound = await open_writer(wiring="grpc"), replace(sound_of(narration(0, 5.5)), start=100.0, end=105.5)
+    spans = await writer.find_speech(sound)
+    assert (spans[0].start, spans[-1].end) == pytest.approx((100.8, 105.2), abs=0.4)
+    first = await writer.diarize(sound, ())
+    later = await writer.diarize(sound_of(narration(8, 13.5)), first.voices)
+    assert len(later.voices) == 1 and {turn.voice for turn in later.turns} == {0}
+    assert (await (await open_writer(speakers=False)).diarize(sound, ())).turns == ()
 
 
 async def test_an_accent_is_not_taken_for_another_language(open_writer, tmp_path):
