@@ -12,7 +12,7 @@ from typing import Any, Self, TypeVar
 
 from videoevolve.core.codec import dumps
 from videoevolve.core.errors import Damaged, InputError, NotFound, Unavailable, error_for
-from videoevolve.core.media import Cue, Transcript
+from videoevolve.core.media import Cue, Span, Transcript
 from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.retrieval.answers import Answer, Question, Step
 from videoevolve.core.retrieval.evidence import ToolCall, ToolResult
@@ -21,13 +21,13 @@ from videoevolve.core.summary.types import VideoNotes
 from videoevolve.core.transcripts.formats import TranscriptFormat, format_cues
 from videoevolve.library.backend import Backend, Unreachable
 from videoevolve.library.builds import cancel
-from videoevolve.library.catalog import PAGE
 from videoevolve.library.disk import HEX_NAME
-from videoevolve.library.names import named
+from videoevolve.library.names import every_video, named
 from videoevolve.library.speech_options import speech_options
 from videoevolve.library.status import UNDER_WAY
 from videoevolve.library.subtitles import Origin, SubtitleFile, read_subtitles
 from videoevolve.library.views import Diagnosis, Estimate, MemoryView, SearchResult, VideoView
+from videoevolve.services.frames.picture_files import WrittenFrames, write_frames
 from videoevolve.settings import Settings, load_settings
 from videoevolve.wiring import open_library, scratch
 
@@ -164,20 +164,24 @@ class Client:
         return self._call(lambda backend: backend.notes(video_id, rewrite))
 
     def tool(self, video: VideoRef, call: ToolCall) -> ToolResult:
-        """Run one of the seven retrieval tools."""
+        """Run one of the retrieval tools."""
         video_id = self.video(video).id
         return self._call(lambda backend: backend.tool(video_id, call))
 
+    def clip(self, video: VideoRef, start: float, end: float, file: File) -> None:
+        """Cut a range, in seconds, to a new MP4 file that plays anywhere."""
+        video_id, path = self.video(video).id, _new(file)
+        if path.suffix.lower() != ".mp4":
+            raise InputError(f"a clip is an MP4 file, so {path.name} needs a name that ends in .mp4")
+        self._call(lambda backend: backend.clip(video_id, Span(start, end), path))
+
+    def frames(self, file: File, folder: File, *, at: Sequence[float] = ()) -> WrittenFrames:
+        """Write the pictures that models get from a file, or those `at` some times. The library is not touched."""
+        return self._run(write_frames(Path(file), Path(folder), at, self.settings.sampling))
+
     def videos(self) -> tuple[VideoView, ...]:
         """Every video, oldest first."""
-
-        async def work(backend: Backend) -> list[VideoView]:
-            pages = [await backend.videos("", PAGE)]
-            while after := pages[-1].next:
-                pages.append(await backend.videos(after, PAGE))
-            return [video for page in pages for video in page.videos]
-
-        return tuple(sorted(self._call(work), key=lambda video: video.added))
+        return tuple(sorted(self._call(every_video), key=lambda video: video.added))
 
     def video(self, video: VideoRef) -> VideoView:
         """How a video stands now."""
@@ -221,11 +225,7 @@ class Client:
 
     def export_memory(self, video: VideoRef, file: File) -> None:
         """Write the memory and its keyframes to a new file."""
-        video_id, path = self.video(video).id, Path(file)
-        if path.exists():
-            raise InputError(f"{path} exists already")
-        if not path.parent.is_dir():
-            raise InputError(f"{path.parent}: no such folder")
+        video_id, path = self.video(video).id, _new(file)
         self._call(lambda backend: backend.export(video_id, path))
 
     def import_memory(self, file: File, *, replace: bool = False) -> VideoView:
@@ -341,6 +341,15 @@ def _existing(file: File) -> Path:
     path = Path(file)
     if not path.is_file():
         raise InputError(f"{path} is not a file") if path.exists() else NotFound(f"{path}: no such file")
+    return path
+
+
+def _new(file: File) -> Path:
+    path = Path(file)
+    if path.exists():
+        raise InputError(f"{path} exists already")
+    if not path.parent.is_dir():
+        raise InputError(f"{path.parent}: no such folder")
     return path
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
+import tempfile
 import threading
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import suppress
@@ -171,6 +172,24 @@ class FrameService:
             yield from stretches(self._media.locate(video_id)[0], start, language, track)
 
         return _in_thread(decode)
+
+    async def clip(self, video_id: str, span: Span, language: str) -> AsyncIterator[bytes]:
+        def chunks() -> Iterator[bytes]:
+            from videoevolve.services.frames.clips import clip_span, write_clip
+
+            source = self._media.source(video_id)
+            inside = clip_span(span.start, span.end, source.probe.media.duration)
+            with tempfile.TemporaryDirectory() as folder, room_needed():
+                path = Path(folder, "clip.mp4")
+                for _ in write_clip(self._decoding(), source, inside, language, path):
+                    yield b""  # a caller that has left stops the encoding here
+                with path.open("rb") as file:
+                    while chunk := file.read(CHUNK):
+                        yield chunk
+
+        async for chunk in _in_thread(chunks):
+            if chunk:
+                yield chunk
 
     async def delete(self, video_id: str) -> None:
         await asyncio.to_thread(self._media.delete, video_id)

@@ -56,7 +56,7 @@ def stretches(path: Path, start: float, language: str, track: int = 0) -> Iterat
     """At most 30 seconds each, cut where it is quietest, so that no word is split."""
     origin = round(max(0.0, start) * SAMPLE_RATE)
     pcm = bytearray()
-    for position, samples in _samples(path, start, language, track):
+    for position, samples in stereo_samples(path, start, language, track, SAMPLE_RATE):
         ahead = position - origin - len(pcm) // WIDTH
         if ahead > LONGEST:
             if pcm:
@@ -93,8 +93,8 @@ def _two_channels(frame: AudioFrame) -> bytes:
     return (samples.repeat(2) if channels == 1 else samples).tobytes()
 
 
-def _samples(path: Path, start: float, language: str, track: int) -> Iterator[tuple[int, bytes]]:
-    """Converted samples, each run with the position of its first. Damaged packets are left out."""
+def stereo_samples(path: Path, start: float, language: str, track: int, rate: int) -> Iterator[tuple[int, bytes]]:
+    """Interleaved 16-bit stereo, each run with the position of its first. Damaged packets are left out."""
     with open_media(path) as container:
         if not 0 <= track <= len(container.streams.audio):
             raise InputError(f"the video has no sound track {track}")
@@ -109,16 +109,14 @@ def _samples(path: Path, start: float, language: str, track: int) -> Iterator[tu
         for packet, time, _ in timed_packets(container, *streams):
             if packet.stream_index != audio.index or time < (start - 1) * SECOND:
                 continue
-            position = time * SAMPLE_RATE // SECOND
+            position = time * rate // SECOND
             try:
                 for frame in audio.decode(packet):
                     if frame.pts is not None and packet.pts is not None:
                         lag = (frame.pts - packet.pts) * packet.time_base
-                        position = time * SAMPLE_RATE // SECOND + round(lag * SAMPLE_RATE)
+                        position = time * rate // SECOND + round(lag * rate)
                     if shape != (shape := (frame.format.name, frame.layout.name, frame.rate)):
-                        resampler = AudioResampler(
-                            "s16", "mono" if frame.layout.nb_channels == 1 else "stereo", SAMPLE_RATE
-                        )
+                        resampler = AudioResampler("s16", "mono" if frame.layout.nb_channels == 1 else "stereo", rate)
                     frame.pts = None
                     for converted in resampler.resample(frame):
                         yield position, _two_channels(converted)

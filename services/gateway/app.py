@@ -42,6 +42,7 @@ def create_app(library: Library, server: ServerSettings, token: str, owner_token
         redirect_slashes=False,
         responses={"4XX": failure, "5XX": failure},
     )
+    app.state.library = library
     app.add_middleware(Guard, settings=server, token=token, owner_token=owner_token)
     for kind in (VideoEvolveError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, on_error)

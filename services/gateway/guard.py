@@ -28,10 +28,10 @@ SECONDS = Histogram("videoevolve_http_request_seconds", "Time to answer a REST r
 MEDIA_COOKIE = "videoevolve_media"
 MAX_JSON_BYTES = 2**20
 UPLOADS = ("/v1/videos", "/v1/imports")
-TRANSCRIPT = re.compile(r"/v1/videos/\w+/transcript")
+TRANSCRIPT = re.compile(r"/v1/videos/[^/]+/transcript")
 OWNER_PREFIX = "/owner"
 OPEN = re.compile(r"/|/healthz|/openapi\.json|/static/.*")
-MEDIA = re.compile(r"/v1/videos/\w+/(file|keyframes/[^/]+)")
+MEDIA = re.compile(r"/v1/videos/[^/]+/(file|clip|keyframes/[^/]+)")
 REQUEST_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
 RESPONSE_HEADERS = {
     "X-Content-Type-Options": "nosniff",

@@ -1,17 +1,22 @@
-"""REST: a video's own bytes and its keyframes, for players."""
+"""REST: a video's own bytes, its clips and its keyframes, for players."""
 
 import re
+from collections.abc import AsyncIterator
 from typing import Annotated
 
-from fastapi import APIRouter, Header, HTTPException, Request, Response
+from fastapi import APIRouter, Header, HTTPException, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from videoevolve.core.errors import NotFound
+from videoevolve.core.media import Span
 from videoevolve.library.library import Library
+from videoevolve.services.gateway.admission import Admission
 from videoevolve.services.gateway.guard import MEDIA_COOKIE, media_pass
-from videoevolve.services.gateway.query_routes import VideoId
+from videoevolve.services.gateway.video_names import VideoId
 
 RANGE = re.compile(r"bytes=(\d{0,18})-(\d{0,18})")
+CLIPS_AT_ONCE, CLIPS_WAITING = 2, 8
+Seconds = Annotated[float, Query(description="Seconds from the start of the video.")]
 
 
 def byte_range(header: str, size: int) -> range | None:
@@ -28,6 +33,7 @@ def byte_range(header: str, size: int) -> range | None:
 def media_routes(library: Library, token: str) -> APIRouter:
     router = APIRouter(prefix="/v1")
     frames = library.services.frames
+    encoders = Admission(CLIPS_AT_ONCE, CLIPS_WAITING)
 
     @router.get("/videos/{video_id}/file", response_class=Response, responses={200: {"content": {"*/*": {}}}})
     async def file(video_id: VideoId, wanted: Annotated[str, Header(alias="range")] = "") -> Response:
@@ -47,6 +53,22 @@ def media_routes(library: Library, token: str) -> APIRouter:
         mime = media.mime if re.fullmatch(r"(video|audio)/[\w.+-]+", media.mime) else "application/octet-stream"
         return StreamingResponse(frames.read(video_id, part.start, len(part)), status, headers, mime)
 
+    @router.get("/videos/{video_id}/clip", response_class=Response, responses={200: {"content": {"video/mp4": {}}}})
+    async def clip(video_id: VideoId, start: Seconds, end: Seconds, request: Request) -> Response:
+        """A range of the video as an MP4 of H.264 and AAC."""
+        chunks = library.clip_bytes(video_id, Span(start, end))
+
+        async def encoded() -> bytes:
+            """The first chunk comes once the whole clip is encoded, so a failure still gets its own status."""
+            return await anext(chunks)
+
+        async def body(first: bytes) -> AsyncIterator[bytes]:
+            yield first
+            async for chunk in chunks:
+                yield chunk
+
+        return StreamingResponse(body(await encoders.run(request, encoded)), media_type="video/mp4")
+
     @router.get(
         "/videos/{video_id}/keyframes/{keyframe_id}",
         response_class=Response,
@@ -60,7 +82,7 @@ def media_routes(library: Library, token: str) -> APIRouter:
 
     @router.post("/session", status_code=204)
     async def session(request: Request, response: Response) -> None:
-        """Set the cookie with which a browser may fetch files and keyframes."""
+        """Set the cookie with which a browser may fetch files, clips and keyframes."""
         secure = request.url.scheme == "https"
         response.set_cookie(
             MEDIA_COOKIE, media_pass(token), path="/v1", httponly=True, samesite="strict", secure=secure

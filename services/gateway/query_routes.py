@@ -2,9 +2,9 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Path, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -19,8 +19,8 @@ from videoevolve.library.queries import served_version
 from videoevolve.library.views import MemoryView, SearchResult
 from videoevolve.services.gateway.admission import Admission
 from videoevolve.services.gateway.failures import failure_of, json_response
+from videoevolve.services.gateway.video_names import VideoId
 
-VideoId = Annotated[str, Path(description="From `add` or the list of videos.")]
 KEEP_ALIVE_SECONDS = 15.0
 
 
@@ -80,7 +80,7 @@ def query_routes(library: Library) -> APIRouter:
 
     @router.post("/videos/{video_id}/tools", response_model=ToolResult)
     async def call_tool(video_id: VideoId, body: ToolBody, request: Request) -> Response:
-        """Run one of the seven retrieval tools. Pictures come as base64."""
+        """Run one of the retrieval tools. Pictures come as base64."""
         return json_response(await admission.run(request, lambda: library.tool(video_id, body.call)))
 
     @router.get("/videos/{video_id}/memory", response_model=MemoryView)

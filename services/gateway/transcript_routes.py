@@ -12,7 +12,8 @@ from videoevolve.library.catalog import display_name
 from videoevolve.library.library import Library
 from videoevolve.library.subtitles import SubtitleFile
 from videoevolve.services.gateway.failures import json_response
-from videoevolve.services.gateway.query_routes import Body, VideoId
+from videoevolve.services.gateway.query_routes import Body
+from videoevolve.services.gateway.video_names import VideoId
 
 MEDIA_TYPES: dict[TranscriptFormat, str] = {"text": "text/plain", "srt": "application/x-subrip", "vtt": "text/vtt"}
 AS_TEXT = {media_type: {"schema": {"type": "string"}} for media_type in MEDIA_TYPES.values()}

@@ -21,7 +21,8 @@ from videoevolve.library.streams import chunks_of
 from videoevolve.library.subtitles import Origin, SubtitleFile
 from videoevolve.library.views import Estimate, VideoPage, VideoView
 from videoevolve.services.gateway.failures import json_response
-from videoevolve.services.gateway.query_routes import Body, VideoId
+from videoevolve.services.gateway.query_routes import Body
+from videoevolve.services.gateway.video_names import VideoId
 
 
 class EstimateBody(Body):

@@ -38,6 +38,9 @@ async def test_the_official_client_calls_every_tool(gateway, film):
         assert "occur nowhere" in (await call("find_text", video=video, query="purple"))[0]
         found = (await call("search_nodes", video=video, query="green zebra"))[0]
         assert "[words " in found and 'Nowhere in the memory\'s text: "zebra".' in found
+        out = film.with_name("cut.mp4")
+        written = json.loads((await call("clip", video=video, start_sec=29, end_sec=31, path=str(out)))[0])
+        assert written == {"file": str(out), "bytes": out.stat().st_size}
         assert called == {tool.name for tool in (await client.list_tools()).tools}
 
         for arguments in ({"video": "absent", "macro_id": "m1"}, {"video": video}, {"video": video, "macro_id": "x"}):

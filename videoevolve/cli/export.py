@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from videoevolve.cli.output import Json, emit, one_line, say
+from videoevolve.cli.output import Json, report_file
 from videoevolve.cli.session import VideoArgument
 
 
@@ -12,5 +12,4 @@ def command(video: VideoArgument, file: Path, json: Json = False) -> None:
 
     with Client() as client:
         client.export_memory(video, file)
-    name, size = one_line(str(file)), file.stat().st_size
-    emit({"file": name, "bytes": size}) if json else say(f"wrote {name} ({size / 1e6:.1f} MB)")
+    report_file(file, json)

@@ -20,7 +20,7 @@ from videoevolve.core.errors import InputError, VideoEvolveError, underlying
 
 COMMANDS = (
     *("add", "ask", "search", "show", "list", "remove", "export", "import", "rebuild", "reindex", "doctor"),
-    *("frames", "transcript", "serve", "mcp", "eval", "prepare", "coldstart", "train"),
+    *("clip", "frames", "transcript", "serve", "mcp", "eval", "prepare", "coldstart", "train"),
 )
 BRIEF = ("list", "search", "show")
 """Over before garbage could matter, and a tenth faster without the collector."""

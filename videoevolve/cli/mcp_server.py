@@ -51,6 +51,11 @@ def offers(client: Client) -> dict[str, Offer]:
     def ask(video: str, question: str, **rest: Any) -> list[types.ContentBlock]:
         return _json(client.ask(client.video(video), question, **rest))
 
+    def clip(video: str, start_sec: float, end_sec: float, path: str) -> list[types.ContentBlock]:
+        file = Path(path).expanduser().absolute()
+        client.clip(video, start_sec, end_sec, file)
+        return _json({"file": str(file), "bytes": file.stat().st_size})
+
     def tool(name: Tool, video: str, **arguments: Any) -> list[types.ContentBlock]:
         found = client.video(video)
         result = client.tool(found, tool_call(name, arguments))
@@ -71,6 +76,8 @@ def offers(client: Client) -> dict[str, Offer]:
 
     adding = "Start writing a video or sound file of this machine into memory. list_videos shows how far it is."
     asking = "Have VideoEvolve's own retrieval policy answer a question, with timestamped citations."
+    cutting = "Cut a moment of a video to a new .mp4 file at this path, on this machine."
+    cut = VIDEO | extended_tool_specs()["search_by_time"].required | {"path": TEXT}
     choices: dict[str, Schema] = {"options": {"type": "array", "items": TEXT}, "memory_only": {"type": "boolean"}}
     return {
         "add_video": Offer(ToolSpec(adding, {"path": TEXT}, {"subtitles": TEXT, "language": TEXT}), add_video, True),
@@ -79,6 +86,7 @@ def offers(client: Client) -> dict[str, Offer]:
             lambda: _json({"videos": client.videos()}),
         ),
         "ask": Offer(ToolSpec(asking, VIDEO | {"question": TEXT}, choices), ask),
+        "clip": Offer(ToolSpec(cutting, cut, {}), clip, True),
     } | {
         name: Offer(replace(spec, required=VIDEO | spec.required), partial(tool, name))
         for name, spec in extended_tool_specs().items()

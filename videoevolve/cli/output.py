@@ -2,6 +2,7 @@
 
 import re
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -38,6 +39,12 @@ def emit(value: object) -> None:
     from videoevolve.core.codec import dumps
 
     print(_CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", dumps(value).decode()), flush=True)
+
+
+def report_file(file: Path, json: bool) -> None:
+    """Print the name and size of a file that a command has written."""
+    name, size = one_line(str(file)), file.stat().st_size
+    emit({"file": name, "bytes": size}) if json else say(f"wrote {name} ({size / 1e6:.1f} MB)")
 
 
 def progress_bar() -> "Progress":

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Protocol
 
 from videoevolve.core.errors import Unavailable
-from videoevolve.core.media import Media, Transcript
+from videoevolve.core.media import Media, Span, Transcript
 from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.retrieval.answers import Answer, Question, Step
 from videoevolve.core.retrieval.evidence import ToolCall, ToolResult
@@ -66,6 +66,8 @@ class Backend(Protocol):
     async def notes(self, video_id: str, rewrite: bool) -> VideoNotes: ...
 
     async def tool(self, video_id: str, call: ToolCall) -> ToolResult: ...
+
+    async def clip(self, video_id: str, span: Span, path: Path) -> None: ...
 
     async def export(self, video_id: str, path: Path) -> None: ...
 

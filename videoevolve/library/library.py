@@ -2,17 +2,18 @@
 
 import dataclasses
 import logging
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 from typing import Protocol
 
-from videoevolve.core.media import Media
+from videoevolve.core.media import Media, Span
 from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.ports import Services
 from videoevolve.core.retrieval.answers import Answer, Question, Step
 from videoevolve.library.builds import Builds, DirectBuilds, QueuedBuilds
 from videoevolve.library.catalog import Catalog
 from videoevolve.library.collection import Collector
+from videoevolve.library.disk import replacing
 from videoevolve.library.doctor import diagnose
 from videoevolve.library.estimate import estimate
 from videoevolve.library.folder import DataFolder
@@ -92,6 +93,17 @@ class Library:
 
     async def reindex(self, video_id: str) -> VideoView:
         return await self.catalog.redo(video_id, "reindex")
+
+    async def clip_bytes(self, video_id: str, span: Span) -> AsyncIterator[bytes]:
+        """The clip has the sound track of the language that the memory was written for."""
+        published = (await self.catalog.stored(video_id)).published
+        async for chunk in self.services.frames.clip(video_id, span, published.language if published else ""):
+            yield chunk
+
+    async def clip(self, video_id: str, span: Span, path: Path) -> None:
+        with replacing(path) as file:
+            async for chunk in self.clip_bytes(video_id, span):
+                file.write(chunk)
 
     async def export(self, video_id: str, path: Path) -> None:
         from videoevolve.library.archive import export_memory

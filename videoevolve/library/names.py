@@ -4,9 +4,18 @@ from collections.abc import Sequence
 from pathlib import PurePath
 
 from videoevolve.core.errors import InputError, NotFound
+from videoevolve.library.backend import Backend
+from videoevolve.library.catalog import PAGE
 from videoevolve.library.views import VideoView
 
 MIN_ID_PREFIX = 6
+
+
+async def every_video(library: Backend) -> list[VideoView]:
+    pages = [await library.videos("", PAGE)]
+    while after := pages[-1].next:
+        pages.append(await library.videos(after, PAGE))
+    return [video for page in pages for video in page.videos]
 
 
 def named(videos: Sequence[VideoView], name: str) -> VideoView:

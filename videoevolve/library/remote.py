@@ -16,7 +16,7 @@ import msgspec
 
 from videoevolve.core.codec import loads
 from videoevolve.core.errors import InputError, NotFound, Unavailable, error_for
-from videoevolve.core.media import Media, Transcript
+from videoevolve.core.media import Media, Span, Transcript
 from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.retrieval.answers import Answer, Question, Step
 from videoevolve.core.retrieval.evidence import ToolCall, ToolResult
@@ -170,11 +170,11 @@ class RemoteLibrary:
     async def tool(self, video_id: str, call: ToolCall) -> ToolResult:
         return await self._call(ToolResult, "POST", _at(video_id, "/tools"), json={"call": msgspec.to_builtins(call)})
 
+    async def clip(self, video_id: str, span: Span, path: Path) -> None:
+        await self._save(_at(video_id, "/clip"), path, params={"start": span.start, "end": span.end})
+
     async def export(self, video_id: str, path: Path) -> None:
-        async with self._open("GET", _at(video_id, "/export")) as response:
-            with replacing(path) as file:
-                async for chunk in response.aiter_bytes():
-                    file.write(chunk)
+        await self._save(_at(video_id, "/export"), path)
 
     async def import_(self, path: Path, replace: bool) -> VideoView:
         with path.open("rb") as file:
@@ -186,6 +186,12 @@ class RemoteLibrary:
 
     async def close(self) -> None:
         await self._http.aclose()
+
+    async def _save(self, route: str, path: Path, **request: Any) -> None:
+        async with self._open("GET", route, **request) as response:
+            with replacing(path) as file:
+                async for chunk in response.aiter_bytes():
+                    file.write(chunk)
 
     async def _call(self, kind: type[T], method: str, path: str, **request: Any) -> T:
         async with self._open(method, path, **request) as response:

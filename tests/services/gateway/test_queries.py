@@ -67,7 +67,9 @@ def test_a_failure_is_a_status_or_the_last_event(gateway, film):
     ],
 )
 def test_a_bad_question_is_named_in_the_one_error_shape(gateway, body, cause):
-    refused = gateway.http.post("/v1/videos/abc/query", content=body, headers={"Content-Type": "application/json"})
+    refused = gateway.http.post(
+        f"/v1/videos/{32 * '0'}/query", content=body, headers={"Content-Type": "application/json"}
+    )
     assert refused.status_code in (400, 413)
     assert cause in refused.json()["error"]["message"]
     assert refused.json()["error"]["request_id"] == refused.headers["x-request-id"]

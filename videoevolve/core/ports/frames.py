@@ -112,5 +112,8 @@ class Frames(Protocol):
         `track` is a track's number, or 0 for the one that a player would choose.
         """
 
+    def clip(self, video_id: str, span: Span, language: str) -> AsyncIterator[bytes]:
+        """A range as an MP4 of H.264 and AAC, with the sound track that a player would choose for the language."""
+
     async def delete(self, video_id: str) -> None:
         """Forget a video: its upload and keyframes, never a file of the user's. A running `sample` stores no more."""
