@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import tempfile
 import threading
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
@@ -22,6 +23,7 @@ from videoevolve.core.transcripts.formats import TranscriptFormat, format_cues
 from videoevolve.library.backend import Backend, Unreachable
 from videoevolve.library.builds import cancel
 from videoevolve.library.disk import HEX_NAME
+from videoevolve.library.download import OnDownload, download, is_url
 from videoevolve.library.names import every_video, named
 from videoevolve.library.speech_options import speech_options
 from videoevolve.library.status import UNDER_WAY
@@ -73,15 +75,22 @@ class Client:
         ignore_subtitles: bool = False,
         wait: bool = True,
         on_progress: OnProgress | None = None,
+        on_download: OnDownload | None = None,
     ) -> VideoView:
         """Write a video into memory. A subtitle file beside it is used, unless others are or have been given.
 
         `terms` are names and jargon that speech recognition should know. With `ignore_subtitles`, all speech is
-        recognised, whatever subtitles lie beside the video or in it.
+        recognised, whatever subtitles lie beside the video or in it. A string that is an http(s) URL is downloaded
+        by this process, and the library keeps the file as it keeps an upload.
         """
-        path = _existing(file)
         given = _existing(subtitles) if subtitles else None
         speech = speech_options(terms, ignore_subtitles, subtitles_given=given is not None)
+        if is_url(file):
+            with tempfile.TemporaryDirectory() as folder:
+                saved = download(str(file), Path(folder), self.settings.server.max_upload_megabytes, on_download)
+                video = self._call(lambda to: to.upload(saved.path, saved.name, given, language, augment, speech))
+            return self._build(lambda backend: backend.video(video.id), wait, on_progress)
+        path = _existing(file)
 
         async def start(backend: Backend) -> VideoView:
             words, origin = await _chosen_subtitles(backend, path, given, language)
@@ -123,8 +132,20 @@ class Client:
     ) -> Answer:
         """Answer with citations. A file that is new is added first; a video that is building answers from its draft."""
         asked = Question(question, bare_options(options), memory_only)
-        video_id = self._answerable(video, on_progress).id
+        video_id = self.answerable(video, on_progress).id
         return self._call(lambda backend: backend.ask(video_id, asked, on_step))
+
+    def answerable(self, video: VideoRef, on_progress: OnProgress | None = None) -> VideoView:
+        """The video that `ask` would use. A file that is new is added first."""
+        if isinstance(video, VideoView) or not os.path.isfile(video):
+            return self.video(video)
+        with suppress(NotFound):
+            known = self.video(video)
+            if not known.file_problem and (known.version_id or (known.status in UNDER_WAY and known.searchable)):
+                return known
+            if known.version_id:  # only its file is wanting: subtitles beside it must not start a new memory
+                return self._call(lambda backend: backend.add(Path(video), None, "", None))
+        return self.add(video, on_progress=on_progress)
 
     def search(self, query: str, video: VideoRef | None = None, *, top_k: int = 10) -> SearchResult:
         """The best moments of one video, or of the whole library."""
@@ -264,17 +285,6 @@ class Client:
             if earlier := self._call(lambda backend: backend.last_added_from(Path(video))):
                 return earlier
             raise
-
-    def _answerable(self, video: VideoRef, on_progress: OnProgress | None) -> VideoView:
-        if isinstance(video, VideoView) or not os.path.isfile(video):
-            return self.video(video)
-        with suppress(NotFound):
-            known = self.video(video)
-            if not known.file_problem and (known.version_id or (known.status in UNDER_WAY and known.searchable)):
-                return known
-            if known.version_id:  # only its file is wanting: subtitles beside it must not start a new memory
-                return self._call(lambda backend: backend.add(Path(video), None, "", None))
-        return self.add(video, on_progress=on_progress)
 
     def _build(
         self, start: Callable[[Backend], Awaitable[VideoView]], wait: bool, on_progress: OnProgress | None

@@ -10,7 +10,6 @@ from fastapi import APIRouter, Form, Query, Response, UploadFile
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
-from videoevolve.core.errors import TooLarge, UnreadableMedia
 from videoevolve.core.limits import MAX_DURATION, MAX_SUBTITLE_BYTES
 from videoevolve.core.media import Media
 from videoevolve.core.memory.delta import Strategy
@@ -55,11 +54,7 @@ def video_routes(library: Library) -> APIRouter:
             data = await subtitles.read(MAX_SUBTITLE_BYTES + 1)
             given = SubtitleFile(display_name(subtitles.filename or ""), data, subtitles_origin)
         speech = speech_options(terms, ignore_subtitles, subtitles_given=given is not None)
-        try:
-            media = await library.services.frames.upload(chunks_of(file.file))
-        except (UnreadableMedia, TooLarge) as error:
-            raise type(error)(f"{name}: {error}") from None
-        video = await library.catalog.accept(media, name, given, language, augment, speech)
+        video = await library.receive(file.file, name, given, language, augment, speech)
         return json_response(video, 202, {"Location": f"/v1/videos/{video.id}"})
 
     @router.get("/videos", response_model=VideoPage)

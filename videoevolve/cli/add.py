@@ -1,6 +1,8 @@
 """`videoevolve add`"""
 
 import re
+from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -9,7 +11,7 @@ import typer
 
 from videoevolve.cli.batch import build_each
 from videoevolve.cli.output import Json, emit, notice, one_line, say
-from videoevolve.cli.session import Language, NoSubtitles, Terms
+from videoevolve.cli.session import Language, NoSubtitles, Terms, showing_progress
 from videoevolve.core.clock import timestamp
 from videoevolve.core.errors import InputError
 
@@ -45,7 +47,7 @@ def media_files(paths: list[Path]) -> list[Path]:
 
 
 def command(
-    paths: Annotated[list[str], typer.Argument(metavar="FILE|FOLDER...")],
+    paths: Annotated[list[str], typer.Argument(metavar="FILE|FOLDER|URL...")],
     subtitles: Annotated[Path | None, typer.Option(help="A subtitle file, in place of one beside the video.")] = None,
     no_subtitles: NoSubtitles = False,
     language: Language = "",
@@ -58,12 +60,16 @@ def command(
 ) -> None:
     """Write videos into memory."""
     from videoevolve.client import Client
+    from videoevolve.library.download import is_url, shown_url
     from videoevolve.library.speech_options import speech_options
 
     if not all(paths):  # as a path it would mean the current folder
         raise InputError("a file's name is empty")
-    files = media_files([Path(path) for path in paths])
-    if subtitles and len(files) > 1:
+    urls = list(dict.fromkeys(filter(is_url, paths)))
+    files = media_files([Path(path) for path in paths if not is_url(path)])
+    if urls and dry_run:
+        raise InputError("--dry-run downloads nothing, so it cannot tell what a URL would take")
+    if subtitles and len(files) + len(urls) > 1:
         raise InputError("--subtitles goes with one video; for several, put each subtitle file beside its video")
     speech = speech_options(terms or (), no_subtitles, subtitles_given=subtitles is not None)
     options: dict[str, Any] = {
@@ -75,7 +81,11 @@ def command(
     with Client() as client:
         if not dry_run:
             add = partial(_add, client, terms=speech.terms, **options)
-            return build_each({str(file): partial(add, file) for file in files}, json)
+            work = {str(file): partial(add, file) for file in files}
+            for number, url in enumerate(urls, 1):
+                name = shown_url(url)  # two URLs may differ only in what is not shown
+                work[f"{name} ({number})" if name in work else name] = partial(add, url)
+            return build_each(work, json)
         estimates = {}
         for file in files:
             try:
@@ -89,10 +99,26 @@ def command(
             raise typer.Exit(2)
 
 
-def _add(client: "Client", file: Path, **options: Any) -> "VideoView":
-    video = client.add(file, **options)
+def _add(
+    client: "Client", source: Path | str, on_progress: Callable[["VideoView"], None], **options: Any
+) -> "VideoView":
+    with ExitStack() as stack:
+        show = stack.enter_context(showing_progress())
+
+        def on_download(received: int, total: int | None) -> None:
+            if total:
+                show("downloading", received / total)
+            else:
+                show(f"downloading a file of unknown size: {received // 10**7 * 10} MB", 0.0)
+
+        def on_build(video: "VideoView") -> None:
+            stack.close()
+            on_progress(video)
+
+        video = client.add(source, on_download=on_download, on_progress=on_build, **options)
+    name = source.name if isinstance(source, Path) else video.name
     for sentence in filter(None, dict.fromkeys((video.subtitles_problem, *video.notices))):
-        notice(f"{file.name}: {sentence}")
+        notice(f"{name}: {sentence}")
     return video
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -46,7 +47,7 @@ class Offer:
 def offers(client: Client) -> dict[str, Offer]:
     def add_video(path: str, subtitles: str | None = None, language: str = "") -> list[types.ContentBlock]:
         words = Path(subtitles).expanduser() if subtitles else None
-        return _json(client.add(Path(path).expanduser(), subtitles=words, language=language, wait=False))
+        return _json(client.add(os.path.expanduser(path), subtitles=words, language=language, wait=False))
 
     def ask(video: str, question: str, **rest: Any) -> list[types.ContentBlock]:
         return _json(client.ask(client.video(video), question, **rest))
@@ -74,7 +75,10 @@ def offers(client: Client) -> dict[str, Offer]:
             notes.append("Its transcript can be searched and read already.")
         return [*content, *map(_text, filter(None, notes))] or [_text("Nothing was found.")]
 
-    adding = "Start writing a video or sound file of this machine into memory. list_videos shows how far it is."
+    adding = (
+        "Start writing a video or sound file into memory: one of this machine, or an http(s) URL, which is "
+        "downloaded first. list_videos shows how far it is."
+    )
     asking = "Have VideoEvolve's own retrieval policy answer a question, with timestamped citations."
     cutting = "Cut a moment of a video to a new .mp4 file at this path, on this machine."
     cut = VIDEO | extended_tool_specs()["search_by_time"].required | {"path": TEXT}

@@ -41,23 +41,34 @@ MAX_GAPS_SHOWN = 5
 
 
 @contextmanager
-def building() -> Iterator[Callable[["VideoView"], None]]:
-    """Shows a build: as a bar on a terminal, and elsewhere as a line for each stage and each tenth."""
+def showing_progress() -> Iterator[Callable[[str, float], None]]:
+    """Shows a label and a share: as a bar on a terminal, and elsewhere as a line for each label and each tenth."""
     with ExitStack() as stack:
         bar, shown = None, None
 
-        def show(video: "VideoView") -> None:
+        def show(label: str, share: float) -> None:
             nonlocal bar, shown
-            label = one_line(f"{one_line(video.name, 40)}: {STAGES.get(video.stage, video.stage)}")
             if sys.stderr.isatty():
                 if bar is None:
                     bar = stack.enter_context(progress_bar())
                     bar.add_task(label, total=1.0)
-                bar.update(bar.task_ids[0], description=label, completed=video.progress)
-            elif video.stage and shown != (shown := (label, int(10 * video.progress))):
-                notice(f"{label} ({video.progress:.0%})")
+                bar.update(bar.task_ids[0], description=label, completed=share)
+            elif shown != (shown := (label, int(10 * share))):
+                notice(f"{label} ({share:.0%})")
 
         yield show
+
+
+@contextmanager
+def building() -> Iterator[Callable[["VideoView"], None]]:
+    """Shows a build. Only a terminal is told of the wait for its turn."""
+    with showing_progress() as show:
+
+        def on_progress(video: "VideoView") -> None:
+            if video.stage or sys.stderr.isatty():
+                show(one_line(f"{one_line(video.name, 40)}: {STAGES.get(video.stage, video.stage)}"), video.progress)
+
+        yield on_progress
 
 
 def missing(gaps: Sequence["Gap"]) -> str:

@@ -32,6 +32,17 @@ class Backend(Protocol):
         speech: SpeechOptions = NO_SPEECH_OPTIONS,
     ) -> VideoView: ...
 
+    async def upload(
+        self,
+        path: Path,
+        name: str,
+        subtitles: Path | None,
+        language: str,
+        augment: Strategy | None,
+        speech: SpeechOptions,
+    ) -> VideoView:
+        """As `add`, for a file that will not stay: the library keeps a copy, under this name."""
+
     async def identify(self, path: Path) -> str:
         """The id that this file has, or would have."""
 

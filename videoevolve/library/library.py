@@ -4,8 +4,9 @@ import dataclasses
 import logging
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
-from typing import Protocol
+from typing import IO, Protocol
 
+from videoevolve.core.errors import TooLarge, UnreadableMedia
 from videoevolve.core.media import Media, Span
 from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.ports import Services
@@ -22,7 +23,8 @@ from videoevolve.library.queries import Queries
 from videoevolve.library.repair import RepairingIngest
 from videoevolve.library.speech_options import NO_SPEECH_OPTIONS, SpeechOptions
 from videoevolve.library.status import current_name
-from videoevolve.library.subtitles import KeptSubtitles, Origin, read_subtitles
+from videoevolve.library.streams import chunks_of
+from videoevolve.library.subtitles import KeptSubtitles, Origin, SubtitleFile, read_subtitles
 from videoevolve.library.transcripts import Transcripts
 from videoevolve.library.views import Diagnosis, Estimate, VideoView
 from videoevolve.settings import Settings
@@ -79,6 +81,36 @@ class Library:
         self.folder.require_writable()
         given = read_subtitles(subtitles, origin) if subtitles else None
         return await self.catalog.accept(await self._files.link(path), path.name, given, language, augment, speech)
+
+    async def upload(
+        self,
+        path: Path,
+        name: str,
+        subtitles: Path | None,
+        language: str,
+        augment: Strategy | None,
+        speech: SpeechOptions,
+    ) -> VideoView:
+        self.folder.require_writable()
+        given = read_subtitles(subtitles, "given") if subtitles else None
+        with path.open("rb") as file:
+            return await self.receive(file, name, given, language, augment, speech)
+
+    async def receive(
+        self,
+        file: IO[bytes],
+        name: str,
+        subtitles: SubtitleFile | None,
+        language: str,
+        augment: Strategy | None,
+        speech: SpeechOptions,
+    ) -> VideoView:
+        """Keep a copy of an open file, and take it in."""
+        try:
+            media = await self.services.frames.upload(chunks_of(file))
+        except (UnreadableMedia, TooLarge) as error:
+            raise type(error)(f"{name}: {error}") from None
+        return await self.catalog.accept(media, name, subtitles, language, augment, speech)
 
     async def ask(self, video_id: str, question: Question, on_step: Callable[[Step], None] | None) -> Answer:
         notices = await self.catalog.notices(video_id)

@@ -94,6 +94,18 @@ class RemoteLibrary:
                 known = await self.video(await self.identify(path))
                 if known.status == "ready" and not (known.gaps or known.file_problem or known.damage):
                     return known
+        return await self.upload(path, path.name, subtitles, language, augment, speech, origin)
+
+    async def upload(
+        self,
+        path: Path,
+        name: str,
+        subtitles: Path | None,
+        language: str,
+        augment: Strategy | None,
+        speech: SpeechOptions,
+        origin: Origin = "given",
+    ) -> VideoView:
         files: dict[str, Any] = {}
         if subtitles:
             given = read_subtitles(subtitles, origin)
@@ -101,7 +113,7 @@ class RemoteLibrary:
         data = {"language": language, "subtitles_origin": origin} | ({"augment": augment} if augment else {})
         data |= {"terms": ",".join(speech.terms), "ignore_subtitles": str(speech.ignore_subtitles)}
         with path.open("rb") as file:
-            files["file"] = (display_name(path.name), file)
+            files["file"] = (display_name(name), file)
             return await self._call(VideoView, "POST", "/v1/videos", files=files, data=data)
 
     async def identify(self, path: Path) -> str:
