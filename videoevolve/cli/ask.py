@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import ExitStack
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,6 +10,7 @@ import typer
 from videoevolve.cli.output import Json, emit, notice, one_line, say, tokens_used
 from videoevolve.cli.session import SOURCES, VideoArgument, building, caveats, table
 from videoevolve.core.clock import time_range
+from videoevolve.core.errors import InputError
 
 if TYPE_CHECKING:
     from videoevolve.core.retrieval.answers import Answer, Step
@@ -18,7 +20,10 @@ CITATION_CHARS = 200
 
 def command(
     video: VideoArgument,
-    question: str,
+    question: Annotated[str | None, typer.Argument()] = None,
+    questions: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Ask each line of this text file, in place of QUESTION.")
+    ] = None,
     option: Annotated[list[str] | None, typer.Option(help="One of the answers to choose from; repeat it.")] = None,
     memory_only: Annotated[bool, typer.Option("--memory-only", help="Take no new frames from the video.")] = False,
     json: Json = False,
@@ -26,6 +31,10 @@ def command(
     """Answer a question, with the moments that show it. A new file is added first."""
     from videoevolve.client import Client
 
+    if questions and question is None:
+        return _ask_each(video, questions, option or [], memory_only, json)
+    if questions or question is None:
+        raise InputError("give either a question or --questions FILE")
     with Client() as client, ExitStack() as stack:
 
         def on_step(step: "Step") -> None:
@@ -38,6 +47,17 @@ def command(
             video, question, option or (), memory_only=memory_only, on_step=on_step, on_progress=on_progress
         )
     emit(answer) if json else say(render(answer))
+
+
+def _ask_each(video: str, file: Path, options: list[str], memory_only: bool, json: bool) -> None:
+    from videoevolve.cli.question_file import answer_each, read_questions
+    from videoevolve.client import Client
+
+    questions = read_questions(file)
+    with Client() as client:
+        with building() as on_progress:
+            ready = client.answerable(video, on_progress)
+        answer_each(questions, lambda text: client.ask(ready, text, options, memory_only=memory_only), render, json)
 
 
 def render(answer: "Answer") -> str:
