@@ -62,7 +62,9 @@ class TrainingRun:
             tasks=tasks,
             seeds=seeds,
             temperature=objective.temperature,
-            retrieval=replace(self.wiring.settings.retrieval, policy="agent", extended_tools=False),
+            retrieval=replace(
+                self.wiring.settings.retrieval, policy="agent", extended_tools=False, abstain_early=False
+            ),
             augment=replace(self.wiring.settings.augment, strategy="learned"),
             scorer_temperature=objective.scorer_temperature,
             regression_penalty=objective.regression_penalty,

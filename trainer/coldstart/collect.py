@@ -77,7 +77,7 @@ class Collection:
 
     async def _demonstrate(self, version_id: str, task: Task, memory_only: bool) -> TrajectoryReview:
         question = replace(task.question, memory_only=memory_only)
-        options = replace(self._settings.retrieval, extended_tools=False)
+        options = replace(self._settings.retrieval, extended_tools=False, abstain_early=False)
         name = content_id(version_id, question, task.answers, options, self._card)
         path = self._folder / f"{name}.json"
         if not path.exists():
