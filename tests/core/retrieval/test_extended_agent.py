@@ -32,6 +32,14 @@ async def test_the_extended_agent_gets_more_tools_scores_and_absent_words(prompt
     assert [pictures(prompt) for prompt in seen] == [0, 0, 1, 1, 1]
 
 
+async def test_a_listed_shot_is_told_whole_and_is_evidence_of_one_instant(tmp_path):
+    engine = playing(act("list_shots", start_sec=0, end_sec=4), ANSWER)
+    async with scripted_wiring(tmp_path, engine=engine) as wiring:
+        episode = await answer_question(wiring.services, await filmed_memory(wiring, tmp_path), QUESTION, EXTENDED)
+    assert "ev_1 keyframe 0-4s" in text_of(engine.prompts[1].messages[-1:])
+    assert [(cited.start, cited.end) for cited in episode.answer.citations] == [(2, 2)]
+
+
 async def test_the_papers_agent_gets_none_of_that(prompts):
     seen = await prompts(AGENT, SEARCH)
     assert len(offered(seen[0])) == 7 + 1

@@ -131,6 +131,9 @@ class Agent:
                     break
                 hit = worded = replace(hit, text=hit.text[: max(0, room - 32) * len(hit.text) // cost] + "…")
             room -= cost
+            if call.tool == "list_shots":  # its times are told and nothing of it is seen, so it is not examined
+                middle = (hit.start + hit.end) / 2
+                hit = replace(hit, start=middle, end=middle)
             shown.append(hit)
             parts += [Part(line(inquiry.ledger.enter(hit), worded, known)), *picture]
         inquiry.record(call, shown)
