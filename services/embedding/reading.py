@@ -9,6 +9,7 @@ from videoevolve.core.answering.intent import Intent
 from videoevolve.core.errors import InputError
 from videoevolve.core.ports.reading import Detections, Entailment, Readers, ShortAnswer
 from videoevolve.engines.microbatch import MicroBatcher
+from videoevolve.engines.pretrained import preload_tokenizers
 from videoevolve.services.embedding.cross_encoders import CrossEncoder, Pair
 from videoevolve.services.embedding.detector import Detector
 from videoevolve.services.embedding.reader import Reader
@@ -23,6 +24,7 @@ class ReadingService:
     def __init__(self, settings: EmbeddingSettings) -> None:
         self._readers = Readers(settings.reranker, settings.reader, settings.entailment, settings.detector)
         self._reader, self._detector = Reader(settings.reader), Detector(settings.detector)
+        self._to_preload = [settings.reranker, settings.reader, settings.image_model]
         self._rerank = MicroBatcher(CrossEncoder(settings.reranker).relevance, PAIRS_AT_ONCE)
         self._entail = MicroBatcher(CrossEncoder(settings.entailment).entailment, PAIRS_AT_ONCE)
         self._detect = MicroBatcher(self._detector.detect, 1)
@@ -32,6 +34,10 @@ class ReadingService:
         return self._readers
 
     async def interpret(self, question: str) -> Intent:
+        if self._to_preload:
+            # A question starts here. The tokenizers that it needs later then load while torch is being imported.
+            names, self._to_preload = self._to_preload, []
+            await asyncio.to_thread(preload_tokenizers, names)
         return (await self._interpret([question]))[0]
 
     async def rerank(self, question: str, passages: tuple[str, ...]) -> tuple[float, ...]:

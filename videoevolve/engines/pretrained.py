@@ -6,14 +6,15 @@ which costs microseconds, and keep no reference to it.
 
 import threading
 import warnings
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from safetensors import SafetensorError
 
-from videoevolve.core.errors import ModelRejected
-from videoevolve.engines.hub import first_line, import_transformers, model_folder, pick_device, pick_dtype
+from videoevolve.core.errors import ModelRejected, VideoEvolveError
+from videoevolve.engines.hub import REVISIONS, first_line, import_transformers, model_folder, pick_device, pick_dtype
 from videoevolve.engines.resident import Resident, return_memory
 from videoevolve.engines.tokenizer_process import TokenizerProcess
 
@@ -55,6 +56,19 @@ def release_shared() -> None:
     for resident in list(_residents.values()):
         resident.release()
     return_memory()
+
+
+def preload_tokenizers(names: Iterable[str]) -> None:
+    """Starts loading the tokenizers of those models that are on disk. Any fault is left to the model's first use."""
+    from huggingface_hub import try_to_load_from_cache
+
+    def is_cached(name: str) -> bool:
+        return isinstance(try_to_load_from_cache(name, "model.safetensors", revision=REVISIONS.get(name)), str)
+
+    for name in filter(None, names):
+        with suppress(ValueError, VideoEvolveError):
+            if Path(name).expanduser().is_dir() or is_cached(name):
+                shared_tokenizer(name)
 
 
 def _shared(key: Hashable, load: Callable[[], T]) -> T:
