@@ -121,8 +121,8 @@ def _slide_parts(thumb: Picture, text: Picture, restless: Picture) -> Picture:
         if box.area <= INSET_AREA * mask.size and box.of(restless).any():
             box.grown(2, mask).of(mask)[:] = 1
     steps = difference(thumb[:, 2:], thumb[:, :-2]) & ~mask[:, 1:-1]
-    is_plain_row = cv2.dilate((~steps.any(axis=1)).astype(np.uint8)[:, None], np.ones((3, 1), np.uint8))
-    return np.asarray(mask | is_plain_row)
+    plain_rows = np.asarray(steps.sum(axis=1, keepdims=True) == 0, np.uint8)
+    return np.asarray(mask | cv2.dilate(plain_rows, np.ones((3, 1), np.uint8)))
 
 
 def _is_bare(thumb: Picture, text: Picture) -> bool:
