@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from inflection import pluralize
 
 from videoevolve.core.answering.candidates import Candidate, log_odds, sigmoid
 from videoevolve.core.answering.context import Context, Scope
@@ -39,15 +40,14 @@ async def known_thing(context: Context, phrase: str) -> Thing | None:
     if not (labels and wanted):
         return None
     words = [word for word in exact_words(phrase) if key_terms(word) <= wanted]
-    # The labels are English and singular, and a plural in another form ("people") is nearer to their plurals.
-    cosines = await context.similarities(words, [*labels, *(f"{label}s" for label in labels)])
-    for word, row in zip(words, cosines, strict=True):
-        # The longest label that the phrase spells out, so that a hot dog is no dog.
-        spelled = [label for label in labels if key_terms(word) <= key_terms(label) <= wanted]
+    names = {name: label for label in labels for name in (pluralize(label), label)}
+    for word, row in zip(words, await context.similarities(words, list(names)), strict=True):
+        # The longest name that the phrase spells out, so that a hot dog is no dog.
+        spelled = [name for name in names if key_terms(word) <= key_terms(name) <= wanted]
         if spelled or row.max() >= RELATED_THING:
-            label = max(spelled, key=len) if spelled else labels[int(row.argmax()) % len(labels)]
+            name = max(spelled, key=len) if spelled else list(names)[int(row.argmax())]
             is_same = bool(spelled or row.max() >= SAME_THING)
-            return Thing(label, is_same and wanted <= key_terms(label) | key_terms(word))
+            return Thing(names[name], is_same and wanted <= key_terms(name) | key_terms(word))
     return None
 
 

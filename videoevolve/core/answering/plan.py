@@ -50,13 +50,20 @@ def _for_options(context: Context, scope: Scope, model_reads: bool) -> list[Atte
     intent, form, medium = context.intent, context.intent.form, context.intent.medium
     is_brief = scope.lasts_at_most(contents.QUOTED_SECONDS)
     about_scenes = form.content + (1 - intent.order.none) + intent.absence + medium.seen / 2
+    # Options that describe scenes may be meant as such whatever the wording, above all where nothing is said.
+    at_least = 0.0
+    if context.has("keyframe") and scenes.describes_scenes(context.question.options):
+        at_least = 0.4 if context.has("transcript") else 0.85
     # A reader sees a few passages or one picture, which tell neither the order of the scenes nor what is missing.
     is_local = (
         trust(intent.order.none) * (1 - intent.absence / 2) if _has_pictures(context) else 0.5 + intent.order.none / 2
     )
     return [
-        Attempt(visual_qa.scene_at_time, is_brief * trust(form.content) * trust(medium.seen + medium.unstated)),
-        Attempt(scenes.option_from_scenes, (not is_brief) * trust(about_scenes)),
+        Attempt(
+            visual_qa.scene_at_time,
+            is_brief * max(trust(form.content) * trust(medium.seen + medium.unstated), at_least),
+        ),
+        Attempt(scenes.option_from_scenes, (not is_brief) * max(trust(about_scenes), at_least)),
         Attempt(
             answer_by_model if model_reads else option_from_text,
             is_local * _trust_in_words(context) * (1 - form.yes_no / 2),

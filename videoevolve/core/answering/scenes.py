@@ -5,14 +5,15 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
+from statistics import fmean, median
 
-from videoevolve.core.answering.candidates import Candidate, best_place, log_odds, softmax, trust
+from videoevolve.core.answering.candidates import Candidate, best_place, log_odds, sigmoid, softmax, trust
 from videoevolve.core.answering.context import Context, Scope
 from videoevolve.core.answering.matching import UNSEEN, Match, Moment, middle, moments, showings, weigh
 from videoevolve.core.answering.phrasing import listed_ranges
 from videoevolve.core.clock import timestamp
 from videoevolve.core.retrieval.evidence import Hit, NodeType
-from videoevolve.core.terms import exact_words
+from videoevolve.core.terms import exact_words, key_terms
 
 SHARPNESS = 1.5
 """Turns a difference of strengths into log-odds between options."""
@@ -22,6 +23,8 @@ SCENE_REACH = 8.0
 """Seconds from the end of a moment within which a match counts as following it directly."""
 NEIGHBOUR_SECONDS = 12.0
 """Each further gap of this length makes it e times less likely that one moment follows the other."""
+MISREADING = 0.05
+"""The chance that is left to a common reading of a question even where its wording seems to rule that out."""
 SEPARATOR = re.compile(r"\s*(?:-+>|[→>;,])\s*")
 LABEL = re.compile(r"(?<!\w)\(?(\d|[a-h])[).]|([①-⑨])")
 
@@ -56,11 +59,16 @@ async def time_of_scene(context: Context, scope: Scope) -> list[Candidate]:
 
 
 async def option_from_scenes(context: Context, scope: Scope) -> list[Candidate]:
-    """Each option is looked for, and every way of reading the question proposes the option that it favours."""
-    intent, order, options = context.intent, context.intent.order, context.question.options
+    """Each option is looked for, and every way of reading the question proposes the option that it favours.
+
+    A reading is trusted by the question's wording and by what is found: where just one option is there, it is hardly
+    asked which comes first.
+    """
+    order, options = context.intent.order, context.question.options
     if sequences := _sequences(context.question.text, options):
         return await _best_sequence(context, scope, sequences)
-    anchor = context.subject if order.after + order.before > 0.1 else ""
+    is_beside = order.after + order.before > 0.1 or describes_scenes([context.subject])
+    anchor = context.subject if is_beside else ""
     slots = context.inquiry.slots_left // (len(options) + bool(anchor))
     if not slots:
         return []
@@ -71,30 +79,50 @@ async def option_from_scenes(context: Context, scope: Scope) -> list[Candidate]:
     strengths = [matches[0].strength if matches else UNSEEN for matches in found]
     best = [[matches[0].hit] if matches else [] for matches in found]
 
-    def favoured(method: str, chance: float, chances: Sequence[float], cited: Sequence[Sequence[Hit]]) -> Candidate:
+    readings = _readings(context, strengths, has_anchor=bool(anchors) and anchors[0].strength > 0)
+
+    def favoured(method: str, reading: str, chances: Sequence[float], cited: Sequence[Sequence[Hit]]) -> Candidate:
         chosen = best_place(chances)
         scores = {"margin": log_odds(chances[chosen]), "strength": min(strengths[chosen], 0.0)}
-        return Candidate(method, "", cited[chosen], scores, option=chosen, trust=trust(chance))
+        return Candidate(method, "", cited[chosen], scores, option=chosen, trust=trust(readings[reading]))
 
     others = [[hits[0] for other, hits in enumerate(best) if hits and other != at] for at in range(len(options))]
-    absent = favoured(
-        "absent_scene",
-        intent.absence if context.has("keyframe") else intent.absence / 4,
-        softmax([-SHARPNESS * each for each in strengths]),
-        others,
-    )
-    candidates = [replace(absent, examined=context.inquiry.remembered)]
-    if context.has("keyframe"):
-        # A question for a fact ("Why did it stop?") is not answered by an option's merely being there.
-        asks_presence = order.none * (1 - intent.absence) * max(intent.form.content, intent.medium.seen / 2)
-        candidates.append(favoured("scene", asks_presence, softmax([SHARPNESS * each for each in strengths]), best))
-    for chance, sign in ((order.first, 1), (order.last, -1)):
+    candidates = []
+    if context.has("keyframe"):  # of words, the reader is the better judge
+        absent = favoured("absent_scene", "absent", softmax([-SHARPNESS * each for each in strengths]), others)
+        candidates.append(replace(absent, examined=context.inquiry.remembered))
+        candidates.append(favoured("scene", "present", softmax([SHARPNESS * each for each in strengths]), best))
+    for reading, sign in (("first", 1), ("last", -1)):
         chances, hits = _earliest([moments(matches)[:RIVAL_MOMENTS] for matches in found], sign)
-        candidates.append(favoured("scene_order", chance, chances, [a + b for a, b in zip(hits, others, strict=True)]))
+        candidates.append(favoured("scene_order", reading, chances, [a + b for a, b in zip(hits, others, strict=True)]))
     if anchors:
-        chances, hits = _adjacent(anchors, found, order.after / (order.after + order.before))
-        candidates.append(favoured("adjacent_scene", order.after + order.before, chances, hits))
+        chances, hits = _adjacent(anchors, found, (order.after + 0.02) / (order.after + order.before + 0.03))
+        candidates.append(favoured("adjacent_scene", "adjacent", chances, hits))
     return candidates
+
+
+def describes_scenes(options: Sequence[str]) -> bool:
+    """Whether options are long enough to mean something apart from their question."""
+    return median(len(key_terms(option)) for option in options) >= 2.5
+
+
+def _readings(context: Context, strengths: Sequence[float], has_anchor: bool) -> dict[str, float]:
+    """The chance of each reading of a question, given its wording and which of its options seem to be there."""
+    intent, order = context.intent, context.intent.order
+    # A match can be a look-alike and a miss a poor description, so neither is taken as certain.
+    there = [0.2 + 0.7 * sigmoid(each - 1) for each in strengths]
+    all_there, none_there = math.prod(there), math.prod(1 - each for each in there)
+    one_there = none_there * fmean(each / (1 - each) for each in there)
+    one_missing = all_there * fmean((1 - each) / each for each in there)
+    doubt = MISREADING * context.has("keyframe")
+    weights = {
+        "present": (order.none * (1 - intent.absence) + doubt) * one_there,
+        "absent": (intent.absence + doubt / 4) * one_missing,
+        "first": (order.first + doubt) * all_there,
+        "last": (order.last + doubt / 4) * all_there,
+        "adjacent": (order.after + order.before + has_anchor * 10 * doubt) * max(all_there, one_there),
+    }
+    return {reading: weight / (sum(weights.values()) or 1) for reading, weight in weights.items()}
 
 
 def _earliest(found: Sequence[Sequence[Moment]], sign: int) -> tuple[list[float], list[list[Hit]]]:
