@@ -41,7 +41,7 @@ def _queries(local: Program, video: str, question: str) -> dict[str, list[float]
     timed = {
         "list": local.seconds("list", repeats=REPEATS),
         "search": local.seconds("search", "a blue chart", repeats=REPEATS),
-        "ask, answered by the embedders": local.seconds("ask", video, question, repeats=REPEATS),
+        "ask, answered from words": local.seconds("ask", video, question, repeats=REPEATS),
     }
     with local.serving():
         timed["search, the moment that a server starts"] = local.seconds("search", "a boat", repeats=1)

@@ -13,7 +13,7 @@ from videoevolve import Client
 from videoevolve.settings import load_settings
 
 REEL = Path(os.environ.get("REEL") or Path(__file__).parents[2] / "shared/media/reel")
-TARGETS = {"first": (1, 70), "in the top five": (5, 88)}
+TARGETS = {"first": (1, 75), "in the top five": (5, 88)}
 
 
 def measure() -> list[Row]:

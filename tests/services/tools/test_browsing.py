@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -87,6 +88,8 @@ async def test_subtitles_are_out_of_reach_unless_the_recipe_allows(bench):
         await bench.call(version, "read_document", doc_ids=("m0", "caption::c3")),
         await bench.call(version, "get_keyframes", doc_ids=("caption::c3",)),
     ]
+    assert "swordfish" in results[2].absent_words  # which only repeats the query
+    results[2] = replace(results[2], absent_words=())
     assert "swordfish" not in repr(results)
     with pytest.raises(InputError):
         await bench.call(version, "read_document", doc_ids=("transcript::0",))

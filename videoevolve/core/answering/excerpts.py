@@ -35,12 +35,17 @@ class Excerpt:
         return " ".join(f"{speaker}: “{words}”" if speaker else f"“{words}”" for speaker, words in quoted)
 
     @property
-    def hit(self) -> Hit:
-        """The passage's hit, narrowed to these sentences."""
+    def hits(self) -> list[Hit]:
+        """The passage's hit narrowed to each speaker's turn in these sentences, the key sentence's turn first."""
         if not self.passage.hit.sentences:
-            return self.passage.hit
-        start, end = self.sentences[0].start, max(sentence.end for sentence in self.sentences)
-        return replace(self.passage.hit, start=start, end=end, text=self.text, speaker=self.key.speaker)
+            return [self.passage.hit]
+        turns = [tuple(turn) for _, turn in groupby(self.sentences, lambda sentence: sentence.speaker)]
+        return [
+            replace(
+                self.passage.hit, start=turn[0].start, end=turn[-1].end, text=dialogue(turn), speaker=turn[0].speaker
+            )
+            for turn in sorted(turns, key=lambda turn: self.key not in turn)
+        ]
 
 
 def reading_context(passages: Sequence[Passage], chars: int) -> tuple[str, list[Passage]]:

@@ -1,7 +1,6 @@
 """Answers from what is said and written: a short answer with its sentence, a passage, a speaker, or yes and no."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from videoevolve.core.answering.candidates import Candidate, log_odds
 from videoevolve.core.answering.context import BRIEF_SECONDS, Context, Scope
@@ -58,8 +57,8 @@ async def read_ranking(context: Context, scope: Scope, ranking: Ranking) -> list
     is_whole = exact_words(words) == exact_words(excerpt.text)
     answer = f"{words} — {excerpt.quotation}" if words and not is_whole else excerpt.quotation
     cited = citing(excerpt, ranking)
-    if method == "passage":  # an explanation takes longer than the few sentences that are quoted
-        cited[0] = replace(excerpt.passage.hit, speaker=excerpt.key.speaker)
+    if method == "passage" and not scores["conversation"]:
+        cited[0] = excerpt.passage.hit  # an explanation takes longer than the few sentences that are quoted
     return [Candidate(method, answer, cited, scores, short=words)]
 
 
@@ -94,7 +93,7 @@ async def speaker_from_text(context: Context, scope: Scope) -> list[Candidate]:
         return []
     excerpt = Excerpt(ranking.passages[0], key, (key,))
     scores = text_scores(context, scope, ranking, excerpt, relevance)
-    return [Candidate("speaker", excerpt.quotation, [excerpt.hit], scores, key.speaker)]
+    return [Candidate("speaker", excerpt.quotation, excerpt.hits, scores, key.speaker)]
 
 
 async def time_from_text(context: Context, scope: Scope) -> list[Candidate]:
@@ -139,12 +138,16 @@ def text_scores(
 
 def citing(excerpt: Excerpt, ranking: Ranking) -> list[Hit]:
     """The quoted sentences, then the other places that fit nearly as well."""
-    cited = [excerpt.hit]
+    cited = excerpt.hits
     for passage in ranking.passages:
         is_new = all(passage.hit.start >= each.end or passage.hit.end <= each.start for each in cited)
-        if is_new and passage.hit.id != excerpt.hit.id and passage.relevance > max(excerpt.passage.relevance - 2, 0):
+        if (
+            is_new
+            and passage.hit.id != excerpt.passage.hit.id
+            and passage.relevance > max(excerpt.passage.relevance - 2, 0)
+        ):
             cited.append(passage.hit)
-    return cited[:CITED]
+    return cited[: max(CITED, len(excerpt.hits))]
 
 
 async def _entailed(context: Context, question: str, premise: str) -> Entailment:
