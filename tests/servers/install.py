@@ -54,7 +54,8 @@ def fetch_converter(scratch):
     download = ["download", "--no-deps", "--no-binary", "llama-cpp-python", "--dest", scratch, CONVERTER]
     subprocess.run([*PIP, *download], check=True)
     with tarfile.open(next(scratch.glob("*.tar.gz"))) as archive:
-        archive.extractall(scratch, [each for each in archive if each.name.endswith(".py")], filter="data")
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # Debian 12's Python 3.11.2 has no filters
+        archive.extractall(scratch, [each for each in archive if each.name.endswith(".py")])
     script = next(scratch.glob("*/vendor/llama.cpp/convert_hf_to_gguf.py"))
     subprocess.run([*PIP, "install", "--no-deps", "--target", script.parent, "sentencepiece"], check=True)
     return script

@@ -28,7 +28,7 @@ def relay(request):
 
 @pytest.fixture
 def videoevolve(relay, tmp_path):
-    """Runs a command whose Writer and agent are the real server's model. No other model is loaded."""
+    """Runs a command whose Writer and agent are the real server's model."""
 
     def run(*arguments):
         command = [sys.executable, "-m", "videoevolve", *arguments, "--json"]

@@ -37,6 +37,8 @@ IMAGE_LIMIT = re.compile(r"at most \d+ image|too many images|maximum (number )?o
 STATED_IMAGE_LIMIT = re.compile(r"(?:at most|up to|max\w*|limit)\D{0,30}(\d+)", re.I)
 CACHE_FULL = re.compile(r"context size has been exceeded", re.I)
 """From llama.cpp and LM Studio, to every running request, when the cache that their slots share fills up."""
+NO_MEMORY = re.compile(r"model requires more system memory", re.I)
+"""From Ollama, which cannot load the model with the context that the request asks for."""
 OVERFLOW = re.compile(r"context.(length|size|window)|maximum model length|prompt is too long|input token count", re.I)
 
 
@@ -98,6 +100,9 @@ def classify(response: httpx2.Response, server: str, has_key: bool, quote: Calla
         return TooManyImages(message, int(stated[1]) if stated else None)
     if CACHE_FULL.search(body):
         return CacheFull(f"The context at {server} is too small even for one request at a time: raise it {said}", 3)
+    if NO_MEMORY.search(body):
+        advice = "lower the model's `context` setting, or use a smaller model"
+        return ModelRejected(f"{server} has too little memory: {advice} {said}")
     if status == 413 or OVERFLOW.search(body):
         return ContextOverflow(f"The prompt is too long for {server} {said}")
     if 400 <= status < 500 and status != 408:

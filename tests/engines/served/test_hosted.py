@@ -131,6 +131,14 @@ async def test_geminis_spent_quota_is_named_at_once(server, engine, details):
     assert len(server.chats) == 1
 
 
+async def test_log_probabilities_that_are_forbidden_are_done_without(server, engine):
+    forbidden = Fault(403, "You are not allowed to request logprobs from this model")
+    refuse(server, lambda body: "logprobs" in body, forbidden)
+    for _ in range(2):
+        assert max(await engine.score(QUESTION, "", ("Yes", "No"))) == pytest.approx(0, abs=1e-6)
+    assert ["logprobs" in body for body in server.chats] == [True, False, False]
+
+
 async def test_geminis_limit_for_a_minute_is_waited_out(server, engine):
     violation = {"violations": [{"quotaId": "GenerateRequestsPerMinutePerProject"}]}
     server.faults.append(gemini_error(429, GEMINI_QUOTA, violation, {"retryDelay": "0s"}))
@@ -191,9 +199,11 @@ async def test_a_model_that_is_found_to_think_gets_room_and_every_token_is_count
     assert meter == TokenMeter(30, 102 + 2 * 3002)
 
 
-async def test_a_model_that_only_thinks_is_named_with_what_to_change(server, engine):
+@pytest.mark.parametrize(("context", "limit"), [(32_768, "`reasoning_tokens`"), (4096, "context")])
+async def test_a_model_that_only_thinks_is_named_with_what_to_change(server, engine, context, limit):
+    server.context = context
     thinking(server, 50_000, like_openai)
-    with pytest.raises(BadReply, match=r"only thought.*reasoning_effort"):
+    with pytest.raises(BadReply, match=rf"only thought.*reasoning_effort`, raise its {limit}"):
         await engine.sample(Prompt(QUESTION))
 
 

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from tests.scripted.server import ScriptedServer
+from tests.scripted.server import Fault, ScriptedServer
+from videoevolve.core.errors import ModelRejected
 from videoevolve.core.generation import Constraint, Message, Part, Prompt
 
 MODEL = "someone/model:8b"
@@ -14,23 +15,28 @@ THOUGHT_JSON = {"done": True, "done_reason": "stop", "message": {"content": "", 
 
 
 @pytest.fixture
-def ollama(engine_for):
-    """`ollama(...)` opens an engine, and gives the requests that the server's own chat route gets."""
+def server():
     with ScriptedServer(models=(MODEL,)) as server:
+        yield server
 
-        def open_ollama(architecture="qwen3vl", parameters="", reply=THOUGHT_JSON, **settings):
-            info = {"general.architecture": architecture, f"{architecture}.context_length": 100_000}
-            shown = {"capabilities": ["vision", "thinking"], "model_info": info, "parameters": parameters}
-            bodies = []
-            server.routes = {
-                "/v1/models": lambda _: {"data": [{"id": MODEL, "owned_by": "someone"}]},
-                "/api/show": lambda _: shown,
-                "/api/version": lambda _: {"version": "0.33.0"},
-                "/api/chat": lambda body: bodies.append(body) or reply,
-            }
-            return engine_for(url=server.url, **settings), bodies
 
-        yield open_ollama
+@pytest.fixture
+def ollama(server, engine_for):
+    """`ollama(...)` opens an engine, and gives the requests that the server's own chat route gets."""
+
+    def open_ollama(architecture="qwen3vl", parameters="", reply=THOUGHT_JSON, version="0.33.0", **settings):
+        info = {"general.architecture": architecture, f"{architecture}.context_length": 100_000}
+        shown = {"capabilities": ["vision", "thinking"], "model_info": info, "parameters": parameters}
+        bodies = []
+        server.routes = {
+            "/v1/models": lambda _: {"data": [{"id": MODEL, "owned_by": "someone"}]},
+            "/api/show": lambda _: shown,
+            "/api/version": lambda _: {"version": version},
+            "/api/chat": lambda body: bodies.append(body) or reply,
+        }
+        return engine_for(url=server.url, **settings), bodies
+
+    return open_ollama
 
 
 async def test_a_newer_ollama_is_told_to_refuse_and_its_reply_is_found_among_the_thinking(ollama):
@@ -70,3 +76,30 @@ async def test_the_effort_is_put_as_the_model_takes_it(ollama, architecture, eff
 async def test_a_reply_that_ollama_ends_for_repeating_itself_counts_as_cut_off(ollama):
     engine, _ = ollama(reply={"done": False, "message": {"content": '{"a": 1111111111'}})
     assert (await engine.sample(PROMPT)).cut_off
+
+
+@pytest.mark.parametrize(("tag", "route"), [("[img-0]", "/api/generate"), ("<__media__>", "/api/chat")])
+async def test_the_raw_route_is_taken_only_if_the_prompt_has_a_place_for_each_picture(server, ollama, tag, route):
+    rendered = {"_debug_info": {"rendered_template": f"Frame 1: {tag} What is it?"}}
+    engine, _ = ollama(version="0.30.0", reply=THOUGHT_JSON | rendered)
+    server.routes["/api/generate"] = lambda _: {"done": True, "response": '{"a": 1}'}
+    assert (await engine.sample(PROMPT)).text == '{"a":1}'
+    last = server.requests[-1]
+    assert last.path == route and "_debug_render_only" not in last.body
+    assert "b25l" in json.dumps(last.body)
+
+
+async def test_a_context_that_does_not_fit_in_memory_is_named_at_once(server, ollama):
+    engine, _ = ollama()
+    await engine.describe()
+    server.faults.append(Fault(body={"error": "model requires more system memory (12 GiB) than is available (9 GiB)"}))
+    with pytest.raises(ModelRejected, match=r"lower the model's `context`.*12 GiB"):
+        await engine.sample(PROMPT)
+
+
+async def test_without_its_own_api_ollama_is_used_only_once_its_context_is_given(server, engine_for):
+    server.routes["/v1/models"] = lambda _: {"data": [{"id": MODEL, "owned_by": "library"}]}
+    with pytest.raises(ModelRejected, match="set the model's `context`"):
+        await engine_for(url=server.url).sample(PROMPT)
+    assert not server.chats
+    assert (await engine_for(url=server.url, context=8192).sample(PROMPT)).text

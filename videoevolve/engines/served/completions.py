@@ -6,6 +6,7 @@ import re
 from videoevolve.core.errors import BadReply
 from videoevolve.core.generation import Message
 from videoevolve.engines.endpoint import Endpoint, Json
+from videoevolve.engines.failures import AccessDenied
 from videoevolve.engines.served.chat import Completion, chat_messages, post_for, with_note
 from videoevolve.engines.served.discovery import ServerFacts
 from videoevolve.engines.served.schemas import BOUNDS, without_bounds
@@ -52,6 +53,10 @@ class CompletionsApi:
             body = self._body(messages, fields, bounded)
             try:
                 completion = await post_for(self._endpoint, "/v1/chat/completions", body, Completion)
+            except AccessDenied as error:  # how OpenAI refuses log-probabilities for its reasoning models
+                if not (field := self._refused_field(body, str(error))):
+                    raise
+                self._refused.add(field)
             except BadReply as error:
                 field = self._refused_field(body, str(error))
                 names_a_bound = any(keyword in str(error) for keyword in BOUNDS)

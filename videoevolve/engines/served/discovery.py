@@ -56,7 +56,12 @@ async def discover(endpoint: Endpoint, settings: ModelSettings) -> ServerFacts:
         if facts.kind == "llamacpp":
             return await _ask_llama_cpp(endpoint, facts)
         if facts.kind == "library" or (listed and all(":" in name for name in listed)):  # Ollama's names have a tag
-            return await _ask_ollama(endpoint, facts, settings)
+            facts = await _ask_ollama(endpoint, facts, settings)
+    if facts.kind == "library" and not settings.context:
+        raise ModelRejected(
+            f"Ollama's own API cannot be used at {endpoint.name}, and its OpenAI route drops what does not fit: "
+            "update Ollama and let any proxy pass /api/, or set the model's `context` to its OLLAMA_CONTEXT_LENGTH"
+        )
     return facts
 
 

@@ -152,9 +152,10 @@ class OpenAIEngine:
             )
         text = completion.text(json_wanted=bool(constraint))
         if not text and completion.shows_thinking:
+            limit = "context" if room < self._settings.reasoning_tokens and completion.cut_off else "`reasoning_tokens`"
             raise BadReply(
                 f"{card.model} only thought, for {completion.output_tokens} tokens, and gave no answer: "
-                "lower its `reasoning_effort`, raise its `reasoning_tokens`, or use an instruct model"
+                f"lower its `reasoning_effort`, raise its {limit}, or use an instruct model"
             )
         text = unfenced(text) if constraint else text
         return completion, portable.restore(text) if portable else text

@@ -73,9 +73,10 @@ class OllamaApi:
     async def send(self, messages: tuple[Message, ...], fields: Json) -> Completion:
         """`fields` are those of a chat-completions request."""
         body, chat = self._body(fields), _ollama_messages(messages)
+        reply = None
         if "format" in body and body.get("think") is False and self._withholds_schema:
             reply = await self._render_then_generate(body, chat)
-        else:
+        if reply is None:
             reply = await post_for(self._endpoint, "/api/chat", body | {"messages": chat}, OllamaReply)
         return reply.as_completion()
 
@@ -101,14 +102,17 @@ class OllamaApi:
     def _withholds_schema(self) -> bool:
         return REFUSES_SINCE <= self._server.version < SCHEMA_WITHOUT_THINKING_SINCE
 
-    async def _render_then_generate(self, body: Json, chat: list[Json]) -> OllamaReply:
+    async def _render_then_generate(self, body: Json, chat: list[Json]) -> OllamaReply | None:
         """Has the chat route apply the model's template, and the raw route, which always applies a schema, run it.
 
         The field that asks for the prompt is meant for debugging. It is sent only to past versions, which all have it.
+        The raw route puts each picture at its tag, so there is no reply if the rendered prompt lacks one.
         """
         request = body | {"messages": chat, "_debug_render_only": True}
         prompt = (await post_for(self._endpoint, "/api/chat", request, RenderReply)).info.rendered_template
         images = [image for message in chat for image in message.get("images", ())]
+        if not all(f"[img-{number}]" in prompt for number in range(len(images))):
+            return None
         raw = body | {"prompt": prompt, "images": images, "raw": True}
         return await post_for(self._endpoint, "/api/generate", raw, OllamaReply)
 
