@@ -1,11 +1,13 @@
 """A file's sound as Whisper takes it, on the player's clock."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 import av
 import numpy as np
 from av.audio.frame import AudioFrame
+from av.audio.layout import AudioLayout
 from av.audio.resampler import AudioResampler
 from av.audio.stream import AudioStream
 from av.stream import Disposition
@@ -22,6 +24,7 @@ QUIET = SAMPLE_RATE // 5
 """The length of the pause that a stretch ends in; also how far the sound may drift from its timestamps."""
 WIDTH = 4
 """The bytes of one sample before it is mixed down: two channels of 16 bits."""
+UNNAMED_LAYOUT = re.compile(r"\d+ channels")
 
 
 def sound_tracks(path: Path, language: str) -> tuple[SoundTrack, ...]:
@@ -86,11 +89,25 @@ def _quietest(pcm: bytes) -> int:
     return len(energy) - int(energy[::-1].argmin()) + QUIET // 2
 
 
+def _resampler(layout: AudioLayout, rate: int) -> AudioResampler:
+    """FFmpeg mixes loudspeaker layouts down to stereo. Other channels are left for `_two_channels`.
+
+    Channels without a layout are a recorder's microphones. FFmpeg would guess a layout, and drop some of them.
+    A microphone can also be labelled as the bass channel, which FFmpeg drops by default.
+    """
+    if layout.nb_channels > 2 and not UNNAMED_LAYOUT.fullmatch(layout.name):
+        return AudioResampler("s16", "stereo", rate, options={"lfe_mix_level": "1"})
+    return AudioResampler("s16", None, rate)
+
+
 def _two_channels(frame: AudioFrame) -> bytes:
-    """Mono is doubled here, because FFmpeg would make it 3 dB quieter."""
+    """Mono is doubled here, because FFmpeg would make it 3 dB quieter. More channels go left and right in turn."""
     channels = frame.layout.nb_channels
     samples = np.frombuffer(bytes(frame.planes[0]), "<i2", channels * frame.samples)
-    return (samples.repeat(2) if channels == 1 else samples).tobytes()
+    if channels <= 2:
+        return samples.repeat(2 // channels).tobytes()
+    sides = [samples.reshape(-1, channels)[:, side::2].mean(axis=1) for side in (0, 1)]
+    return np.stack(sides, axis=1).astype("<i2").tobytes()
 
 
 def stereo_samples(path: Path, start: float, language: str, track: int, rate: int) -> Iterator[tuple[int, bytes]]:
@@ -116,7 +133,7 @@ def stereo_samples(path: Path, start: float, language: str, track: int, rate: in
                         lag = (frame.pts - packet.pts) * packet.time_base
                         position = time * rate // SECOND + round(lag * rate)
                     if shape != (shape := (frame.format.name, frame.layout.name, frame.rate)):
-                        resampler = AudioResampler("s16", "mono" if frame.layout.nb_channels == 1 else "stereo", rate)
+                        resampler = _resampler(frame.layout, rate)
                     frame.pts = None
                     for converted in resampler.resample(frame):
                         yield position, _two_channels(converted)

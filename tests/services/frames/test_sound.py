@@ -1,3 +1,6 @@
+import wave
+
+import av
 import numpy as np
 import pytest
 
@@ -48,6 +51,26 @@ async def test_a_voice_comes_through_in_any_phase_beside_louder_sound(service, t
     )
     spectrum = abs(np.fft.rfft(samples(sound), SAMPLE_RATE))
     assert spectrum[300] > 0.3 * spectrum[900]
+
+
+@pytest.mark.parametrize(("channels", "layout"), [(3, None), (6, None), (16, None), (6, "5.1")])
+async def test_every_channel_of_a_multitrack_recorder_is_heard(service, tmp_path, channels, layout):
+    pitches = [200 + 100 * channel for channel in range(channels)]
+    times = np.arange(SAMPLE_RATE) / SAMPLE_RATE
+    pcm = (8000 * np.sin(2 * np.pi * np.outer(times, pitches))).astype("<i2")
+    path = tmp_path / "a.wav"
+    if layout:
+        with av.open(str(path), "w") as output:
+            frame = av.AudioFrame.from_ndarray(pcm.reshape(1, -1), "s16", layout)
+            frame.rate = SAMPLE_RATE
+            output.mux(output.add_stream("pcm_s16le", SAMPLE_RATE, layout=layout).encode(frame))
+    else:
+        with wave.open(str(path), "wb") as file:
+            file.setparams((channels, 2, SAMPLE_RATE, 0, "NONE", ""))
+            file.writeframes(pcm.tobytes())
+    (sound,) = await heard(service, path)
+    levels = abs(np.fft.rfft(samples(sound), SAMPLE_RATE))[pitches]
+    assert levels.min() > 0.3 * levels.max() > 0
 
 
 async def test_no_sound_gives_none(service, tmp_path):
