@@ -20,25 +20,36 @@ TELEMETRY = "The subtitles are telemetry, so they do not replace the speech"
 
 def is_telemetry(cues: Sequence[Cue]) -> bool:
     """Whether the cues are a few fixed forms, filled in with changing numbers."""
-    forms = Counter(form for form, count in (NUMBER.subn("0", cue.text) for cue in cues) if count >= MIN_READINGS)
-    return bool(cues) and sum(count for count in forms.values() if count > 1) >= MOST * len(cues)
+    return bool(cues) and sum(_are_readings(cues)) >= MOST * len(cues)
+
+
+def _are_readings(cues: Sequence[Cue]) -> list[bool]:
+    """For each cue, whether it has several numbers in a form that another cue has too."""
+    forms = [NUMBER.subn("0", cue.text) for cue in cues]
+    counts = Counter(forms)
+    return [numbers >= MIN_READINGS and counts[form, numbers] > 1 for form, numbers in forms]
 
 
 def with_asides_marked(transcript: Transcript, *, forced: bool) -> Transcript:
+    """Words among telemetry, as in an exported transcript that holds both, are neither thinned nor set aside."""
     cues = transcript.cues
     if is_telemetry(cues):
         cues = _thinned(cues)
         notice = TELEMETRY + (", and one reading a second was kept" if len(cues) < len(transcript.cues) else "")
     elif forced and cues:
-        notice = FORCED
+        cues, notice = tuple(replace(cue, source="aside") for cue in cues), FORCED
     else:
         return transcript
-    asides = tuple(replace(cue, source="aside") for cue in cues)
-    return replace(transcript, cues=asides, notices=(*transcript.notices, notice))
+    return replace(transcript, cues=cues, notices=(*transcript.notices, notice))
 
 
 def _thinned(cues: Sequence[Cue]) -> tuple[Cue, ...]:
-    kept: dict[float, Cue] = {}
-    for cue in cues:
-        kept.setdefault(cue.start // TELEMETRY_SECONDS, cue)
-    return tuple(kept.values())
+    """The first reading of each interval as an aside, and every other cue as it is."""
+    kept, last_interval = [], None
+    for cue, is_reading in zip(cues, _are_readings(cues), strict=True):
+        if not is_reading:
+            kept.append(cue)
+        elif (interval := cue.start // TELEMETRY_SECONDS) != last_interval:
+            kept.append(replace(cue, source="aside"))
+            last_interval = interval
+    return tuple(kept)

@@ -51,7 +51,7 @@ def read_track(path: Path, language: str, duration: float) -> Transcript:
         with open_media(path) as container:
             cues = tidy(_cues(container, container.streams[index]))
         track = with_asides_marked(inside_video(cues, duration), forced=forced)
-        if track.cues and track.cues[0].source != "aside":
+        if track.cues and all(cue.source != "aside" for cue in track.cues):
             return replace(track, language=language_code(label))
         asides += [track] if track.cues else []
     captions = inside_video(tidy(closed_captions(path)), duration)

@@ -70,3 +70,16 @@ def test_a_line_that_is_typed_into_a_gap_closes_it_and_an_aside_stays_one():
     stored = Transcript((Cue(1, 2, "ALT 120 m", source="aside"),), "mixed", gaps=gaps)
     edited = read_back(stored, "vtt", lambda text: text + "00:11.000 --> 00:13.000\nLanding now.\n")
     assert (edited.cues, edited.gaps) == ((stored.cues[0], Cue(11, 13, "Landing now.")), gaps[1:])
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_few_words_among_much_telemetry_survive_a_correction(format):
+    readings = [Cue(second, second + 1, f"ISO 100, {second}.5 m, 3 m/s", source="aside") for second in range(30)]
+    said = [
+        Cue(4.2, 6.5, "Here is the roof.", source="speech"),
+        Cue(9.3, 12.1, "See tiles 3, 4 and 9.", source="speech"),
+    ]
+    stored = Transcript(tuple(sorted([*readings, *said], key=lambda cue: cue.start)), "mixed")
+    edited = read_back(stored, format, lambda text: text.replace("roof", "wall"))
+    assert [cue for cue in edited.cues if cue not in readings] == [replace(said[0], text="Here is the wall."), said[1]]
+    assert len(edited.cues) == len(stored.cues)
