@@ -10,9 +10,11 @@ import regex
 from videoevolve.core.media import Cue
 
 LABEL = regex.compile(
-    r"(?:[-–]|>>)?\s*(?:\[(?P<name>[^\[\]:]{1,60})\]|(?P<name>\p{L}[^:：!?;\"“”\[\]]{0,59}?))"
+    r"(?:[-–]|>>)?\s*(?:\[(?P<name>[^\[\]:]{1,60})\]|(?P<name>\p{L}[^:：!?;\"“”\[\]]{0,59}?)"
+    r"|(?P<name>[+(]?\d[\d*() -]{5,20}\d))"  # someone who joins a meeting by telephone is named by the number
     r"(?::\s+|：\s*|:$)(?P<text>.*)"
 )
+ANY_LABEL = regex.compile(r"[^:：\n]{1,100}(?::\s|：)")
 NEW_TURN = regex.compile(r"[-–]|>>")
 """Captions mark a change to an unnamed speaker with a dash or with chevrons."""
 SENTENCE_END = regex.compile(r"[\p{Sentence_Terminal}…\])♪][\"'”’»]*$")
@@ -45,7 +47,7 @@ def with_labelled_speakers(cues: Sequence[Cue]) -> list[Cue]:
     throughout = sum(map(bool, opening)) >= LABELLED_THROUGHOUT * len(cues)
     names = _names(cues, throughout)
     turns = [turn for cue in cues for turn in _turns(cue, names)]
-    return [turn for turn in _carried_on(turns) if turn.text]
+    return [turn for turn in _carried_on(turns, throughout) if turn.text]
 
 
 def _label(line: str) -> str:
@@ -88,11 +90,12 @@ def _turns(cue: Cue, names: set[str]) -> Iterator[Cue]:
     yield replace(cue, text="\n".join(lines).strip(), speaker=speaker)
 
 
-def _carried_on(turns: list[Cue]) -> Iterator[Cue]:
+def _carried_on(turns: list[Cue], throughout: bool) -> Iterator[Cue]:
     """Gives unlabelled cues the speaker before them, where that is safe.
 
     Some transcripts label only the first cue of each turn. Captions for films label only a speaker who is out of
-    sight, so there a name lasts only to the end of its sentence.
+    sight, so there a name lasts only to the end of its sentence. In a file that is labelled `throughout`, a cue
+    that opens with some other label is most likely another person's, and gets no speaker.
     """
     labels = [turn.speaker for turn in turns if turn.speaker]
     changes = sum(before != after for before, after in pairwise(labels))
@@ -101,7 +104,8 @@ def _carried_on(turns: list[Cue]) -> Iterator[Cue]:
     previous = Cue(0.0, 0.0, "")
     for turn in turns:
         unfinished = not SENTENCE_END.search(previous.text) and CONTINUATION.match(turn.text)
-        if not turn.speaker and (every_turn or unfinished):
+        has_other_label = throughout and ANY_LABEL.match(turn.text)
+        if not turn.speaker and not has_other_label and (every_turn or unfinished):
             turn = replace(turn, speaker=previous.speaker)
         yield turn
         previous = turn

@@ -58,3 +58,14 @@ def test_a_label_on_the_first_cue_of_each_turn_lasts_to_the_next():
 def test_a_label_in_film_captions_lasts_to_the_end_of_its_sentence():
     found = turns("Who is there?", "GUARD: Open the door", "or we break it.", "Never.")
     assert [speaker for speaker, _ in found] == ["", "GUARD", "GUARD", ""]
+
+
+@pytest.mark.parametrize("name", ["+1 555 010 0199", "1555****199", "(555) 010-0199"])
+def test_a_caller_is_named_by_the_telephone_number(name):
+    assert turns("Ann: Who pays", f"{name}: I do.", "Bo: Good.")[1] == (name, "I do.")
+
+
+@pytest.mark.parametrize("label", ["🌸 Cy", "3rd floor room", 'Cy "Red" Fox', "Cy Fox | Head of Sales | North Region"])
+def test_a_line_with_a_label_that_is_not_understood_is_not_given_to_the_speaker_before(label):
+    found = turns("Ann: Who pays?", f"{label}: I do.", "Bo: Good.", "Ann: Thanks.")
+    assert found[1] == ("", f"{label}: I do.")
