@@ -14,6 +14,8 @@ TIMECODE = re.compile(r"(\d\d):(\d\d):(\d\d)[:;.](\d+)")
 START_IN_NAME = re.compile(r"GMT\d{8}-\d\d(\d\d)(\d\d)|\d{4}-\d\d-\d\d \d\d[.-](\d\d)[.-](\d\d)")
 """Zoom and OBS put the time of day at which a recording began into its name, or its folder's."""
 FITTING_SHARE = 0.9
+LEADER_SECONDS = 120
+"""How long before a video's first frame its timeline may have a cue, such as a slate's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,21 +46,23 @@ def video_clock(path: Path) -> VideoClock:
 
 
 def find_origin(cues: Sequence[Cue], duration: float, clock: VideoClock, *, time_of_day: bool) -> float:
-    """The time in the file at which the video starts: 0, unless the cues fit the video only from a later one.
+    """The time in the file at which the video starts: 0, unless the cues fit the video better from a later one.
 
     `time_of_day` says that the file's format may give the time of day.
     """
 
-    def fits(origin: float) -> bool:
-        return sum(origin <= cue.start < origin + duration for cue in cues) >= FITTING_SHARE * len(cues)
+    def count_inside(origin: float) -> int:
+        return sum(origin <= cue.start < origin + duration for cue in cues)
 
-    return next(filter(fits, _origins(cues[0].start, clock, time_of_day)), 0.0)
+    # The video's own timecode counts whenever it places more cues, as for a cut that is shorter than its subtitles.
+    stated = max(0.0, clock.timecode or 0.0, key=count_inside)
+    if cues[0].start < stated - LEADER_SECONDS:  # they begin long before the timecode, and so do not count by it
+        stated = 0.0
+    origins = (stated, *_guessed_origins(cues[0].start, clock, time_of_day))
+    return next((origin for origin in origins if count_inside(origin) >= FITTING_SHARE * len(cues)), stated)
 
 
-def _origins(first: float, clock: VideoClock, time_of_day: bool) -> Iterator[float]:
-    yield 0.0
-    if clock.timecode:
-        yield clock.timecode
+def _guessed_origins(first: float, clock: VideoClock, time_of_day: bool) -> Iterator[float]:
     if time_of_day and clock.past_the_hour is not None:  # the name and the file may be in different time zones
         yield first - (first - clock.past_the_hour) % TIME_ZONE_STEP
     yield first // HOUR * HOUR  # editors' timelines start at 01:00:00, and broadcasters' at 10:00:00

@@ -30,6 +30,13 @@ def test_without_a_timecode_a_whole_hour_is_taken_off_only_where_the_cues_need_i
     assert starts(read_subtitles("a.srt", srt("01:00:01", last), 9000))[0] == 3601
 
 
+def test_the_timecode_counts_also_where_some_cues_lie_past_the_end():
+    clock = VideoClock(timecode=3600)
+    read = read_subtitles("a.srt", srt("01:00:01", "01:00:07", "01:00:40"), 20, clock)
+    assert starts(read) == [1, 7] and "1 of 3" in read.notices[1]
+    assert starts(read_subtitles("a.srt", srt("00:00:01", "01:00:02", "01:00:07"), 20, clock)) == [1]
+
+
 def test_cues_past_the_end_are_reported():
     read = read_subtitles("a.srt", srt("00:00:01", "00:01:30", "00:01:40"), 60)
     assert read.notices == ("Subtitles past the video's end were left out: 2 of 3, the last at 01:40",)
@@ -59,6 +66,17 @@ async def test_frame_numbers_count_at_the_videos_rate_unless_the_file_states_one
 def test_text_transcripts(text):
     cues = read_subtitles("a.txt", text.encode(), 20).cues
     assert [(cue.start, cue.speaker, cue.text) for cue in cues] == [(1, "Ann Lee", "One thing."), (7, "Bo", "Another.")]
+
+
+@pytest.mark.parametrize("heading", ["{}", "Ann  {}"])
+def test_words_under_a_heading_may_begin_with_a_time(heading):
+    text = f"{heading.format('0:01')}\n10:30 suits me.\n{heading.format('0:07')}\nGood."
+    cues = read_subtitles("a.txt", text.encode(), 3000).cues
+    assert [(cue.start, cue.text) for cue in cues] == [(1, "10:30 suits me."), (7, "Good.")]
+
+
+def test_minutes_may_count_past_ninety_nine():
+    assert starts(read_subtitles("a.txt", b"[99:58] One.\n[100:03] Two.", 7000)) == [5998, 6003]
 
 
 def test_the_time_of_day_counts_from_the_recordings_start_or_else_from_the_first_line():
