@@ -49,3 +49,10 @@ def test_a_dub_without_a_language_tag_is_left_out_with_a_notice():
         {SoundTrack(1): english, SoundTrack(2): Transcript((Cue(0, 4, "Guten Tag."),), "speech", "de")}
     )
     assert (merged.cues, merged.notices) == (english.cues, ("Sound track 2 was left out: it is a dub in de",))
+
+
+def test_remarks_in_another_language_over_a_talk_are_no_dub():
+    talk = Transcript((Cue(0, 10, "A long sentence."), Cue(10, 20, "And another one.")), "speech", "en")
+    remark = Transcript((Cue(5, 8, "Das stimmt nicht."),), "speech", "de")
+    merged = merge_tracks({SoundTrack(1, "Desktop"): talk, SoundTrack(2, "Mic"): remark})
+    assert ("Mic", "Das stimmt nicht.") in turns_of(merged.cues) and not merged.notices

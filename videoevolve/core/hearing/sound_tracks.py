@@ -14,6 +14,8 @@ COPY_SHARE = 0.3
 OWN_SHARE = 0.1
 """A mix or copy with less speech of its own than this has no speaker of its own."""
 DUB_OVERLAP = 0.7
+DUB_COVERAGE = 0.5
+"""A track that speaks during less of the main one's speech holds someone's remarks, and is no dub."""
 
 
 def merge_tracks(heard: Mapping[SoundTrack, Transcript]) -> Transcript:
@@ -49,9 +51,15 @@ def _seconds(transcript: Transcript) -> float:
 
 
 def _is_dub(transcript: Transcript, main: Transcript) -> bool:
-    """Whether it speaks another language at the same times as the main track."""
-    apart = total_seconds(subtract(union(transcript.cues), union(main.cues, ECHO_MARGIN)))
-    return transcript.language != main.language and apart <= (1 - DUB_OVERLAP) * _seconds(transcript)
+    """Whether it speaks another language at the same times as the main track, and at many of those times."""
+    is_in_step = _share_during(transcript, main) >= DUB_OVERLAP and _share_during(main, transcript) >= DUB_COVERAGE
+    return transcript.language != main.language and is_in_step
+
+
+def _share_during(transcript: Transcript, other: Transcript) -> float:
+    """The share of a track's speech during which the other one speaks too."""
+    apart = total_seconds(subtract(union(transcript.cues), union(other.cues, ECHO_MARGIN)))
+    return 1 - apart / _seconds(transcript) if apart else 1.0
 
 
 def _own_cues(transcript: Transcript, others: list[Cue]) -> list[Cue]:
