@@ -1,6 +1,7 @@
 """What the Writer's model is told. Words from the video are always quoted as JSON strings."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 
 from videoevolve.core.generation import Part
@@ -55,6 +56,7 @@ FOCUS: dict[Focus, str] = {
 
 SUBTITLE_CHARS = 4000
 KNOWN_CHARS = 6000
+NUMBERED_SPEAKER = re.compile(r"(Speaker|Track) \d+")
 
 
 def quoted(text: str) -> str:
@@ -62,7 +64,8 @@ def quoted(text: str) -> str:
 
 
 def macro_request(start: float, end: float, cues: Sequence[Cue]) -> str:
-    lines = _within((f"{c.start:.1f} to {c.end:.1f} s: {quoted(c.text)}" for c in cues), SUBTITLE_CHARS)
+    speech_first = sorted(cues, key=_is_aside)
+    lines = _within((f"{c.start:.1f} to {c.end:.1f} s: {_said(c)}" for c in speech_first), SUBTITLE_CHARS)
     return (
         f"This stretch runs from {start:.1f} to {end:.1f} s. The picture stays as each frame shows it until about "
         f"the time of the next.\nSubtitles:\n{lines}"
@@ -78,7 +81,8 @@ def group_request(macros: Sequence[MacroBrief]) -> str:
 
 
 def observe_request(observation: Observation) -> str:
-    cues = (f"{c.id}, {c.cue.start:.2f} to {c.cue.end:.2f} s: {quoted(c.cue.text)}" for c in observation.cues)
+    speech_first = sorted(observation.cues, key=lambda named: _is_aside(named.cue))
+    cues = (f"{c.id}, {c.cue.start:.2f} to {c.cue.end:.2f} s: {_said(c.cue)}" for c in speech_first)
     return (
         f"The range runs from {observation.start:.2f} to {observation.end:.2f} s.\n"
         f"Subtitles:\n{_within(cues, SUBTITLE_CHARS)}\n"
@@ -108,6 +112,17 @@ def frame_parts(frames: Sequence[Frame]) -> tuple[Part, ...]:
     """Frames are named f1, f2 and so on: short names are copied back more reliably than ids."""
     labelled = ((Part(f"Frame f{n} at {f.time:.2f} s:"), Part(jpeg=f.jpeg)) for n, f in enumerate(frames, 1))
     return tuple(part for pair in labelled for part in pair)
+
+
+def _is_aside(cue: Cue) -> bool:
+    """Asides go last in a prompt, since telemetry alone can fill the room for subtitles."""
+    return cue.source == "aside"
+
+
+def _said(cue: Cue) -> str:
+    """A cue's words after its speaker's name. A numbered voice is left out: it would stay in the notes once renamed."""
+    is_named = cue.speaker and not NUMBERED_SPEAKER.fullmatch(cue.speaker)
+    return quoted(f"{cue.speaker}: {cue.text}" if is_named else cue.text)
 
 
 def _within(lines: Iterable[str], limit: int) -> str:
