@@ -140,6 +140,17 @@ async def test_a_models_chapter_starts_with_its_first_sentence_except_as_in_the_
     assert outline(base) == [(0, "Physics"), (start, "Hobbies")]
 
 
+async def test_as_in_the_paper_a_model_that_proposes_nothing_leaves_groups_of_whole_macros(build, tmp_path):
+    def draw(time):
+        return np.full((32, 48, 3), COLOURS["red" if time < 72 else "blue"], np.uint8)
+
+    writer = LocalWriter()
+    writer.card = replace(writer.card, reads_cues=True)
+    film = make_video(tmp_path / "film.mp4", 150, 1, (48, 32), draw, options={"bf": "0"})
+    base = await build(film, Transcript(), writer, recipe=replace(RECIPE, searchable_transcript=False))
+    assert base.supers and all(each.start % 30 == 0 for each in base.supers)
+
+
 async def test_a_corrected_line_keeps_the_chapters_and_reaches_their_quotes(build, sound):
     before = lecture()
     first = await build(sound, before)

@@ -41,7 +41,8 @@ async def find_supers(
     listed = await _file_chapters(services, video_id, earlier) if cues is not None else ()
     proposed = [] if listed else await propose_groups(services.writer, card, video_id, macros)
     has_proposals = any(grouping.groups for grouping in proposed)
-    if has_proposals and not cues:
+    is_as_in_paper = cues is None and card.reads_cues  # Macros that no proposal holds then go in fixed groups
+    if is_as_in_paper or (has_proposals and not cues):
         return proposed
     embedder = (await services.embedding.describe()).text
     outline = await Outline.of(cues or (), macros, partial(services.embedding.embed_documents, embedder))
