@@ -20,6 +20,8 @@ from videoevolve.services.writer.text_recogniser import Piece, Reading
 
 SURE = 0.97
 """Two readings with this score that differ are different text, however alike."""
+DOUBTFUL = 0.9
+"""A reading with a lower score may have several wrong letters in a row."""
 ALIKE = 0.85
 FIGURES = re.compile(r"[-−]?\d+|[+<>=%$€£¥]|!(?==)")
 TITLE_CHARS = 60
@@ -149,7 +151,12 @@ def _same(first: Piece, second: Piece) -> bool:
     one, other = ("".join(filter(str.isalnum, piece.text.casefold())) for piece in (first, second))
     if one == other:
         return True
-    return min(first.score, second.score) < SURE and SequenceMatcher(None, one, other).ratio() >= ALIKE
+    score = min(first.score, second.score)
+    if score >= SURE or (matcher := SequenceMatcher(None, one, other)).ratio() < ALIKE:
+        return False
+    # Long lines are alike even where a whole word differs.
+    edits = (max(i2 - i1, j2 - j1) for kind, i1, i2, j1, j2 in matcher.get_opcodes() if kind != "equal")
+    return score < DOUBTFUL or max(edits) == 1
 
 
 def _level(first: Box, second: Box) -> bool:

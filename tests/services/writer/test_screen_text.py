@@ -14,7 +14,9 @@ from videoevolve.core.errors import ModelRejected
 from videoevolve.core.media import Window
 from videoevolve.services.frames.service import FrameService
 from videoevolve.services.writer.ocr import Reader
-from videoevolve.services.writer.screen_text import page, text_records, unread_text
+from videoevolve.services.writer.pictures import Box
+from videoevolve.services.writer.screen_text import blocks, page, text_records, unread_text
+from videoevolve.services.writer.text_recogniser import Piece
 
 WHITE = np.full((504, 896, 3), 255, np.uint8)
 CODE = ["import queue", "WORKER_COUNT = 26", "LISTEN_PORT = {port}", "def drain(pending):", "return pending.oldest"]
@@ -112,6 +114,12 @@ async def test_a_changed_operator_ends_a_record():
     shown = window(lambda time: lettered(WHITE, f"while depth {'<' if time < 10 else '>'} limit", 40, 200))
     found = text_records(shown, await Reader(True).read_run("v", shown.frames))
     assert [(text.text, text.end) for text in found] == [("while depth < limit", 10), ("while depth > limit", 30)]
+
+
+@pytest.mark.parametrize(("word", "records"), [("offline", 2), ("onllne", 1)])
+def test_another_word_in_a_long_line_ends_its_record_and_a_misread_letter_does_not(word, records):
+    lines = (f"The backup server is {state} today" for state in ("online", word))
+    assert len(blocks([(Piece(line, 0.95, Box(0, 0, 400, 20)),) for line in lines])) == records
 
 
 async def test_a_recogniser_of_ones_own_is_loaded_beside_the_default(tmp_path):
