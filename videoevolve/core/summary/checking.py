@@ -17,6 +17,7 @@ SAME_POINT = 0.9
 MIN_TITLE_COSINE = 0.3
 SPEAKER_LABEL = re.compile(r"(\S+(?: \S+){0,2}): ")
 NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+THOUSANDS_COMMA = re.compile(r",(?=\d{3}(?!\d))")
 
 
 async def supported(points: Sequence[str], section: Speech, embed: Embed, reading: Reading) -> list[tuple[str, Speech]]:
@@ -71,5 +72,9 @@ async def _first_that_entails(point: str, passages: Sequence[Speech], reading: R
 
 def _has_its_numbers(passage: str, claim: str) -> bool:
     """Entailment models are weak at figures, so each of a claim's must be in the passage."""
-    wanted, held = ({number.replace(",", "") for number in NUMBER.findall(text)} for text in (claim, passage))
-    return wanted <= held
+    return _numbers(claim) <= _numbers(passage)
+
+
+def _numbers(text: str) -> set[str]:
+    """A comma sets off thousands, as in 1,500, or is a decimal mark, as in 1,5."""
+    return {THOUSANDS_COMMA.sub("", number).replace(",", ".") for number in NUMBER.findall(text)}
