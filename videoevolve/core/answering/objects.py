@@ -8,7 +8,7 @@ import numpy as np
 from inflection import pluralize
 
 from videoevolve.core.answering.candidates import Candidate, log_odds, sigmoid
-from videoevolve.core.answering.context import Context, Scope
+from videoevolve.core.answering.context import BRIEF_SECONDS, Context, Scope
 from videoevolve.core.answering.matching import picture_strength
 from videoevolve.core.answering.phrasing import yes_or_no
 from videoevolve.core.answering.visual_qa import Sighting, chances_in, not_visible, odds_of_yes, sighting
@@ -125,6 +125,7 @@ async def count_in_picture(context: Context, scope: Scope) -> list[Candidate]:
     for number in sorted({int(np.argmax(chances)) for chances in views.values()}):
         scores = {name: math.log(max(each[number] if number < len(each) else 0, 0.01)) for name, each in views.items()}
         scores |= {"doubt": seen.doubt, "crowd": float(max(number - 3, 0))}
+        scores["one_of_many"] = float(not scope.lasts_at_most(BRIEF_SECONDS))  # other pictures may show other ones
         text = f"{number}, in the picture at {timestamp(frame.time)}."
         candidates.append(Candidate(method, text, [seen.cited], scores, str(number)))
     return candidates

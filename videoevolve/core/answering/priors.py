@@ -72,9 +72,12 @@ PRIORS = {
     "seen_then": Prior(("detector", "retrieval"), SEEN | {"bias": -0.3, "vision": 0.7}),
     "seen_ever": Prior(("image", "detector", "retrieval"), SEEN | {"bias": -0.5, "likeness": 0.5}),
     "object_count": Prior(
-        ("detector", "retrieval"), {"bias": 1.7, "detector": 1.0, "vision": 0.6, "doubt": -0.5, "crowd": -0.3}
+        ("detector", "retrieval"),
+        {"bias": 1.7, "detector": 1.0, "vision": 0.6, "doubt": -0.5, "crowd": -0.3, "one_of_many": -1.0},
     ),
-    "seen_count": Prior(("retrieval",), {"bias": 1.0, "vision": 1.5, "doubt": -0.5, "crowd": -0.5}),
+    "seen_count": Prior(
+        ("retrieval",), {"bias": 1.0, "vision": 1.5, "doubt": -0.5, "crowd": -0.5, "one_of_many": -1.0}
+    ),
     # Many pictures.
     "presence_times": Prior(("detector",), {"bias": 2.0, "unsure": -5.0}),
     "track_count": Prior(("detector",), {"bias": 2.2, "unsure": -4.0, "fleeting": -4.0}),

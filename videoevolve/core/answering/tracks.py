@@ -74,7 +74,9 @@ def _tracks(label: str, pictures: Sequence[Hit]) -> list[list[Hit]]:
         for box in hit.boxes:
             if box.track and box.label == label:
                 tracks[box.track].append(hit)
-    return list(tracks.values())
+    lasting = [seen for seen in tracks.values() if len(seen) > 1]
+    # Where things stay in view for a while, one that is in a single picture is another's box that was not linked.
+    return lasting if len(lasting) > 0.7 * len(tracks) else list(tracks.values())
 
 
 def _most_moving(pictures: Sequence[Hit]) -> str:
