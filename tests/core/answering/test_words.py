@@ -110,6 +110,13 @@ async def test_a_time_is_a_place_unless_the_video_speaks_of_it(memory):
     assert "ends at 01:30" in (await ask("What is said at 5:00?", meaning=intent("content", "said"))).answer
 
 
+async def test_a_question_that_a_sentence_replies_to_is_not_given_a_summary(memory):
+    ask = await memory(cues=[*TALK, Cue(86, 88, "The verdict is guilty.")])
+    assert "guilty" in (await ask("What is the verdict?", meaning=intent("content"))).answer
+    summary = await ask("Sum it up.", meaning=intent("content"))
+    assert summary.check.method == "summary" and summary.examined == 1 and summary.citations
+
+
 async def test_a_fit_counts_only_for_the_models_that_it_names(memory):
     ask = await memory(cues=TALK)
     models = ("hash-text", "scripted", "scripted")

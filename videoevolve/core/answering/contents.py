@@ -9,12 +9,15 @@ from videoevolve.core.clock import timestamp
 from videoevolve.core.memory.passages import dialogue, sole_speaker
 from videoevolve.core.retrieval.evidence import MAX_DOC_IDS, Hit, ToolCall
 from videoevolve.core.summary.notes import video_notes
+from videoevolve.core.terms import STOP_WORDS, exact_words
 
 INSTANT_REACH = 3.0
 """Seconds on each side of a named instant whose sentences are quoted."""
 QUOTED_SECONDS = 45.0
 """A longer span is summarised rather than quoted."""
 SUMMARY_POINTS = 16
+ECHO_WORDS = 4
+"""A shorter question shares its words with a sentence by chance."""
 
 
 async def quote_time(context: Context, scope: Scope) -> list[Candidate]:
@@ -43,6 +46,8 @@ async def summarise(context: Context, scope: Scope) -> list[Candidate]:
     span = scope.span
     if span and span.end - span.start <= QUOTED_SECONDS:
         return []
+    if echo := await _echo(context, scope):
+        return [Candidate("echo", f"“{echo.text}”", [echo])]
     notes = await video_notes(context.services, context.inquiry.overview.version)
     points = [point for chapter in notes.chapters for point in chapter.points]
     points = [point for point in points if not span or (point.start < span.end and point.end > span.start)]
@@ -60,6 +65,21 @@ async def summarise(context: Context, scope: Scope) -> list[Candidate]:
     return [
         Candidate("summary", "\n".join([*lines, *notes.notices]), cited, scores, examined=context.inquiry.remembered)
     ]
+
+
+async def _echo(context: Context, scope: Scope) -> Hit | None:
+    """A sentence that has nearly all of the question's words, small ones too, as a direct reply to it would."""
+    asked = set(exact_words(scope.text))
+    if len(asked) < ECHO_WORDS or asked <= STOP_WORDS:
+        return None
+    for hit in await retrieve(context, scope):
+        for sentence in hit.sentences:
+            missing = asked.difference(exact_words(sentence.text))
+            if len(missing) == 1 and missing <= STOP_WORDS:  # all but the question word
+                return replace(
+                    hit, start=sentence.start, end=sentence.end, text=sentence.text, speaker=sentence.speaker
+                )
+    return None
 
 
 async def length(context: Context, scope: Scope) -> list[Candidate]:

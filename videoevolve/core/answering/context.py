@@ -57,12 +57,15 @@ class Picture:
 class Context:
     """A call that the budgets or the memory cannot serve gives nothing, and answering goes on without it."""
 
-    def __init__(self, services: Services, inquiry: Inquiry, intent: Intent, model_sees: bool) -> None:
+    def __init__(
+        self, services: Services, inquiry: Inquiry, intent: Intent, model_sees: bool, model_is_served: bool
+    ) -> None:
         self.services = services
         self.models = services.embedding
         self.inquiry = inquiry
         self.intent = intent
         self.model_sees = model_sees
+        self.model_is_served = model_is_served
         self.question = inquiry.question
         self.duration = inquiry.overview.root.duration
         self.embedders = inquiry.overview.version.embedders

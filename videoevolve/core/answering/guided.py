@@ -11,7 +11,7 @@ from videoevolve.core.answering.options import AnsweringOptions
 from videoevolve.core.answering.plan import attempts
 from videoevolve.core.answering.scope import scopes
 from videoevolve.core.clock import timestamp
-from videoevolve.core.errors import BadReply
+from videoevolve.core.errors import BadReply, ContextOverflow
 from videoevolve.core.ports import Services
 from videoevolve.core.retrieval.actions import Final
 from videoevolve.core.retrieval.answers import Check, Episode
@@ -32,16 +32,16 @@ NEAREST = 3
 
 async def run_guided(services: Services, inquiry: Inquiry, options: AnsweringOptions) -> Episode:
     sees = (await services.policy.describe("retrieval")).sees_images
-    context = Context(services, inquiry, await services.embedding.interpret(inquiry.question.text), sees)
+    context = Context(
+        services, inquiry, await services.embedding.interpret(inquiry.question.text), sees, options.reader == "model"
+    )
     calibration = await Calibration.of(services, inquiry, options)
     if not (readings := await scopes(context)):
         return inquiry.close(
             Final(f"The video ends at {timestamp(context.duration)}, before that time.", abstained=True)
         )
 
-    planned = [
-        (attempt, scope) for scope in readings for attempt in attempts(context, scope, options.reader == "model")
-    ]
+    planned = [(attempt, scope) for scope in readings for attempt in attempts(context, scope)]
     planned.sort(key=lambda pair: (pair[0].last_resort, -round(pair[0].trust * pair[1].trust, 1)))
     best, confidence = None, 0.0
     for attempt, scope in planned:
@@ -50,7 +50,7 @@ async def run_guided(services: Services, inquiry: Inquiry, options: AnsweringOpt
             continue
         try:
             proposals = await attempt.method(context, scope)
-        except BadReply:  # a served model did not keep to the form of reply that it was asked for
+        except (BadReply, ContextOverflow):  # the model cannot take this request, or did not keep to its form
             continue
         for proposed in proposals:
             candidate = replace(proposed, trust=proposed.trust * most)

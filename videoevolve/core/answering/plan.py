@@ -26,7 +26,7 @@ class Attempt:
     """Whether it is so slow that it runs only while there is no answer to give."""
 
 
-def attempts(context: Context, scope: Scope, model_reads: bool) -> list[Attempt]:
+def attempts(context: Context, scope: Scope) -> list[Attempt]:
     """Among methods that are trusted alike, the earlier runs first."""
     form, medium = context.intent.form, context.intent.medium
     words, pictures = _trust_in_words(context), _trust_in_pictures(context, scope)
@@ -35,18 +35,20 @@ def attempts(context: Context, scope: Scope, model_reads: bool) -> list[Attempt]
     shared = [
         Attempt(answer_by_scan, trust(form.yes_no + is_about_moments) * _trust_in_wording(context)),
         Attempt(text_qa.speaker_from_text, trust(form.speaker)),
-        Attempt(answer_by_model if model_reads else text_qa.yes_or_no_from_text, trust(form.yes_no) * words),
+        Attempt(
+            answer_by_model if context.model_is_served else text_qa.yes_or_no_from_text, trust(form.yes_no) * words
+        ),
         Attempt(objects.presence, trust(form.yes_no) * pictures),
         Attempt(answer_from_tracks, trust(is_about_moments + form.things) * pictures * _stands_alone(context)),
         Attempt(objects.count_in_picture, trust(form.things) * pictures),
         Attempt(answer_from_new_frames, trust(form.fact + form.content) * trust(medium.written), last_resort=True),
     ]
     if context.question.options:
-        return [*_for_options(context, scope, model_reads), *shared]
-    return [*shared, *_for_open_questions(context, scope, model_reads)]
+        return [*_for_options(context, scope), *shared]
+    return [*shared, *_for_open_questions(context, scope)]
 
 
-def _for_options(context: Context, scope: Scope, model_reads: bool) -> list[Attempt]:
+def _for_options(context: Context, scope: Scope) -> list[Attempt]:
     intent, form, medium = context.intent, context.intent.form, context.intent.medium
     is_brief = scope.lasts_at_most(contents.QUOTED_SECONDS)
     about_scenes = form.content + (1 - intent.order.none) + intent.absence + medium.seen / 2
@@ -65,7 +67,7 @@ def _for_options(context: Context, scope: Scope, model_reads: bool) -> list[Atte
         ),
         Attempt(scenes.option_from_scenes, (not is_brief) * max(trust(about_scenes), at_least)),
         Attempt(
-            answer_by_model if model_reads else option_from_text,
+            answer_by_model if context.model_is_served else option_from_text,
             is_local * _trust_in_words(context) * (1 - form.yes_no / 2),
         ),
         Attempt(
@@ -75,7 +77,7 @@ def _for_options(context: Context, scope: Scope, model_reads: bool) -> list[Atte
     ]
 
 
-def _for_open_questions(context: Context, scope: Scope, model_reads: bool) -> list[Attempt]:
+def _for_open_questions(context: Context, scope: Scope) -> list[Attempt]:
     intent, form = context.intent, context.intent.form
     words, pictures = 1.0 if scope.has_topic else _trust_in_words(context), _trust_in_pictures(context, scope)
     # "When?", "how often?" and "how long?" ask for a stated fact unless they speak of what is said or shown.
@@ -94,7 +96,7 @@ def _for_open_questions(context: Context, scope: Scope, model_reads: bool) -> li
         )
     wants_look = form.fact + form.explanation / 2 + form.content * scope.lasts_at_most(contents.QUOTED_SECONDS)
     return [
-        Attempt(answer_by_model if model_reads else text_qa.answer_from_text, trust(wants_fact) * words),
+        Attempt(answer_by_model if context.model_is_served else text_qa.answer_from_text, trust(wants_fact) * words),
         Attempt(contents.length, trust(form.length)),
         Attempt(contents.quote_time, wants_content),
         Attempt(contents.summarise, wants_content),

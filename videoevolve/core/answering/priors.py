@@ -60,6 +60,7 @@ PRIORS = {
         },
     ),
     "quotation": Prior((), {"bias": 2.5}),
+    "echo": Prior((), {"bias": 1.0}),
     "summary": Prior((), {"bias": 1.5, "described": -1.0}),
     # One picture.
     "description": Prior(("image", "retrieval"), {"bias": 0.0, "likeness": 0.3, "doubt": -0.5}),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from videoevolve.core.answering.intent import Intent
 from videoevolve.core.answering.times import find_time
 from videoevolve.core.answering.visual_qa import odds_of_yes
-from videoevolve.core.errors import BadReply
+from videoevolve.core.errors import BadReply, ContextOverflow
 from videoevolve.core.media import Frame
 from videoevolve.core.ports import Services
 from videoevolve.core.retrieval.answers import Check
@@ -24,9 +24,10 @@ async def verify(services: Services, inquiry: Inquiry, intent: Intent, claim: st
         # No one passage or picture holds a count, an order, an absence or a summary.
         has_basis = bool(cited) or (inquiry.saw_outline and intent.form.content > 0.5)
         return [Check("cited_range" if has_basis else "uncited", {})]
-    sees = (await services.policy.describe("retrieval")).sees_images
+    card = await services.policy.describe("retrieval")
+    most_pictures = min(CHECKED, card.max_images or CHECKED) if card.sees_images else 0
     pictured = [hit for hit in cited if hit.type in ("keyframe", "frame") or hit.source == "description"]
-    frames = await _frames(services, inquiry, pictured[:CHECKED]) if sees else []
+    frames = await _frames(services, inquiry, pictured[:most_pictures])
     # A description must not vouch for itself where its picture is checked. A Delta's tells of frames that are gone.
     worded = [
         hit
@@ -39,7 +40,7 @@ async def verify(services: Services, inquiry: Inquiry, intent: Intent, claim: st
         try:
             asked = f"Question: {question}\nProposed answer: {claim}\nDo the pictures support this answer?"
             checks.append(Check("cited_pictures", {"vision": await odds_of_yes(services.policy, frames, asked)}))
-        except BadReply:  # the server ignored the choices, which leaves the pictures unchecked
+        except (BadReply, ContextOverflow):  # the pictures stay unchecked, which is no reason to lose the answer
             checks.append(Check("cited_pictures", {}))
     return checks or [Check("uncited", {})]
 

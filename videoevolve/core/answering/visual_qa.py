@@ -19,6 +19,8 @@ from videoevolve.core.rewards import LETTERS, lettered
 from videoevolve.core.terms import key_terms, share_held
 
 ANSWER_TOKENS = 32
+USUAL_SURPRISE = 0.7
+"""Stands in for minus the log-probability of an answer where the engine does not give that."""
 CERTAIN, BARE_PICK = 0.99999, 0.9
 """A server that gives no log-probabilities seems certain of its pick, which is then given the second chance."""
 FADE_SECONDS = 1.5
@@ -82,8 +84,8 @@ async def answer_from_picture(context: Context, scope: Scope) -> list[Candidate]
     if not words or (reply.cut_off and not describes):
         return []
     scores = {"doubt": seen.doubt, "not_visible": not_visible(context, scope)}
-    if reply.tokens and not describes:
-        scores["surprise"] = min(-sum(reply.tokens.logprobs), 6.0)
+    if not describes:
+        scores["surprise"] = min(-sum(reply.tokens.logprobs), 6.0) if reply.tokens else USUAL_SURPRISE
     if not describes and (other := await sighting(context, scope, 1)) and other.picture.frame.id != frame.id:
         again = await _say(context, other.picture.frame, request)
         scores["unconfirmed"] = 1 - share_held(key_terms(words), again.text)
@@ -140,7 +142,8 @@ async def scene_at_time(context: Context, scope: Scope) -> list[Candidate]:
 
 async def _say(context: Context, frame: Frame, request: str) -> Reply:
     policy = context.services.policy
-    gives_tokens = (await policy.describe("retrieval")).gives_tokens
+    # A server gives its tokens only on the route for training, which needs flags that answering must not ask for.
+    gives_tokens = not context.model_is_served and (await policy.describe("retrieval")).gives_tokens
     reply = await policy.sample(
         "retrieval", Prompt(_turn([frame], request), max_tokens=ANSWER_TOKENS, want_tokens=gives_tokens)
     )
