@@ -19,7 +19,7 @@ MOST_UNKNOWN = 0.03
 REFUSAL = "unanswerable"
 
 
-class Reader:
+class PassageReader:
     def __init__(self, name: str) -> None:
         self._name = name
 

@@ -12,7 +12,7 @@ from videoevolve.engines.microbatch import MicroBatcher
 from videoevolve.engines.pretrained import preload_tokenizers
 from videoevolve.services.embedding.cross_encoders import CrossEncoder, Pair
 from videoevolve.services.embedding.detector import Detector
-from videoevolve.services.embedding.reader import Reader
+from videoevolve.services.embedding.reader import PassageReader
 from videoevolve.settings import EmbeddingSettings
 
 T = TypeVar("T")
@@ -23,7 +23,7 @@ PAIRS_AT_ONCE = 8
 class ReadingService:
     def __init__(self, settings: EmbeddingSettings) -> None:
         self._readers = Readers(settings.reranker, settings.reader, settings.entailment, settings.detector)
-        self._reader, self._detector = Reader(settings.reader), Detector(settings.detector)
+        self._reader, self._detector = PassageReader(settings.reader), Detector(settings.detector)
         self._to_preload = [settings.reranker, settings.reader, settings.image_model]
         self._rerank = MicroBatcher(CrossEncoder(settings.reranker).relevance, PAIRS_AT_ONCE)
         self._entail = MicroBatcher(CrossEncoder(settings.entailment).entailment, PAIRS_AT_ONCE)

@@ -29,7 +29,7 @@ Found = tuple[Places, Floats]
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
+class SearchedLayer:
     """One layer of one version. `first` is the number of its first row among all that are searched."""
 
     version: Version
@@ -43,14 +43,14 @@ class Part:
 
 
 @dataclass(frozen=True, slots=True)
-class Whereabouts:
+class RowLocations:
     """For each row of a pool, its part and its row there."""
 
-    parts: Sequence[Part]
+    parts: Sequence[SearchedLayer]
     owners: Places
     numbers: Places
 
-    def __getitem__(self, row: int) -> tuple[Part, int]:
+    def __getitem__(self, row: int) -> tuple[SearchedLayer, int]:
         part = self.parts[self.owners[row]]
         return part, int(self.numbers[row]) - part.first
 
@@ -58,15 +58,15 @@ class Whereabouts:
 class Channels:
     def __init__(self, store: Store, embedding: Embedding, indexed: Sequence[tuple[Version, Sequence[LayerIndex]]]):
         self._store, self._embedding = store, embedding
-        self._parts: list[Part] = []
+        self._parts: list[SearchedLayer] = []
         first = 0
         for version, indexes in indexed:
             for layer, index in enumerate(indexes):
                 hidden = indexes[layer + 1].hides if layer + 1 < len(indexes) else NO_ROWS
-                self._parts.append(Part(version, layer, index, hidden, first))
+                self._parts.append(SearchedLayer(version, layer, index, hidden, first))
                 first += len(index)
 
-    async def pool(self, query: str, types: Sequence[NodeType]) -> tuple[Pool, Whereabouts]:
+    async def pool(self, query: str, types: Sequence[NodeType]) -> tuple[Pool, RowLocations]:
         """The candidates of these types, and where each one is."""
         worded = [kind for kind in types if kind != "keyframe"]
         shown: list[NodeType] = [kind for kind in types if kind == "keyframe"]
@@ -91,7 +91,7 @@ class Channels:
             pictured[its] = bool(part.version.embedders.image and self._parts[under].index.points[KEYFRAME])
         pictures, overviews = kinds == KEYFRAME, kinds == TYPES.index("macro")
         seen = pictured & ~pictures & ~np.isin(kinds, [TYPES.index(kind) for kind in HEARD_KINDS])
-        return Pool(videos, starts, ends, pictures, overviews, scores, seen), Whereabouts(self._parts, owners, numbers)
+        return Pool(videos, starts, ends, pictures, overviews, scores, seen), RowLocations(self._parts, owners, numbers)
 
     async def _matching(self, query: str, types: Sequence[NodeType]) -> Found:
         wanted = np.array([kind in types for kind in TYPES])
@@ -105,7 +105,7 @@ class Channels:
 
     async def _nearest(self, query: str, types: Sequence[NodeType]) -> Found:
         pictures, numbers = "keyframe" in types, [TYPES.index(kind) for kind in types]
-        by_embedder: dict[str, list[Part]] = {}
+        by_embedder: dict[str, list[SearchedLayer]] = {}
         for part in self._parts:
             if part.index.points[numbers].any() and (embedder := part.shelf(pictures).embedder):
                 by_embedder.setdefault(embedder, []).append(part)
@@ -116,7 +116,9 @@ class Channels:
             found.append(await self._search(embedder, parts, query, types))
         return _best(found, DEPTH * len(found))
 
-    async def _search(self, embedder: str, parts: Sequence[Part], query: str, types: Sequence[NodeType]) -> Found:
+    async def _search(
+        self, embedder: str, parts: Sequence[SearchedLayer], query: str, types: Sequence[NodeType]
+    ) -> Found:
         pictures, numbers = "keyframe" in types, [TYPES.index(kind) for kind in types]
         embed = self._embedding.embed_captions if pictures else self._embedding.embed_queries
         vector = await embed(embedder, (query,))
@@ -142,7 +144,7 @@ class Channels:
             await self._check(parts, pictures)
         return _best(found, DEPTH)
 
-    async def _check(self, parts: Sequence[Part], pictures: bool) -> None:
+    async def _check(self, parts: Sequence[SearchedLayer], pictures: bool) -> None:
         """Points are looked for one by one only on a shelf that holds more or fewer than the layer has."""
         shelves = tuple(part.shelf(pictures) for part in parts)
         for part, shelf, count in zip(parts, shelves, await self._store.count_points(shelves), strict=True):

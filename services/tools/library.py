@@ -51,7 +51,7 @@ class Shared(Generic[T]):
             self._kept[key] = done.result()
 
 
-class Library:
+class VersionCache:
     def __init__(self, store: Store, embedding: Embedding) -> None:
         self._store, self._embedding = store, embedding
         self._layers: Shared[Layer] = Shared(KEPT_DOCUMENTS)

@@ -35,8 +35,8 @@ from videoevolve.core.retrieval.ranking import (
     sharp_votes,
 )
 from videoevolve.services.tools import arguments
-from videoevolve.services.tools.channels import Channels, Whereabouts
-from videoevolve.services.tools.library import Library
+from videoevolve.services.tools.channels import Channels, RowLocations
+from videoevolve.services.tools.library import VersionCache
 from videoevolve.services.tools.views import TYPES, Echoes, View
 
 APART_SECONDS = 5.0
@@ -49,7 +49,7 @@ UNDESCRIBED = "Found by its picture."
 @dataclass(frozen=True, slots=True)
 class Ranked:
     pool: Pool
-    places: Whereabouts
+    places: RowLocations
     fusion: Fusion
 
     def document(self, view: View, row: int) -> Document:
@@ -77,7 +77,7 @@ class Ranked:
 
 
 class Search:
-    def __init__(self, store: Store, embedding: Embedding, library: Library) -> None:
+    def __init__(self, store: Store, embedding: Embedding, library: VersionCache) -> None:
         self._store, self._embedding, self._library = store, embedding, library
 
     async def nodes(self, version_id: str, call: ToolCall) -> ToolResult:

@@ -9,7 +9,7 @@ from videoevolve.core.retrieval.evidence import Hit, Overview, ToolCall, ToolRes
 from videoevolve.services.tools import browsing
 from videoevolve.services.tools.absent_words import absent_words
 from videoevolve.services.tools.exact import find_text
-from videoevolve.services.tools.library import Library
+from videoevolve.services.tools.library import VersionCache
 from videoevolve.services.tools.objects import Objects
 from videoevolve.services.tools.pictures import Pictures
 from videoevolve.services.tools.search import Search
@@ -18,7 +18,7 @@ from videoevolve.services.tools.search import Search
 class ToolService:
     def __init__(self, store: Store, embedding: Embedding, frames: Frames, reader: Writer | None) -> None:
         self._frames = frames
-        self._library = Library(store, embedding)
+        self._library = VersionCache(store, embedding)
         self._search = Search(store, embedding, self._library)
         self._pictures = Pictures(frames, reader)
         self._objects = Objects(store, frames, embedding)

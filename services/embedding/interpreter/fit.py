@@ -12,9 +12,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from videoevolve.services.embedding.interpreter.encoder import EncodedQuestion, batches_of_one_length, encode_questions
-from videoevolve.services.embedding.interpreter.probe import HEADS, Probe
+from videoevolve.services.embedding.interpreter.probe import HEADS, IntentProbe
 from videoevolve.services.embedding.interpreter.subject import QUOTES_AND_STOPS, best_subject
-from videoevolve.services.embedding.interpreter.templates import Example, Template, read_templates
+from videoevolve.services.embedding.interpreter.templates import Example, QuestionTemplate, read_templates
 
 SEED = 0
 EPOCHS = 10
@@ -23,7 +23,7 @@ HELD_OUT_SHARE = 0.2
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class EncodedExample:
     """An example with its states, and what each of the probe's outputs should be."""
 
     example: Example
@@ -32,7 +32,7 @@ class Row:
     held_out: bool
 
 
-def draw_count(template: Template) -> int:
+def draw_count(template: QuestionTemplate) -> int:
     """Questions on the subject matter are the most common, and `after` and `before` the hardest, so both get more."""
     count = 12 if template.language == "en" else 7
     if "after" in template.orders:
@@ -40,7 +40,7 @@ def draw_count(template: Template) -> int:
     return count * (2 if template.medium == "unstated" else len(template.orders))
 
 
-def make_rows() -> list[Row]:
+def make_rows() -> list[EncodedExample]:
     drawn = []
     for template in read_templates():
         rng = random.Random(template.text)  # so that editing one template leaves the others' examples as they were
@@ -48,7 +48,7 @@ def make_rows() -> list[Row]:
         drawn += [(template.draw(rng), held_out) for _ in range(draw_count(template))]
     encoded = encode_questions([example.question for example, _ in drawn])
     return [
-        Row(example, tokens, _targets(example, tokens), held_out)
+        EncodedExample(example, tokens, _targets(example, tokens), held_out)
         for (example, held_out), tokens in zip(drawn, encoded, strict=True)
     ]
 
@@ -62,14 +62,14 @@ def _targets(example: Example, tokens: EncodedQuestion) -> dict[str, Tensor]:
     return targets | {"subject": torch.tensor(tags)}
 
 
-def train(rows: list[Row], rng: random.Random) -> Probe:
+def train(rows: list[EncodedExample], rng: random.Random) -> IntentProbe:
     batches = []
     for _ in range(EPOCHS):
         shuffled = rng.sample(rows, len(rows))
         lengths = [len(row.tokens.offsets) for row in shuffled]
         epoch = [[shuffled[index] for index in batch] for batch in batches_of_one_length(lengths)]
         batches += rng.sample(epoch, len(epoch))
-    probe = Probe()
+    probe = IntentProbe()
     optimizer = torch.optim.AdamW(probe.parameters(), weight_decay=0.1, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, LEARNING_RATE, total_steps=len(batches), pct_start=0.1)
     for batch in batches:
@@ -80,7 +80,7 @@ def train(rows: list[Row], rng: random.Random) -> Probe:
     return probe.eval()
 
 
-def _loss(probe: Probe, batch: list[Row]) -> Tensor:
+def _loss(probe: IntentProbe, batch: list[EncodedExample]) -> Tensor:
     """A sum over the batch, so that a rare length, whose batch is small, has no extra weight."""
     logits = probe(torch.stack([row.tokens.states for row in batch]))
     targets = {name: torch.stack([row.targets[name] for row in batch]) for name in logits}
@@ -93,7 +93,7 @@ def _loss(probe: Probe, batch: list[Row]) -> Tensor:
 
 
 @torch.no_grad()
-def calibrate(probe: Probe, rows: list[Row]) -> dict[str, float]:
+def calibrate(probe: IntentProbe, rows: list[EncodedExample]) -> dict[str, float]:
     """Prints the accuracy on `rows`, and returns for each head the temperature with the lowest log loss.
 
     No temperature is below 1, since real questions are further from the examples than held-out templates are.

@@ -8,7 +8,7 @@ from videoevolve.services.embedding.interpreter.encoder import encode_questions
 from videoevolve.services.embedding.interpreter.subject import best_subject
 
 if TYPE_CHECKING:
-    from videoevolve.services.embedding.interpreter.probe import Probe
+    from videoevolve.services.embedding.interpreter.probe import IntentProbe
 
 
 class Interpreter:
@@ -38,7 +38,7 @@ class Interpreter:
         return intents
 
 
-def _load_probe() -> "Probe":
-    from videoevolve.services.embedding.interpreter.probe import Probe
+def _load_probe() -> "IntentProbe":
+    from videoevolve.services.embedding.interpreter.probe import IntentProbe
 
-    return Probe.load()
+    return IntentProbe.load()

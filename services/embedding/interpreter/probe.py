@@ -22,7 +22,7 @@ HIDDEN = 96
 RECURRENT = 32
 
 
-class Probe(nn.Module):
+class IntentProbe(nn.Module):
     """A hidden layer on each token, then a small GRU for word order. The heads read the maximum over the tokens."""
 
     def __init__(self) -> None:
@@ -47,7 +47,7 @@ class Probe(nn.Module):
         save_file(weights, WEIGHTS_FILE, {"model": f"{MODEL}, layers {LAYERS}"})
 
     @classmethod
-    def load(cls) -> "Probe":
+    def load(cls) -> "IntentProbe":
         probe = cls()
         probe.load_state_dict(load_file(WEIGHTS_FILE))
         return probe.eval()

@@ -29,7 +29,7 @@ class Example:
 
 
 @dataclass(frozen=True, slots=True)
-class Template:
+class QuestionTemplate:
     text: str
     language: str
     form: str
@@ -65,7 +65,7 @@ class Template:
         return text
 
 
-def read_templates() -> Iterator[Template]:
+def read_templates() -> Iterator[QuestionTemplate]:
     for folder in sorted(EXAMPLES.iterdir()):
         text = "".join(path.read_text("utf-8") for path in sorted(folder.glob("*.txt")))
         sections = [section.splitlines() for section in re.split(r"^(?=[=@])", text, flags=re.MULTILINE) if section]
@@ -74,7 +74,7 @@ def read_templates() -> Iterator[Template]:
             if header[0] == "=":
                 form, medium, orders, *absence = header[1:].split()
                 for line in filter(None, lines):
-                    yield Template(line, folder.name, form, medium, orders.split(","), bool(absence), fillers)
+                    yield QuestionTemplate(line, folder.name, form, medium, orders.split(","), bool(absence), fillers)
 
 
 def _roughen(text: str, rng: random.Random) -> str:

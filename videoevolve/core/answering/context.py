@@ -49,7 +49,7 @@ class Scope:
 
 
 @dataclass(frozen=True, slots=True)
-class Picture:
+class PicturedHit:
     hit: Hit
     frame: Frame
 
@@ -92,25 +92,25 @@ class Context:
         hits = (await self.call(call)).hits
         return list(hits), len(hits) < MAX_RECORDS
 
-    async def picture_at(self, time: float) -> Picture | None:
+    async def picture_at(self, time: float) -> PicturedHit | None:
         """The very frame on screen then or, where the video cannot be looked at, the nearest stored one."""
         if frames := await self.watch(Span(time, time), 1):
             return frames[0]
         stored = await self.stored(self.widen(Span(time, time), SAMPLE_REACH), 4)
         return min(stored, key=lambda picture: abs(picture.frame.time - time), default=None)
 
-    async def picture_of(self, hit: Hit) -> Picture | None:
+    async def picture_of(self, hit: Hit) -> PicturedHit | None:
         if not hit.keyframe_id:
             return None
         found = _pictures(await self.call(ToolCall("get_keyframes", doc_ids=(hit.keyframe_id,), max_images=1)))
         return found[0] if found else None
 
-    async def stored(self, span: Span, count: int) -> list[Picture]:
+    async def stored(self, span: Span, count: int) -> list[PicturedHit]:
         """Keyframes from across a span."""
         call = ToolCall("get_keyframes", start_sec=span.start, end_sec=span.end, max_images=count)
         return _pictures(await self.call(call))
 
-    async def watch(self, span: Span, count: int) -> list[Picture]:
+    async def watch(self, span: Span, count: int) -> list[PicturedHit]:
         """New frames from across a span."""
         call = ToolCall("view_video", start_sec=round(span.start, 3), end_sec=round(span.end, 3), frames=count)
         if call not in self._results and count > self.inquiry.frames_now:
@@ -138,6 +138,6 @@ class Context:
         return self._results.get(call, ToolResult())
 
 
-def _pictures(result: ToolResult) -> list[Picture]:
+def _pictures(result: ToolResult) -> list[PicturedHit]:
     frames = {frame.id: frame for frame in result.frames}
-    return [Picture(hit, frames[hit.id]) for hit in result.hits if hit.id in frames]
+    return [PicturedHit(hit, frames[hit.id]) for hit in result.hits if hit.id in frames]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from videoevolve.core.answering.candidates import Candidate, best_place, log_odds, softmax, trust
-from videoevolve.core.answering.context import BRIEF_SECONDS, SAMPLE_REACH, Context, Picture, Scope
+from videoevolve.core.answering.context import BRIEF_SECONDS, SAMPLE_REACH, Context, PicturedHit, Scope
 from videoevolve.core.answering.matching import picture_strength, text_strength
 from videoevolve.core.answering.scenes import SHARPNESS
 from videoevolve.core.clock import timestamp
@@ -31,7 +31,7 @@ FADE_SECONDS = 1.5
 class Sighting:
     """The picture that a question is about."""
 
-    picture: Picture
+    picture: PicturedHit
     doubt: float
     """0 where the question names its time or it fits the question clearly, and more the worse it fits."""
 
