@@ -10,7 +10,8 @@ import time
 
 from benchmarks.commands import TARGETS, Program
 from benchmarks.harness import Row
-from benchmarks.lecture import NARRATION, lecture
+from benchmarks.lecture import lecture
+from tests.scripted.speech import DEMO
 from tests.scripted.stack import scripted_environment, scripted_models
 
 REPEATS = 3
@@ -22,9 +23,9 @@ def measure() -> list[Row]:
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("VIDEOEVOLVE_")}
         local = Program(inherited | {"VIDEOEVOLVE_HOME": home})
         demo = {
-            "add": local.seconds("add", NARRATION, repeats=1),
-            "ask, answered from a picture": local.seconds("ask", NARRATION, "What colour is the sky?", repeats=1),
-            **_queries(local, NARRATION.name, "When does the ferry leave?"),
+            "add": local.seconds("add", DEMO, repeats=1),
+            "ask, answered from a picture": local.seconds("ask", DEMO, "What colour is the sky?", repeats=1),
+            **_queries(local, DEMO.name, "When does the ferry leave?"),
         }
         scripted = scripted_environment(url, HOME=home)
         embedding = Program({name: value for name, value in scripted.items() if "_EMBEDDING__" not in name})

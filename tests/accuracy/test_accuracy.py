@@ -13,7 +13,7 @@ import pytest
 
 HERE = Path(__file__).parent
 SECONDS, RATE = 240, 8000
-LEAST_RIGHT, MOST_WRONG = 0.78, 0.10
+LEAST_RIGHT, MOST_WRONG = 0.85, 0.07
 
 
 @pytest.fixture(scope="module")

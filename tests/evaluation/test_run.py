@@ -132,12 +132,14 @@ async def test_forgetting_leaves_only_the_results(bench):
 
 @pytest.mark.parametrize("subtitles", [True, False])
 async def test_without_subtitles_means_no_words_from_anywhere(bench, tmp_path, subtitles):
-    for name in ("a", "named"):
-        (tmp_path / f"{name}.srt").write_text(f"1\n00:00:01,000 --> 00:00:04,000\nfrom {name}\n")
+    bench.services.writer.card = replace(bench.services.writer.card, reads_cues=True)
+    texts = {"a": "words found beside it", "named": "from named file"}
+    for name, text in texts.items():
+        (tmp_path / f"{name}.srt").write_text(f"1\n00:00:01,000 --> 00:00:04,000\n{text}\n")
     rows = row("q1", "A"), row("q2", "A", subtitles="named.srt")
     summary = await bench.run(*rows, baseline=True, evaluation={"subtitles": subtitles})
     given = {cue.text for *_, cues in bench.services.writer.called("write_macro") for cue in cues}
-    assert summary.correct == 2 and given == ({"from a", "from named"} if subtitles else set())
+    assert summary.correct == 2 and given == (set(texts.values()) if subtitles else set())
     assert not bench.services.writer.called("transcribe")
     assert any("from named" in text_of(messages) for messages, *_ in bench.engine.scored) == subtitles
 

@@ -1,5 +1,6 @@
 """The Writer and the embedder on both wirings. The other services' own suites take `WIRINGS`."""
 
+import cv2
 import numpy as np
 import pytest
 
@@ -67,6 +68,30 @@ async def test_the_embedders_contract(wiring, tmp_path):
             with pytest.raises(BrokenIndex):
                 await embedding.embed_captions(str(tmp_path), ("a path is not a model's name",))
         await service.close()
+
+
+@pytest.mark.parametrize("wiring", WIRINGS)
+async def test_the_reading_models_contract(wiring):
+    """With the default models."""
+    service = EmbeddingService(EmbeddingSettings())
+    text, foreign = (
+        "The crossing takes 20 minutes. Dogs are not allowed.",
+        "Переправа занимает двадцать минут, с собаками нельзя.",
+    )
+    async with reached("embedding", service, wiring) as reading:
+        assert (await reading.interpret("Are dogs allowed?")).form.yes_no > 0.5
+        other, answering = await reading.rerank("How long is the crossing?", ("Tea is served.", text))
+        assert answering > other
+        assert (await reading.extract("How long is the crossing?", text)).text == "20 minutes"
+        assert await reading.extract("Сколько?", foreign) is await reading.judge("Можно?", foreign) is None
+        hour, minutes = await reading.choose("How long is the crossing?", text, ("an hour", "20 minutes"))
+        assert minutes > hour and (await reading.judge("Are dogs allowed?", text)).contradicted > 0.5
+        (denied,) = await reading.entail((foreign,), ("Dogs are welcome.",))
+        assert denied.contradicted > denied.entailed
+        labels = await reading.known_objects()
+        assert len(labels) == 80 and "person" in labels
+        blank = cv2.imencode(".jpg", np.zeros((96, 160, 3), np.uint8))[1].tobytes()
+        assert not [box for found in await reading.detect((blank,)) for box in found.boxes if box.score > 0.9]
 
 
 async def test_a_48_hour_base_crosses_whole(store):

@@ -84,6 +84,7 @@ def scripted_environment(models_url, **more):
         "EMBEDDING__MODEL": "scripted",
         "EMBEDDING__URL": models_url,
         "EMBEDDING__IMAGE_MODEL": "",
+        "ANSWERING__VERIFY_AGENT": "false",
         "WRITER__OCR": "false",
         "WRITER__SPEECH_MODEL": "",
     }

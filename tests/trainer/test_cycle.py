@@ -115,7 +115,7 @@ def test_the_commands_resume_a_finished_run_and_print_json(world, tmp_path, caps
 
 def test_add_ask_and_eval_use_checkpoints_by_path(world, tmp_path, capsys, monkeypatch):
     models = {role: {"name": str(world.out / f"checkpoints/{role}-2")} for role in ("controller", "retrieval")}
-    settings = json.loads(json.dumps(merge(world.settings, {"models": models, "home": tmp_path}), default=str))
+    settings = json.loads(json.dumps(merge(world.settings, {"models": models, "home": tmp_path / "home"}), default=str))
     (tmp_path / "mine.toml").write_text("".join(f"{key} = {as_toml(value)}\n" for key, value in settings.items()))
     monkeypatch.setenv("VIDEOEVOLVE_CONFIG", str(tmp_path / "mine.toml"))
     video = str(read_videos(world.data.test)[0][0].video)

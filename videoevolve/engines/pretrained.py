@@ -85,9 +85,9 @@ def load_model(kind: str, folder: Path, dtype: "str | torch.dtype") -> Any:
     with LOADING, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "`torch.jit.script` is deprecated")  # raised by importing DeBERTa
         try:
-            # Weights that are stored in float32 stay mapped from their file, and are read only when used.
+            # In the precision that they are stored in, weights stay mapped from their file and are read only when used.
             model, report = getattr(transformers, kind).from_pretrained(
-                folder, dtype=torch.float32, use_safetensors=True, output_loading_info=True
+                folder, dtype="auto", use_safetensors=True, output_loading_info=True
             )
         except (OSError, ValueError, RuntimeError, SafetensorError) as error:
             raise ModelRejected(f"The model in {folder} could not be loaded: {first_line(error)}") from None
@@ -96,6 +96,7 @@ def load_model(kind: str, folder: Path, dtype: "str | torch.dtype") -> Any:
         raise ModelRejected(f"The model in {folder} could not be loaded: it has no {missing[0]}")
     device = pick_device()
     _convert(model, pick_dtype(dtype, device) if isinstance(dtype, str) else dtype)
+    return_memory()  # what the conversion left behind
     return model.to(device, memory_format=torch.channels_last).eval()  # convolutions run fastest in this layout
 
 

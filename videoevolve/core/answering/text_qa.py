@@ -1,6 +1,7 @@
 """Answers from what is said and written: a short answer with its sentence, a passage, a speaker, or yes and no."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from videoevolve.core.answering.candidates import Candidate, log_odds
 from videoevolve.core.answering.context import BRIEF_SECONDS, Context, Scope
@@ -47,6 +48,8 @@ async def read_ranking(context: Context, scope: Scope, ranking: Ranking) -> list
                 excerpt, relevance = excerpt_around(passage, key, ranking.passages), key_relevance
             is_held = key in excerpt.sentences and share_held(key_terms(short.text), dialogue([key])) == 1
             words = short.text if is_held and method == "short_answer" else ""
+            if words and is_sure and not key.speaker:  # in a conversation, the turns around it give its sense
+                excerpt = replace(excerpt, key=key, sentences=(key,))
     scores = text_scores(context, scope, ranking, excerpt, relevance)
     if short is not None:
         scores |= {"answerable": short.answerable, "reader": max(short.logprob, -5.0), "held": float(bool(words))}

@@ -11,6 +11,8 @@ from videoevolve.core.memory.records import Macro, Notes
 WORD = re.compile(r"\w+")
 QUOTE_CHARS = 12
 """The fewest letters that notes must share with the speech, word for word, to count as quoting it."""
+CORRECTED_WORDS, CORRECTED_SHARE = 2, 1 / 3
+"""A correction changes at most this many of a Macro's words, or at most this share of them."""
 CONTENT_WORD_CHARS = 4
 """Shorter words, numbers aside, turn up in any notes by chance."""
 
@@ -48,6 +50,12 @@ def corrected_quotes(text: str, before: Sequence[Cue], after: Sequence[Cue]) -> 
 def relies_on_lost_words(notes: Notes, before: Sequence[Cue], after: Sequence[Cue]) -> bool:
     """Whether the notes use a word or a number that the cues held `before` and no longer hold."""
     return any(len(word) >= CONTENT_WORD_CHARS or word.isdigit() for word in _lost_words(notes, before, after))
+
+
+def is_other_text(before: Sequence[Cue], after: Sequence[Cue]) -> bool:
+    """Whether so many words are new that this is no correction, but text that the notes have yet to be told of."""
+    old, new = set(_words(_spoken(before))), _words(_spoken(after))
+    return sum(word not in old for word in new) > max(CORRECTED_WORDS, CORRECTED_SHARE * len(new))
 
 
 def relies_on_lost_numbers(notes: Notes, before: Sequence[Cue], after: Sequence[Cue]) -> bool:

@@ -5,6 +5,7 @@ from typing import Self
 
 from videoevolve.core.codec import content_id, dumps, loads_if_whole
 from videoevolve.core.construction.quotes import (
+    is_other_text,
     relies_on_lost_numbers,
     relies_on_lost_words,
     with_quotes_corrected,
@@ -126,4 +127,8 @@ def carried_over(
         return corrected
     if heard_again:
         return None if relies_on_lost_numbers(corrected.notes, before, after) else corrected
-    return None if not before or relies_on_lost_words(corrected.notes, before, after) else corrected
+    return (
+        None
+        if not before or is_other_text(before, after) or relies_on_lost_words(corrected.notes, before, after)
+        else corrected
+    )
