@@ -63,6 +63,9 @@ async def test_speakers(memory):
     who = await ask("Who says that dogs are not allowed?", meaning=intent("speaker", "said", subject="dogs allowed"))
     assert who.answer.startswith("Bo:") and who.citations[0].speaker == "Bo"
     assert not (await ask("Bo on dogs?", meaning=intent(medium="said"))).abstained
+    assert {each.speaker for each in (await ask("What did Bo say?", meaning=intent("content", "said"))).citations} == {
+        "Bo"
+    }
     assert (await ask("Ann on dogs?", meaning=intent(medium="said"))).abstained
 
 

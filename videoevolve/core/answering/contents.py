@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from videoevolve.core.answering.candidates import Candidate, trust
 from videoevolve.core.answering.context import Context, Scope
-from videoevolve.core.answering.ranking import retrieve
+from videoevolve.core.answering.ranking import named_speakers, retrieve
 from videoevolve.core.clock import timestamp
+from videoevolve.core.media import Cue
 from videoevolve.core.memory.passages import dialogue, sole_speaker
 from videoevolve.core.retrieval.evidence import MAX_DOC_IDS, Hit, ToolCall
 from videoevolve.core.summary.notes import video_notes
@@ -16,6 +17,7 @@ INSTANT_REACH = 3.0
 QUOTED_SECONDS = 45.0
 """A longer span is summarised rather than quoted."""
 SUMMARY_POINTS = 16
+SPEAKER_SENTENCES = 6
 ECHO_WORDS = 4
 """A shorter question shares its words with a sentence by chance."""
 
@@ -46,6 +48,9 @@ async def summarise(context: Context, scope: Scope) -> list[Candidate]:
     span = scope.span
     if span and span.end - span.start <= QUOTED_SECONDS:
         return []
+    if spoken := await _words_of_speaker(context, scope):
+        text = " ".join(f"{hit.speaker}: “{hit.text}”" for hit in spoken)
+        return [Candidate("quotation", text, spoken)]
     if echo := await _echo(context, scope):
         return [Candidate("echo", f"“{echo.text}”", [echo])]
     notes = await video_notes(context.services, context.inquiry.overview.version)
@@ -67,6 +72,19 @@ async def summarise(context: Context, scope: Scope) -> list[Candidate]:
     ]
 
 
+async def _words_of_speaker(context: Context, scope: Scope) -> list[Hit]:
+    """The longest sentences of the speakers whom the question names, in order of time."""
+    hits = await retrieve(context, scope)
+    named = named_speakers(scope.text, hits)
+    said = {sentence: hit for hit in hits for sentence in hit.sentences if sentence.speaker in named}
+    longest = sorted(said, key=lambda sentence: -len(sentence.text))[:SPEAKER_SENTENCES]
+    return [_narrowed(said[sentence], sentence) for sentence in sorted(longest, key=lambda sentence: sentence.start)]
+
+
+def _narrowed(hit: Hit, sentence: Cue) -> Hit:
+    return replace(hit, start=sentence.start, end=sentence.end, text=sentence.text, speaker=sentence.speaker)
+
+
 async def _echo(context: Context, scope: Scope) -> Hit | None:
     """A sentence that has nearly all of the question's words, small ones too, as a direct reply to it would."""
     asked = set(exact_words(scope.text))
@@ -76,9 +94,7 @@ async def _echo(context: Context, scope: Scope) -> Hit | None:
         for sentence in hit.sentences:
             missing = asked.difference(exact_words(sentence.text))
             if len(missing) == 1 and missing <= STOP_WORDS:  # all but the question word
-                return replace(
-                    hit, start=sentence.start, end=sentence.end, text=sentence.text, speaker=sentence.speaker
-                )
+                return _narrowed(hit, sentence)
     return None
 
 

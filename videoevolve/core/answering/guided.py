@@ -1,6 +1,5 @@
 """The guided policy: every method that the question may call for proposes answers, and the surest one is given."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from videoevolve.core.answering.calibration import Calibration
@@ -91,9 +90,15 @@ def _check_of(candidate: Candidate) -> Check:
     )
 
 
+def _own_words(hit: Hit) -> Hit:
+    """A search lists a keyframe with the words of a record near it, which are not what the answer rests on."""
+    is_found_picture = hit.type == "keyframe" and hit.visual is not None
+    return replace(hit, text="", source="description") if is_found_picture else hit
+
+
 def _episode(inquiry: Inquiry, candidate: Candidate) -> Episode:
     option = None if candidate.option is None else LETTERS[candidate.option]
     episode = inquiry.close(Final(candidate.text, option), candidate.examined)
-    cited: Sequence[Hit] = list(dict.fromkeys(candidate.evidence))
+    cited = [_own_words(hit) for hit in dict.fromkeys(candidate.evidence)]
     citations = tuple(citation_of(name, hit) for hit in cited if (name := inquiry.ledger.name_of(hit.id)))
     return replace(episode, answer=replace(episode.answer, citations=citations))

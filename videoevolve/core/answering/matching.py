@@ -62,7 +62,7 @@ def has_the_words(phrase: str, text: str) -> bool:
 
 def matches_well(phrase: str, hit: Hit) -> bool:
     """Whether a search's hit fits its query by its picture, or by its words, better than borderline."""
-    by_picture = hit.visual is not None and picture_strength(phrase, hit.visual) >= 0
+    by_picture = hit.visual is not None and picture_strength(phrase, hit.visual) >= 1
     return by_picture or has_the_words(phrase, hit.text) or text_strength(phrase, hit.text, hit.semantic or 0.0) >= 0
 
 

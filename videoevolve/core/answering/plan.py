@@ -84,6 +84,7 @@ def _for_open_questions(context: Context, scope: Scope) -> list[Attempt]:
     wants_fact = (
         form.fact + form.explanation + form.things + (form.when + form.times + form.length) * intent.medium.unstated
     )
+    wants_fact += form.when * intent.medium.seen  # "When does the shop close?" may be told as well as shown
     wants_content = trust(form.content)
     if scope.span is None:
         # A question that seems to have no topic may still be answered in so many words, so the reader tries first.
@@ -100,7 +101,7 @@ def _for_open_questions(context: Context, scope: Scope) -> list[Attempt]:
         Attempt(contents.length, trust(form.length)),
         Attempt(contents.quote_time, wants_content),
         Attempt(contents.summarise, wants_content),
-        Attempt(text_qa.time_from_text, trust(form.when) * words * (1 - intent.absence)),
+        Attempt(text_qa.time_from_text, trust(form.when) * (1 - intent.medium.seen / 2) * (1 - intent.absence)),
         Attempt(scenes.time_of_scene, trust(form.when + form.times) * pictures * _stands_alone(context)),
         Attempt(visual_qa.answer_from_picture, trust(wants_look) * pictures),
     ]
@@ -117,7 +118,8 @@ def _has_pictures(context: Context) -> bool:
 
 def _trust_in_words(context: Context) -> float:
     """Words may tell what a picture would show, so they keep over half their trust even in a question about looks."""
-    return 1 - 0.45 * context.intent.medium.seen if _has_pictures(context) else 1.0
+    intent = context.intent
+    return 1 - 0.45 * intent.medium.seen * (1 - intent.form.when) if _has_pictures(context) else 1.0
 
 
 def _trust_in_pictures(context: Context, scope: Scope) -> float:

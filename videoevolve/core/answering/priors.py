@@ -82,8 +82,13 @@ PRIORS = {
     # Many pictures.
     "presence_times": Prior(("detector",), {"bias": 2.0, "unsure": -5.0}),
     "track_count": Prior(("detector",), {"bias": 2.2, "unsure": -4.0, "fleeting": -4.0}),
-    "scene_time": Prior(("text", "image"), {"bias": 0.0, "strength": 0.6, "doubtful": -0.3, "cut": -1.0}),
-    "scene_count": Prior(("text", "image"), {"bias": -1.0, "strength": 0.5, "doubtful": -0.7, "cut": -4.0}),
+    "scene_time": Prior(
+        ("text", "image"),
+        {"bias": 0.0, "strength": 0.6, "doubtful": -0.3, "cut": -1.0, "only_named": -3.0, "told": -2.0},
+    ),
+    "scene_count": Prior(
+        ("text", "image"), {"bias": -1.0, "strength": 0.5, "doubtful": -0.7, "cut": -4.0, "only_named": -3.0}
+    ),
     "scene": Prior(("text", "image"), SCENE),
     "scene_at_time": Prior(("text", "image"), SCENE),
     "absent_scene": Prior(("text", "image"), SCENE | {"strength": 0.0}),

@@ -9,11 +9,11 @@ from statistics import fmean, median
 
 from videoevolve.core.answering.candidates import Candidate, best_place, log_odds, sigmoid, softmax, trust
 from videoevolve.core.answering.context import Context, Scope
-from videoevolve.core.answering.matching import UNSEEN, Match, Moment, middle, moments, showings, weigh
+from videoevolve.core.answering.matching import UNSEEN, Match, Moment, has_the_words, middle, moments, showings, weigh
 from videoevolve.core.answering.phrasing import listed_ranges
 from videoevolve.core.clock import timestamp
 from videoevolve.core.retrieval.evidence import Hit, NodeType
-from videoevolve.core.terms import exact_words, key_terms
+from videoevolve.core.terms import exact_words, key_terms, share_held
 
 SHARPNESS = 1.5
 """Turns a difference of strengths into log-odds between options."""
@@ -40,13 +40,21 @@ async def find_scene(context: Context, scope: Scope, phrase: str, slots: int = 2
 async def time_of_scene(context: Context, scope: Scope) -> list[Candidate]:
     """When, and how many times, the question's subject is shown."""
     form, order = context.intent.form, context.intent.order
-    matches = [match for match in await find_scene(context, scope, context.subject) if not match.hit.sentences]
+    everything = await find_scene(context, scope, context.subject)
+    matches = [match for match in everything if match.hit.type == "keyframe" or match.hit.source == "description"]
     if not matches or context.intent.absence > 0.5:
         return []
     found = showings(matches)
     # Where even the last hit matches well, the search was too short to have found every showing.
     is_cut = matches[-1].strength > 0 and len(matches) > 40
     scores = {"strength": min(matches[0].strength, 4.0), "doubtful": math.log(len(found)), "cut": float(is_cut)}
+    # The image model reads too, so a slide that only names a thing looks like a picture of it.
+    texts = [match.hit for match in everything if match.hit.source == "screen_text" and match.hit.type != "keyframe"]
+    shown = [hit.text for hit in texts if hit.start <= matches[0].hit.start <= hit.end]
+    scores["only_named"] = share_held(key_terms(context.subject), " ".join(shown))
+    # Where speech or screen text has most of the question's words, it may ask for a time that they state.
+    worded = (match.hit.text for match in everything if match.hit.source != "description")
+    scores["told"] = float(any(has_the_words(scope.text, text) for text in worded))
     examined = context.inquiry.remembered
     ranges = listed_ranges([(each.start, each.end) for each in found])
     cited = [replace(each.hit, start=each.start, end=each.end) for each in found]

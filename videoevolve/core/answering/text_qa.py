@@ -48,7 +48,9 @@ async def read_ranking(context: Context, scope: Scope, ranking: Ranking) -> list
                 excerpt, relevance = excerpt_around(passage, key, ranking.passages), key_relevance
             is_held = key in excerpt.sentences and share_held(key_terms(short.text), dialogue([key])) == 1
             words = short.text if is_held and method == "short_answer" else ""
-            if words and is_sure and not key.speaker:  # in a conversation, the turns around it give its sense
+            # In a conversation the turns around a sentence give its sense, unless the answer is who said it.
+            names_speaker = key_terms(words) <= key_terms(key.speaker) and ranking.coverage(key.text) >= 0.5
+            if words and is_sure and (not key.speaker or names_speaker):
                 excerpt = replace(excerpt, key=key, sentences=(key,))
     scores = text_scores(context, scope, ranking, excerpt, relevance)
     if short is not None:
