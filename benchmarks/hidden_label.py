@@ -58,7 +58,11 @@ async def answers(folder: Path) -> dict[str, list[tuple[bool, str]]]:
                     raise RuntimeError("a Base sample shows the label, so this video tests nothing")
                 for text in QUESTIONS:
                     question = Question(text.format(timestamp(moment)), memory_only=memory_only)
-                    answer = (await answer_question(services, version_id, question, settings.retrieval)).answer
+                    answer = (
+                        await answer_question(
+                            services, version_id, question, settings.retrieval, answering=settings.answering.options
+                        )
+                    ).answer
                     cited = any(each.start - SHOWN <= moment <= each.end + SHOWN for each in answer.citations)
                     found[name].append((number in answer.answer and cited and not answer.abstained, answer.answer))
     return found

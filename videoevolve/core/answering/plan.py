@@ -31,6 +31,8 @@ def attempts(context: Context, scope: Scope) -> list[Attempt]:
     form, medium = context.intent.form, context.intent.medium
     words, pictures = _trust_in_words(context), _trust_in_pictures(context, scope)
     is_about_moments = form.when + form.times
+    # Where nothing is said, a fact that the question does not place can only be written.
+    in_writing = medium.written + medium.unstated * (not context.has("transcript"))
     # These give short answers, which can also be matched to options.
     shared = [
         Attempt(answer_by_scan, trust(form.yes_no + is_about_moments) * _trust_in_wording(context)),
@@ -41,7 +43,7 @@ def attempts(context: Context, scope: Scope) -> list[Attempt]:
         Attempt(objects.presence, trust(form.yes_no) * pictures),
         Attempt(answer_from_tracks, trust(is_about_moments + form.things) * pictures * _stands_alone(context)),
         Attempt(objects.count_in_picture, trust(form.things) * pictures),
-        Attempt(answer_from_new_frames, trust(form.fact + form.content) * trust(medium.written), last_resort=True),
+        Attempt(answer_from_new_frames, trust(form.fact + form.content) * trust(in_writing), last_resort=True),
     ]
     if context.question.options:
         return [*_for_options(context, scope), *shared]

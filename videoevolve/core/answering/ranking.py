@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from videoevolve.core.answering.context import Context, Scope
@@ -78,7 +78,10 @@ async def retrieve(context: Context, scope: Scope, query: str = "") -> list[Hit]
     hits: list[Hit] = []
     if scope.span is not None:
         hits, is_whole = await context.read(context.widen(scope.span, SPEECH_REACH * scope.is_instant), types)
-        hits = [hit for hit in hits if hit.sentences or scope.holds(hit)]
+        # People give whole seconds, so where no screen text holds the very instant, that within a second counts.
+        is_held = any(scope.holds(hit) for hit in hits if hit.source == "screen_text")
+        near = scope if is_held else replace(scope, span=context.widen(scope.span, 1.0))
+        hits = [hit for hit in hits if hit.sentences or near.holds(hit)]
     if scope.span is None or not is_whole or len(hits) > RERANKED:
         found = [hit for hit in await context.search(query or scope.text, types) if scope.holds(hit)]
         hits = list(({hit.id: hit for hit in found} | {hit.id: hit for hit in hits if hit not in found}).values())
