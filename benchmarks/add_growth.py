@@ -37,7 +37,7 @@ with Client() as client:
 Add = Callable[[], float]
 
 
-class Subject:
+class GrownLibrary:
     """A library of some size, and files beside its own that it does not have yet."""
 
     def __init__(self, folder: Path, size: int, models_url: str) -> None:
@@ -103,8 +103,12 @@ class Subject:
 def measure() -> list[Row]:
     rows = []
     with tempfile.TemporaryDirectory() as folder, scripted_models() as (_, url):
-        subjects = [Subject(Path(folder), size, url) for size in SIZES]
-        for name, way in (("command", Subject.command), ("Client", Subject.client), ("REST", Subject.rest)):
+        subjects = [GrownLibrary(Path(folder), size, url) for size in SIZES]
+        for name, way in (
+            ("command", GrownLibrary.command),
+            ("Client", GrownLibrary.client),
+            ("REST", GrownLibrary.rest),
+        ):
             with ExitStack() as stack:
                 adds = [stack.enter_context(way(subject)) for subject in subjects]
                 _, *turns = [[add() for add in adds] for _ in range(REPEATS + 1)]  # the first turn warms up

@@ -25,7 +25,7 @@ CLIP = "-f lavfi -i testsrc2=s=64x36:r=30 -f lavfi -i anullsrc=r=48000:cl=mono -
 HUGE = "-f lavfi -i color=s=10240x5760 -frames:v 1 -c:v libx264 -preset ultrafast"
 
 
-class Run(NamedTuple):
+class TimedRun(NamedTuple):
     seconds: float
     processor_seconds: float
     megabytes: float
@@ -59,7 +59,7 @@ def _made(name: str, arguments: list[str]) -> Path:
     return path
 
 
-def _add(path: Path, url: str, refusal: str = "") -> Run:
+def _add(path: Path, url: str, refusal: str = "") -> TimedRun:
     with tempfile.TemporaryDirectory() as home, tempfile.TemporaryFile("w+") as output:
         command, started = [sys.executable, "-m", "videoevolve", "add", path], time.perf_counter()
         process = subprocess.Popen(command, env=scripted_environment(url, HOME=home), stdout=output, stderr=output)
@@ -72,4 +72,4 @@ def _add(path: Path, url: str, refusal: str = "") -> Run:
         said = output.read()
     if process.returncode != (2 if refusal else 0) or refusal not in said:
         raise RuntimeError(f"adding {path.name} ended with {process.returncode}: {said[-500:]}")
-    return Run(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    return TimedRun(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)

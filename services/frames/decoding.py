@@ -12,7 +12,7 @@ from av.video.reformatter import VideoReformatter
 from videoevolve.core.concurrency import usable_cores
 from videoevolve.services.frames.picture import Picture, render
 from videoevolve.services.frames.plan import Shot
-from videoevolve.services.frames.reader import Reader
+from videoevolve.services.frames.reader import FrameReader
 from videoevolve.services.frames.source import Source
 
 T = TypeVar("T")
@@ -30,7 +30,7 @@ class Decoders:
         cores = usable_cores()
         self._cores = min(cores, 8)
         self._pool = ThreadPoolExecutor(self._cores, "decode")
-        self._idle: deque[tuple[Source, int, Reader, VideoReformatter]] = deque(maxlen=2 * self._cores)
+        self._idle: deque[tuple[Source, int, FrameReader, VideoReformatter]] = deque(maxlen=2 * self._cores)
         self._lock = threading.Lock()
 
     def pictures(
@@ -87,14 +87,14 @@ class Decoders:
             with self._lock:
                 self._idle.append((source, threads, reader, scaler))
 
-    def _borrow(self, source: Source, threads: int) -> tuple[Reader, VideoReformatter]:
+    def _borrow(self, source: Source, threads: int) -> tuple[FrameReader, VideoReformatter]:
         with self._lock:
             for entry in self._idle:
                 if entry[:2] == (source, threads):
                     self._idle.remove(entry)
                     return entry[2:]
         assert source.probe.coding
-        return Reader(source.path, source.probe.coding, source.index, threads), VideoReformatter()
+        return FrameReader(source.path, source.probe.coding, source.index, threads), VideoReformatter()
 
 
 def _huge(source: Source) -> bool:

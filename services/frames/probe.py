@@ -18,7 +18,7 @@ from videoevolve.services.frames.container import MIME, demuxer, open_media, pic
 from videoevolve.services.frames.damage import CUT_SHORT, NO_KEYFRAME, Inspector, promised_end
 from videoevolve.services.frames.index import BLOCK, HIDDEN, KEY, PACKET, UNKNOWN, Index, new_table
 from videoevolve.services.frames.picture import orientation
-from videoevolve.services.frames.reader import Reader, coding_of
+from videoevolve.services.frames.reader import FrameReader, coding_of
 from videoevolve.services.frames.source import Coding, Geometry, Probe
 from videoevolve.services.frames.timeline import SECOND, may_restart, micros, packets, timed_packets
 
@@ -55,7 +55,7 @@ def probe(path: Path, name: str) -> tuple[Probe, Index]:
         decoder = video.codec_context if video else None
     geometry, width, height = Geometry(), 0, 0
     if coding:
-        geometry, width, height = _first_picture(Reader(path, coding, index, decoder=decoder), index, aspect, name)
+        geometry, width, height = _first_picture(FrameReader(path, coding, index, decoder=decoder), index, aspect, name)
     media = Media("", end / SECOND, width, height, bool(audio), mime, path.stat().st_size, join_gaps(gaps))
     return Probe(media, coding, geometry), index
 
@@ -140,7 +140,7 @@ def _usual_step(times: NDArray[np.int64]) -> int:
     return int(np.clip(np.median(np.diff(times)), 1000, 10 * SECOND)) if len(times) > 1 else SECOND // 25
 
 
-def _first_picture(reader: Reader, index: Index, aspect: float, name: str) -> tuple[Geometry, int, int]:
+def _first_picture(reader: FrameReader, index: Index, aspect: float, name: str) -> tuple[Geometry, int, int]:
     """The orientation and the displayed size. Tries all over the file, whose start may be damaged."""
     for row in np.unique(np.linspace(0, len(index.shown) - 1, 12).astype(int)):
         anchor = int(index.shown["anchor"][row])

@@ -53,7 +53,7 @@ def _decoder_for(coding: Coding) -> VideoCodecContext:
     return decoder
 
 
-class Reader:
+class FrameReader:
     """One decoder on one file, for one caller at a time."""
 
     def __init__(

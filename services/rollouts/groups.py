@@ -27,7 +27,7 @@ Scores = OrderedDict[str, tuple[bool, ...]]
 """Which tasks a memory gets right, by everything that decides it."""
 
 
-class Group:
+class RolloutGroup:
     def __init__(
         self, services: Services, rollout: Rollout, scores: Scores, emit: Callable[[Trajectory], None]
     ) -> None:

@@ -9,7 +9,7 @@ from videoevolve.core.errors import Busy, Conflict, InputError, NotFound, TooLar
 from videoevolve.core.ports import Services
 from videoevolve.core.ports.rollouts import Rollout, Trajectory
 from videoevolve.core.rewards import LETTERS
-from videoevolve.services.rollouts.groups import Group, Scores
+from videoevolve.services.rollouts.groups import RolloutGroup, Scores
 
 log = logging.getLogger(__name__)
 
@@ -19,14 +19,14 @@ KEEP_SECONDS = 1800.0
 """How long a finished job waits for a caller who has not cancelled it."""
 
 
-class Job:
+class RolloutJob:
     def __init__(self, services: Services, rollout: Rollout, scores: Scores) -> None:
         self.rollout = rollout
         self.trajectories: list[Trajectory] = []
         self.error: VideoEvolveError | None = None
         self.ended: float | None = None
         self.changed = asyncio.Event()
-        self.task = asyncio.create_task(Group(services, rollout, scores, self._add).play())
+        self.task = asyncio.create_task(RolloutGroup(services, rollout, scores, self._add).play())
         self.task.add_done_callback(self._end)
 
     def _add(self, trajectory: Trajectory) -> None:
@@ -47,7 +47,7 @@ class Job:
 class RolloutService:
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._jobs: dict[str, Job] = {}
+        self._jobs: dict[str, RolloutJob] = {}
         self._scores = Scores()
 
     async def submit(self, rollout: Rollout) -> None:
@@ -60,7 +60,7 @@ class RolloutService:
         if not job and len(self._jobs) >= MAX_JOBS:
             raise Busy(f"{MAX_JOBS} rollouts are held; cancel those whose results you have read")
         if not job or job.error:
-            self._jobs[rollout.id] = Job(self._services, rollout, self._scores)
+            self._jobs[rollout.id] = RolloutJob(self._services, rollout, self._scores)
 
     async def results(self, rollout_id: str, after: int) -> AsyncIterator[Trajectory]:
         if after < 0:

@@ -1,10 +1,10 @@
-"""All that the store asks of a database: tables of bytes with a queue, and shelves of vectors."""
+"""All that the store asks of a database: tables of bytes with a queue, and partitions of vectors."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
-from videoevolve.core.ports.store import Shelf
+from videoevolve.core.ports.store import Partition
 
 T = TypeVar("T")
 
@@ -56,21 +56,21 @@ class Point:
 
 
 class Points(Protocol):
-    """Blocking and thread-safe. An embedder that was never written to has empty shelves."""
+    """Blocking and thread-safe. An embedder that was never written to has empty partitions."""
 
-    def present(self, shelf: Shelf, keys: Sequence[str]) -> set[str]: ...
+    def present(self, partition: Partition, keys: Sequence[str]) -> set[str]: ...
 
-    def count(self, shelf: Shelf) -> int: ...
+    def count(self, partition: Partition) -> int: ...
 
-    def put(self, shelf: Shelf, points: Sequence[Point]) -> None:
+    def put(self, partition: Partition, points: Sequence[Point]) -> None:
         """Durable and searchable when this returns."""
 
     def nearest(
-        self, shelves: Sequence[Shelf], kinds: Sequence[str], vector: list[float], limit: int
+        self, partitions: Sequence[Partition], kinds: Sequence[str], vector: list[float], limit: int
     ) -> list[tuple[str, float]]:
         """Keys and scores, nearest first."""
 
-    def drop(self, shelves: Sequence[Shelf]) -> None:
+    def drop(self, partitions: Sequence[Partition]) -> None:
         """Of one embedder."""
 
     def problems(self) -> tuple[str, ...]: ...

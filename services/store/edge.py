@@ -11,7 +11,7 @@ import qdrant_edge as edge
 from filelock import FileLock, Timeout
 
 from videoevolve.core.errors import BrokenIndex, DiskFull, Unavailable
-from videoevolve.core.ports.store import Shelf
+from videoevolve.core.ports.store import Partition
 from videoevolve.services.store import edge_shards, layout
 from videoevolve.services.store.backends import Point
 
@@ -41,8 +41,8 @@ class EdgePoints:
         self._opening = threading.Lock()
         self._writing = threading.Lock()
 
-    def present(self, shelf: Shelf, keys: Sequence[str]) -> set[str]:
-        ids, path = dict(zip(layout.point_ids(shelf, keys), keys, strict=True)), self._path(shelf)
+    def present(self, partition: Partition, keys: Sequence[str]) -> set[str]:
+        ids, path = dict(zip(layout.point_ids(partition, keys), keys, strict=True)), self._path(partition)
         try:
             with self._shard(path) as shard:
                 return {ids[int(found)] for found in edge_shards.intact(shard, list(ids))} if shard else set()
@@ -50,14 +50,16 @@ class EdgePoints:
             self._suspect.add(path)
             return set()
 
-    def count(self, shelf: Shelf) -> int:
-        with self._shard(self._path(shelf)) as shard:
-            return shard.count(edge.CountRequest(exact=True, filter=layout.selection(edge, [shelf]))) if shard else 0
+    def count(self, partition: Partition) -> int:
+        with self._shard(self._path(partition)) as shard:
+            return (
+                shard.count(edge.CountRequest(exact=True, filter=layout.selection(edge, [partition]))) if shard else 0
+            )
 
-    def put(self, shelf: Shelf, points: Sequence[Point]) -> None:
-        path, dimensions = self._path(shelf), len(points[0].vector)
+    def put(self, partition: Partition, points: Sequence[Point]) -> None:
+        path, dimensions = self._path(partition), len(points[0].vector)
         self._need(WRITING_ROOM + 10 * dimensions * len(points))
-        upsert = edge.UpdateOperation.upsert_points(layout.structs(edge_shards.point, shelf, points))
+        upsert = edge.UpdateOperation.upsert_points(layout.structs(edge_shards.point, partition, points))
         with self._writing:
             if not path.exists() or (path in self._suspect and self._fault(path)):
                 self._create(path, dimensions)
@@ -71,22 +73,22 @@ class EdgePoints:
                 self._apply(path, upsert)
 
     def nearest(
-        self, shelves: Sequence[Shelf], kinds: Sequence[str], vector: list[float], limit: int
+        self, partitions: Sequence[Partition], kinds: Sequence[str], vector: list[float], limit: int
     ) -> list[tuple[str, float]]:
-        with self._shard(self._path(shelves[0])) as shard:
-            found = edge_shards.search(shard, vector, layout.selection(edge, shelves, kinds), limit) if shard else []
+        with self._shard(self._path(partitions[0])) as shard:
+            found = edge_shards.search(shard, vector, layout.selection(edge, partitions, kinds), limit) if shard else []
             return [((point.payload or {})[layout.KEY], point.score) for point in found]
 
-    def drop(self, shelves: Sequence[Shelf]) -> None:
-        path = self._path(shelves[0])
+    def drop(self, partitions: Sequence[Partition]) -> None:
+        path = self._path(partitions[0])
         with self._writing:
             try:
-                self._erase(path, shelves)
+                self._erase(path, partitions)
             except BrokenIndex:
                 if not self._fault(path):
                     raise
                 self._create(path, None)
-                self._erase(path, shelves)
+                self._erase(path, partitions)
 
     def problems(self) -> tuple[str, ...]:
         paths = sorted(path for path in self._folder.glob(f"{layout.PREFIX}*") if path.is_dir() and not path.suffix)
@@ -106,8 +108,8 @@ class EdgePoints:
         if self._free() < room:
             raise DiskFull(f"the disk that holds {self._folder} is full")
 
-    def _path(self, shelf: Shelf) -> Path:
-        return self._folder / layout.collection_name(shelf.embedder)
+    def _path(self, partition: Partition) -> Path:
+        return self._folder / layout.collection_name(partition.embedder)
 
     def _apply(self, path: Path, operation: edge.UpdateOperation) -> None:
         with self._shard(path) as shard:
@@ -115,8 +117,10 @@ class EdgePoints:
             shard.update(operation)
             shard.flush()
 
-    def _erase(self, path: Path, shelves: Sequence[Shelf]) -> None:
-        request = edge.ScrollRequest(limit=edge_shards.PAGE, filter=layout.selection(edge, shelves), with_vector=True)
+    def _erase(self, path: Path, partitions: Sequence[Partition]) -> None:
+        request = edge.ScrollRequest(
+            limit=edge_shards.PAGE, filter=layout.selection(edge, partitions), with_vector=True
+        )
         with self._shard(path) as shard:
             if not shard:
                 return

@@ -1,8 +1,8 @@
-"""How shelves map onto Qdrant, which is the same for Edge and for a server.
+"""How partitions map onto Qdrant, which is the same for Edge and for a server.
 
-Each embedder has one collection. A shelf is a tenant in it, since every call names the shelves that it is about.
-A point's kind is stored with its shelf's name, so that a filter is always on one field and reads only the points that
-it keeps. Given two fields, Qdrant may walk through a kind's points in the whole library.
+Each embedder has one collection. A partition is a tenant in it, since every call names the partitions that it is about.
+A point's kind is stored with its partition's name, so that a filter is always on one field and reads only the points
+that it keeps. Given two fields, Qdrant may walk through a kind's points in the whole library.
 """
 
 import hashlib
@@ -13,11 +13,12 @@ from types import ModuleType
 from typing import Any
 
 from videoevolve.core.codec import content_id
-from videoevolve.core.ports.store import Shelf
+from videoevolve.core.ports.store import Partition
 from videoevolve.services.store.backends import Point
 
 PREFIX = "videoevolve-"
 TENANT, KIND, KEY = "shelf", "kind", "key"
+"""The names of the payload fields. They are stored with every point, so they never change."""
 FEW = 16
 
 
@@ -28,28 +29,28 @@ def collection_name(embedder: str) -> str:
 
 
 @lru_cache(maxsize=10_000)
-def tenant(shelf: Shelf) -> str:
-    return content_id(shelf.video_id, shelf.layer)
+def tenant(partition: Partition) -> str:
+    return content_id(partition.video_id, partition.layer)
 
 
-def point_ids(shelf: Shelf, keys: Sequence[str]) -> list[int]:
+def point_ids(partition: Partition, keys: Sequence[str]) -> list[int]:
     """Qdrant takes only integers and UUIDs as ids."""
-    prefix = tenant(shelf)
+    prefix = tenant(partition)
     return [int.from_bytes(hashlib.blake2b((prefix + key).encode(), digest_size=8).digest()) >> 1 for key in keys]
 
 
-def structs(make: Callable[..., Any], shelf: Shelf, points: Sequence[Point]) -> list[Any]:
+def structs(make: Callable[..., Any], partition: Partition, points: Sequence[Point]) -> list[Any]:
     """`make` takes what either library's point class takes."""
-    name = tenant(shelf)
+    name = tenant(partition)
     return [
         make(id=number, vector=point.vector, payload={TENANT: name, KIND: f"{name}:{point.kind}", KEY: point.key})
-        for number, point in zip(point_ids(shelf, [point.key for point in points]), points, strict=True)
+        for number, point in zip(point_ids(partition, [point.key for point in points]), points, strict=True)
     ]
 
 
-def selection(models: ModuleType, shelves: Sequence[Shelf], kinds: Sequence[str] = ()) -> Any:
+def selection(models: ModuleType, partitions: Sequence[Partition], kinds: Sequence[str] = ()) -> Any:
     """A filter from either library's `models`, whose classes have the same names."""
-    field, values = TENANT, [tenant(shelf) for shelf in shelves]
+    field, values = TENANT, [tenant(partition) for partition in partitions]
     if kinds:
         field, values = KIND, [f"{name}:{kind}" for name in values for kind in kinds]
     if 0 < len(values) <= FEW:  # Qdrant finds their points faster one value at a time than as a list

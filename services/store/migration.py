@@ -17,12 +17,12 @@ from videoevolve.core.memory.hierarchy import cues_by_macro
 from videoevolve.core.memory.records import Base, Macro, Track
 from videoevolve.core.memory.tracks import split_tracks, track_key, track_keys
 from videoevolve.core.memory.versions import Memory, Version
-from videoevolve.core.ports.store import Shelf
+from videoevolve.core.ports.store import Partition
 from videoevolve.core.videos import Video
 from videoevolve.library.ingest import pointer, subtitles_id
 from videoevolve.services.store.backends import Change, Records
 from videoevolve.services.store.database import (
-    DELETED_SHELVES,
+    DELETED_PARTITIONS,
     META,
     UNMIGRATED,
     VERSIONS,
@@ -51,10 +51,10 @@ def _begin(records: Records, change: Change) -> None:
     change.rows[META, "format"] = dumps(FORMAT_VERSION)
     for video_id in records.rows(VIDEOS):
         change.rows[UNMIGRATED, video_id] = dumps(1)
-    for key in records.rows(DELETED_SHELVES):
-        if shelf := _read(records, DELETED_SHELVES, key, Shelf):
-            change.rows[DELETED_SHELVES, key] = None
-            change.rows[DELETED_SHELVES, content_id(shelf)] = dumps(shelf)
+    for key in records.rows(DELETED_PARTITIONS):
+        if partition := _read(records, DELETED_PARTITIONS, key, Partition):
+            change.rows[DELETED_PARTITIONS, key] = None
+            change.rows[DELETED_PARTITIONS, content_id(partition)] = dumps(partition)
 
 
 class _VideoMigration:

@@ -10,7 +10,7 @@ from qdrant_client.common.client_exceptions import QdrantException
 from qdrant_client.http.exceptions import ApiException, UnexpectedResponse
 
 from videoevolve.core.errors import BrokenIndex, DiskFull, Unavailable
-from videoevolve.core.ports.store import Shelf
+from videoevolve.core.ports.store import Partition
 from videoevolve.services.store import layout
 from videoevolve.services.store.backends import Point
 
@@ -40,44 +40,44 @@ class QdrantPoints:
         # Local mode is not thread-safe.
         self._turns = threading.Semaphore(64 if self._is_server else 1)
 
-    def present(self, shelf: Shelf, keys: Sequence[str]) -> set[str]:
-        ids = dict(zip(layout.point_ids(shelf, keys), keys, strict=True))
+    def present(self, partition: Partition, keys: Sequence[str]) -> set[str]:
+        ids = dict(zip(layout.point_ids(partition, keys), keys, strict=True))
         found: list[models.Record] = []
-        with self._collection(shelf.embedder) as name:
+        with self._collection(partition.embedder) as name:
             found = self._client.retrieve(name, list(ids), with_payload=False)
         return {ids[int(record.id)] for record in found}
 
-    def count(self, shelf: Shelf) -> int:
+    def count(self, partition: Partition) -> int:
         found = 0
-        with self._collection(shelf.embedder) as name:
-            found = self._client.count(name, layout.selection(models, [shelf]), exact=True).count
+        with self._collection(partition.embedder) as name:
+            found = self._client.count(name, layout.selection(models, [partition]), exact=True).count
         return found
 
-    def put(self, shelf: Shelf, points: Sequence[Point]) -> None:
-        structs = layout.structs(models.PointStruct, shelf, points)
-        with self._collection(shelf.embedder, may_be_absent=False) as name:
+    def put(self, partition: Partition, points: Sequence[Point]) -> None:
+        structs = layout.structs(models.PointStruct, partition, points)
+        with self._collection(partition.embedder, may_be_absent=False) as name:
             self._prepare(name, len(points[0].vector))
             for first in range(0, len(structs), WRITE_BATCH):
                 self._client.upsert(name, structs[first : first + WRITE_BATCH], wait=True)
 
     def nearest(
-        self, shelves: Sequence[Shelf], kinds: Sequence[str], vector: list[float], limit: int
+        self, partitions: Sequence[Partition], kinds: Sequence[str], vector: list[float], limit: int
     ) -> list[tuple[str, float]]:
         found: list[models.ScoredPoint] = []
-        with self._collection(shelves[0].embedder) as name:
+        with self._collection(partitions[0].embedder) as name:
             found = self._client.query_points(
                 name,
                 vector,
-                query_filter=layout.selection(models, shelves, kinds),
+                query_filter=layout.selection(models, partitions, kinds),
                 search_params=models.SearchParams(exact=True) if self._is_server else None,
                 limit=limit,
                 with_payload=[layout.KEY],
             ).points
         return [((point.payload or {})[layout.KEY], point.score) for point in found]
 
-    def drop(self, shelves: Sequence[Shelf]) -> None:
-        with self._collection(shelves[0].embedder) as name:
-            self._client.delete(name, layout.selection(models, shelves), wait=True)
+    def drop(self, partitions: Sequence[Partition]) -> None:
+        with self._collection(partitions[0].embedder) as name:
+            self._client.delete(name, layout.selection(models, partitions), wait=True)
 
     def problems(self) -> tuple[str, ...]:
         with self._collection("", may_be_absent=False):

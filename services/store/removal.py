@@ -1,6 +1,6 @@
 """Deleting videos, and collecting what nothing refers to.
 
-The records change first, in one transaction that also notes the work left: shelves to drop and files to scrub.
+The records change first, in one transaction that also notes the work left: partitions to drop and files to scrub.
 If the process dies before that is done, the next removal or collection finishes it.
 """
 
@@ -11,7 +11,7 @@ from functools import partial
 from videoevolve.core.codec import dumps
 from videoevolve.core.errors import BrokenIndex, Damaged, DiskFull
 from videoevolve.core.memory.versions import Version
-from videoevolve.core.ports.store import Shelf
+from videoevolve.core.ports.store import Partition
 from videoevolve.core.videos import Video
 from videoevolve.services.store.backends import Change
 from videoevolve.services.store.cache import CACHE_BYTES, Age
@@ -179,6 +179,6 @@ def _drop_layer(change: Change, video_id: str, layer: StoredLayer) -> None:
     tables = Tables(video_id)
     change.rows[tables.layers, layer.key] = None
     if layer.embedder:
-        mark_deleted(change, Shelf(layer.embedder, video_id, layer.name))
+        mark_deleted(change, Partition(layer.embedder, video_id, layer.name))
     else:
         change.dropped_tables.append(tables.parts(layer.name))

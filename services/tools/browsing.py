@@ -22,7 +22,7 @@ from videoevolve.core.retrieval.evidence import (
     ToolResult,
 )
 from videoevolve.services.tools import arguments
-from videoevolve.services.tools.views import Echoes, View
+from videoevolve.services.tools.views import DuplicateFilter, View
 
 ANCHORED_SECONDS = 12.0
 """A range this short is listed with its CaptionUnits."""
@@ -61,10 +61,10 @@ def search_by_time(view: View, call: ToolCall) -> ToolResult:
     anchored = bool(call.node_types) or span.end - span.start <= ANCHORED_SECONDS
     # A long range is read in growing steps, so that the time taken follows what is listed.
     found: dict[str, Document] = {}
-    reached, step, echoes = span.start, 120.0, Echoes(call.node_types)
+    reached, step, duplicates = span.start, 120.0, DuplicateFilter(call.node_types)
     while len(found) <= MAX_RECORDS and reached < span.end:
         start, reached, step = reached, min(reached + step, span.end), step * 2
-        listed = filter(echoes.is_news, view.during(start, reached, types))
+        listed = filter(duplicates.keeps, view.during(start, reached, types))
         found |= {each.id: each for each in listed if each.text or (each.type == "caption" and anchored)}
     documents = list(found.values())
     note = "" if found else "The memory has nothing in this range."

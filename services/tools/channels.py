@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from videoevolve.core.concurrency import both
-from videoevolve.core.construction.indexing import image_shelf, text_shelves
+from videoevolve.core.construction.indexing import image_partition, text_partitions
 from videoevolve.core.errors import BrokenIndex
 from videoevolve.core.memory.kinds import HEARD_KINDS
 from videoevolve.core.memory.versions import Version
 from videoevolve.core.ports import Embedding, Store
-from videoevolve.core.ports.store import Shelf
+from videoevolve.core.ports.store import Partition
 from videoevolve.core.retrieval.evidence import NodeType
 from videoevolve.core.retrieval.ranking import LEXICAL, SEMANTIC, VISUAL, Floats, Places, Pool
 from videoevolve.services.tools.index import KEYFRAME, LayerIndex, halves
@@ -38,8 +38,8 @@ class SearchedLayer:
     hidden: Places
     first: int
 
-    def shelf(self, pictures: bool) -> Shelf:
-        return image_shelf(self.version) if pictures else text_shelves(self.version)[self.layer]
+    def partition(self, pictures: bool) -> Partition:
+        return image_partition(self.version) if pictures else text_partitions(self.version)[self.layer]
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,7 +107,7 @@ class Channels:
         pictures, numbers = "keyframe" in types, [TYPES.index(kind) for kind in types]
         by_embedder: dict[str, list[SearchedLayer]] = {}
         for part in self._parts:
-            if part.index.points[numbers].any() and (embedder := part.shelf(pictures).embedder):
+            if part.index.points[numbers].any() and (embedder := part.partition(pictures).embedder):
                 by_embedder.setdefault(embedder, []).append(part)
         found = []
         for embedder, parts in by_embedder.items():
@@ -122,13 +122,13 @@ class Channels:
         pictures, numbers = "keyframe" in types, [TYPES.index(kind) for kind in types]
         embed = self._embedding.embed_captions if pictures else self._embedding.embed_queries
         vector = await embed(embedder, (query,))
-        shelves = tuple(dict.fromkeys(part.shelf(pictures) for part in parts))
+        partitions = tuple(dict.fromkeys(part.partition(pictures) for part in parts))
         # Leaving out a filter that would exclude nothing makes the search cheaper.
         others = [number for number in range(len(TYPES)) if number not in numbers and number != KEYFRAME]
         narrowed = not pictures and any(part.index.points[others].any() for part in parts)
         limit = DEPTH + sum(len(part.hidden) for part in parts[:2])
         while True:
-            neighbours = await self._store.nearest(shelves, tuple(types) if narrowed else (), vector, limit)
+            neighbours = await self._store.nearest(partitions, tuple(types) if narrowed else (), vector, limit)
             keys, scores = halves(neighbours.keys)[0].copy(), np.array(neighbours.scores)
             found, known = [], np.zeros(len(keys), bool)
             for part in parts:
@@ -136,7 +136,7 @@ class Channels:
                 shown = ~np.isin(rows, part.hidden) if len(part.hidden) else slice(None)
                 found.append((rows[shown] + part.first, scores[which[shown]]))
                 known[which[shown]] = True
-            # A shelf also holds the points of the Base's drafts, and of overviews that a Delta hides.
+            # A partition also holds the points of the Base's drafts, and of overviews that a Delta hides.
             if known.sum() >= DEPTH or len(keys) < limit:
                 break
             limit *= 2
@@ -145,18 +145,19 @@ class Channels:
         return _best(found, DEPTH)
 
     async def _check(self, parts: Sequence[SearchedLayer], pictures: bool) -> None:
-        """Points are looked for one by one only on a shelf that holds more or fewer than the layer has."""
-        shelves = tuple(part.shelf(pictures) for part in parts)
-        for part, shelf, count in zip(parts, shelves, await self._store.count_points(shelves), strict=True):
+        """Points are looked for one by one only in a partition that holds more or fewer than the layer has."""
+        partitions = tuple(part.partition(pictures) for part in parts)
+        for part, partition, count in zip(parts, partitions, await self._store.count_points(partitions), strict=True):
             index = part.index
             if count != index.count(pictures) and (
-                lost := await self._store.missing_points(shelf, index.keys(pictures))
+                lost := await self._store.missing_points(partition, index.keys(pictures))
             ):
                 await self._store.get_version(part.version.id)  # raises where the whole version has gone
                 raise BrokenIndex(
-                    f"{len(lost)} vectors of video {shelf.video_id} are missing; `videoevolve reindex` makes them again"
+                    f"{len(lost)} vectors of video {partition.video_id} are missing; "
+                    "`videoevolve reindex` makes them again"
                 )
-            index.checked.add(shelf.embedder)
+            index.checked.add(partition.embedder)
 
 
 def _best(found: Sequence[Found], depth: int) -> Found:

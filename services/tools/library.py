@@ -11,7 +11,7 @@ import msgspec
 from cachetools import LRUCache
 
 from videoevolve.core.codec import content_id
-from videoevolve.core.construction.indexing import embed_new_texts, text_shelves
+from videoevolve.core.construction.indexing import embed_new_texts, text_partitions
 from videoevolve.core.errors import VideoEvolveError
 from videoevolve.core.memory.versions import Version
 from videoevolve.core.ports import Embedding, Store
@@ -99,7 +99,9 @@ class VersionCache:
         # A library's views would fill the memory, and each pass of the garbage collector would walk through them.
         view = await self.view(version if layer else replace(version, delta_id=None), keep=False)
         # Documents are derived from the records, so those of a memory from an earlier release may have no vectors.
-        await embed_new_texts(self._store, self._embedding, text_shelves(version)[layer], view.layers[layer].documents)
+        await embed_new_texts(
+            self._store, self._embedding, text_partitions(version)[layer], view.layers[layer].documents
+        )
         if layer:
             return LayerIndex.of(version.video_id, view.layers[layer], view.under)
         return await asyncio.to_thread(LayerIndex.of, version.video_id, view.under)

@@ -37,7 +37,7 @@ from videoevolve.core.retrieval.ranking import (
 from videoevolve.services.tools import arguments
 from videoevolve.services.tools.channels import Channels, RowLocations
 from videoevolve.services.tools.library import VersionCache
-from videoevolve.services.tools.views import TYPES, Echoes, View
+from videoevolve.services.tools.views import TYPES, DuplicateFilter, View
 
 APART_SECONDS = 5.0
 """Hits closer than this are one moment."""
@@ -103,8 +103,8 @@ class Search:
             order = order[~pictures]
         elif len(types) > 1:  # a record that was found stands for the keyframes that it backs
             order = order[~pictures | (ranked.fusion.backers[order, :VISUAL] < 0).all(axis=1)]
-        echoes = Echoes(call.node_types)
-        rows = (row for row in order.tolist() if echoes.is_news(ranked.document(view, row)))
+        duplicates = DuplicateFilter(call.node_types)
+        rows = (row for row in order.tolist() if duplicates.keeps(ranked.document(view, row)))
         hits = tuple(ranked.hit(view, row, row) for row in islice(rows, count))
         return ToolResult(hits, note="" if hits else "This memory has nothing of those types.")
 

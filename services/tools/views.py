@@ -65,14 +65,14 @@ def delta_layer(base: Base, delta: Delta) -> Layer:
     return Layer(delta_documents(memory), digested_supers(memory))
 
 
-class Echoes:
+class DuplicateFilter:
     """Finds, in a list being made, the Entities that only repeat words of an Event already listed for their Macro."""
 
     def __init__(self, asked_for: Sequence[NodeType]) -> None:
         self._wanted = "entity" in asked_for
         self._said: dict[str, list[set[int]]] = {}
 
-    def is_news(self, document: Document) -> bool:
+    def keeps(self, document: Document) -> bool:
         if self._wanted or document.type not in ("event", "entity"):
             return True
         said, words = self._said.setdefault(document.macro_id, []), set(terms(document.text))

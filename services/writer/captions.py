@@ -16,9 +16,9 @@ from videoevolve.core.ports.writer import Grouping, MacroBrief, Observation, Obs
 from videoevolve.core.text import mentions, shortened
 from videoevolve.services.writer import prompts
 from videoevolve.services.writer.model import WriterModel
-from videoevolve.services.writer.ocr import Reader
+from videoevolve.services.writer.ocr import OcrReader
 from videoevolve.services.writer.phrases import named_things, tidy_caption
-from videoevolve.services.writer.pictures import Box, decode_picture, encode_picture
+from videoevolve.services.writer.pictures import PixelBox, decode_picture, encode_picture
 from videoevolve.services.writer.scenes import Scene, find_scenes
 from videoevolve.services.writer.screen_text import frame_edges, text_claims
 from videoevolve.settings import WriterSettings
@@ -35,7 +35,7 @@ CLOSE_UP_MARGIN = 0.75
 
 
 class CaptionWriter:
-    def __init__(self, settings: WriterSettings, model: WriterModel, reader: Reader) -> None:
+    def __init__(self, settings: WriterSettings, model: WriterModel, reader: OcrReader) -> None:
         self._settings, self._model, self._reader = settings, model, reader
 
     async def write_macro(self, video_id: str, window: Window, cues: tuple[Cue, ...], duration: float) -> Notes:
@@ -120,7 +120,7 @@ def worth_describing(scenes: Sequence[Scene], edges: Sequence[float], allowance:
 def _recognisable(scenes: Sequence[Scene], frames: Sequence[Frame]) -> list[Scene]:
     """Without things that the picture's edge cuts: of a sliver, the model makes up a whole."""
 
-    def whole(box: Box, frame: Frame) -> bool:
+    def whole(box: PixelBox, frame: Frame) -> bool:
         return box.left > 0 and box.top > 0 and box.right < frame.width and box.bottom < frame.height
 
     return [scene for scene in scenes if not scene.box or whole(scene.box, frames[scene.shown])]
@@ -132,13 +132,13 @@ def _caption_of(reply: Reply) -> str:
     raise BadReply("The Writer's caption was empty or cut off")
 
 
-def _close_up(frame: Frame, box: Box) -> bytes:
+def _close_up(frame: Frame, box: PixelBox) -> bytes:
     picture = decode_picture(frame.jpeg)
     margin = round(CLOSE_UP_MARGIN * max(box.right - box.left, box.bottom - box.top))
     return encode_picture(box.grown(margin, picture).of(picture))
 
 
-def _change(box: Box, frame: Frame) -> str:
+def _change(box: PixelBox, frame: Frame) -> str:
     row = ("top", "", "bottom")[min(2, 3 * (box.top + box.bottom) // (2 * frame.height))]
     column = ("left", "", "right")[min(2, 3 * (box.left + box.right) // (2 * frame.width))]
     return f"Something changes at the {f'{row} {column}'.strip() or 'centre'} of the picture"

@@ -13,7 +13,14 @@ from videoevolve.core.codec import content_id
 from videoevolve.core.errors import NotFound
 from videoevolve.core.media import Frame, Span
 from videoevolve.core.ports import Frames
-from videoevolve.services.writer.pictures import Box, Picture, changed_boxes, decode_picture, difference, marked_bands
+from videoevolve.services.writer.pictures import (
+    Picture,
+    PixelBox,
+    changed_boxes,
+    decode_picture,
+    difference,
+    marked_bands,
+)
 from videoevolve.services.writer.small_text import READABLE_HEIGHT, regions_around, small_text
 from videoevolve.services.writer.text_recogniser import Piece, Reading, TextRecogniser
 
@@ -66,7 +73,7 @@ class Screen:
             self._recent[key] = self._read_boxes(picture, _marked_parts(picture))
         return self._recent[key]
 
-    def _read_boxes(self, picture: Picture, boxes: Sequence[Box]) -> Reading:
+    def _read_boxes(self, picture: Picture, boxes: Sequence[PixelBox]) -> Reading:
         pieces = []
         for box in boxes:
             found = list(self._recogniser.read(box.of(picture), self._min_height))
@@ -76,7 +83,7 @@ class Screen:
         return tuple(pieces)
 
 
-class Reader:
+class OcrReader:
     """Where it is not `enabled`, every frame reads as empty. Without `frames`, small text is read as sampled."""
 
     def __init__(self, enabled: bool, frames: Frames | None = None, scripts: Sequence[str] = ()) -> None:
@@ -157,9 +164,9 @@ class Reader:
         return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
 
 
-def _marked_parts(picture: Picture) -> list[Box]:
+def _marked_parts(picture: Picture) -> list[PixelBox]:
     """The parts of a picture that may hold text. The detector's time goes by area, and much of a slide is blank."""
-    whole = Box(0, 0, picture.shape[1], picture.shape[0])
+    whole = PixelBox(0, 0, picture.shape[1], picture.shape[0])
     if whole.area >= SMALL_PIXELS:
         bands = marked_bands(picture, DETECTOR_STEP)
         if sum(band.area for band in bands) <= MAX_MARKED_SHARE * whole.area:
@@ -167,7 +174,7 @@ def _marked_parts(picture: Picture) -> list[Box]:
     return [whole]
 
 
-def _changed_frames(frames: Sequence[Frame], readings: Sequence[Reading], regions: Sequence[Box]) -> list[int]:
+def _changed_frames(frames: Sequence[Frame], readings: Sequence[Reading], regions: Sequence[PixelBox]) -> list[int]:
     """The indices of the frames with unread text whose regions differ from those of the last frame listed.
 
     Repeats are compared too, since one small digit may be too slight a change for the frames service.
@@ -194,7 +201,7 @@ def _same_moment(frame: Frame, others: Sequence[Frame]) -> Frame:
     return held[-1] if held else frame
 
 
-def _read_regions(screens: Sequence[Screen], regions: Sequence[Box], sampled: Frame, full: Frame) -> Reading:
+def _read_regions(screens: Sequence[Screen], regions: Sequence[PixelBox], sampled: Frame, full: Frame) -> Reading:
     """The text in the regions of the `full` frame. Regions and results are in the `sampled` frame's pixels."""
     picture, scale = decode_picture(full.jpeg), full.width / sampled.width
     pieces = []

@@ -20,7 +20,7 @@ FAINT = 12
 
 
 @dataclass(frozen=True, slots=True, order=True)
-class Box:
+class PixelBox:
     left: int
     top: int
     right: int
@@ -41,24 +41,24 @@ class Box:
     def of(self, picture: Picture) -> Picture:
         return picture[self.top : self.bottom, self.left : self.right]
 
-    def overlaps(self, other: "Box") -> bool:
+    def overlaps(self, other: "PixelBox") -> bool:
         across = self.left < other.right and other.left < self.right
         return across and self.top < other.bottom and other.top < self.bottom
 
-    def joined(self, other: "Box") -> "Box":
+    def joined(self, other: "PixelBox") -> "PixelBox":
         left, top = min(self.left, other.left), min(self.top, other.top)
-        return Box(left, top, max(self.right, other.right), max(self.bottom, other.bottom))
+        return PixelBox(left, top, max(self.right, other.right), max(self.bottom, other.bottom))
 
-    def grown(self, margin: int, picture: Picture) -> "Box":
+    def grown(self, margin: int, picture: Picture) -> "PixelBox":
         right, bottom = min(picture.shape[1], self.right + margin), min(picture.shape[0], self.bottom + margin)
-        return Box(max(0, self.left - margin), max(0, self.top - margin), right, bottom)
+        return PixelBox(max(0, self.left - margin), max(0, self.top - margin), right, bottom)
 
-    def moved(self, across: int, down: int) -> "Box":
-        return Box(self.left + across, self.top + down, self.right + across, self.bottom + down)
+    def moved(self, across: int, down: int) -> "PixelBox":
+        return PixelBox(self.left + across, self.top + down, self.right + across, self.bottom + down)
 
-    def scaled(self, across: float, down: float) -> "Box":
+    def scaled(self, across: float, down: float) -> "PixelBox":
         left, top = int(self.left * across), int(self.top * down)
-        return Box(left, top, int(np.ceil(self.right * across)), int(np.ceil(self.bottom * down)))
+        return PixelBox(left, top, int(np.ceil(self.right * across)), int(np.ceil(self.bottom * down)))
 
 
 def decode_picture(jpeg: bytes) -> Picture:
@@ -85,15 +85,15 @@ def difference(first: Picture, second: Picture, noise: int = NOISE) -> Picture:
     return mask
 
 
-def blobs(mask: Picture) -> list[tuple[int, Box]]:
+def blobs(mask: Picture) -> list[tuple[int, PixelBox]]:
     """The pixel count and the box of each connected part."""
     import cv2
 
     stats = cv2.connectedComponentsWithStats(mask)[2][1:].tolist()
-    return [(count, Box(x, y, x + width, y + height)) for x, y, width, height, count in stats]
+    return [(count, PixelBox(x, y, x + width, y + height)) for x, y, width, height, count in stats]
 
 
-def marked_bands(picture: Picture, step: int) -> list[Box]:
+def marked_bands(picture: Picture, step: int) -> list[PixelBox]:
     """Boxes, one above another, outside which no stroke crosses a row. Their sides are whole `step`s where they fit."""
 
     def widened(marked: NDArray[np.intp], limit: int) -> tuple[int, int]:
@@ -110,11 +110,11 @@ def marked_bands(picture: Picture, step: int) -> list[Box]:
     for run in np.split(rows, np.flatnonzero(np.diff(rows) > 2 * TEXT_MARGIN + step) + 1) if len(rows) else ():
         top, bottom = widened(run, height)
         left, right = widened(np.flatnonzero(marks[run[0] : run[-1] + 1].any(axis=0)) + 1, width)
-        bands.append(Box(left, top, right, bottom))
+        bands.append(PixelBox(left, top, right, bottom))
     return bands
 
 
-def changed_boxes(before: Picture, after: Picture, lines: Sequence[Box]) -> list[Box]:
+def changed_boxes(before: Picture, after: Picture, lines: Sequence[PixelBox]) -> list[PixelBox]:
     """Separate boxes around every change, grown so that none cuts through one of the text `lines`."""
     import cv2
 
@@ -124,10 +124,10 @@ def changed_boxes(before: Picture, after: Picture, lines: Sequence[Box]) -> list
     return merged_boxes([box for _, box in blobs(cv2.dilate(mask, reach))], lines, after)
 
 
-def merged_boxes(boxes: Sequence[Box], lines: Sequence[Box], picture: Picture) -> list[Box]:
+def merged_boxes(boxes: Sequence[PixelBox], lines: Sequence[PixelBox], picture: Picture) -> list[PixelBox]:
     """The boxes, joined where they overlap and grown so that none cuts through one of the text `lines`."""
     pending, outside = list(boxes), list(lines)
-    done: list[Box] = []
+    done: list[PixelBox] = []
     while pending:
         box = pending.pop()
         cut = [line for line in outside if line.overlaps(box)]

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from videoevolve.core.media import Frame
-from videoevolve.services.writer.pictures import NOISE, Box, Picture, blobs, decode_picture, difference
+from videoevolve.services.writer.pictures import NOISE, Picture, PixelBox, blobs, decode_picture, difference
 from videoevolve.services.writer.text_recogniser import Reading
 
 THUMB_WIDTH, THUMB_HEIGHT = 192, 108
@@ -42,7 +42,7 @@ class Scene:
     shown: int
     fixed: bool = False
     variant: bool = False
-    box: Box | None = None
+    box: PixelBox | None = None
 
     def shots(self) -> list[tuple[int, int]]:
         """The first and last index of each unbroken run."""
@@ -194,7 +194,7 @@ def _passing_things(
     usual = np.median([thumbs[i] for i in state], axis=0).astype(np.uint8)
     masks = [difference(thumbs[i], usual) for i in state]
     text = np.max([texts[i] for i in state], axis=0)
-    found: dict[int, tuple[int, Box]] = {}
+    found: dict[int, tuple[int, PixelBox]] = {}
     for index, mask in zip(state, masks, strict=True):
         solid = _solid(mask & ~text)
         things = [(n, box) for n, box in blobs(solid) if n >= SMALLEST_THING * mask.size and not box.of(restless).any()]

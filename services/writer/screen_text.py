@@ -15,7 +15,7 @@ from videoevolve.core.memory.delta import Claim
 from videoevolve.core.memory.records import OCRText
 from videoevolve.core.ports.writer import Observation
 from videoevolve.core.text import mentions
-from videoevolve.services.writer.pictures import Box
+from videoevolve.services.writer.pictures import PixelBox
 from videoevolve.services.writer.text_recogniser import Piece, Reading
 
 SURE = 0.97
@@ -36,7 +36,7 @@ RECORD_CHARS = 400
 
 
 @dataclass(slots=True)
-class Run:
+class TextRun:
     """Text that is in every frame from index `first` to `last`."""
 
     line: Piece
@@ -59,7 +59,7 @@ def page(reading: Reading) -> str:
     return "\n".join(line.text for line in lines(reading))
 
 
-def blocks(readings: Sequence[Reading]) -> list[Run]:
+def blocks(readings: Sequence[Reading]) -> list[TextRun]:
     """Lines that came and went together, as one text."""
     together: dict[tuple[int, int], list[list[Piece]]] = {}
     for run in sorted(_runs(readings), key=lambda run: (run.first, run.line.box.top)):
@@ -67,7 +67,7 @@ def blocks(readings: Sequence[Reading]) -> list[Run]:
         if parts[-1] and sum(len(line.text) for line in [*parts[-1], run.line]) > RECORD_CHARS:
             parts.append([])
         parts[-1].append(run.line)
-    return [Run(_joined(part, "\n"), first, last) for (first, last), parts in together.items() for part in parts]
+    return [TextRun(_joined(part, "\n"), first, last) for (first, last), parts in together.items() for part in parts]
 
 
 def text_records(window: Window, readings: Sequence[Reading]) -> tuple[OCRText, ...]:
@@ -131,8 +131,8 @@ def _in_reading_order(row: Sequence[Piece]) -> list[Piece]:
     return sorted(row, key=lambda piece: piece.box.left, reverse=is_right_to_left)
 
 
-def _runs(readings: Sequence[Reading]) -> list[Run]:
-    runs: list[Run] = []
+def _runs(readings: Sequence[Reading]) -> list[TextRun]:
+    runs: list[TextRun] = []
     for index, reading in enumerate(readings):
         for line in lines(reading):
             earlier = (run for run in runs if run.last == index - 1 and _same(run.line, line))
@@ -140,7 +140,7 @@ def _runs(readings: Sequence[Reading]) -> list[Run]:
                 best = max(run.line, line, key=lambda each: each.score)
                 run.line, run.last = replace(best, box=run.line.box), index
             else:
-                runs.append(Run(line, index, index))
+                runs.append(TextRun(line, index, index))
     return runs
 
 
@@ -159,7 +159,7 @@ def _same(first: Piece, second: Piece) -> bool:
     return score < DOUBTFUL or max(edits) == 1
 
 
-def _level(first: Box, second: Box) -> bool:
+def _level(first: PixelBox, second: PixelBox) -> bool:
     shared = min(first.bottom, second.bottom) - max(first.top, second.top)
     return shared > max(first.bottom - first.top, second.bottom - second.top) / 2
 

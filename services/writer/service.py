@@ -30,7 +30,7 @@ from videoevolve.services.writer.captions import CaptionWriter
 from videoevolve.services.writer.fitting import allowance
 from videoevolve.services.writer.listener import Listener
 from videoevolve.services.writer.model import WriterModel
-from videoevolve.services.writer.ocr import Reader
+from videoevolve.services.writer.ocr import OcrReader
 from videoevolve.services.writer.records import RecordWriter
 from videoevolve.services.writer.screen_text import page, text_records, unread_text
 from videoevolve.services.writer.summaries import Summariser
@@ -66,7 +66,7 @@ class WriterService:
         self._model = WriterModel(engine, self._cache)
         self._summariser = Summariser(open_notes_model, self._cache)
         self._scripts = tuple(script.strip() for script in settings.ocr_scripts.split(",") if script.strip())
-        self._reader = Reader(settings.ocr or settings.style == "text", frames, self._scripts)
+        self._reader = OcrReader(settings.ocr or settings.style == "text", frames, self._scripts)
         self._listener = Listener(settings)
         self._count = MicroBatcher(self._count_tokens, 1024)
         self._style: CaptionWriter | RecordWriter | TextWriter

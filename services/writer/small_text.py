@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from videoevolve.services.writer.pictures import FAINT, Box, Picture, blobs, merged_boxes
+from videoevolve.services.writer.pictures import FAINT, Picture, PixelBox, blobs, merged_boxes
 from videoevolve.services.writer.text_recogniser import Piece
 
 READABLE_HEIGHT = 16
@@ -22,7 +22,7 @@ REACH = (21, 61)
 MAX_REGIONS = 4
 
 
-def small_text(picture: Picture, found: Sequence[Piece]) -> list[Box]:
+def small_text(picture: Picture, found: Sequence[Piece]) -> list[PixelBox]:
     """The blocks of fine strokes that hold text which is too small to read, given what the detector `found`.
 
     The detector misses some lines that are a few pixels high, and all lower ones. So dense strokes on a plain ground
@@ -38,7 +38,7 @@ def small_text(picture: Picture, found: Sequence[Piece]) -> list[Box]:
     for piece in found:
         piece.box.of(strokes)[:] = piece.box.height < READABLE_HEIGHT
 
-    def looks_written(count: int, box: Box) -> bool:
+    def looks_written(count: int, box: PixelBox) -> bool:
         if box.height < 2 or box.width < MIN_WIDTH or count < MIN_FILL * box.area:
             return False
         if np.abs(np.diff(box.of(grey).astype(np.int16))).mean(axis=1).max() < MIN_TEXTURE:
@@ -53,7 +53,7 @@ def small_text(picture: Picture, found: Sequence[Piece]) -> list[Box]:
     return [block for _, block in blocks if any(map(block.overlaps, small))]
 
 
-def regions_around(blocks: Sequence[Box], lines: Sequence[Box], picture: Picture) -> list[Box]:
+def regions_around(blocks: Sequence[PixelBox], lines: Sequence[PixelBox], picture: Picture) -> list[PixelBox]:
     """A few separate boxes that hold all the `blocks`, and cut through none of the text `lines`."""
     regions = merged_boxes([block.grown(4, picture) for block in blocks], lines, picture)
-    return regions if len(regions) <= MAX_REGIONS else merged_boxes([reduce(Box.joined, regions)], lines, picture)
+    return regions if len(regions) <= MAX_REGIONS else merged_boxes([reduce(PixelBox.joined, regions)], lines, picture)

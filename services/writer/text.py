@@ -3,14 +3,14 @@
 from videoevolve.core.media import Cue, Window
 from videoevolve.core.memory.records import Notes
 from videoevolve.core.ports.writer import Grouping, MacroBrief, Observation, Observed
-from videoevolve.services.writer.ocr import Reader
+from videoevolve.services.writer.ocr import OcrReader
 from videoevolve.services.writer.screen_text import text_claims, text_records
 
 SUMMARY_CHARS = 600
 
 
 class TextWriter:
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: OcrReader) -> None:
         self._reader = reader
 
     async def write_macro(self, video_id: str, window: Window, cues: tuple[Cue, ...], duration: float) -> Notes:

@@ -11,7 +11,7 @@ import numpy as np
 from videoevolve.core.errors import ModelRejected, Unavailable
 from videoevolve.engines.hub import first_line
 from videoevolve.engines.resident import Resident
-from videoevolve.services.writer.pictures import Box, Picture
+from videoevolve.services.writer.pictures import Picture, PixelBox
 
 MIN_SCORE = 0.8
 MIN_LONE_SCORE = 0.98
@@ -33,7 +33,7 @@ class Piece:
 
     text: str
     score: float
-    box: Box
+    box: PixelBox
 
 
 Reading = tuple[Piece, ...]
@@ -62,7 +62,7 @@ class TextRecogniser:
         pieces = []
         for corners, certainty in zip(found.boxes, found.scores, strict=True):
             (left, top), (right, bottom) = corners.min(axis=0), corners.max(axis=0)
-            box = Box(int(left), int(top), int(right) + 1, int(bottom) + 1)
+            box = PixelBox(int(left), int(top), int(right) + 1, int(bottom) + 1)
             if box.height < min_height:
                 pieces.append(Piece("", 0.0, box))
                 continue

@@ -4,7 +4,7 @@ import pytest
 
 from videoevolve.core.media import Span
 from videoevolve.core.retrieval.answers import Citation, Question
-from videoevolve.evaluation.items import Fault, Group, Item
+from videoevolve.evaluation.items import Fault, Item, QuestionGroup
 from videoevolve.evaluation.journal import Trace
 from videoevolve.evaluation.scoring import Result, figures, group_score, wilson
 
@@ -54,7 +54,8 @@ def test_group_scores(structure, answers, expected):
 
 def test_a_group_is_ordered_by_question_number_not_by_row():
     results = [
-        result(option, group=Group("v", place, "[1,2,3,4]")) for place, option in zip((4, 1, 2, 3), "BAAA", strict=True)
+        result(option, group=QuestionGroup("v", place, "[1,2,3,4]"))
+        for place, option in zip((4, 1, 2, 3), "BAAA", strict=True)
     ]
     assert figures(results, False).group_score == 9 / 16
 

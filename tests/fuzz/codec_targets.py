@@ -14,7 +14,7 @@ from tests.scripted.videos import make_video
 from videoevolve.services.frames.av1 import needed_frames, only_frames
 from videoevolve.services.frames.h264 import needs_b_frames
 from videoevolve.services.frames.probe import probe
-from videoevolve.services.frames.reader import Reader
+from videoevolve.services.frames.reader import FrameReader
 
 FRAMES = 24
 HEADER_REACH = 24
@@ -94,7 +94,7 @@ class Clip:
         """The pixels that the product reads for some pictures, or None for one that it reports as lost."""
         path = Path(FOLDER.name, "sampled.mp4")
         path.write_bytes(data)
-        reader, rows = Reader(path, self.coding, self.index), self.index.shown
+        reader, rows = FrameReader(path, self.coding, self.index), self.index.shown
         rows = rows[sorted({pick % len(rows) for pick in picks})]
         found = {}
         for anchor in dict.fromkeys(rows["anchor"].tolist()):

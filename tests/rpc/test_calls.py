@@ -13,7 +13,7 @@ from tests.scripted.remote import reached, rpc_settings
 from videoevolve.core import errors
 from videoevolve.core.generation import Prompt
 from videoevolve.core.media import Frame, Media, Sampling, Window
-from videoevolve.core.ports.store import Neighbours, Shelf
+from videoevolve.core.ports.store import Neighbours, Partition
 from videoevolve.core.tracing import request_id
 from videoevolve.rpc.deadlines import deadline, time_left
 from videoevolve.rpc.server import serving
@@ -95,12 +95,12 @@ async def test_text_that_is_not_unicode_is_the_callers_error():
 
 
 async def test_numpy_values_and_keywords_are_accepted():
-    async def nearest(shelves, kinds, vector, limit):
+    async def nearest(partitions, kinds, vector, limit):
         vector /= 2
-        return Neighbours((shelves[0].layer,) * limit, (vector.sum(),) * limit)
+        return Neighbours((partitions[0].layer,) * limit, (vector.sum(),) * limit)
 
     async with reached("store", Service(nearest=nearest)) as store:
-        found = await store.nearest((Shelf("e", "v", "l"),), (), limit=np.int64(2), vector=np.ones((3, 1)).T)
+        found = await store.nearest((Partition("e", "v", "l"),), (), limit=np.int64(2), vector=np.ones((3, 1)).T)
     assert found == Neighbours(("l", "l"), (1.5, 1.5))
 
 

@@ -10,8 +10,8 @@ from videoevolve.core.memory.records import MACRO_SECONDS, Base
 from videoevolve.core.ports import Services
 from videoevolve.core.retrieval.actions import Action, Final, Menu
 from videoevolve.core.retrieval.answers import Episode, Question
+from videoevolve.core.retrieval.episode_state import EpisodeState
 from videoevolve.core.retrieval.evidence import ToolCall
-from videoevolve.core.retrieval.inquiry import Inquiry
 from videoevolve.core.retrieval.options import RetrievalOptions
 from videoevolve.core.retrieval.teaching import demonstrate
 from videoevolve.core.rewards import LETTERS
@@ -28,23 +28,23 @@ async def rule_teacher(
     """Searches for the subject; failing that, finds the cue and watches its whole Macro; failing that, guesses."""
     subject = next(name for name in (EXIT, *FACTS) if name.lower() in question.text)
 
-    def choose(inquiry: Inquiry, menu: Menu) -> Action:
-        if not inquiry.steps:
+    def choose(state: EpisodeState, menu: Menu) -> Action:
+        if not state.steps:
             return ToolCall("search_nodes", query=subject)
-        for name, hit in zip(inquiry.ledger.ids, inquiry.ledger.hits, strict=True):
+        for name, hit in zip(state.ledger.ids, state.ledger.hits, strict=True):
             if subject == EXIT and EXIT in hit.text:
                 return Final(option=LETTERS[int(hit.start // MACRO_SECONDS)], citations=(name,))
             for letter, option in zip(LETTERS, question.options, strict=False):
                 if f"{subject} {option.upper()}" in hit.text:
                     return Final(option=letter, citations=(name,))
-        if "view_video" in menu.tools and len(inquiry.steps) == 1:
+        if "view_video" in menu.tools and len(state.steps) == 1:
             return ToolCall("search_nodes", query=CUE)
-        if "view_video" in menu.tools and len(inquiry.steps) == 2:
-            cue = next(hit for hit in inquiry.ledger.hits if CUE in hit.text)
+        if "view_video" in menu.tools and len(state.steps) == 2:
+            cue = next(hit for hit in state.ledger.hits if CUE in hit.text)
             start = cue.start // MACRO_SECONDS * MACRO_SECONDS
             return ToolCall("view_video", start_sec=start, end_sec=start + MACRO_SECONDS, frames=16)
         guess = Random(f"{version_id} {subject}").choice(LETTERS[: len(question.options)])
-        return Final(option=guess, citations=inquiry.ledger.ids[:1])
+        return Final(option=guess, citations=state.ledger.ids[:1])
 
     return await demonstrate(services, version_id, question, options, card, choose)
 

@@ -12,8 +12,8 @@ from videoevolve.core.media import Span
 from videoevolve.core.retrieval.answers import Question
 from videoevolve.core.rewards import LETTERS, bare_options, match_option, split_label
 from videoevolve.evaluation.folders import Folders
-from videoevolve.evaluation.items import Group, Item
-from videoevolve.evaluation.rows import Row
+from videoevolve.evaluation.items import Item, QuestionGroup
+from videoevolve.evaluation.rows import QuestionRow
 
 OWN = "videoevolve"
 GOLD_FIELDS = ("answer", "answers", "answerable", "evidence")
@@ -31,15 +31,15 @@ MLVU_FOLDERS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Format:
+class QuestionFormat:
     """A file is of this format if a row has one of `marks`. `labels` gives a row's capabilities and length class."""
 
     marks: tuple[str, ...]
-    read: Callable[[Row, Folders], Item | None]
-    labels: Callable[[Row], tuple[Sequence[str], str]]
+    read: Callable[[QuestionRow, Folders], Item | None]
+    labels: Callable[[QuestionRow], tuple[Sequence[str], str]]
 
 
-def _own(row: Row, folders: Folders) -> Item:
+def _own(row: QuestionRow, folders: Folders) -> Item:
     absent = [name for name in OWN_FIELDS if name not in row.fields]
     for name in row.fields:
         if name not in OWN_FIELDS and (meant := get_close_matches(name.lower(), absent, 1, 0.85)):
@@ -63,7 +63,7 @@ def _own(row: Row, folders: Folders) -> Item:
     )
 
 
-def _short_answers(row: Row, has_evidence: bool) -> tuple[str, ...]:
+def _short_answers(row: QuestionRow, has_evidence: bool) -> tuple[str, ...]:
     """The accepted answers to an open question. There may be none where the evidence alone is scored."""
     if row.fields.get("answers") is not None:
         answers = tuple(answer.strip() for answer in row.texts("answers"))
@@ -77,14 +77,14 @@ def _short_answers(row: Row, has_evidence: bool) -> tuple[str, ...]:
     return ()
 
 
-def _videomme(row: Row, folders: Folders) -> Item:
+def _videomme(row: QuestionRow, folders: Folders) -> Item:
     name = row.text("videoID")
     question = _question(row, row.text("question"), row.texts("options"), "options")
     video, subtitles = folders.video_named(name), folders.subtitles(f"{name}.srt")
     return Item(row.text("question_id"), video, question, _gold(row, question), subtitles=subtitles)
 
 
-def _videomme_v2(row: Row, folders: Folders) -> Item:
+def _videomme_v2(row: QuestionRow, folders: Folders) -> Item:
     name, question_id = row.text("video_id"), row.text("question_id")
     before, options = _split_options(row.text("options"))
     if before:
@@ -94,12 +94,12 @@ def _videomme_v2(row: Row, folders: Folders) -> Item:
     if structure and structure not in LOGIC_STRUCTURES:
         raise row.error("group_structure", f"must be one of {', '.join(LOGIC_STRUCTURES)}")
     suffix = re.search(r"[0-9]{1,6}$", question_id)
-    group = Group(name, int(suffix[0]) if suffix else row.number, structure)
+    group = QuestionGroup(name, int(suffix[0]) if suffix else row.number, structure)
     video, subtitles = folders.video_named(name), folders.subtitles(f"{name}.jsonl")
     return Item(question_id, video, question, _gold(row, question), subtitles=subtitles, group=group)
 
 
-def _longvideobench(row: Row, folders: Folders) -> Item:
+def _longvideobench(row: QuestionRow, folders: Folders) -> Item:
     options = (
         row.texts("candidates") if "option0" not in row.fields else [row.text(f"option{n}", "N/A") for n in range(5)]
     )
@@ -122,7 +122,7 @@ def _longvideobench(row: Row, folders: Folders) -> Item:
     )
 
 
-def _lvbench(row: Row, folders: Folders) -> Item:
+def _lvbench(row: QuestionRow, folders: Folders) -> Item:
     text, options = _split_options(row.text("question"))
     question = _question(row, text, options or row.texts("options"), "question")
     video = folders.video_named(row.text("key")) if "key" in row.fields else folders.video(row.text("video_path"))
@@ -130,7 +130,7 @@ def _lvbench(row: Row, folders: Folders) -> Item:
     return Item(row.text("uid", str(row.number)), video, question, _gold(row, question), evidence=evidence)
 
 
-def _mlvu(row: Row, folders: Folders) -> Item | None:
+def _mlvu(row: QuestionRow, folders: Folders) -> Item | None:
     task = _mlvu_task(row)
     if task in ("subPlot", "summary"):
         return None
@@ -148,12 +148,12 @@ def _mlvu(row: Row, folders: Folders) -> Item | None:
     return Item(f"{row.path.stem}-{row.text('question_id', str(row.number))}", video, question, answers)
 
 
-def _mlvu_task(row: Row) -> str:
+def _mlvu_task(row: QuestionRow) -> str:
     task = row.text("task_type" if "task_type" in row.fields else "question_type")
     return "needle" if task in ("findNeedle", "needleQA") else task
 
 
-def _mmvu(row: Row, folders: Folders) -> Item | None:
+def _mmvu(row: QuestionRow, folders: Folders) -> Item | None:
     if row.text("question_type") == "open-ended":
         return None
     choices = {letter: text for letter, text in sorted(row.get("choices", dict[str, str]).items()) if text.strip()}
@@ -164,7 +164,9 @@ def _mmvu(row: Row, folders: Folders) -> Item | None:
     return Item(row.text("id"), folders.video("/".join(address.split("/")[-2:])), question, _gold(row, question))
 
 
-def _question(row: Row, text: str, options: Sequence[str], options_field: str, may_be_open: bool = False) -> Question:
+def _question(
+    row: QuestionRow, text: str, options: Sequence[str], options_field: str, may_be_open: bool = False
+) -> Question:
     field = "question"
     try:
         question, field = Question(text), options_field
@@ -177,7 +179,7 @@ def _question(row: Row, text: str, options: Sequence[str], options_field: str, m
         raise row.error(field, str(error)) from None
 
 
-def _gold(row: Row, question: Question) -> tuple[str, ...]:
+def _gold(row: QuestionRow, question: Question) -> tuple[str, ...]:
     # A number could be a position, from 0 or from 1, or an option's text.
     answer = row.fields.get("answer") if type(row.fields.get("answer")) is int else row.text("answer")
     letter = match_option(answer, question.options) if isinstance(answer, str) else None
@@ -215,7 +217,7 @@ def _time_reference(text: str) -> Span | None:
     return Span(min(times), max(times)) if times else None
 
 
-def question_rows(row: Row) -> Iterator[Row]:
+def question_rows(row: QuestionRow) -> Iterator[QuestionRow]:
     """LVBench has a line for each video, with its questions under `qa`; every other row is one question."""
     questions = row.fields.get("qa")
     if not isinstance(questions, list):
@@ -229,29 +231,31 @@ def question_rows(row: Row) -> Iterator[Row]:
             yield replace(inner, fields={}, problem="not a JSON object")
 
 
-def _label(row: Row, name: str) -> list[str]:
+def _label(row: QuestionRow, name: str) -> list[str]:
     return row.texts(name) if isinstance(row.fields.get(name), list) else [row.text(name, "")]
 
 
-def _lvb_length(row: Row) -> str:
+def _lvb_length(row: QuestionRow) -> str:
     group = row.text("duration_group", "")
     return "long" if group == "3600" else group and f"{group} s"
 
 
-def _mmvu_subject(row: Row) -> list[str]:
+def _mmvu_subject(row: QuestionRow) -> list[str]:
     return _label(replace(row, fields=row.get("metadata", dict, {})), "subject")
 
 
 FORMATS = {
-    "videomme": Format(("videoID",), _videomme, lambda row: (_label(row, "task_type"), row.text("duration", ""))),
-    "videomme-v2": Format(("second_head",), _videomme_v2, lambda row: (_label(row, "second_head"), "")),
-    "longvideobench": Format(
+    "videomme": QuestionFormat(
+        ("videoID",), _videomme, lambda row: (_label(row, "task_type"), row.text("duration", ""))
+    ),
+    "videomme-v2": QuestionFormat(("second_head",), _videomme_v2, lambda row: (_label(row, "second_head"), "")),
+    "longvideobench": QuestionFormat(
         ("duration_group", "correct_choice"),
         _longvideobench,
         lambda row: (_label(row, "question_category"), _lvb_length(row)),
     ),
-    "lvbench": Format(("uid",), _lvbench, lambda row: (_label(row, "question_type"), "")),
-    "mlvu": Format(("candidates", "video_name"), _mlvu, lambda row: ([_mlvu_task(row)], "")),
-    "mmvu": Format(("youtube_url", "metadata"), _mmvu, lambda row: (_mmvu_subject(row), "")),
-    OWN: Format((), _own, lambda row: (_label(row, "capability"), "")),
+    "lvbench": QuestionFormat(("uid",), _lvbench, lambda row: (_label(row, "question_type"), "")),
+    "mlvu": QuestionFormat(("candidates", "video_name"), _mlvu, lambda row: ([_mlvu_task(row)], "")),
+    "mmvu": QuestionFormat(("youtube_url", "metadata"), _mmvu, lambda row: (_mmvu_subject(row), "")),
+    OWN: QuestionFormat((), _own, lambda row: (_label(row, "capability"), "")),
 }

@@ -8,7 +8,7 @@ from videoevolve.core.retrieval.answers import Question
 
 
 @dataclass(frozen=True, slots=True)
-class Group:
+class QuestionGroup:
     """Video-MME-v2 scores a video's four questions together. `structure` is empty for a relevance group."""
 
     name: str
@@ -34,7 +34,7 @@ class Item:
     evidence: Span | None = None
     length: str = ""
     """The publisher's duration class; `long` for the long subsets."""
-    group: Group | None = None
+    group: QuestionGroup | None = None
     short_answers: tuple[str, ...] = ()
     answerable: bool = True
 

@@ -8,7 +8,7 @@ from videoevolve.core.errors import InputError
 from videoevolve.evaluation.folders import Folders
 from videoevolve.evaluation.formats import FORMATS, OWN, question_rows
 from videoevolve.evaluation.items import Fault, Item, QuestionSet
-from videoevolve.evaluation.rows import Row, read_rows
+from videoevolve.evaluation.rows import QuestionRow, read_rows
 
 
 def read_questions(path: Path, benchmark: str | None = None, videos: Path | None = None) -> QuestionSet:
@@ -63,7 +63,7 @@ def _named(benchmark: str) -> str:
         raise InputError(f"unknown benchmark {benchmark!r}; choose from {', '.join(FORMATS)}") from None
 
 
-def _detect(rows: Sequence[Row]) -> str:
+def _detect(rows: Sequence[QuestionRow]) -> str:
     fields = next((row.fields.keys() for row in rows if row.fields), {}.keys())
     if "video" in fields and not fields.isdisjoint(("options", "answers", "answerable", "evidence")):
         return OWN

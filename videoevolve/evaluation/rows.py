@@ -18,7 +18,7 @@ REQUIRED: Any = object()
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class QuestionRow:
     """`problem` says why a row has no fields; it is raised when one is asked for."""
 
     path: Path
@@ -57,7 +57,7 @@ class Row:
         return InputError(f"{self.path}, {self.place}, field '{name}': {problem}")
 
 
-def read_rows(path: Path) -> Iterator[Row]:
+def read_rows(path: Path) -> Iterator[QuestionRow]:
     """By content, not by extension. A line that is not JSON becomes a row with a problem, so the rest are read."""
     try:
         with path.open("rb") as file:
@@ -87,7 +87,7 @@ def read_rows(path: Path) -> Iterator[Row]:
             try:
                 yield _row(path, "line", number, _parse(line))
             except ValueError as error:
-                yield Row(path, f"line {number}", number, {}, _not_json(error))
+                yield QuestionRow(path, f"line {number}", number, {}, _not_json(error))
 
 
 def _parse(text: str) -> Any:
@@ -114,11 +114,11 @@ def _parquet(path: Path) -> list[Any]:
         raise InputError(f"{path}: not a readable Parquet file ({error})") from None
 
 
-def _listed(path: Path, values: list[Any]) -> Iterator[Row]:
+def _listed(path: Path, values: list[Any]) -> Iterator[QuestionRow]:
     return (_row(path, "row", number, value) for number, value in enumerate(values, 1))
 
 
-def _row(path: Path, unit: str, number: int, value: Any) -> Row:
+def _row(path: Path, unit: str, number: int, value: Any) -> QuestionRow:
     if isinstance(value, dict):
-        return Row(path, f"{unit} {number}", number, value)
-    return Row(path, f"{unit} {number}", number, {}, "not a JSON object")
+        return QuestionRow(path, f"{unit} {number}", number, value)
+    return QuestionRow(path, f"{unit} {number}", number, {}, "not a JSON object")

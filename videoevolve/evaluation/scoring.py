@@ -9,7 +9,7 @@ from statistics import NormalDist, fmean
 from videoevolve.core.media import Span
 from videoevolve.core.retrieval.answers import Citation
 from videoevolve.evaluation.grading import Grade, grade
-from videoevolve.evaluation.items import Fault, Group, Item
+from videoevolve.evaluation.items import Fault, Item, QuestionGroup
 from videoevolve.evaluation.journal import Trace
 
 Z = NormalDist().inv_cdf(0.975)
@@ -182,7 +182,7 @@ def _split(results: Sequence[Result], labels: Callable[[Result], Iterable[str]])
 
 def _mean_group_score(results: Sequence[Result]) -> float | None:
     """A group without exactly four questions scores 0."""
-    groups: defaultdict[tuple[int, str], list[tuple[Group, bool]]] = defaultdict(list)
+    groups: defaultdict[tuple[int, str], list[tuple[QuestionGroup, bool]]] = defaultdict(list)
     for result in results:
         if isinstance(result.row, Item) and result.row.group:
             groups[result.trace.seed, result.row.group.name].append((result.row.group, result.correct))

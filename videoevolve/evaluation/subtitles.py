@@ -9,7 +9,7 @@ from videoevolve.core.errors import InputError
 from videoevolve.core.media import Cue, Transcript
 from videoevolve.core.ports import Frames
 from videoevolve.evaluation.items import Item
-from videoevolve.evaluation.rows import Row, read_rows
+from videoevolve.evaluation.rows import QuestionRow, read_rows
 from videoevolve.library.subtitles import read_subtitles as read_subtitle_file
 from videoevolve.services.frames.sidecar import find_sidecar
 
@@ -44,7 +44,7 @@ def _from_json(path: Path, offset: float, duration: float) -> Transcript:
     return Transcript(cues, "subtitle")
 
 
-def _cue(row: Row) -> Cue:
+def _cue(row: QuestionRow) -> Cue:
     if "start_time" in row.fields:
         return Cue(row.get("start_time", float), row.get("end_time", float), row.text("text", ""))
     if "timestamp" in row.fields:
@@ -54,7 +54,7 @@ def _cue(row: Row) -> Cue:
     return Cue(_seconds(row, "start"), _seconds(row, "end"), row.text("line", ""))
 
 
-def _seconds(row: Row, name: str) -> float:
+def _seconds(row: QuestionRow, name: str) -> float:
     text = row.text(name)
     try:
         hours, minutes, seconds = map(float, text.split(":"))

@@ -45,12 +45,12 @@ PLAIN_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
 
 
 @dataclass(frozen=True, slots=True)
-class Format:
+class ArchiveFormat:
     format: int
 
 
 @dataclass(frozen=True, slots=True)
-class Manifest(Format):
+class Manifest(ArchiveFormat):
     name: str
     media: Media
     memory: Memory
@@ -116,7 +116,7 @@ def _checked(archive: ArchiveReader, size: int) -> Manifest:
 def _manifest(archive: ArchiveReader) -> Manifest:
     """The manifest in today's format, once its bytes are known to be those that were written."""
     data = archive.read(MANIFEST, MAX_MANIFEST_BYTES)
-    written_in = loads(data, Format).format
+    written_in = loads(data, ArchiveFormat).format
     if written_in > FORMAT_VERSION:
         raise InputError("this memory was exported by a newer release; upgrade to import it")
     if written_in > 1:

@@ -15,7 +15,7 @@ from google.protobuf.message import Message
 from videoevolve.core.errors import InputError
 from videoevolve.core.media import Vectors
 
-Reader = Callable[[Any], Any]
+FieldReader = Callable[[Any], Any]
 SCALARS = (str, bytes, int, float, bool)
 
 
@@ -27,7 +27,7 @@ def to_bytes(kind: type[Message], fields: Mapping[str, Any]) -> bytes:
         raise InputError(f"cannot send this {kind.DESCRIPTOR.name}: {error}") from None
 
 
-def field_reader(descriptor: Descriptor, name: str, hint: Any, default: Any = dataclasses.MISSING) -> Reader:
+def field_reader(descriptor: Descriptor, name: str, hint: Any, default: Any = dataclasses.MISSING) -> FieldReader:
     """A function from a message to one field's core value. Unset means None where that is allowed, else the default."""
     if (field := descriptor.fields_by_name.get(name)) is None:
         raise TypeError(
@@ -35,7 +35,7 @@ def field_reader(descriptor: Descriptor, name: str, hint: Any, default: Any = da
         )
     hint, nullable = without_none(hint)
     get, convert = attrgetter(name), _converter(hint, field.message_type, f"{descriptor.name}.{name}")
-    read: Reader = get if convert is None else lambda message: convert(get(message))
+    read: FieldReader = get if convert is None else lambda message: convert(get(message))
     unset = None if nullable else default
     if unset is dataclasses.MISSING or not field.has_presence:
         return read
@@ -54,7 +54,7 @@ def default_of(field: dataclasses.Field[Any]) -> Any:
     return field.default if field.default_factory is dataclasses.MISSING else field.default_factory()
 
 
-def _converter(hint: Any, descriptor: Any, place: str) -> Reader | None:
+def _converter(hint: Any, descriptor: Any, place: str) -> FieldReader | None:
     """None where protobuf's value is already the core one."""
     origin, arguments = get_origin(hint), get_args(hint)
     if hint in SCALARS:
@@ -73,13 +73,13 @@ def _converter(hint: Any, descriptor: Any, place: str) -> Reader | None:
 
 
 @cache
-def _record(kind: Any, descriptor: Descriptor) -> Reader:
+def _record(kind: Any, descriptor: Descriptor) -> FieldReader:
     hints = get_type_hints(kind)
     readers = [field_reader(descriptor, it.name, hints[it.name], default_of(it)) for it in dataclasses.fields(kind)]
     return lambda message: kind(*[read(message) for read in readers])
 
 
-def _one_of(values: tuple[Any, ...], place: str) -> Reader:
+def _one_of(values: tuple[Any, ...], place: str) -> FieldReader:
     def check(value: Any) -> Any:
         if value not in values:
             raise InputError(f"{place} is {value!r:.80}; it must be one of {', '.join(map(str, values))}")

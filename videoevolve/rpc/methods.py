@@ -14,7 +14,7 @@ from google.protobuf.message import DecodeError, Message
 from google.protobuf.message_factory import GetMessageClass
 
 from videoevolve.core.errors import InputError
-from videoevolve.rpc.convert import Reader, field_reader, to_bytes
+from videoevolve.rpc.convert import FieldReader, field_reader, to_bytes
 
 DEFAULT_PORTS = {
     "frames": 7101,
@@ -49,7 +49,7 @@ class Method:
         self.signature = inspect.Signature(parameters)
         hints, request, response = get_type_hints(function), descriptor.input_type, descriptor.output_type
         self._request, self._response = GetMessageClass(request), GetMessageClass(response)
-        self._parameters: dict[str, Reader] = {}
+        self._parameters: dict[str, FieldReader] = {}
         if self.streams_in:
             self._item = request.fields[0].name
             self._read_item = field_reader(request, self._item, item_type(hints[parameters[0].name]))
@@ -112,7 +112,7 @@ def methods(name: str) -> tuple[Method, ...]:
     return tuple(Method(getattr(port(name), method_name(call.name)), call) for call in service(name).methods)
 
 
-async def _unpack(kind: type[Message], data: bytes, read: Reader) -> Any:
+async def _unpack(kind: type[Message], data: bytes, read: FieldReader) -> Any:
     def unpack() -> Any:
         try:
             return read(kind.FromString(data))

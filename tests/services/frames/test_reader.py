@@ -11,7 +11,7 @@ from videoevolve.services.frames.av1 import needed_frames
 from videoevolve.services.frames.h264 import needs_b_frames
 from videoevolve.services.frames.plan import sample_shots
 from videoevolve.services.frames.probe import probe
-from videoevolve.services.frames.reader import Reader
+from videoevolve.services.frames.reader import FrameReader
 
 TEXTURE = cv2.resize(np.random.default_rng(0).integers(0, 255, (20, 60, 3), np.uint8), (480, 160))
 WANTED = [0, 21, 50, 51, 87]
@@ -49,7 +49,7 @@ def full_decode(path):
 def test_av1_pixels_are_those_of_a_full_decode(tmp_path, name, settings):
     path = av1(tmp_path / name, settings)
     found, index = probe(path, name)
-    pictures, full = Reader(path, found.coding, index).decode(0, WANTED), full_decode(path)
+    pictures, full = FrameReader(path, found.coding, index).decode(0, WANTED), full_decode(path)
     assert [frame.to_ndarray().tobytes() for _, frame in pictures] == [full[number] for number in WANTED]
 
 
@@ -77,7 +77,7 @@ def test_h264_pixels_are_those_of_a_full_decode(tmp_path, name, settings, spared
     found, index = probe(path, name)
     wanted = [shot.packet for shot in sample_shots(index, (), Span(0, 3.5), Sampling(0.7, mode=mode))]
     full = dict(zip(index.shown["packet"].tolist(), full_decode(path), strict=True))
-    pictures = Reader(path, found.coding, index).decode(0, wanted)
+    pictures = FrameReader(path, found.coding, index).decode(0, wanted)
     assert [frame.to_ndarray().tobytes() for _, frame in pictures] == [full[number] for number in wanted]
     needed = needs_b_frames(found.coding.header, enumerate(packets(path)), wanted)
     assert needed != (spared and mode == "cheapest")

@@ -11,7 +11,7 @@ from tests.scripted.memories import base_of, video_of
 from tests.scripted.redis import redis_server
 from tests.scripted.remote import WIRINGS, reached
 from videoevolve.core.memory.versions import Embedders, Memory, version_of
-from videoevolve.core.ports.store import Shelf
+from videoevolve.core.ports.store import Partition
 from videoevolve.services.store.service import StoreService
 from videoevolve.settings import StoreSettings
 
@@ -39,16 +39,16 @@ class Filler:
         await self.store.put_version(version, base, memory.delta, ttl)
         return version
 
-    async def shelf(self, video, layer, **points):
+    async def partition(self, video, layer, **points):
         """Each point is `key=(kind, x, y)`."""
-        shelf = Shelf(self.embedder, video.id, layer)
+        partition = Partition(self.embedder, video.id, layer)
         kinds = tuple(kind for kind, *_ in points.values())
         vectors = np.array([vector for _, *vector in points.values()], np.float32)
-        await self.store.put_points(shelf, tuple(points), kinds, vectors)
-        return shelf
+        await self.store.put_points(partition, tuple(points), kinds, vectors)
+        return partition
 
-    async def keys(self, *shelves, kinds=(), limit=100):
-        found = await self.store.nearest(shelves, kinds, np.array([[1, 0]], np.float32), limit)
+    async def keys(self, *partitions, kinds=(), limit=100):
+        found = await self.store.nearest(partitions, kinds, np.array([[1, 0]], np.float32), limit)
         return list(found.keys)
 
 

@@ -110,7 +110,7 @@ async def test_stored_bytes_counts_records_and_vectors(store, put, video):
     assert await store.stored_bytes(video.id) == 0
     await store.put_part(video.id, "key", "m0", b"x" * 5000)
     with_part = await store.stored_bytes(video.id)
-    await put.shelf(video, "key", a=("event", *[0.1] * 1000))
+    await put.partition(video, "key", a=("event", *[0.1] * 1000))
 
     assert 5000 <= with_part < 6000
     assert 4000 <= await store.stored_bytes(video.id) - with_part < 5000

@@ -16,7 +16,7 @@ from tests.scripted.memories import video_of
 from tests.scripted.redis import redis_server
 from tests.scripted.server import ScriptedServer
 from videoevolve.core.errors import DiskFull, TechnicalError, Unavailable, UnknownFormat
-from videoevolve.core.ports.store import Shelf
+from videoevolve.core.ports.store import Partition
 from videoevolve.core.videos import LIBRARY, Job
 from videoevolve.services.store.sqlite import SqliteRecords
 from videoevolve.settings import StoreSettings
@@ -31,7 +31,7 @@ store = StoreService(StoreSettings(), pathlib.Path(sys.argv[1]))
 WRITER = """
 import itertools, numpy
 from tests.scripted.memories import video_of
-from videoevolve.core.ports.store import Shelf
+from videoevolve.core.ports.store import Partition
 
 async def main():
     video = await store.add_video(video_of())
@@ -40,7 +40,7 @@ async def main():
         keys = tuple(f"{number}/{i}" for i in range(40))
         for each in (video, passing):
             vectors = numpy.full((40, 64), number + 1, numpy.float32)
-            await store.put_points(Shelf("text", each.id, "base"), keys, ("event",) * 40, vectors)
+            await store.put_points(Partition("text", each.id, "base"), keys, ("event",) * 40, vectors)
         await store.put_part(video.id, "base", str(number), b"x" * 50_000)
         print(number, flush=True)
         await store.delete_video(passing.id)
@@ -61,7 +61,7 @@ def test_listing_imports_no_database_client(tmp_path):
 
 async def test_a_killed_process_loses_nothing_acknowledged_and_leaves_nothing_half_written(opened, tmp_path):
     video, acknowledged = video_of(), []
-    shelf = Shelf("text", video.id, "base")
+    partition = Partition("text", video.id, "base")
     for crash in range(CRASHES):
         command = [sys.executable, "-c", PRELUDE + WRITER, tmp_path / "store", str(100 * crash)]
         with subprocess.Popen(command, stdout=subprocess.PIPE) as writer:
@@ -73,8 +73,8 @@ async def test_a_killed_process_loses_nothing_acknowledged_and_leaves_nothing_ha
         async with opened() as store:
             await store.collect()
             tried = tuple(f"{number}/{i}" for number in range(100 * crash + 100) for i in range(40))
-            present = set(tried).difference(await store.missing_points(shelf, tried))
-            found = await store.nearest((shelf,), ("event",), np.eye(1, 64, dtype=np.float32), len(tried))
+            present = set(tried).difference(await store.missing_points(partition, tried))
+            found = await store.nearest((partition,), ("event",), np.eye(1, 64, dtype=np.float32), len(tried))
             parts = await store.get_parts(video.id, "base")
             assert present >= {f"{number}/{i}" for number in acknowledged for i in range(40)}
             assert dict(zip(found.keys, found.scores, strict=True)) == {
@@ -91,7 +91,7 @@ async def test_a_deleted_video_cannot_be_read_from_the_files(opened, filler, tmp
         video, put = await store.add_video(video_of("confidential")), filler(store)
         await put.version(video, "confidential words " * 2000)
         await store.cache_put(video.id, "key", b"confidential reply")
-        await put.shelf(video, "base", a=("event", *vector))
+        await put.partition(video, "base", a=("event", *vector))
         before = everything_in(tmp_path)
         await store.delete_video(video.id)
         after = everything_in(tmp_path)
@@ -128,17 +128,17 @@ def test_a_full_sqlite_file_is_named_and_unharmed(tmp_path):
 
 async def test_a_second_user_of_the_embedded_vectors_is_told_so(opened, filler):
     async with opened() as first, opened() as second:
-        shelf = await filler(first).shelf(await first.add_video(video_of()), "base", a=("event", 1, 0))
+        partition = await filler(first).partition(await first.add_video(video_of()), "base", a=("event", 1, 0))
         assert len(await second.video_ids()) == 1
         with pytest.raises(Unavailable, match="another process"):
-            await filler(second).keys(shelf)
+            await filler(second).keys(partition)
 
 
 async def test_redis_keeps_records_and_jobs_through_a_crash(opened, filler, tmp_path):
     with redis_server(tmp_path / "redis") as server:
         async with opened(StoreSettings(redis_url=server.url)) as store:
             video, put = await store.add_video(video_of()), filler(store)
-            version, shelf = await put.version(video), await put.shelf(video, "base", a=("event", 1, 0))
+            version, partition = await put.version(video), await put.partition(video, "base", a=("event", 1, 0))
             for name in ("running", "waiting"):
                 await store.enqueue(Job(name, video.id), 9)
             await store.claim("a", 60, 0)
@@ -148,7 +148,7 @@ async def test_redis_keeps_records_and_jobs_through_a_crash(opened, filler, tmp_
                 await store.get_version(version.id)
             server.start()
 
-            assert (await store.get_version(version.id), await put.keys(shelf)) == (version, ["a"])
+            assert (await store.get_version(version.id), await put.keys(partition)) == (version, ["a"])
             assert await store.heartbeat("a", "running")
             assert (await store.claim("b", 60, 0)).id == "waiting"
             assert await store.problems() == ()
@@ -201,7 +201,7 @@ async def test_a_redis_that_may_lose_records_is_reported(opened, tmp_path):
 async def test_a_deletion_that_qdrant_missed_is_finished_later(opened, filler):
     async with opened() as store:
         video = await store.add_video(video_of())
-        shelf = await filler(store).shelf(video, "base", a=("event", 1, 0))
+        partition = await filler(store).partition(video, "base", a=("event", 1, 0))
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         async with opened(StoreSettings(qdrant_url=f"http://127.0.0.1:{silent.getsockname()[1]}")) as store:
@@ -210,9 +210,9 @@ async def test_a_deletion_that_qdrant_missed_is_finished_later(opened, filler):
             assert await store.video_ids() == ()
 
     async with opened() as store:
-        assert await filler(store).keys(shelf) == ["a"]
+        assert await filler(store).keys(partition) == ["a"]
         await store.collect()
-        assert await filler(store).keys(shelf) == []
+        assert await filler(store).keys(partition) == []
 
 
 async def test_no_proxy_reads_plain_http_to_qdrant(opened, monkeypatch):

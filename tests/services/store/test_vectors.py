@@ -3,13 +3,13 @@ import pytest
 
 from tests.scripted.memories import video_of
 from videoevolve.core.errors import BrokenIndex
-from videoevolve.core.ports.store import Shelf
+from videoevolve.core.ports.store import Partition
 
 
-async def test_search_sees_only_the_shelves_and_kinds_asked_for(store, put, video):
-    base = await put.shelf(video, "base", near=("event", 0.8, 0.6), far=("ocr", 0, 1))
-    delta = await put.shelf(video, "delta", exact=("event", 1, 0))
-    await put.shelf(await store.add_video(video_of("other")), "base", foreign=("event", 1, 0))
+async def test_search_sees_only_the_partitions_and_kinds_asked_for(store, put, video):
+    base = await put.partition(video, "base", near=("event", 0.8, 0.6), far=("ocr", 0, 1))
+    delta = await put.partition(video, "delta", exact=("event", 1, 0))
+    await put.partition(await store.add_video(video_of("other")), "base", foreign=("event", 1, 0))
 
     assert await put.keys(base) == ["near", "far"]
     assert await put.keys(base, delta, limit=2) == ["exact", "near"]
@@ -22,8 +22,8 @@ async def test_search_sees_only_the_shelves_and_kinds_asked_for(store, put, vide
 async def test_ties_do_not_depend_on_the_order_of_writing(put, video):
     keys = [f"k{number:02}" for number in range(40)]
     for layer, order in (("forward", keys), ("backward", keys[::-1])):
-        shelf = await put.shelf(video, layer, **dict.fromkeys(order, ("event", 1, 0)))
-        assert await put.keys(shelf, limit=3) == keys[:3]
+        partition = await put.partition(video, layer, **dict.fromkeys(order, ("event", 1, 0)))
+        assert await put.keys(partition, limit=3) == keys[:3]
 
 
 @pytest.mark.parametrize("spread", [1, 0.02, 0.001], ids=["varied", "alike", "nearly equal"])
@@ -33,38 +33,38 @@ async def test_the_nearest_are_the_start_of_the_whole_ranking(store, put, video,
     vectors = generator.standard_cauchy(width).clip(-9, 9) + spread * generator.standard_normal((400, width))
     vectors = np.concatenate([vectors, generator.standard_normal((10, width))]).astype(np.float32)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    shelf = Shelf(put.embedder, video.id, "base")
-    await store.put_points(shelf, tuple(map(str, range(400))), ("event",) * 400, vectors[:400])
+    partition = Partition(put.embedder, video.id, "base")
+    await store.put_points(partition, tuple(map(str, range(400))), ("event",) * 400, vectors[:400])
 
     for query in vectors[395:, None]:
-        few, whole = [await store.nearest((shelf,), (), query, limit) for limit in (20, 400)]
+        few, whole = [await store.nearest((partition,), (), query, limit) for limit in (20, 400)]
         assert (few.keys, few.scores) == (whole.keys[:20], whole.scores[:20])
         assert whole.scores == pytest.approx(np.sort(vectors[:400] @ query[0])[::-1], abs=1e-6)
 
 
-async def test_missing_points_are_those_of_that_shelf(store, put, video):
-    shelf = await put.shelf(video, "base", a=("event", 1, 0))
-    await put.shelf(video, "base", a=("event", 1, 0))
-    unused = Shelf("never used", video.id, "base")
+async def test_missing_points_are_those_of_that_partition(store, put, video):
+    partition = await put.partition(video, "base", a=("event", 1, 0))
+    await put.partition(video, "base", a=("event", 1, 0))
+    unused = Partition("never used", video.id, "base")
 
-    assert await put.keys(shelf) == ["a"]
-    assert await store.missing_points(shelf, ("c", "a", "b")) == ("c", "b")
-    assert await store.missing_points(Shelf(shelf.embedder, video.id, "delta"), ("a",)) == ("a",)
+    assert await put.keys(partition) == ["a"]
+    assert await store.missing_points(partition, ("c", "a", "b")) == ("c", "b")
+    assert await store.missing_points(Partition(partition.embedder, video.id, "delta"), ("a",)) == ("a",)
     assert await store.missing_points(unused, ("a",)) == ("a",)
     assert await put.keys(unused) == []
-    assert await store.count_points((shelf, unused)) == (1, 0)
+    assert await store.count_points((partition, unused)) == (1, 0)
 
 
 async def test_more_points_than_one_batch_are_all_stored(store, put, video):
     points = {f"k{number}": ("event", 1, 0) for number in range(1100)}
-    assert await store.missing_points(await put.shelf(video, "base", **points), tuple(points)) == ()
+    assert await store.missing_points(await put.partition(video, "base", **points), tuple(points)) == ()
 
 
 async def test_unusable_vectors_are_refused_and_harm_nothing(put, video):
-    shelf = await put.shelf(video, "base", a=("event", 1, 0))
+    partition = await put.partition(video, "base", a=("event", 1, 0))
     with pytest.raises(BrokenIndex):
-        await put.shelf(video, "base", wider=("event", 1, 0, 0))
+        await put.partition(video, "base", wider=("event", 1, 0, 0))
     with pytest.raises(BrokenIndex, match="finite"):
-        await put.shelf(video, "base", broken=("event", np.nan, 0))
+        await put.partition(video, "base", broken=("event", np.nan, 0))
 
-    assert await put.keys(shelf) == ["a"]
+    assert await put.keys(partition) == ["a"]

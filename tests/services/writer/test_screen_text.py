@@ -13,8 +13,8 @@ from tests.scripted.windows import frame, lettered, window
 from videoevolve.core.errors import ModelRejected
 from videoevolve.core.media import Window
 from videoevolve.services.frames.service import FrameService
-from videoevolve.services.writer.ocr import Reader
-from videoevolve.services.writer.pictures import Box
+from videoevolve.services.writer.ocr import OcrReader
+from videoevolve.services.writer.pictures import PixelBox
 from videoevolve.services.writer.screen_text import blocks, page, text_records, unread_text
 from videoevolve.services.writer.text_recogniser import Piece
 
@@ -39,7 +39,7 @@ def frames(tmp_path):
 async def records(frames, path):
     media = await frames.link(path)
     sampled = Window(0.0, media.duration, tuple((await sample_all(frames, media))[0]), interval=2.0)
-    readings = await Reader(True, frames).read_run(media.id, sampled.frames)
+    readings = await OcrReader(True, frames).read_run(media.id, sampled.frames)
     return [(text.text, text.start, text.end) for text in text_records(sampled, readings)]
 
 
@@ -83,7 +83,7 @@ async def test_a_script_with_no_recogniser_is_reported_and_not_garbled(words):
     slide = Image.fromarray(WHITE)
     ImageDraw.Draw(slide).text((60, 200), words, "black", font)
     shown = window(lambda time: np.asarray(slide) if time < 10 else lettered(WHITE, "Opening hours", 40, 200))
-    readings = await Reader(True).read_run("v", shown.frames)
+    readings = await OcrReader(True).read_run("v", shown.frames)
     assert [text.text for text in text_records(shown, readings)] == ["Opening hours"]
     (gap,) = unread_text(shown, readings)
     assert (gap.start, gap.end) == (0, 10) and "ocr_scripts" in gap.reason
@@ -112,19 +112,19 @@ async def test_large_text_is_not_decoded_again(frames, tmp_path):
 
 async def test_a_changed_operator_ends_a_record():
     shown = window(lambda time: lettered(WHITE, f"while depth {'<' if time < 10 else '>'} limit", 40, 200))
-    found = text_records(shown, await Reader(True).read_run("v", shown.frames))
+    found = text_records(shown, await OcrReader(True).read_run("v", shown.frames))
     assert [(text.text, text.end) for text in found] == [("while depth < limit", 10), ("while depth > limit", 30)]
 
 
 @pytest.mark.parametrize(("word", "records"), [("offline", 2), ("onllne", 1)])
 def test_another_word_in_a_long_line_ends_its_record_and_a_misread_letter_does_not(word, records):
     lines = (f"The backup server is {state} today" for state in ("online", word))
-    assert len(blocks([(Piece(line, 0.95, Box(0, 0, 400, 20)),) for line in lines])) == records
+    assert len(blocks([(Piece(line, 0.95, PixelBox(0, 0, 400, 20)),) for line in lines])) == records
 
 
 async def test_a_recogniser_of_ones_own_is_loaded_beside_the_default(tmp_path):
     (model,) = (Path(rapidocr.__file__).parent / "models").glob("*_rec_*.onnx")
     sign = [frame(lettered(WHITE, "Departures hall", 40, 200), 0)]
-    assert page((await Reader(True, scripts=[str(model)]).read_each(sign))[0]) == "Departures hall"
+    assert page((await OcrReader(True, scripts=[str(model)]).read_each(sign))[0]) == "Departures hall"
     with pytest.raises(ModelRejected, match="ocr_scripts"):
-        await Reader(True, scripts=[str(tmp_path / "absent.onnx")]).read_each(sign)
+        await OcrReader(True, scripts=[str(tmp_path / "absent.onnx")]).read_each(sign)

@@ -12,7 +12,7 @@ from videoevolve.core.answering.priors import PRIORS, ModelRole
 from videoevolve.core.codec import loads
 from videoevolve.core.ports import Services
 from videoevolve.core.retrieval.answers import Check
-from videoevolve.core.retrieval.inquiry import Inquiry
+from videoevolve.core.retrieval.episode_state import EpisodeState
 
 ENOUGH_EXAMPLES = 15
 """A fit on fewer answers than this is used, but its confidence is not called calibrated."""
@@ -25,8 +25,8 @@ class Calibration:
     fits: Mapping[str, Fit]
 
     @classmethod
-    async def of(cls, services: Services, inquiry: Inquiry, options: AnsweringOptions) -> Self:
-        embedders = inquiry.overview.version.embedders
+    async def of(cls, services: Services, state: EpisodeState, options: AnsweringOptions) -> Self:
+        embedders = state.overview.version.embedders
         models = await model_names(services, embedders.text, embedders.image)
         return cls.for_models(models, (*shipped_fits(), *options.fits))
 

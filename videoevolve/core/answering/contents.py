@@ -53,7 +53,7 @@ async def summarise(context: Context, scope: Scope) -> list[Candidate]:
         return [Candidate("quotation", text, spoken)]
     if echo := await _echo(context, scope):
         return [Candidate("echo", f"“{echo.text}”", [echo])]
-    notes = await video_notes(context.services, context.inquiry.overview.version)
+    notes = await video_notes(context.services, context.state.overview.version)
     points = [point for chapter in notes.chapters for point in chapter.points]
     points = [point for point in points if not span or (point.start < span.end and point.end > span.start)]
     if not points:
@@ -67,9 +67,7 @@ async def summarise(context: Context, scope: Scope) -> list[Candidate]:
     cited = [replace(hit, text=dialogue(hit.sentences) or hit.text.partition("\n")[0]) for hit in cited]
     lines = [f"{timestamp(point.start)} {point.text}" for point in chosen]
     scores = {"described": sum(point.source == "description" for point in chosen) / len(chosen)}
-    return [
-        Candidate("summary", "\n".join([*lines, *notes.notices]), cited, scores, examined=context.inquiry.remembered)
-    ]
+    return [Candidate("summary", "\n".join([*lines, *notes.notices]), cited, scores, examined=context.state.remembered)]
 
 
 async def _words_of_speaker(context: Context, scope: Scope) -> list[Hit]:

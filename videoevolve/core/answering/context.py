@@ -8,6 +8,7 @@ from videoevolve.core.answering.times import quotation
 from videoevolve.core.errors import Forbidden, InputError, Unauthorized
 from videoevolve.core.media import Frame, Span, Vectors
 from videoevolve.core.ports import Services
+from videoevolve.core.retrieval.episode_state import EpisodeState
 from videoevolve.core.retrieval.evidence import (
     MAX_QUERY_CHARS,
     MAX_RECORDS,
@@ -17,7 +18,6 @@ from videoevolve.core.retrieval.evidence import (
     ToolCall,
     ToolResult,
 )
-from videoevolve.core.retrieval.inquiry import Inquiry
 
 BRIEF_SECONDS = 12.0
 """A span up to this long is taken for one scene."""
@@ -58,23 +58,23 @@ class Context:
     """A call that the budgets or the memory cannot serve gives nothing, and answering goes on without it."""
 
     def __init__(
-        self, services: Services, inquiry: Inquiry, intent: Intent, model_sees: bool, model_is_served: bool
+        self, services: Services, state: EpisodeState, intent: Intent, model_sees: bool, model_is_served: bool
     ) -> None:
         self.services = services
         self.models = services.embedding
-        self.inquiry = inquiry
+        self.state = state
         self.intent = intent
         self.model_sees = model_sees
         self.model_is_served = model_is_served
-        self.question = inquiry.question
-        self.duration = inquiry.overview.root.duration
-        self.embedders = inquiry.overview.version.embedders
+        self.question = state.question
+        self.duration = state.overview.root.duration
+        self.embedders = state.overview.version.embedders
         self.quoted = quotation(self.question.text)
         self.subject = self.quoted or intent.subject
         self._results: dict[ToolCall, ToolResult] = {}
 
     def has(self, kind: NodeType) -> bool:
-        return kind in self.inquiry.overview.node_types
+        return kind in self.state.overview.node_types
 
     async def search(self, query: str, types: Sequence[NodeType]) -> tuple[Hit, ...]:
         """The best hits among those of these types that the memory has."""
@@ -113,7 +113,7 @@ class Context:
     async def watch(self, span: Span, count: int) -> list[PicturedHit]:
         """New frames from across a span."""
         call = ToolCall("view_video", start_sec=round(span.start, 3), end_sec=round(span.end, 3), frames=count)
-        if call not in self._results and count > self.inquiry.frames_now:
+        if call not in self._results and count > self.state.frames_now:
             return []
         return _pictures(await self.call(call))
 
@@ -127,14 +127,14 @@ class Context:
 
     async def call(self, call: ToolCall) -> ToolResult:
         """Runs a tool, once: the same call again costs no slot."""
-        if call not in self._results and self.inquiry.slots_left > 0:
+        if call not in self._results and self.state.slots_left > 0:
             try:
-                self._results[call] = await self.inquiry.fetch(call)
-                self.inquiry.record(call, self._results[call].hits)
+                self._results[call] = await self.state.fetch(call)
+                self.state.record(call, self._results[call].hits)
             except (Unauthorized, Forbidden):
                 raise
             except InputError as error:
-                self.inquiry.refuse(str(error))
+                self.state.refuse(str(error))
         return self._results.get(call, ToolResult())
 
 

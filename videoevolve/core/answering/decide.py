@@ -8,7 +8,7 @@ from videoevolve.core.answering.options import AnsweringOptions
 from videoevolve.core.answering.verify import verify
 from videoevolve.core.ports import Services
 from videoevolve.core.retrieval.answers import Check, Episode
-from videoevolve.core.retrieval.inquiry import Inquiry
+from videoevolve.core.retrieval.episode_state import EpisodeState
 from videoevolve.core.retrieval.ledger import share_covered
 from videoevolve.core.rewards import LETTERS
 
@@ -26,27 +26,27 @@ def decide(episode: Episode, check: Check, calibration: Calibration, options: An
     return replace(episode, answer=answer)
 
 
-async def check_agent(services: Services, inquiry: Inquiry, episode: Episode, options: AnsweringOptions) -> Episode:
+async def check_agent(services: Services, state: EpisodeState, episode: Episode, options: AnsweringOptions) -> Episode:
     """Verifies the agent's answer against what it cites, and decides on it."""
     answer = episode.answer
     if answer.abstained:
         return episode
     if not options.verify_agent:
         return replace(episode, answer=replace(answer, confidence=UNCHECKED_CONFIDENCE))
-    claim = inquiry.question.options[LETTERS.index(answer.option)] if answer.option else answer.answer
-    hits = dict(zip(inquiry.ledger.ids, inquiry.ledger.hits, strict=True))
-    intent = await services.embedding.interpret(inquiry.question.text)
-    checks = await verify(services, inquiry, intent, claim, [hits[citation.id] for citation in answer.citations])
-    calibration = await Calibration.of(services, inquiry, options)
-    answer = replace(answer, examined=_examined(inquiry, intent), usage=inquiry.usage)
+    claim = state.question.options[LETTERS.index(answer.option)] if answer.option else answer.answer
+    hits = dict(zip(state.ledger.ids, state.ledger.hits, strict=True))
+    intent = await services.embedding.interpret(state.question.text)
+    checks = await verify(services, state, intent, claim, [hits[citation.id] for citation in answer.citations])
+    calibration = await Calibration.of(services, state, options)
+    answer = replace(answer, examined=_examined(state, intent), usage=state.usage)
     return decide(replace(episode, answer=answer), max(checks, key=calibration.confidence), calibration, options)
 
 
-def _examined(inquiry: Inquiry, intent: Intent) -> float | None:
+def _examined(state: EpisodeState, intent: Intent) -> float | None:
     """The share of the video that the agent was shown, where the question is about all of it."""
-    if intent.form.content * intent.order.none > 0.5 and not inquiry.question.options and inquiry.saw_outline:
-        return round(inquiry.remembered, 3)
+    if intent.form.content * intent.order.none > 0.5 and not state.question.options and state.saw_outline:
+        return round(state.remembered, 3)
     if max(intent.form.times, intent.absence, intent.order.first, intent.order.last) < 0.5:
         return None
-    shown = ((hit.start, hit.end) for hit in inquiry.ledger.hits)
-    return round(share_covered(shown, inquiry.overview.root.duration), 3)
+    shown = ((hit.start, hit.end) for hit in state.ledger.hits)
+    return round(share_covered(shown, state.overview.root.duration), 3)

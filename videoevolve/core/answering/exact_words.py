@@ -46,7 +46,7 @@ async def answer_by_scan(context: Context, scope: Scope) -> list[Candidate]:
     is_topic = not context.quoted and len(words.split()) > LONGEST_TERM and intent.medium.written < 0.5
     if is_topic and (intent.form.yes_no > 0.5 or not scan.hits):
         return []
-    examined = context.inquiry.remembered
+    examined = context.state.remembered
     scores = {"found": float(bool(scan.hits)), "unexamined": 1 - examined, "topic": float(is_topic)}
     if scan.hits:
         candidates = await _where_found(context, scope, scan)

@@ -14,8 +14,8 @@ from videoevolve.core.errors import BadReply, ContextOverflow
 from videoevolve.core.ports import Services
 from videoevolve.core.retrieval.actions import Final
 from videoevolve.core.retrieval.answers import Check, Episode
+from videoevolve.core.retrieval.episode_state import EpisodeState
 from videoevolve.core.retrieval.evidence import Hit
-from videoevolve.core.retrieval.inquiry import Inquiry
 from videoevolve.core.retrieval.ledger import citation_of
 from videoevolve.core.rewards import LETTERS
 from videoevolve.core.terms import exact_words
@@ -29,16 +29,14 @@ SAME_ANSWER = 0.8
 NEAREST = 3
 
 
-async def run_guided(services: Services, inquiry: Inquiry, options: AnsweringOptions) -> Episode:
+async def run_guided(services: Services, state: EpisodeState, options: AnsweringOptions) -> Episode:
     sees = (await services.policy.describe("retrieval")).sees_images
     context = Context(
-        services, inquiry, await services.embedding.interpret(inquiry.question.text), sees, options.reader == "model"
+        services, state, await services.embedding.interpret(state.question.text), sees, options.reader == "model"
     )
-    calibration = await Calibration.of(services, inquiry, options)
+    calibration = await Calibration.of(services, state, options)
     if not (readings := await scopes(context)):
-        return inquiry.close(
-            Final(f"The video ends at {timestamp(context.duration)}, before that time.", abstained=True)
-        )
+        return state.close(Final(f"The video ends at {timestamp(context.duration)}, before that time.", abstained=True))
 
     planned = [(attempt, scope) for scope in readings for attempt in attempts(context, scope)]
     planned.sort(key=lambda pair: (pair[0].last_resort, -round(pair[0].trust * pair[1].trust, 1)))
@@ -57,9 +55,9 @@ async def run_guided(services: Services, inquiry: Inquiry, options: AnsweringOpt
             if chance > confidence and (fitted := await _as_option(context, candidate)):
                 best, confidence = fitted, chance
     if best is None:
-        nearest = [name for name, hit in zip(inquiry.ledger.ids, inquiry.ledger.hits, strict=True) if hit.text]
-        return inquiry.close(Final(citations=tuple(nearest[:NEAREST]), abstained=True))
-    return decide(_episode(inquiry, best), _check_of(best), calibration, options)
+        nearest = [name for name, hit in zip(state.ledger.ids, state.ledger.hits, strict=True) if hit.text]
+        return state.close(Final(citations=tuple(nearest[:NEAREST]), abstained=True))
+    return decide(_episode(state, best), _check_of(best), calibration, options)
 
 
 async def _as_option(context: Context, candidate: Candidate) -> Candidate | None:
@@ -96,9 +94,9 @@ def _own_words(hit: Hit) -> Hit:
     return replace(hit, text="", source="description") if is_found_picture else hit
 
 
-def _episode(inquiry: Inquiry, candidate: Candidate) -> Episode:
+def _episode(state: EpisodeState, candidate: Candidate) -> Episode:
     option = None if candidate.option is None else LETTERS[candidate.option]
-    episode = inquiry.close(Final(candidate.text, option), candidate.examined)
+    episode = state.close(Final(candidate.text, option), candidate.examined)
     cited = [_own_words(hit) for hit in dict.fromkeys(candidate.evidence)]
-    citations = tuple(citation_of(name, hit) for hit in cited if (name := inquiry.ledger.name_of(hit.id)))
+    citations = tuple(citation_of(name, hit) for hit in cited if (name := state.ledger.name_of(hit.id)))
     return replace(episode, answer=replace(episode.answer, citations=citations))

@@ -57,7 +57,7 @@ async def answer_by_model(context: Context, scope: Scope) -> list[Candidate]:
     prompt = Prompt((message,), Constraint(schema=json.dumps(schema)), min(REPLY_TOKENS, card.max_output))
     try:
         reply = await policy.sample("retrieval", prompt)
-        context.inquiry.charge(reply)
+        context.state.charge(reply)
         read = msgspec.json.decode(reply.text, type=ReaderReply)
     except (BadReply, msgspec.DecodeError):
         return []
@@ -67,6 +67,6 @@ async def answer_by_model(context: Context, scope: Scope) -> list[Candidate]:
         return []
     option = letters.index(text) if options else None
     checks = await verify(
-        context.services, context.inquiry, context.intent, text if option is None else options[option], cited
+        context.services, context.state, context.intent, text if option is None else options[option], cited
     )
     return [Candidate(check.method, "" if options else text, cited, check.scores, option=option) for check in checks]

@@ -85,7 +85,7 @@ async def presence(context: Context, scope: Scope) -> list[Candidate]:
         if not is_one_picture and subject:
             best = next(filter(scope.holds, await context.search(subject, ["keyframe"])), None)
             odds["likeness"] = min(picture_strength(subject, best.visual or 0.0), 4.0) if best else 0.0
-            examined = context.inquiry.remembered if examined is None else examined
+            examined = context.state.remembered if examined is None else examined
     when = timestamp(seen.picture.frame.time)
     candidates = []
     for is_there, sign in ((True, 1), (False, -1)):
@@ -154,7 +154,7 @@ async def _look_through(context: Context, scope: Scope, thing: Thing) -> tuple[S
     picture = await context.picture_of(best)
     examined = share_covered(((hit.start - start, hit.end - start) for hit in hits), end - start)
     seen = Sighting(replace(picture, hit=replace(best, end=best.start)), 0.0) if picture else None
-    return seen, odds_of(thing.label, best.boxes), min(examined, context.inquiry.remembered)
+    return seen, odds_of(thing.label, best.boxes), min(examined, context.state.remembered)
 
 
 def _count_chances(label: str, boxes: Sequence[Box]) -> list[float]:

@@ -115,7 +115,7 @@ def _stands_alone(context: Context) -> float:
 
 
 def _has_pictures(context: Context) -> bool:
-    return context.inquiry.overview.can_revisit or context.has("keyframe")
+    return context.state.overview.can_revisit or context.has("keyframe")
 
 
 def _trust_in_words(context: Context) -> float:

@@ -73,7 +73,7 @@ async def retrieve(context: Context, scope: Scope, query: str = "") -> list[Hit]
     """The speech and screen text in a scope that may bear on the question, or on `query`, best first."""
     types: list[NodeType] = ["transcript", "ocr"]
     # A Delta keeps the text that it read as Events, and where no picture can be read, descriptions are all there is.
-    if context.inquiry.overview.version.delta_id or not _reads_pictures(context):
+    if context.state.overview.version.delta_id or not _reads_pictures(context):
         types.append("event")
     hits: list[Hit] = []
     if scope.span is not None:

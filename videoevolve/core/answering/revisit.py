@@ -24,8 +24,8 @@ MISREAD = 0.75
 
 async def answer_from_new_frames(context: Context, scope: Scope) -> list[Candidate]:
     """Watches all of the scope or, if that is too long for the budget of frames, the scene that fits best."""
-    inquiry = context.inquiry
-    frames = min(inquiry.frames_left, (inquiry.slots_left - 2) * inquiry.frames_now)
+    state = context.state
+    frames = min(state.frames_left, (state.slots_left - 2) * state.frames_now)
     if frames <= 0:
         return []
     span = context.widen(scope.span or Span(0, context.duration), AROUND_INSTANT * scope.is_instant)
@@ -43,7 +43,7 @@ async def _unrecorded_text(context: Context, span: Span, frames: int) -> list[Hi
     """New frames from across a span that have a line of text which the memory lacks."""
     records, _ = await context.read(span, ["ocr"])
     known = {_letters(line) for hit in records for line in hit.text.splitlines()}
-    calls = math.ceil(frames / context.inquiry.frames_now)
+    calls = math.ceil(frames / context.state.frames_now)
     step = (span.end - span.start) / max(calls, 1)
     found: list[Hit] = []
     for part in range(calls):

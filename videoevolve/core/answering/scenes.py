@@ -55,7 +55,7 @@ async def time_of_scene(context: Context, scope: Scope) -> list[Candidate]:
     # Where speech or screen text has most of the question's words, it may ask for a time that they state.
     worded = (match.hit.text for match in everything if match.hit.source != "description")
     scores["told"] = float(any(has_the_words(scope.text, text) for text in worded))
-    examined = context.inquiry.remembered
+    examined = context.state.remembered
     ranges = listed_ranges([(each.start, each.end) for each in found])
     cited = [replace(each.hit, start=each.start, end=each.end) for each in found]
     often = Candidate("scene_count", f"{len(found)} separate times: {ranges}.", cited, scores, str(len(found)))
@@ -77,7 +77,7 @@ async def option_from_scenes(context: Context, scope: Scope) -> list[Candidate]:
         return await _best_sequence(context, scope, sequences)
     is_beside = order.after + order.before > 0.1 or describes_scenes([context.subject])
     anchor = context.subject if is_beside else ""
-    slots = context.inquiry.slots_left // (len(options) + bool(anchor))
+    slots = context.state.slots_left // (len(options) + bool(anchor))
     if not slots:
         return []
     anchors = moments(await find_scene(context, scope, anchor, slots))[:RIVAL_MOMENTS] if anchor else []
@@ -98,7 +98,7 @@ async def option_from_scenes(context: Context, scope: Scope) -> list[Candidate]:
     candidates = []
     if context.has("keyframe"):  # of words, the reader is the better judge
         absent = favoured("absent_scene", "absent", softmax([-SHARPNESS * each for each in strengths]), others)
-        candidates.append(replace(absent, examined=context.inquiry.remembered))
+        candidates.append(replace(absent, examined=context.state.remembered))
         candidates.append(favoured("scene", "present", softmax([SHARPNESS * each for each in strengths]), best))
     for reading, sign in (("first", 1), ("last", -1)):
         chances, hits = _earliest([moments(matches)[:RIVAL_MOMENTS] for matches in found], sign)
@@ -204,7 +204,7 @@ def _sequences(question: str, options: Sequence[str]) -> list[list[str]]:
 
 async def _best_sequence(context: Context, scope: Scope, options: Sequence[Sequence[str]]) -> list[Candidate]:
     """The option with the most pairs of events in the order of their first showings."""
-    slots = context.inquiry.slots_left // len(options[0])
+    slots = context.state.slots_left // len(options[0])
     firsts = {}
     for event in options[0]:
         if matches := await find_scene(context, scope, event, slots):

@@ -34,7 +34,7 @@ async def answer_from_tracks(context: Context, scope: Scope) -> list[Candidate]:
     if not any(each > 0 for each in odds):
         return []
     unsure = sum(-2 < each < 1 for each in odds) / sum(each > -2 for each in odds)
-    examined = context.inquiry.remembered
+    examined = context.state.remembered
     candidates = []
 
     if runs := _runs(pictures, [(each > -1) != asks_absence for each in odds]):

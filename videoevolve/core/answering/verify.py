@@ -9,25 +9,27 @@ from videoevolve.core.errors import BadReply, ContextOverflow
 from videoevolve.core.media import Frame
 from videoevolve.core.ports import Services
 from videoevolve.core.retrieval.answers import Check
+from videoevolve.core.retrieval.episode_state import EpisodeState
 from videoevolve.core.retrieval.evidence import Hit
-from videoevolve.core.retrieval.inquiry import Inquiry
 from videoevolve.core.terms import exact_words, key_terms, share_held
 
 CHECKED = 4
 """How many of the cited texts, and how many of the cited pictures, are checked."""
 
 
-async def verify(services: Services, inquiry: Inquiry, intent: Intent, claim: str, cited: Sequence[Hit]) -> list[Check]:
+async def verify(
+    services: Services, state: EpisodeState, intent: Intent, claim: str, cited: Sequence[Hit]
+) -> list[Check]:
     """A check for each kind of evidence that is cited. One that passes is enough."""
-    question = inquiry.question.text
-    if _spans_the_video(inquiry, intent):
+    question = state.question.text
+    if _spans_the_video(state, intent):
         # No one passage or picture holds a count, an order, an absence or a summary.
-        has_basis = bool(cited) or (inquiry.saw_outline and intent.form.content > 0.5)
+        has_basis = bool(cited) or (state.saw_outline and intent.form.content > 0.5)
         return [Check("cited_range" if has_basis else "uncited", {})]
     card = await services.policy.describe("retrieval")
     most_pictures = min(CHECKED, card.max_images or CHECKED) if card.sees_images else 0
     pictured = [hit for hit in cited if hit.type in ("keyframe", "frame") or hit.source == "description"]
-    frames = await _frames(services, inquiry, pictured[:most_pictures])
+    frames = await _frames(services, state, pictured[:most_pictures])
     # A description must not vouch for itself where its picture is checked. A Delta's tells of frames that are gone.
     worded = [
         hit
@@ -45,8 +47,8 @@ async def verify(services: Services, inquiry: Inquiry, intent: Intent, claim: st
     return checks or [Check("uncited", {})]
 
 
-def _spans_the_video(inquiry: Inquiry, intent: Intent) -> bool:
-    is_summary = intent.form.content > 0.5 and not inquiry.question.options and not find_time(inquiry.question.text, 1)
+def _spans_the_video(state: EpisodeState, intent: Intent) -> bool:
+    is_summary = intent.form.content > 0.5 and not state.question.options and not find_time(state.question.text, 1)
     return is_summary or max(intent.form.times, intent.form.length, intent.absence, 1 - intent.order.none) > 0.5
 
 
@@ -70,7 +72,7 @@ async def _check_words(services: Services, question: str, intent: Intent, claim:
     return Check("cited_words", scores)
 
 
-async def _frames(services: Services, inquiry: Inquiry, hits: Sequence[Hit]) -> list[Frame]:
-    shown = [inquiry.pictures[hit.id] for hit in hits if hit.id in inquiry.pictures]
-    stored = tuple(dict.fromkeys(hit.keyframe_id for hit in hits if hit.keyframe_id and hit.id not in inquiry.pictures))
-    return [*shown, *(await services.frames.keyframes(inquiry.overview.version.video_id, stored) if stored else ())]
+async def _frames(services: Services, state: EpisodeState, hits: Sequence[Hit]) -> list[Frame]:
+    shown = [state.pictures[hit.id] for hit in hits if hit.id in state.pictures]
+    stored = tuple(dict.fromkeys(hit.keyframe_id for hit in hits if hit.keyframe_id and hit.id not in state.pictures))
+    return [*shown, *(await services.frames.keyframes(state.overview.version.video_id, stored) if stored else ())]

@@ -147,7 +147,7 @@ async def _say(context: Context, frame: Frame, request: str) -> Reply:
     reply = await policy.sample(
         "retrieval", Prompt(_turn([frame], request), max_tokens=ANSWER_TOKENS, want_tokens=gives_tokens)
     )
-    context.inquiry.charge(reply)
+    context.state.charge(reply)
     return reply
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from math import isfinite
 
-from videoevolve.core.construction.trajectory import Trajectory
+from videoevolve.core.construction.trajectory import AugmentState
 from videoevolve.core.memory.delta import Claim, DeltaRecord
 from videoevolve.core.ports.writer import Observation
 
@@ -35,7 +35,7 @@ def grounded(claim: Claim, observation: Observation, duration: float) -> Claim |
     return replace(claim, description=" ".join(claim.description.split()), start=start, end=end)
 
 
-def accept(trajectory: Trajectory, observation: Observation, claims: Sequence[Claim], tokens: Sequence[int]) -> int:
+def accept(trajectory: AugmentState, observation: Observation, claims: Sequence[Claim], tokens: Sequence[int]) -> int:
     """Add the grounded claims that are new and fit the step's allowance, in order; return how many became records.
 
     Conflicts are not part of the memory, so they spend none of b_T. An allowance of the same size bounds them.

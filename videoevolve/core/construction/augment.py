@@ -10,7 +10,7 @@ from videoevolve.core.construction.actions import Action, frame_targets, region_
 from videoevolve.core.construction.controller import Controller
 from videoevolve.core.construction.options import AugmentOptions
 from videoevolve.core.construction.placement import Placement
-from videoevolve.core.construction.trajectory import Trajectory
+from videoevolve.core.construction.trajectory import AugmentState
 from videoevolve.core.generation import Decision, Decoding
 from videoevolve.core.memory.delta import Delta, Visit
 from videoevolve.core.memory.records import Base
@@ -49,7 +49,7 @@ async def augment(
     """Stores and publishes nothing. `corrections` gives the Controller a second try at each stage."""
     if options.strategy == "none":
         return Construction(None)
-    trajectory = Trajectory(base, options)
+    trajectory = AugmentState(base, options)
     chooser: Controller | Placement
     if options.strategy == "learned":
         card = await services.policy.describe("controller")
@@ -70,7 +70,7 @@ async def augment(
     return Construction(delta, decisions, valid, trajectory.frames, trajectory.tokens, trajectory.frame_budget)
 
 
-async def _observe(services: Services, trajectory: Trajectory, action: Action) -> Visit:
+async def _observe(services: Services, trajectory: AugmentState, action: Action) -> Visit:
     base, duration = trajectory.base, trajectory.base.root.duration
     span = region_span(trajectory.macros[action.macro_id], action.region, duration)
     targets = frame_targets(span, action.level)

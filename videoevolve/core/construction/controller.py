@@ -7,8 +7,8 @@ from typing import TypeVar
 import msgspec
 
 from videoevolve.core.construction.actions import Action
-from videoevolve.core.construction.controller_prompts import Menu, action_menu, correction, macro_menu
-from videoevolve.core.construction.trajectory import Trajectory
+from videoevolve.core.construction.controller_prompts import StageMenu, action_menu, correction, macro_menu
+from videoevolve.core.construction.trajectory import AugmentState
 from videoevolve.core.errors import ContextOverflow
 from videoevolve.core.generation import Constraint, Decision, Decoding, Message, ModelCard, Prompt
 from videoevolve.core.ports import Policy
@@ -28,7 +28,7 @@ class Controller:
     """It is handed a trajectory and nothing else, so no question can reach it."""
 
     def __init__(
-        self, policy: Policy, card: ModelCard, trajectory: Trajectory, decoding: Decoding, corrections: bool
+        self, policy: Policy, card: ModelCard, trajectory: AugmentState, decoding: Decoding, corrections: bool
     ) -> None:
         self.decisions: list[Decision] = []
         self._policy = policy
@@ -47,7 +47,7 @@ class Controller:
         macro = await self._decide(lambda room: macro_menu(self._trajectory, room))
         return await self._decide(lambda room: action_menu(self._trajectory, macro, room)) if macro else None
 
-    async def _decide(self, build: Callable[[int], Menu[T]]) -> T | None:
+    async def _decide(self, build: Callable[[int], StageMenu[T]]) -> T | None:
         feedback: tuple[Message, ...] = ()
         while True:
             menu = build(self._room)

@@ -12,7 +12,7 @@ from typing import Generic, TypeVar
 from videoevolve.core.clock import time_range, timestamp
 from videoevolve.core.codec import dumps
 from videoevolve.core.construction.actions import Action, third_at
-from videoevolve.core.construction.trajectory import Trajectory
+from videoevolve.core.construction.trajectory import AugmentState
 from videoevolve.core.generation import Message
 from videoevolve.core.media import Span
 from videoevolve.core.memory.delta import Focus, Region, Visit
@@ -46,14 +46,14 @@ _SHORT = {"action_state": "action", "appearance_spatial": "look", "text_alignmen
 
 
 @dataclass(frozen=True, slots=True)
-class Menu(Generic[T]):
+class StageMenu(Generic[T]):
     """A stage's prompt, and what each legal reply means. STOP is None."""
 
     messages: tuple[Message, ...]
     replies: dict[str, T | None]
 
 
-def macro_menu(trajectory: Trajectory, room: int) -> Menu[Macro]:
+def macro_menu(trajectory: AugmentState, room: int) -> StageMenu[Macro]:
     """Where the Macros cannot all have a line, every n-th is offered, and the next step offers its neighbours."""
     terse, macros = trajectory.options.terse, trajectory.actionable()
     headings = {macro.id: _heading(macro, terse) for macro in macros}
@@ -78,7 +78,7 @@ def macro_menu(trajectory: Trajectory, room: int) -> Menu[Macro]:
     return _menu(terse, SELECT, lines, {m.id if terse else _json(macro_id=m.id): m for m in offered})
 
 
-def action_menu(trajectory: Trajectory, macro: Macro, room: int) -> Menu[Action]:
+def action_menu(trajectory: AugmentState, macro: Macro, room: int) -> StageMenu[Action]:
     terse = trajectory.options.terse
     actions = list(trajectory.legal_actions(macro))
     room -= 0 if terse else len(ROLE + OBSERVE)
@@ -112,13 +112,13 @@ def correction(reply: str, terse: bool) -> tuple[Message, ...]:
     return Message.of("assistant", _clip(reply, 60) or "?"), Message.of("user", "again" if terse else feedback)
 
 
-def _menu(terse: bool, task: str, lines: Sequence[str], replies: dict[str, T]) -> Menu[T]:
+def _menu(terse: bool, task: str, lines: Sequence[str], replies: dict[str, T]) -> StageMenu[T]:
     user = Message.of("user", "\n".join(filter(None, lines)))
     messages = (user,) if terse else (Message.of("system", ROLE + task), user)
-    return Menu(messages, {**replies, "stop" if terse else _json(stop=True): None})
+    return StageMenu(messages, {**replies, "stop" if terse else _json(stop=True): None})
 
 
-def _video(trajectory: Trajectory) -> str:
+def _video(trajectory: AugmentState) -> str:
     root = trajectory.base.root
     return f"Video of {timestamp(root.duration)}: {root.description}"
 
@@ -128,7 +128,7 @@ def _heading(macro: Macro, terse: bool) -> str:
     return f"{macro.id} {summary}" if terse else f"{macro.id} {time_range(macro.start, macro.end)} {summary}"
 
 
-def _state(trajectory: Trajectory, visits: Sequence[Visit], room: int) -> list[str]:
+def _state(trajectory: AugmentState, visits: Sequence[Visit], room: int) -> list[str]:
     if trajectory.options.terse:
         return [
             *_fit([f"seen {_words(v.region, v.level, v.focus)}" for v in visits], room - 12),

@@ -4,7 +4,7 @@ from math import ceil
 from random import Random
 
 from videoevolve.core.construction.actions import GENERAL, Action, third_at
-from videoevolve.core.construction.trajectory import Trajectory
+from videoevolve.core.construction.trajectory import AugmentState
 
 UNIFORM_LEVEL = 8
 
@@ -15,7 +15,7 @@ class Placement:
     With `random`, each place's level, or STOP, is drawn.
     """
 
-    def __init__(self, trajectory: Trajectory, random: Random | None) -> None:
+    def __init__(self, trajectory: AugmentState, random: Random | None) -> None:
         self._trajectory = trajectory
         self._random = random
         count, duration = ceil(trajectory.frame_budget / UNIFORM_LEVEL), trajectory.base.root.duration

@@ -11,7 +11,7 @@ from videoevolve.core.memory.delta import Delta, DeltaRecord, Visit
 from videoevolve.core.memory.records import Base, Macro
 
 
-class Trajectory:
+class AugmentState:
     def __init__(self, base: Base, options: AugmentOptions) -> None:
         self.base = base
         self.options = options

@@ -95,7 +95,7 @@ class Jobs(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
-class Shelf:
+class Partition:
     """A partition of the vector index: one embedder's points for one layer (Base or Delta) of a video."""
 
     embedder: str
@@ -114,17 +114,19 @@ class Neighbours:
 class VectorIndex(Protocol):
     """A point's key comes from its content, so a draft, a resumed build and a candidate embed only what is new."""
 
-    async def missing_points(self, shelf: Shelf, keys: tuple[str, ...]) -> tuple[str, ...]: ...
+    async def missing_points(self, partition: Partition, keys: tuple[str, ...]) -> tuple[str, ...]: ...
 
-    async def count_points(self, shelves: tuple[Shelf, ...]) -> tuple[int, ...]: ...
+    async def count_points(self, partitions: tuple[Partition, ...]) -> tuple[int, ...]: ...
 
-    async def put_points(self, shelf: Shelf, keys: tuple[str, ...], kinds: tuple[str, ...], vectors: Vectors) -> None:
+    async def put_points(
+        self, partition: Partition, keys: tuple[str, ...], kinds: tuple[str, ...], vectors: Vectors
+    ) -> None:
         """Vectors of unit length, searchable when this returns."""
 
     async def nearest(
-        self, shelves: tuple[Shelf, ...], kinds: tuple[str, ...], vector: Vectors, limit: int
+        self, partitions: tuple[Partition, ...], kinds: tuple[str, ...], vector: Vectors, limit: int
     ) -> Neighbours:
-        """Exact cosine search with one unit row, over shelves of one embedder; no `kinds` means all."""
+        """Exact cosine search with one unit row, over partitions of one embedder; no `kinds` means all."""
 
 
 class Store(VideoRecords, Memories, Jobs, VectorIndex, Protocol):

@@ -13,8 +13,8 @@ from videoevolve.core.retrieval.actions import Final, InvalidAction, Menu
 from videoevolve.core.retrieval.answers import Episode
 from videoevolve.core.retrieval.catalog import ToolSpec, extended_tool_specs, tool_specs
 from videoevolve.core.retrieval.conversation import Conversation
+from videoevolve.core.retrieval.episode_state import EpisodeState
 from videoevolve.core.retrieval.evidence import Hit, Tool, ToolCall, ToolResult
-from videoevolve.core.retrieval.inquiry import Inquiry
 from videoevolve.core.tokens import estimate_tokens
 
 Speaker = Callable[[Prompt, Menu], Awaitable[Reply]]
@@ -24,17 +24,17 @@ OUTLINE_TOKENS = 6000
 
 
 class Agent:
-    def __init__(self, inquiry: Inquiry, card: ModelCard, speak: Speaker, decoding: Decoding) -> None:
-        self._inquiry = inquiry
-        self._terse = inquiry.options.terse
-        self._extended = inquiry.options.extended_tools and not self._terse
+    def __init__(self, state: EpisodeState, card: ModelCard, speak: Speaker, decoding: Decoding) -> None:
+        self._state = state
+        self._terse = state.options.terse
+        self._extended = state.options.extended_tools and not self._terse
         self._talk = Conversation(card, self._terse)
         self._speak = speak
         self._decoding = decoding
         self._seeds = random.Random(decoding.seed)
 
     async def run(self) -> Episode:
-        inquiry = self._inquiry
+        state = self._state
         decisions: list[Decision] = []
         self._open()
         while True:
@@ -45,53 +45,51 @@ class Agent:
                     raise InvalidAction("the reply ran into the length limit; keep it short")
                 action = menu.parse(decision.reply.text)
                 if isinstance(action, Final):
-                    return inquiry.close(action, None, (*decisions, decision))
-                result = await inquiry.fetch(action)
+                    return state.close(action, None, (*decisions, decision))
+                result = await state.fetch(action)
             except (Unauthorized, Forbidden):
                 raise
             except InputError as error:
                 decisions.append(replace(decision, valid=False))
                 if not menu.tools:
-                    return inquiry.close(None, None, tuple(decisions))
-                inquiry.refuse(str(error))
+                    return state.close(None, None, tuple(decisions))
+                state.refuse(str(error))
                 self._talk.tell([Part("invalid" if self._terse else f"Invalid action, nothing ran: {error}")])
             else:
                 decisions.append(decision)
                 self._show(action, result)
 
     def _open(self) -> None:
-        talk, overview, question = self._talk, self._inquiry.overview, self._inquiry.question
+        talk, overview, question = self._talk, self._state.overview, self._state.question
         if self._terse:
             talk.tell([Part(prompts.terse_opening(overview, question))])
             return
-        talk.instruct(prompts.instructions(self._tools(), bool(question.options), self._inquiry.options.abstain_early))
+        talk.instruct(prompts.instructions(self._tools(), bool(question.options), self._state.options.abstain_early))
         asked = estimate_tokens(" ".join((question.text, *question.options)))
         if asked > 2 * talk.room:
             raise TooLarge(f"the question does not fit the model's context of {talk.card.context} tokens")
         room = min(OUTLINE_TOKENS, (2 * talk.room - asked) // 4)
-        self._inquiry.saw_outline = prompts.full_outline(overview.supers, room) is not None
+        self._state.saw_outline = prompts.full_outline(overview.supers, room) is not None
         talk.tell([Part(prompts.opening(overview, question, room))])
 
     def _tools(self) -> dict[Tool, ToolSpec]:
         """Those that can run now, bounded by the budgets and by the room left in the context."""
-        inquiry = self._inquiry
-        pictures = min(inquiry.options.frames_per_call, self._talk.pictures)
-        frames = min(inquiry.frames_now, pictures)
+        state = self._state
+        pictures = min(state.options.frames_per_call, self._talk.pictures)
+        frames = min(state.frames_now, pictures)
         closed = {"get_keyframes": not pictures, "view_video": not frames}
         closed["get_contact_sheet"] = not (pictures and self._talk.card.sees_images)
-        specs = (extended_tool_specs if self._extended else tool_specs)(inquiry.overview.node_types, pictures, frames)
-        return {name: specs[name] for name in inquiry.options.tools or specs if name in specs and not closed.get(name)}
+        specs = (extended_tool_specs if self._extended else tool_specs)(state.overview.node_types, pictures, frames)
+        return {name: specs[name] for name in state.options.tools or specs if name in specs and not closed.get(name)}
 
     def _menu(self) -> Menu:
-        inquiry = self._inquiry
-        tools = self._tools() if inquiry.slots_left > 0 and self._talk.can_explore else {}
-        return Menu(
-            tools, len(inquiry.question.options), inquiry.ledger.ids, self._terse, inquiry.options.abstain_early
-        )
+        state = self._state
+        tools = self._tools() if state.slots_left > 0 and self._talk.can_explore else {}
+        return Menu(tools, len(state.question.options), state.ledger.ids, self._terse, state.options.abstain_early)
 
     async def _decide(self, menu: Menu) -> Decision:
-        talk, inquiry = self._talk, self._inquiry
-        talk.conclude(prompts.status(menu, inquiry.slots_left, inquiry.frames_left))
+        talk, state = self._talk, self._state
+        talk.conclude(prompts.status(menu, state.slots_left, state.frames_left))
         prompt = Prompt(
             talk.messages,
             Constraint(schema=menu.schema),
@@ -102,26 +100,26 @@ class Agent:
             previous=talk.previous,
         )
         reply = await self._speak(prompt, menu)
-        inquiry.charge(reply)
+        state.charge(reply)
         talk.hear(reply)
         return Decision(prompt.messages, prompt.constraint, reply)
 
     def _show(self, call: ToolCall, result: ToolResult) -> None:
         """Only the hits that fit are shown, and only those become evidence."""
-        talk, inquiry = self._talk, self._inquiry
+        talk, state = self._talk, self._state
         jpegs = {frame.id: frame.jpeg for frame in result.frames if talk.card.sees_images}
         hits = result.hits
         if self._terse:
             useful = (hit for hit in hits if hit.text or hit.id in jpegs)
             runs = groupby(useful, lambda hit: hit.id if hit.id in jpegs else hit.text)
-            hits = tuple(next(run) for _, run in runs)[: inquiry.options.terse_hits]
+            hits = tuple(next(run) for _, run in runs)[: state.options.terse_hits]
         note = prompts.full_note(result) if self._extended else result.note
         line = partial(prompts.evidence_line, terse=self._terse, scored=self._extended)
         shown: list[Hit] = []
         parts = [Part(jpeg=result.sheet.jpeg)] if result.sheet else []
         room = talk.room - talk.cost(parts) - (0 if self._terse else estimate_tokens(note))
         for hit in hits:
-            known = inquiry.ledger.holds(hit)
+            known = state.ledger.holds(hit)
             picture = [Part(jpeg=jpegs[hit.id])] if hit.id in jpegs else []
             # Beside the picture itself, the Writer's description of it can only mislead.
             worded = replace(hit, text="") if picture and hit.source == "description" else hit
@@ -135,8 +133,8 @@ class Agent:
                 middle = (hit.start + hit.end) / 2
                 hit = replace(hit, start=middle, end=middle)
             shown.append(hit)
-            parts += [Part(line(inquiry.ledger.enter(hit), worded, known)), *picture]
-        inquiry.record(call, shown)
+            parts += [Part(line(state.ledger.enter(hit), worded, known)), *picture]
+        state.record(call, shown)
         if not hits:
             parts.append(Part("nothing" if self._terse else "Nothing found."))
         if len(shown) < len(hits) and not self._terse:

@@ -9,7 +9,7 @@ from videoevolve.core.ports import Services
 from videoevolve.core.retrieval.actions import Menu
 from videoevolve.core.retrieval.agent import Agent
 from videoevolve.core.retrieval.answers import Episode, Question
-from videoevolve.core.retrieval.inquiry import Inquiry, OnStep
+from videoevolve.core.retrieval.episode_state import EpisodeState, OnStep
 from videoevolve.core.retrieval.options import RetrievalOptions
 
 GREEDY = Decoding()
@@ -25,17 +25,17 @@ async def answer_question(
     answering: AnsweringOptions = UNCHECKED,
 ) -> Episode:
     """Run the policy that the options name. A technical failure is raised, and never becomes an episode."""
-    inquiry = Inquiry(services.tools, await services.tools.overview(version_id), question, options, on_step)
+    state = EpisodeState(services.tools, await services.tools.overview(version_id), question, options, on_step)
     if options.policy == "guided":
-        return await run_guided(services, inquiry, answering)
+        return await run_guided(services, state, answering)
 
     async def speak(prompt: Prompt, _: Menu) -> Reply:
         return await services.policy.sample("retrieval", prompt)
 
     card = await services.policy.describe("retrieval")
     try:
-        episode = await Agent(inquiry, card, speak, decoding).run()
-        return await check_agent(services, inquiry, episode, answering)
+        episode = await Agent(state, card, speak, decoding).run()
+        return await check_agent(services, state, episode, answering)
     except ContextOverflow:
         if (await services.policy.describe("retrieval")).max_images == card.max_images:
             raise

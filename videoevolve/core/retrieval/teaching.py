@@ -8,11 +8,11 @@ from videoevolve.core.ports import Services
 from videoevolve.core.retrieval.actions import MAX_CITATIONS, Action, Final, Menu
 from videoevolve.core.retrieval.agent import Agent
 from videoevolve.core.retrieval.answers import Answer, Episode, Question
-from videoevolve.core.retrieval.inquiry import Inquiry
+from videoevolve.core.retrieval.episode_state import EpisodeState
 from videoevolve.core.retrieval.options import RetrievalOptions
 
-Teacher = Callable[[Inquiry, Menu], Action]
-"""Chooses from the menu, knowing what the student would: `inquiry.question`, `.steps` and `.ledger`."""
+Teacher = Callable[[EpisodeState, Menu], Action]
+"""Chooses from the menu, knowing what the student would: `state.question`, `.steps` and `.ledger`."""
 
 
 async def demonstrate(
@@ -25,23 +25,23 @@ async def demonstrate(
 ) -> Episode:
     """The episode of a student with this card that says what the teacher chooses. No model is called."""
     overview = await services.tools.overview(version_id)
-    inquiry = Inquiry(services.tools, overview, question, replace(options, policy="agent"), None)
+    state = EpisodeState(services.tools, overview, question, replace(options, policy="agent"), None)
 
     async def speak(_: Prompt, menu: Menu) -> Reply:
-        return Reply(menu.render(teacher(inquiry, menu)))
+        return Reply(menu.render(teacher(state, menu)))
 
-    return await Agent(inquiry, card, speak, Decoding()).run()
+    return await Agent(state, card, speak, Decoding()).run()
 
 
 def replaying(answer: Answer) -> Teacher:
     """Repeats another episode's calls, as far as the student has those tools, and then its answer."""
     calls = [step.call for step in answer.steps if step.call]
 
-    def teacher(inquiry: Inquiry, menu: Menu) -> Action:
+    def teacher(state: EpisodeState, menu: Menu) -> Action:
         while calls:
             if (call := calls.pop(0)).tool in menu.tools:
                 return call
-        ledger, texts = inquiry.ledger, {citation.text for citation in answer.citations}
+        ledger, texts = state.ledger, {citation.text for citation in answer.citations}
         seen = [name for citation in answer.citations if (name := ledger.name_of(citation.doc_id))]
         seen = seen or [name for name, hit in zip(ledger.ids, ledger.hits, strict=True) if hit.text in texts]
         return Final(answer.answer, answer.option, tuple(seen[: 2 if menu.terse else MAX_CITATIONS]), answer.abstained)

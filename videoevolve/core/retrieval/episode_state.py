@@ -1,4 +1,7 @@
-"""One question's budgets, ledger and trace. Both policies reach the tools only through this."""
+"""The state of one question while it is answered: its budgets, the evidence shown so far, and the steps taken.
+
+Both policies reach the tools only through this, so the same limits hold for both.
+"""
 
 import time
 from collections.abc import Callable, Sequence
@@ -18,7 +21,7 @@ from videoevolve.core.retrieval.options import RetrievalOptions
 OnStep = Callable[[Step], None]
 
 
-class Inquiry:
+class EpisodeState:
     def __init__(
         self, tools: Tools, overview: Overview, question: Question, options: RetrievalOptions, on_step: OnStep | None
     ) -> None:
