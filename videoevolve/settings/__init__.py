@@ -22,6 +22,7 @@ from videoevolve.settings.sections import (
     StoreSettings,
 )
 from videoevolve.settings.trees import flattened, merge
+from videoevolve.settings.watch import WatchSettings
 
 __all__ = [
     "LOCAL_MODEL",
@@ -38,6 +39,7 @@ __all__ = [
     "ServerSettings",
     "Settings",
     "StoreSettings",
+    "WatchSettings",
     "WriterSettings",
     "explain",
     "flattened",

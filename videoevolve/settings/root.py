@@ -25,6 +25,7 @@ from videoevolve.settings.sections import (
     ServerSettings,
     StoreSettings,
 )
+from videoevolve.settings.watch import WatchSettings
 
 
 class Settings(Section):
@@ -47,6 +48,7 @@ class Settings(Section):
     store: StoreSettings = StoreSettings()
     services: Addresses = Addresses()
     server: ServerSettings = ServerSettings()
+    watch: WatchSettings = WatchSettings()
     tls: TLS = TLS()
     _given_keys: frozenset[str] = PrivateAttr(frozenset())
 
