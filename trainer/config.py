@@ -127,6 +127,8 @@ class Feedback(Section):
     min_share: Share = 0.25
     max_share: Share = 0.75
     share_step: Share = 0.15
+    shares: tuple[Share, ...] | Path = ()
+    """In place of BEF, the Controller's share in each round after the first, or the folder of a run to copy."""
     alpha: Share = 0.5
     rho: Share = 0.3
     support: PositiveInt = 10
@@ -139,6 +141,8 @@ class Feedback(Section):
     def _consistent(self) -> Self:
         if self.min_share > self.max_share or not any(self.mixture):
             raise ValueError("min_share cannot be above max_share, nor mixture all zeros")
+        if self.shares and self.bef:
+            raise ValueError("shares take the place of BEF, so they need bef = false")
         return self
 
 

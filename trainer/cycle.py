@@ -8,6 +8,7 @@ from torch.utils.tensorboard import SummaryWriter
 
 from videoevolve.core.generation import Role
 from videoevolve.trainer.bases import build_bases, publish
+from videoevolve.trainer.budgets import fixed_shares
 from videoevolve.trainer.coldstart.stages import check_start
 from videoevolve.trainer.config import TrainConfig
 from videoevolve.trainer.diagnosis import compare, held_out, measure, probe, rebuild
@@ -32,10 +33,11 @@ async def prepare(config: TrainConfig, tracker: Tracker) -> Pools:
 
 async def train(config: TrainConfig, tracker: Tracker) -> Report:
     check_start(config)
+    shares = fixed_shares(config)
     async with open_run(config, tracker) as run:
         await _prepare(run)
         with SummaryWriter(config.out / "tensorboard") as board:
-            for phase in _phases(run, board):
+            for phase in _phases(run, board, shares):
                 await _once(run, *phase)
         return write_report(config.out, run.state, held_out(run))
 
@@ -52,8 +54,10 @@ def rounds(config: TrainConfig) -> list[tuple[Role, ...]]:
     }[config.schedule]
 
 
-def _phases(run: TrainingRun, board: SummaryWriter) -> Iterator[Phase]:
+def _phases(run: TrainingRun, board: SummaryWriter, shares: list[float]) -> Iterator[Phase]:
     async def record() -> None:
+        if shares:  # the sequential schedule goes through the rounds twice, once for each policy
+            run.state.share = shares[len(run.state.cycles) % len(shares)]
         await measure(run)
         row = run.state.cycles[-1]
         for name in ("memory_only", "revisit", "memory_share"):

@@ -55,6 +55,8 @@ class RoleState:
     weights: dict[str, float] = field(default_factory=dict)
     skipped_groups: int = 0
     voided_groups: int = 0
+    groups: int = 0
+    """All the groups that were played, the skipped and the voided among them."""
 
 
 @dataclass(slots=True)

@@ -11,6 +11,7 @@ from videoevolve.core.errors import Conflict, InputError, TechnicalError
 from videoevolve.core.generation import Role
 from videoevolve.core.ports.rollouts import Task, Trajectory
 from videoevolve.trainer.bases import current
+from videoevolve.trainer.budgets import even_passes
 from videoevolve.trainer.dispatch import Voided
 from videoevolve.trainer.feedback.bottleneck import group_count
 from videoevolve.trainer.feedback.curriculum import draw
@@ -75,12 +76,12 @@ class Update:
         state, feedback = self._state, self._run.config.feedback
         random, names = self._run.random("plan", self._role, state.cycles), list(self._instances)
         if not state.cycles:
-            return random.sample(names, len(names))
+            return even_passes(names, len(names), random)
         count = group_count(self._run.state.share, self._role, len(names))
-        cap = feedback.video_cap if self._role == "controller" else None
-        mixture = feedback.mixture if feedback.cef and feedback.frontier else (0.0, 1.0, 0.0)
         if not feedback.cef:
-            return draw({"": names}, {"": 1.0}, state.history, count, random, mixture, cap)
+            return even_passes(names, count, random)
+        cap = feedback.video_cap if self._role == "controller" else None
+        mixture = feedback.mixture if feedback.frontier else (0.0, 1.0, 0.0)
         buckets = {capability: list(bucket) for capability, bucket in self._buckets.items()}
         return draw(buckets, state.weights, state.history, count, random, mixture, cap)
 
@@ -89,6 +90,7 @@ class Update:
         run, state, objective = self._run, self._state, self._run.config.objective
         played = await map_bounded(lambda pair: self._play(*pair), enumerate(batch), run.config.concurrency)
         taught: list[tuple[Trajectory, float]] = []
+        state.groups += len(batch)
         for name, group in zip(batch, played, strict=True):
             if not group:
                 state.voided_groups += 1

@@ -12,7 +12,7 @@ ABLATIONS = {
     "no-evolution": {"cycles": 0},
     "memory-only": {"schedule": "memory_only", **NO_FEEDBACK},
     "retrieval-only": {"schedule": "retrieval_only", **NO_FEEDBACK},
-    "sequential": {"schedule": "sequential", "feedback.bef": False},
+    "sequential": {"schedule": "sequential", "feedback.bef": False, "feedback.shares": Path("runs/paper")},
     "no-feedback": NO_FEEDBACK,
     "no-cef": {"feedback.cef": False},
     "no-bef": {"feedback.bef": False},
@@ -70,6 +70,7 @@ def test_the_papers_values():
         "min_share": 0.25,
         "max_share": 0.75,
         "share_step": 0.15,
+        "shares": (),
         "alpha": 0.5,
         "rho": 0.3,
         "support": 10,
@@ -106,6 +107,7 @@ def test_a_byte_order_mark_and_windows_line_ends_change_nothing(tmp_path):
         ("[controller]\ngroup_size = 1", "controller.group_size"),
         ('[coldstart]\nskip = ["third"]', "'third', which is not a stage"),
         ("[feedback]\nmin_share = 0.9", "min_share"),
+        ("[feedback]\nshares = [0.3]", "bef = false"),
     ],
 )
 def test_an_error_names_the_file_and_the_field(tmp_path, text, message):

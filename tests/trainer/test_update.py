@@ -100,11 +100,12 @@ async def test_the_frontier_switch(turn, pair, feedback, rare, favoured):
     assert all(rollout.tasks[0].id == "v0-0" for rollout in outside.played) == favoured
 
 
-async def test_without_cef_the_weights_count_for_nothing(turn, pair):
-    update, outside, state = await turn("retrieval", lambda _: pair, cef=False)
+async def test_without_cef_every_video_comes_once_before_any_comes_twice(turn, pair):
+    update, outside, state = await turn("controller", lambda _: pair, cef=False)
     state.cycles, state.weights = 1, {"rare": 1, "common": 0}
     await update.train()
-    assert len({rollout.version_id for rollout in outside.played}) > 5
+    uses = Counter(rollout.version_id for rollout in outside.played)
+    assert (Counter(uses.values()), state.groups) == ({1: 10, 2: 10}, 30)
 
 
 async def test_a_voided_group_leaves_no_trace_and_the_rest_make_a_step(turn, pair):
