@@ -12,5 +12,5 @@ if len(names) == 1:
     for row in importlib.import_module(f"benchmarks.{names[0]}").measure():
         print(row, flush=True)
 else:
-    print("| Measure | Median (spread) | Target | Note |\n|---|---|---|---|", flush=True)
+    print("| Measure | Median (spread) | Note |\n|---|---|---|", flush=True)
     sys.exit(max(subprocess.call([sys.executable, "-m", "benchmarks", name]) != 0 for name in names))

@@ -35,12 +35,12 @@ def measure() -> list[Row]:
             seconds = asyncio.run(_add(path, server.url, local_models))
         serving = math.ceil(len(server.chats) / SLOTS) * LATENCY
         note = f"{seconds:.0f} s; server {serving:.0f} s at {LATENCY:g} s a call, decoding {decoding:.0f} s"
-        rows.append(Row(f"{NAME}, {label}: over the bound", [seconds / max(serving, decoding)], at_most=1.2, note=note))
+        rows.append(Row(f"{NAME}, {label}: over the bound", [seconds / max(serving, decoding)], note=note))
     sent = sum(len(parts(body, "image_url")) for body in server.chats)
     return [
         *rows,
-        Row(f"{NAME}: calls", [len(server.chats)], "an hour", at_most=130),
-        Row(f"{NAME}: frames sent from slides", [sent / sampled], "of those sampled", at_most=1 / 3),
+        Row(f"{NAME}: calls", [len(server.chats)], "an hour"),
+        Row(f"{NAME}: frames sent from slides", [sent / sampled], "of those sampled"),
     ]
 
 

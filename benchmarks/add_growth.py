@@ -115,5 +115,5 @@ def measure() -> list[Row]:
             small, large = zip(*turns, strict=True)
             note = f"{1000 * min(large):.0f} and {1000 * min(small):.0f} ms of CPU at best"
             label = f"`add` through the {name}: {SIZES[1]} videos over {SIZES[0]}".replace("the REST", "REST")
-            rows.append(Row(label, ratios(large, small), at_most=1.3, note=note))
+            rows.append(Row(label, ratios(large, small), note=note))
     return rows

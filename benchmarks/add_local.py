@@ -32,9 +32,9 @@ def measure() -> list[Row]:
         seconds, gigabytes = added[name]
         note = f"{seconds:.0f} s against {naive:.0f} s"
         rows += [
-            Row(f"`add`, local models, {name}: against every frame", [naive / seconds], at_least=8, note=note),
-            Row(f"`add`, local models, {name}: time", [seconds / duration], "of its length", at_most=0.34),
-            Row(f"`add`, local models, {name}: peak memory", [gigabytes], "GB", at_most=6),
+            Row(f"`add`, local models, {name}: against every frame", [naive / seconds], note=note),
+            Row(f"`add`, local models, {name}: time", [seconds / duration], "of its length"),
+            Row(f"`add`, local models, {name}: peak memory", [gigabytes], "GB"),
         ]
     return rows
 

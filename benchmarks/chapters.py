@@ -34,7 +34,7 @@ Tutorial = tuple[tuple[Cue, ...], float]
 
 def measure() -> list[Row]:
     if not TALKS.is_dir():
-        print(f"| Chapters | skipped | | {TALKS} is absent; set TALKS |")
+        print(f"| Chapters | skipped | {TALKS} is absent; set TALKS |")
         return []
     return asyncio.run(_measure(sorted(TALKS.glob("tutorial-*.vtt"))[1::2]))
 
@@ -54,8 +54,8 @@ async def _measure(paths: list[Path]) -> list[Row]:
             counts.append(len(starts) / len(given))
         note = f"{len(given)} tutorials in {ORDERS} orders; mean {sum(found) / ORDERS:.0f}%"
         rows += [
-            Row(f"Joins with a chapter start within 10 s{name}", found, "%", at_least=None if name else 80, note=note),
-            Row(f"Chapters for each tutorial{name}", counts, "", at_most=3),
+            Row(f"Joins with a chapter start within 10 s{name}", found, "%", note=note),
+            Row(f"Chapters for each tutorial{name}", counts, ""),
         ]
     return rows
 

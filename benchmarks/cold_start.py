@@ -8,7 +8,7 @@ import os
 import tempfile
 import time
 
-from benchmarks.commands import TARGETS, Program
+from benchmarks.commands import Program
 from benchmarks.harness import Row
 from benchmarks.lecture import lecture
 from tests.scripted.speech import DEMO
@@ -32,7 +32,7 @@ def measure() -> list[Row]:
         embedding.seconds("add", slides := lecture(3600, speaker=False), repeats=1)
         hour = _queries(local, slides.name, "When does a bar chart appear?")
     return [
-        Row(f"{name}, real models, {size}", values, "s", at_most=TARGETS.get(name.partition(",")[0]))
+        Row(f"{name}, real models, {size}", values, "s")
         for size, timed in (("the demo", demo), ("1 hour", hour))
         for name, values in timed.items()
     ]

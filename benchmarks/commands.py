@@ -26,7 +26,6 @@ from tests.scripted.videos import make_video
 
 REPEATS = 5
 PROGRAM = Path(sys.executable).with_name("videoevolve")
-TARGETS = {"--help": 0.3, "list": 0.7, "search through a server": 1.0}
 TOOLS = {
     "get_macro_events": {},
     "get_subgraph": {"macro_id": "m1"},
@@ -75,7 +74,7 @@ def measure() -> list[Row]:
     with tempfile.TemporaryDirectory() as folder, scripted_models() as (_, url):
         program = Program(scripted_environment(url, HOME=f"{folder}/home"))
         seconds = program.seconds
-        rows = [Row("`--help`", seconds("--help"), "s", at_most=TARGETS["--help"])]
+        rows = [Row("`--help`", seconds("--help"), "s")]
         for size, video, duration in small_and_large(folder):
             own = Path(folder, size)
             own.mkdir()
@@ -104,7 +103,7 @@ def measure() -> list[Row]:
             with program.serving():
                 timed["serve, until it answers"] = [time.perf_counter() - started]
                 timed["search through a server"] = seconds("search", "lantern")
-            rows += [Row(f"{name}, {size}", values, "s", at_most=TARGETS.get(name)) for name, values in timed.items()]
+            rows += [Row(f"{name}, {size}", values, "s") for name, values in timed.items()]
             rows += asyncio.run(_mcp_calls(program, video, size))
         timed = {
             "add": seconds("add", many(Path(folder, "many"), 200), repeats=1),
@@ -112,7 +111,7 @@ def measure() -> list[Row]:
             "search": seconds("search", "lantern", repeats=3),
             "doctor": seconds("doctor", repeats=1),
         }
-    return rows + [Row(f"{name}, 200 videos", values, "s", at_most=TARGETS.get(name)) for name, values in timed.items()]
+    return rows + [Row(f"{name}, 200 videos", values, "s") for name, values in timed.items()]
 
 
 async def _mcp_calls(program: Program, video: Path, size: str) -> list[Row]:

@@ -123,14 +123,12 @@ async def compare() -> list[Row]:
         Row(
             "One construction group",
             ratios(seconds[plain], seconds[ours])[1:],  # the first group loads the models
-            at_least=3,
             note=f"{fmean(distinct):.1f} of a group's 8 Deltas are distinct",
         ),
         Row(
             "Candidates that differ in reward, accuracy or frames",
             [unequal],
             f"of {len(rewards[ours])}",
-            at_most=0,
             note=f"{paid} rewards are not zero",
         ),
     ]

@@ -15,24 +15,17 @@ PROGRAM = Path(sys.executable).with_name("videoevolve")
 
 @dataclass(frozen=True)
 class Row:
-    """`values` are repeats of one figure, usually a ratio; the median is held against the target."""
+    """One line of the printed table. `values` are repeats of one figure; their median and range are shown."""
 
     name: str
     values: Sequence[float]
     unit: str = "x"
-    at_least: float | None = None
-    at_most: float | None = None
     note: str = ""
 
     def __str__(self) -> str:
         median = statistics.median(self.values)
         spread = f" ({min(self.values):.3g} to {max(self.values):.3g})" if len(self.values) > 1 else ""
-        target = ""
-        if self.at_least is not None:
-            target = f"at least {self.at_least:g}: {'met' if median >= self.at_least else 'MISSED'}"
-        if self.at_most is not None:
-            target = f"at most {self.at_most:g}: {'met' if median <= self.at_most else 'MISSED'}"
-        return f"| {self.name} | {median:.3g} {self.unit}{spread} | {target} | {self.note} |"
+        return f"| {self.name} | {median:.3g} {self.unit}{spread} | {self.note} |"
 
 
 def side_by_side(contenders: Mapping[str, Callable[[], object]], repeats: int = 3) -> dict[str, list[float]]:

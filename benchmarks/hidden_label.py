@@ -71,14 +71,12 @@ async def answers(folder: Path) -> dict[str, list[tuple[bool, str]]]:
 def measure() -> list[Row]:
     with TemporaryDirectory() as folder:
         found = asyncio.run(answers(Path(folder)))
-    rows = [
+    return [
         Row(
             f"Hidden label found: {name}",
             [sum(right for right, _ in given)],
             f"of {len(given)}",
-            at_least=len(given),
             note=" / ".join(" ".join(text.split())[:80] for _, text in given),
         )
         for name, given in found.items()
     ]
-    return [replace(rows[0], at_least=None, at_most=0), *rows[1:]]

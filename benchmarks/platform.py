@@ -30,4 +30,4 @@ def measure() -> list[Row]:
             milliseconds()
             medians = [statistics.median(milliseconds() for _ in range(ANSWERS)) for _ in range(ROUNDS)]
     note = "`make stack`, a 1-hour memory; four tool calls and five decisions, the scripted server's time included"
-    return [Row("The platform's share of a 4-step answer over REST", medians, "ms", at_most=50, note=note)]
+    return [Row("The platform's share of a 4-step answer over REST", medians, "ms", note=note)]

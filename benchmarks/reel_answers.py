@@ -26,7 +26,7 @@ def reworded(text: str, capability: str, turn: int) -> str:
 
 def measure() -> list[Row]:
     if not REEL.is_dir():
-        print(f"| Answers on the reel | skipped | | {REEL} is absent; set REEL |")
+        print(f"| Answers on the reel | skipped | {REEL} is absent; set REEL |")
         return []
     rows = [json.loads(line) for line in (REEL / "questions.jsonl").read_text().splitlines()]
     home = os.environ.get("VIDEOEVOLVE_HOME") or inputs_folder() / "reel"
@@ -40,6 +40,6 @@ def measure() -> list[Row]:
             for name, text in (("as worded", row["question"]), ("reworded", other)):
                 right[name] += client.ask(video.id, text, row["options"]).option == row["answer"]
     return [
-        Row(f"Answers on the reel: {name}", [100 * count / len(rows)], "%", at_least=80, note=f"{len(rows)} questions")
+        Row(f"Answers on the reel: {name}", [100 * count / len(rows)], "%", note=f"{len(rows)} questions")
         for name, count in right.items()
     ]

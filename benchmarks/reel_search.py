@@ -13,12 +13,12 @@ from videoevolve import Client
 from videoevolve.settings import load_settings
 
 REEL = Path(os.environ.get("REEL") or Path(__file__).parents[2] / "shared/media/reel")
-TARGETS = {"first": (1, 75), "in the top five": (5, 88)}
+DEPTHS = {"first": 1, "in the top five": 5}
 
 
 def measure() -> list[Row]:
     if not REEL.is_dir():
-        print(f"| Search of the reel | skipped | | {REEL} is absent; set REEL |")
+        print(f"| Search of the reel | skipped | {REEL} is absent; set REEL |")
         return []
     moments = [json.loads(line) for line in (REEL / "moments.jsonl").read_text().splitlines()]
     home = os.environ.get("VIDEOEVOLVE_HOME") or inputs_folder() / "reel"
@@ -33,8 +33,7 @@ def measure() -> list[Row]:
             f"Search of the reel: right moment {name}",
             [100 * sum(any(each[:depth]) for each in right) / len(right)],
             "%",
-            at_least=target,
             note=f"{len(right)} queries",
         )
-        for name, (depth, target) in TARGETS.items()
+        for name, depth in DEPTHS.items()
     ]

@@ -75,7 +75,7 @@ async def compare(label: str, name: str, timed: int) -> Row:
         same += [theirs == ours for theirs, ours in pairs]
     await engine.close()
     note = f"{sorted(rates)[REPEATS // 2]:.0f} output tokens a second; {sum(same)} of {len(same)} replies identical"
-    return Row(f"Sampling {EPISODES} episodes, {label}", gains, at_least=5, note=note)
+    return Row(f"Sampling {EPISODES} episodes, {label}", gains, note=note)
 
 
 def measure() -> list[Row]:

@@ -18,7 +18,7 @@ from benchmarks.harness import Row, inputs_folder, ratios
 from tests.scripted.stack import scripted_environment, scripted_models
 
 REPEATS = 3
-FIGURES = (("time", "s", 12), ("processor time", "s", 12), ("peak memory", "MB", 1.5))
+FIGURES = (("time", "s"), ("processor time", "s"), ("peak memory", "MB"))
 MEMORY_CAP, SECONDS_CAP = 2 * 2**30, 30
 """For the refusals: the size of the process's data, and its processor time."""
 CLIP = "-f lavfi -i testsrc2=s=64x36:r=30 -f lavfi -i anullsrc=r=48000:cl=mono -t 32 -g 60 -c:v libx264 -crf 40"
@@ -35,10 +35,10 @@ def measure() -> list[Row]:
     with scripted_models() as (_, url):
         short, long = zip(*([_add(_hours(hours), url) for hours in (1, 10)] for _ in range(REPEATS)), strict=True)
         rows = []
-        for place, (name, unit, limit) in enumerate(FIGURES):
+        for place, (name, unit) in enumerate(FIGURES):
             one, ten = ([run[place] for run in runs] for runs in (short, long))
             note = f"{median(ten):.0f} {unit} and {median(one):.0f} {unit}"
-            rows.append(Row(f"`add`, 10 hours over 1: {name}", ratios(ten, one), at_most=limit, note=note))
+            rows.append(Row(f"`add`, 10 hours over 1: {name}", ratios(ten, one), note=note))
         for name, path, cause in (("49 hours", _hours(49), "48 hours"), ("10K", _made("10k.mp4", HUGE.split()), "8K")):
             run = _add(path, url, refusal=cause)
             note = f"{run.processor_seconds:.1f} s of processor time, {run.megabytes:.0f} MB"

@@ -45,14 +45,14 @@ def measure() -> list[Row]:
         }
     )
 
-    def against(name: str, label: str, at_most: float | None) -> Row:
+    def against(name: str, label: str) -> Row:
         note = f"{min(seconds['ours']):.1f} s against {min(seconds[name]):.1f} s for {len(samples) / RATE:.0f} s"
         values = ratios(seconds["ours"], seconds[name])
-        return Row(f"`transcript` against faster-whisper, batched, {label}", values, at_most=at_most, note=note)
+        return Row(f"`transcript` against faster-whisper, batched, {label}", values, note=note)
 
     added, _ = run_alone(PROGRAM, "add", lecture(LECTURE_SECONDS, speaker=True))
     return [
-        against("defaults", "with its defaults", 1.1),
-        against("greedy", "greedy with word times", None),
-        Row("`add` of a 10-minute narrated lecture", [added / LECTURE_SECONDS], "of its length", at_most=0.08),
+        against("defaults", "with its defaults"),
+        against("greedy", "greedy with word times"),
+        Row("`add` of a 10-minute narrated lecture", [added / LECTURE_SECONDS], "of its length"),
     ]

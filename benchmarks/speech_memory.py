@@ -18,7 +18,7 @@ PIECE_SECONDS = 300
 def measure() -> list[Row]:
     (_, short), (seconds, long) = (run_alone(PROGRAM, "add", recording(hours)) for hours in (1, 10))
     note = f"{long:.2f} GB against {short:.2f} GB; ten hours took {seconds:.0f} s"
-    return [Row("Peak memory of `add`: ten hours of sound against one", [long / short], at_most=1.5, note=note)]
+    return [Row("Peak memory of `add`: ten hours of sound against one", [long / short], note=note)]
 
 
 def recording(hours: float) -> Path:

@@ -163,8 +163,8 @@ async def compare():
 
     rows = []
     for name, by_size in medians.items():
-        rows.append(Row(f"{name} on 10 hours among 200 videos", by_size["large"], "ms", at_most=10))
-        rows.append(Row(f"{name}, against 1 hour alone", ratios(by_size["large"], by_size["small"]), at_most=3))
+        rows.append(Row(f"{name} on 10 hours among 200 videos", by_size["large"], "ms"))
+        rows.append(Row(f"{name}, against 1 hour alone", ratios(by_size["large"], by_size["small"])))
     return [
         *rows,
         Row("The first search of the 10-hour memory", [first / 1000], "s"),

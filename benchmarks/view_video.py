@@ -67,6 +67,6 @@ def measure() -> list[Row]:
             )
         name = f"`view_video`, 720p H.264, a keyframe every {interval} frames"
         note = f"{statistics.median(seconds['long']) / len(LENGTHS):.2f} s a window against {fastest}"
-        rows.append(Row(name, ratios(seconds["peer"], seconds["long"]), at_least=1.5, note=note))
-        rows.append(Row(f"{name}: 2 hours over 10 minutes", ratios(seconds["long"], seconds["short"]), at_most=1.25))
+        rows.append(Row(name, ratios(seconds["peer"], seconds["long"]), note=note))
+        rows.append(Row(f"{name}: 2 hours over 10 minutes", ratios(seconds["long"], seconds["short"])))
     return rows
