@@ -60,6 +60,9 @@ class Points(Protocol):
 
     def present(self, partition: Partition, keys: Sequence[str]) -> set[str]: ...
 
+    def vectors(self, partition: Partition, keys: Sequence[str]) -> dict[str, list[float]]:
+        """The vectors of those of these points that are stored, by key."""
+
     def count(self, partition: Partition) -> int: ...
 
     def put(self, partition: Partition, points: Sequence[Point]) -> None:

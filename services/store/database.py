@@ -33,6 +33,8 @@ JOBS, TICKETS = "jobs", "tickets"
 """Job id: its `Ticket`. Ticket number: the job."""
 DELETED_PARTITIONS = "doomed"
 """Partitions that have been deleted from the records, and whose points have yet to be erased from the vector index."""
+EVENT_LOGS = "event-logs"
+"""Video id: the summary of its log of alert events."""
 UNMIGRATED = "unmigrated"
 """Video id: the older format that its rows are still in."""
 
@@ -81,13 +83,24 @@ class Tables:
         self.layers = f"layers:{video_id}"
         self.cache = f"cache:{video_id}"
         self.cache_ages = f"cache-ages:{video_id}"
+        self.alerts = f"alerts:{video_id}"
+        self.events = f"events:{video_id}"
         self._video_id = video_id
 
     def parts(self, key: str) -> str:
         return f"parts:{self._video_id}:{key}"
 
     def fixed(self) -> list[str]:
-        return [self.leases, self.bases, self.deltas, self.layers, self.cache, self.cache_ages]
+        return [
+            self.leases,
+            self.bases,
+            self.deltas,
+            self.layers,
+            self.cache,
+            self.cache_ages,
+            self.alerts,
+            self.events,
+        ]
 
 
 def entries(namespace: str) -> str:

@@ -50,6 +50,12 @@ class EdgePoints:
             self._suspect.add(path)
             return set()
 
+    def vectors(self, partition: Partition, keys: Sequence[str]) -> dict[str, list[float]]:
+        ids = dict(zip(layout.point_ids(partition, keys), keys, strict=True))
+        with self._shard(self._path(partition)) as shard:
+            found = edge_shards.vectors(shard, list(ids)) if shard else {}
+            return {ids[number]: vector for number, vector in found.items()}
+
     def count(self, partition: Partition) -> int:
         with self._shard(self._path(partition)) as shard:
             return (

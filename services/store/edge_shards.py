@@ -76,6 +76,10 @@ def search(shard: edge.EdgeShard, vector: list[float], among: edge.Filter, limit
     return shard.search(edge.SearchRequest(query, limit, filter=among, params=EXHAUSTIVE, with_payload=True))
 
 
+def vectors(shard: edge.EdgeShard, ids: list[Any]) -> dict[int, list[float]]:
+    return {int(record.id): _vector(record) for record in shard.retrieve(ids, with_payload=False, with_vector=[VECTOR])}
+
+
 def intact(shard: edge.EdgeShard, ids: list[Any]) -> set[Any]:
     """Those of these points whose vector and payload are both stored. A search reads them without copying them out.
 

@@ -4,6 +4,7 @@ import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import cast
 
 from qdrant_client import QdrantClient, models
 from qdrant_client.common.client_exceptions import QdrantException
@@ -46,6 +47,13 @@ class QdrantPoints:
         with self._collection(partition.embedder) as name:
             found = self._client.retrieve(name, list(ids), with_payload=False)
         return {ids[int(record.id)] for record in found}
+
+    def vectors(self, partition: Partition, keys: Sequence[str]) -> dict[str, list[float]]:
+        ids = dict(zip(layout.point_ids(partition, keys), keys, strict=True))
+        found: list[models.Record] = []
+        with self._collection(partition.embedder) as name:
+            found = self._client.retrieve(name, list(ids), with_payload=False, with_vectors=True)
+        return {ids[int(record.id)]: cast(list[float], record.vector) for record in found}
 
     def count(self, partition: Partition) -> int:
         found = 0

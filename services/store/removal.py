@@ -17,6 +17,7 @@ from videoevolve.services.store.backends import Change
 from videoevolve.services.store.cache import CACHE_BYTES, Age
 from videoevolve.services.store.catalog import DUE, due_key, pinned
 from videoevolve.services.store.database import (
+    EVENT_LOGS,
     JOBS,
     META,
     VERSIONS,
@@ -125,7 +126,7 @@ class Removal(VectorTables):
             change.rows[VIDEOS, video_id] = dumps(remaining)
         elif holders:
             tables = Tables(video_id)
-            change.rows[VIDEOS, video_id] = None
+            change.rows[VIDEOS, video_id] = change.rows[EVENT_LOGS, video_id] = None
             change.rows.update({(VERSIONS, version_id): None for version_id in self.records.rows(tables.leases)})
             for layer in self.layers(video_id):
                 _drop_layer(change, video_id, layer)

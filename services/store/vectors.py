@@ -46,6 +46,15 @@ class VectorTables(Database):
         return tuple(key for key in keys if key not in present)
 
     @blocking
+    def get_points(self, partition: Partition, keys: tuple[str, ...]) -> Vectors:
+        found: dict[str, list[float]] = {}
+        for first in range(0, len(keys) if self._layer(partition) else 0, BATCH):
+            found |= self.points.vectors(partition, keys[first : first + BATCH])
+        if not all(any(found.get(key, ())) for key in keys):
+            raise BrokenIndex(f"some vectors of video {partition.video_id} are missing; run `videoevolve reindex`")
+        return np.array([found[key] for key in keys], np.float32) if keys else np.zeros((0, 0), np.float32)
+
+    @blocking
     def count_points(self, partitions: tuple[Partition, ...]) -> tuple[int, ...]:
         return tuple(self.points.count(partition) if self._layer(partition) else 0 for partition in partitions)
 

@@ -1,4 +1,4 @@
-"""The port of the store, in its four parts.
+"""The port of the store, in its parts.
 
 Every write for a video raises NotFound once that video is deleted, so a build that outlives it leaves nothing.
 """
@@ -6,6 +6,7 @@ Every write for a video raises NotFound once that video is deleted, so a build t
 from dataclasses import dataclass
 from typing import Protocol
 
+from videoevolve.core.alerts.types import AlertEvent, EventPage
 from videoevolve.core.media import Vectors
 from videoevolve.core.memory.delta import Delta
 from videoevolve.core.memory.records import Base
@@ -116,6 +117,9 @@ class VectorIndex(Protocol):
 
     async def missing_points(self, partition: Partition, keys: tuple[str, ...]) -> tuple[str, ...]: ...
 
+    async def get_points(self, partition: Partition, keys: tuple[str, ...]) -> Vectors:
+        """A row for each key, in order. Raises BrokenIndex if one is missing."""
+
     async def count_points(self, partitions: tuple[Partition, ...]) -> tuple[int, ...]: ...
 
     async def put_points(
@@ -129,6 +133,25 @@ class VectorIndex(Protocol):
         """Exact cosine search with one unit row, over partitions of one embedder; no `kinds` means all."""
 
 
-class Store(VideoRecords, Memories, Jobs, VectorIndex, Protocol):
+class AlertRecords(Protocol):
+    async def get_alert_record(self, video_id: str, name: str) -> bytes:
+        """A video's alerts, or how far they have been checked. It is empty where nothing has been stored."""
+
+    async def swap_alert_record(
+        self, video_id: str, name: str, replaces: bytes, data: bytes, events: tuple[AlertEvent, ...]
+    ) -> None:
+        """Store the record if it is still `replaces` (else Conflict), and in the same write number and log the events.
+
+        A video's log is bounded: its oldest events go first.
+        """
+
+    async def list_events(self, video_id: str, after: int, limit: int) -> EventPage:
+        """The first events with an id above `after`: one video's or, with an empty `video_id`, those of all."""
+
+    async def drop_events(self, video_id: str, before: float) -> None:
+        """Delete a video's oldest events, up to the first that starts at or after this time."""
+
+
+class Store(VideoRecords, Memories, Jobs, VectorIndex, AlertRecords, Protocol):
     async def problems(self) -> tuple[str, ...]:
         """What is wrong with the databases themselves, such as a Redis that may evict."""
