@@ -5,6 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
+from tests.fuzz.codec_targets import seed_clip
 from tests.scripted.videos import make_video
 from videoevolve.core.media import Sampling, Span
 from videoevolve.services.frames.av1 import needed_frames
@@ -91,3 +92,13 @@ def test_nothing_is_left_out_of_a_damaged_stream(tmp_path, damage):
     assert needed_frames(spoilt(av1(tmp_path / "av1.mp4")), WANTED) is None
     path = h264(tmp_path / "h264.mp4")
     assert needs_b_frames(probe(path, "a")[0].coding.header, spoilt(path), [0])
+
+
+@pytest.mark.parametrize("place", range(5, 24))
+def test_damage_to_an_h264_reference_is_not_concealed_differently_from_a_full_decode(place):
+    clip, damaged_packet = seed_clip(1), 5
+    data = clip.damaged([damaged_packet, place, 0b10100100])
+    full = clip.full_decode(data)
+    for pick in range(len(clip.pictures)):
+        for number, found in clip.sampled(data, [pick]).items():
+            assert found is None or number not in full or found == full[number], f"packet {number} differs"
