@@ -1,5 +1,6 @@
 """Whole runs on real frames, store and tools. The policy answers with the letter that the question ends in."""
 
+import asyncio
 import json
 import re
 from dataclasses import replace
@@ -184,3 +185,18 @@ async def test_the_files_hold_no_markup_and_no_secret(bench):
     report = (bench.out / "report.html").read_text()
     assert "<script" not in report and "&lt;script&gt;alert(1)" in report
     assert not any("s3cret" in file.read_text() for file in bench.out.iterdir())
+
+
+async def test_several_videos_are_built_at_once(bench, tmp_path):
+    writer, all_building = bench.services.writer, asyncio.Barrier(3)
+    write_macro = writer.write_macro
+
+    async def write_together(*arguments):
+        await asyncio.wait_for(all_building.wait(), 60)
+        return await write_macro(*arguments)
+
+    writer.write_macro = write_together
+    for seconds in (3, 4, 5):
+        make_video(tmp_path / f"{seconds}.mp4", seconds, fps=1)
+    summary = await bench.run(*(row(f"q{seconds}", "A", video=f"{seconds}.mp4") for seconds in (3, 4, 5)))
+    assert (summary.correct, summary.unscored) == (3, 0)

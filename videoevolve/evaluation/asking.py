@@ -67,7 +67,8 @@ class Asking:
         self._protocol = settings.evaluation
         self._options = settings.answering.options
         self._seeds = tuple(dict.fromkeys(self._protocol.seeds))
-        self._building = asyncio.Semaphore(settings.server.builders)
+        self._builders = max(self._protocol.builders, settings.server.builders)
+        self._building = asyncio.Semaphore(self._builders)
         self._answering = asyncio.Semaphore(self._protocol.concurrency)
         # One video can come with several subtitle files, and they take turns at its pointer.
         self._videos: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -79,7 +80,7 @@ class Asking:
         for item in questions.items:
             sharing[item.video, (item.subtitles, item.subtitle_offset) if self._protocol.subtitles else ()].append(item)
         work = partial(self._video, published=questions.benchmark != OWN)
-        await map_bounded(work, sharing.values(), self._protocol.concurrency + self._settings.server.builders)
+        await map_bounded(work, sharing.values(), self._protocol.concurrency + self._builders)
 
     async def _video(self, items: Sequence[Item], published: bool) -> None:
         try:

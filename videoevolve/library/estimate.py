@@ -32,10 +32,11 @@ def estimate(settings: Settings, media: Media, has_subtitles: bool, strategy: St
     looks = extra // FRAMES_PER_OBSERVATION
     pixels = media.width * media.height * min(1.0, settings.sampling.long_edge / max(media.width, media.height, 1)) ** 2
 
-    def transfer(url: str, what: str, calls: int, pictures: int, words: int) -> Transfer:
+    def transfer(urls: list[str], what: str, calls: int, pictures: int, words: int) -> Transfer:
         encoded = pictures * pixels * JPEG_BYTES_PER_PIXEL * 4 / 3 + words * BYTES_PER_TOKEN
         tokens = words + round(pictures * pixels / PIXELS_PER_TOKEN)
-        return Transfer(urlsplit(url).netloc.rpartition("@")[2], what, calls, tokens, round(encoded / 1e6, 1))
+        hosts = ", ".join(urlsplit(url).netloc.rpartition("@")[2] for url in urls)
+        return Transfer(hosts, what, calls, tokens, round(encoded / 1e6, 1))
 
     transfers = []
     writer = settings.models.writer
@@ -44,15 +45,15 @@ def estimate(settings: Settings, media: Media, has_subtitles: bool, strategy: St
         whole = macros + math.ceil(macros / MACROS_PER_GROUPING) + looks
         calls = whole if settings.writer.style == "records" else frames + extra
         what = "frames and the transcript" if frames else "the transcript"
-        transfers.append(transfer(writer.url, what, calls, frames + extra, whole * TEXT_TOKENS_PER_MACRO))
-        seconds = math.ceil(calls / writer.concurrency) * SECONDS_PER_CALL
+        transfers.append(transfer(writer.urls, what, calls, frames + extra, whole * TEXT_TOKENS_PER_MACRO))
+        seconds = math.ceil(calls / writer.concurrency / len(writer.urls)) * SECONDS_PER_CALL
     words = macros * DOCUMENT_TOKENS_PER_MACRO
     if strategy == "learned" and settings.models.controller.url:
         transfers.append(
-            transfer(settings.models.controller.url, "the memory's summaries", 2 * looks, 0, looks * words)
+            transfer(settings.models.controller.urls, "the memory's summaries", 2 * looks, 0, looks * words)
         )
     if settings.embedding.url:
-        transfers.append(transfer(settings.embedding.url, "the memory's text", math.ceil(macros / 4), 0, words))
+        transfers.append(transfer([settings.embedding.url], "the memory's text", math.ceil(macros / 4), 0, words))
     if media.has_sound and settings.writer.speech_model and settings.writer.speech_url:
         what = "the speech, as far as the subtitles do not cover it" if has_subtitles else "the speech"
         sound = transfer(settings.writer.speech_url, what, math.ceil(media.duration / SECONDS_PER_CLIP), 0, 0)

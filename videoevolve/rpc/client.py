@@ -14,6 +14,7 @@ from videoevolve.core.tracing import request_id
 from videoevolve.rpc.access import token_for_service
 from videoevolve.rpc.deadlines import time_left
 from videoevolve.rpc.methods import MAX_MESSAGE_BYTES, Method, methods, service
+from videoevolve.rpc.pictures import PictureSender
 from videoevolve.rpc.status import MAX_METADATA_BYTES, REQUEST_ID_KEY, TOKENS_KEY, from_status
 from videoevolve.rpc.transport import open_channel
 from videoevolve.settings import Settings
@@ -48,7 +49,10 @@ OPTIONS = (
 
 def connect(name: str, address: str, settings: Settings) -> Any:
     """The port `name`, served at `host:port`, with `close()`. Calls take turns among all of the host's addresses."""
-    return Remote(name, address, settings)
+    remote: Any = Remote(name, address, settings)
+    if name == "policy":
+        remote.sample = PictureSender(remote.sample)
+    return remote
 
 
 class Remote:

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import re
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager, nullcontext, suppress
 from typing import Any
 
@@ -16,6 +16,7 @@ from videoevolve.core.tracing import request_id
 from videoevolve.rpc.deadlines import deadline
 from videoevolve.rpc.methods import Method, methods, service
 from videoevolve.rpc.metrics import CALLS, IN_FLIGHT, SECONDS
+from videoevolve.rpc.pictures import PictureKeeper
 from videoevolve.rpc.status import REQUEST_ID_KEY, TOKENS_KEY, to_status
 
 log = logging.getLogger(__name__)
@@ -32,7 +33,9 @@ class Handler:
     def __init__(self, name: str, method: Method, implementation: object) -> None:
         self._labels = (name, method.name)
         self._method = method
-        self._implementation = implementation
+        self._function: Callable[..., Any] = lambda *arguments: getattr(implementation, method.name)(*arguments)
+        if self._labels == ("policy", "sample"):
+            self._function = PictureKeeper(self._function)
         self._in_flight, self._seconds = IN_FLIGHT.labels(name), SECONDS.labels(*self._labels)
 
     def for_grpc(self) -> Any:
@@ -42,7 +45,7 @@ class Handler:
         method = self._method
         async with self._observed(context), _draining(context) if method.streams_in else nullcontext():
             arguments = [method.unpack_stream(request)] if method.streams_in else await method.unpack_arguments(request)
-            result = getattr(self._implementation, method.name)(*arguments)
+            result = self._function(*arguments)
             if not method.streams_out:
                 return method.pack_result(await result)
             async with aclosing(result):

@@ -26,6 +26,8 @@ class ModelSettings(Section):
 
     name: str = LOCAL_MODEL
     url: str = ""
+    replicas: str = ""
+    """Comma-separated URLs of more servers of the same model. They share the requests, and get the same key."""
     api_key: SecretStr = SecretStr("")
     context: PositiveInt | None = None
     max_output: PositiveInt = 2048
@@ -40,6 +42,9 @@ class ModelSettings(Section):
     extra_fields: str = "{}"
     """More fields for each chat request. Given as a table or as JSON, and kept as JSON so that settings hash."""
     concurrency: PositiveInt = 16
+    """The most requests in flight on each server."""
+    cache_tokens: PositiveInt | None = None
+    """The size of a vLLM server's KV cache. With it, no more episodes run at once than the cache can hold."""
     timeout: PositiveFloat = 300.0
     vllm: bool = False
     trainable: bool = False
@@ -55,6 +60,12 @@ class ModelSettings(Section):
         if ours := {"model", "messages", "stream"} & fields.keys():
             raise ValueError(f"`{min(ours)}` cannot be set")
         return json.dumps(fields, default=str)
+
+    @property
+    def urls(self) -> list[str]:
+        """Every server of the model, each once."""
+        more = [url.strip() for url in self.replicas.split(",") if url.strip()]
+        return list(dict.fromkeys([self.url, *more])) if self.url else []
 
     @property
     def extra_body(self) -> Tree:

@@ -6,9 +6,22 @@ from videoevolve.settings.trees import Tree, merge
 
 PAPER: Tree = {
     "models": {
-        "writer": {"name": "Qwen/Qwen3.8-27B", "vllm": True},
-        "retrieval": {"name": "Qwen/Qwen3-VL-8B-Instruct", "vllm": True, "context": 65_536, "max_output": 8192},
-        "controller": {"name": "Qwen/Qwen3.5-4B", "vllm": True, "context": 48_000, "max_output": 512},
+        "writer": {"name": "Qwen/Qwen3.8-27B", "vllm": True, "concurrency": 32},
+        "retrieval": {
+            "name": "Qwen/Qwen3-VL-8B-Instruct",
+            "vllm": True,
+            "context": 65_536,
+            "max_output": 8192,
+            "concurrency": 256,
+            "cache_tokens": 340_000,
+        },
+        "controller": {
+            "name": "Qwen/Qwen3.5-4B",
+            "vllm": True,
+            "context": 48_000,
+            "max_output": 512,
+            "concurrency": 128,
+        },
     },
     "sampling": {"mode": "exact", "skip_repeats": False},
     "writer": {
@@ -26,7 +39,7 @@ PAPER: Tree = {
     "retrieval": {"policy": "agent"},
     "answering": {"min_confidence": 0.0, "verify_agent": False},
     "augment": {"strategy": "learned"},
-    "evaluation": {"seeds": (17, 29, 43, 71)},
+    "evaluation": {"seeds": (17, 29, 43, 71), "concurrency": 64, "builders": 32},
 }
 
 

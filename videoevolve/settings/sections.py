@@ -88,4 +88,6 @@ class EvaluationSettings(Section):
     memory_only: bool = False
     long_only: bool = False
     concurrency: PositiveInt = 8
+    builders: PositiveInt = 4
+    """How many videos are built at once, unless `server.builders` is higher."""
     attempts: PositiveInt = 3

@@ -1,6 +1,8 @@
 """What the vLLM engine sends, and how it meets a server that is set up wrongly."""
 
 import asyncio
+import threading
+from dataclasses import replace
 
 import pytest
 
@@ -20,6 +22,7 @@ class ScriptedVLLM(ScriptedServer):
     def __init__(self, name):
         super().__init__(models=[name])
         self.template, self.version, self.processed = Template(name), "default", True
+        self.pictures = set()
         self.expansion = self.template.layout(picture()).ids
         self.routes |= dict.fromkeys([*RELOAD, "/resume"], lambda _: {"success": True}) | {
             "/inference/v1/generate": self.generate,
@@ -29,6 +32,10 @@ class ScriptedVLLM(ScriptedServer):
         }
 
     def generate(self, body):
+        for index, part in enumerate(body.get("content_parts", ())):
+            if "url" not in part and part["uuid"] not in self.pictures:
+                raise Fault(400, f"Cache miss for image at index {index} but data is not provided.")
+            self.pictures.add(part["uuid"])
         ids = self.template.reply_ids("yes")
         logprob = -body["sampling_params"]["temperature"] if self.processed else -1.0
         drawn = {"token_ids": ids, "finish_reason": "stop", "logprobs": {"content": [{"logprob": logprob}] * len(ids)}}
@@ -72,9 +79,21 @@ async def test_a_server_that_would_spoil_training_is_named(server, engine, fault
 
 async def test_an_update_waits_for_replies_under_way_and_retires_the_last_adapter(server, engine):
     await engine.update_weights(Weights("one", "v1", "lora"))
-    before, _, after = await asyncio.gather(
-        engine.sample(PROMPT), engine.update_weights(Weights("two", "v2", "lora")), engine.sample(PROMPT)
-    )
+    arrived, may_reply = threading.Event(), threading.Event()
+
+    def held(body):
+        arrived.set()
+        assert may_reply.wait(30)
+        return server.generate(body)
+
+    server.routes["/inference/v1/generate"] = held
+    under_way = asyncio.create_task(engine.sample(PROMPT))
+    await asyncio.to_thread(arrived.wait)
+    later = asyncio.gather(engine.update_weights(Weights("two", "v2", "lora")), engine.sample(PROMPT))
+    await asyncio.sleep(0.05)
+    assert len(server.models) == 2
+    may_reply.set()
+    before, (_, after) = await under_way, await later
     assert (before.weight_version, after.weight_version) == ("v1", "v2")
     assert server.models[1:] == [server.requests[-1].body["model"]]
 
@@ -106,3 +125,28 @@ async def test_new_weights_need_the_trainable_setting(server, engine_for):
     with pytest.raises(Forbidden):
         await engine_for(url=server.url, vllm=True).update_weights(Weights("folder", "v1"))
     assert not server.requests
+
+
+@pytest.mark.parametrize(("dropped", "sent"), [(False, [[False, True]]), (True, [[False, True], [True, True]])])
+async def test_an_earlier_turns_picture_goes_by_uuid_unless_the_server_has_dropped_it(server, engine, dropped, sent):
+    first = await engine.sample(PROMPT)
+    server.requests.clear()
+    if dropped:
+        server.pictures.clear()
+    turn = Message.of("assistant", first.text), Message("user", (Part(jpeg=picture(1)),))
+    second = await engine.sample(replace(PROMPT, messages=PROMPT.messages + turn, previous=first.tokens))
+    assert [["url" in part for part in request.body["content_parts"]] for request in server.requests] == sent
+    assert (second.text, len(server.pictures)) == ("yes", 2)
+
+
+@pytest.mark.parametrize(("cache_tokens", "order"), [(None, [0, 1, 2, 3]), (10, [0, 3, 1, 2])])
+async def test_with_a_full_cache_an_episode_under_way_goes_before_new_ones(server, engine_for, cache_tokens, order):
+    server.latency = 0.3
+    engine = engine_for(url=server.url, vllm=True, trainable=True, cache_tokens=cache_tokens)
+    opening = (Message.of("user", "Open?"),)
+    history = (*opening, Message.of("assistant", "no"), *opening)
+    await engine.sample(Prompt(opening))
+    await asyncio.gather(*(engine.sample(Prompt(history if n == 3 else opening, seed=n)) for n in range(4)))
+    seeds = [request.body["sampling_params"]["seed"] for request in server.requests[-4:]]
+    assert (seeds if cache_tokens else sorted(seeds)) == order
+    assert (server.busiest == 1) == bool(cache_tokens)

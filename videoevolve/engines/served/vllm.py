@@ -1,9 +1,9 @@
 """A model on vLLM, with what training needs: token ids in and out, log-probabilities, and new weights."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -12,11 +12,14 @@ from uuid import uuid4
 
 from pydantic import BaseModel, Field
 
-from videoevolve.core.errors import ContextOverflow, Forbidden, ModelRejected, TechnicalError, Unavailable
+from videoevolve.core.errors import BadReply, ContextOverflow, Forbidden, ModelRejected, TechnicalError, Unavailable
 from videoevolve.core.generation import Constraint, Message, ModelCard, Prompt, Reply, Tokens, Weights
 from videoevolve.core.metering import record_tokens
+from videoevolve.core.sent_pictures import answered_messages, picture_digest
+from videoevolve.core.tokens import estimate_tokens
 from videoevolve.engines.endpoint import Json
 from videoevolve.engines.hub import import_transformers
+from videoevolve.engines.served.admission import EpisodeQueue
 from videoevolve.engines.served.chat import Logprobs, data_url, post_for
 from videoevolve.engines.served.engine import OpenAIEngine
 from videoevolve.settings import ModelSettings
@@ -53,32 +56,35 @@ class VLLMEngine(OpenAIEngine):
     def __init__(self, settings: ModelSettings) -> None:
         super().__init__(settings)
         self._thread = ThreadPoolExecutor(1, "tokenizer")
-        self._turns = asyncio.Semaphore(settings.concurrency)
-        self._door = asyncio.Lock()
+        self._queue = EpisodeQueue(settings)
+        self._image_tokens = settings.image_tokens or QWEN_IMAGE_TOKENS
         self._version = ""
         self._adapter = ""
         self._processed = False
 
     async def describe(self) -> ModelCard:
-        image_tokens = self._settings.image_tokens or QWEN_IMAGE_TOKENS
         card = await super().describe()
-        return replace(card, image_tokens=image_tokens, gives_tokens=True, weight_version=self._version)
+        return replace(card, image_tokens=self._image_tokens, gives_tokens=True, weight_version=self._version)
 
     async def sample(self, prompt: Prompt) -> Reply:
-        async with self._holding(1):
-            if prompt.want_tokens or prompt.previous or self._settings.trainable:
-                return await self._sample_tokens(prompt)
+        if prompt.want_tokens or prompt.previous or self._settings.trainable:
+            await self.describe()
+            template = await self._aside(lambda: self._template)
+            ids, short = await self._aside(lambda: _token_ids(template, prompt))
+            async with self._queue.turn(prompt.messages, len(ids)):
+                return await self._sample_tokens(prompt, template, ids, short)
+        async with self._queue.turn(prompt.messages, self._estimate(prompt.messages)):
             return await super().sample(prompt)
 
     async def score(self, messages: tuple[Message, ...], prefill: str, choices: tuple[str, ...]) -> tuple[float, ...]:
-        async with self._holding(1):
+        async with self._queue.turn(messages, self._estimate(messages)):
             return await super().score(messages, prefill, choices)
 
     async def update_weights(self, weights: Weights) -> None:
         if not self._settings.trainable:
             raise Forbidden(f"{self._settings.name} refuses new weights, since it is not set to be `trainable`")
         await self.describe()
-        async with self._holding(self._settings.concurrency):
+        async with self._queue.alone():  # so that no reply straddles two versions
             # vLLM's prefix cache is keyed by the adapter's name, so no name is used twice.
             old, new = self._adapter, f"videoevolve-{uuid4().hex}" if weights.kind == "lora" else ""
             try:
@@ -97,14 +103,9 @@ class VLLMEngine(OpenAIEngine):
         await super().close()
         self._thread.shutdown(wait=False)
 
-    @asynccontextmanager
-    async def _holding(self, turns: int) -> AsyncIterator[None]:
-        """A request takes one turn and an update takes them all, so no reply straddles two versions."""
-        async with AsyncExitStack() as held:
-            async with self._door:
-                for _ in range(turns):
-                    await held.enter_async_context(self._turns)
-            yield
+    def _estimate(self, messages: Sequence[Message]) -> int:
+        parts = (part for message in messages for part in message.parts)
+        return sum(self._image_tokens if part.jpeg else estimate_tokens(part.text) for part in parts)
 
     async def _reload(self, weights: Weights) -> None:
         post = self._endpoint.post
@@ -133,10 +134,8 @@ class VLLMEngine(OpenAIEngine):
         grammar = await self._aside(lambda: _grammar(constraint))
         return {"structured_outputs": {"grammar": grammar}} if grammar else {}, None
 
-    async def _sample_tokens(self, prompt: Prompt) -> Reply:
+    async def _sample_tokens(self, prompt: Prompt, template: "Template", ids: list[int], short: list[int]) -> Reply:
         card = await self.describe()
-        template = await self._aside(lambda: self._template)
-        ids, body = await self._aside(lambda: _token_request(template, prompt))
         if len(ids) >= card.context:
             raise ContextOverflow(f"The prompt has {len(ids)} tokens, and {card.model} takes {card.context}")
         if prompt.want_tokens and not self._processed:
@@ -144,7 +143,8 @@ class VLLMEngine(OpenAIEngine):
         constraint, _ = await self._constrain(prompt.constraint)
         sampling = constraint or {"logit_bias": dict.fromkeys(map(str, template.placeholders), -100)}
         sampling |= {"max_tokens": min(prompt.max_tokens, card.context - len(ids)), "temperature": prompt.temperature}
-        generation = await self._generate(body, sampling | {"seed": prompt.seed % 2**63, "logprobs": 0})
+        sampling |= {"seed": prompt.seed % 2**63, "logprobs": 0}
+        generation = await self._generate_with_pictures(prompt.messages, short, sampling)
         if generation.prompt_token_ids != ids:
             raise ModelRejected(
                 f"{self._endpoint.name} made {len(generation.prompt_token_ids)} tokens of a prompt that has "
@@ -179,6 +179,19 @@ class VLLMEngine(OpenAIEngine):
             raise ModelRejected(f"Start vLLM at {self._endpoint.name} with --logprobs-mode processed_logprobs")
         self._processed = True
 
+    async def _generate_with_pictures(self, messages: Sequence[Message], ids: list[int], sampling: Json) -> Generation:
+        """Earlier turns' pictures go by uuid alone. If the server's cache has dropped one, all are sent again."""
+
+        async def generate(answered: int) -> Generation:
+            parts = await self._aside(lambda: _picture_parts(messages, answered))
+            return await self._generate({"token_ids": ids, "content_parts": parts}, sampling)
+
+        answered = answered_messages(messages)
+        if any(part.jpeg for message in messages[:answered] for part in message.parts):
+            with suppress(BadReply):  # a refusal for any other reason comes again
+                return await generate(answered)
+        return await generate(0)
+
     async def _generate(self, body: Json, sampling: Json) -> Generation:
         model = (await self._standing_fields())["model"]
         request = body | {"model": model, "sampling_params": UNTRUNCATED | sampling, "return_token_ids": True}
@@ -211,8 +224,8 @@ def _grammar(constraint: Constraint) -> str:
     return ebnf(constraint)
 
 
-def _token_request(template: "Template", prompt: Prompt) -> tuple[list[int], Json]:
-    """The ids that the model will read, and a request with one placeholder a picture, which the server expands."""
+def _token_ids(template: "Template", prompt: Prompt) -> tuple[list[int], list[int]]:
+    """The ids that the model will read, and the same with one placeholder a picture, which the server expands."""
     from videoevolve.engines.template import pictures
 
     jpegs = pictures(prompt.messages)
@@ -220,4 +233,15 @@ def _token_request(template: "Template", prompt: Prompt) -> tuple[list[int], Jso
     short = list(ids)
     for start, end in reversed(list(template.spans(ids, jpegs))):
         short[start:end] = [template.image_id]
-    return ids, {"token_ids": short, "content_parts": [{"type": "image_url", "url": data_url(jpeg)} for jpeg in jpegs]}
+    return ids, short
+
+
+def _picture_parts(messages: Sequence[Message], answered: int) -> list[Json]:
+    """The request's pictures. Those of the first `answered` messages are only named."""
+    return [
+        {"type": "image_url", "uuid": picture_digest(part.jpeg)}
+        | ({"url": data_url(part.jpeg)} if index >= answered else {})
+        for index, message in enumerate(messages)
+        for part in message.parts
+        if part.jpeg
+    ]
