@@ -1,6 +1,6 @@
 """The settings of live sources."""
 
-from pydantic import PositiveFloat, PositiveInt, field_validator
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 
 from videoevolve.core.hosts import host_rules
 from videoevolve.settings.sections import Section
@@ -10,6 +10,8 @@ class WatchSettings(Section):
     allowed_hosts: str = ""
     """Comma-separated hosts that a server may open for its callers, as live sources and as webhooks."""
     max_sources: PositiveInt = 16
+    segment_seconds: float = Field(default=4.0, ge=1, le=60)
+    """A segment ends at the first keyframe after this long."""
     stall_seconds: PositiveFloat = 10.0
     """A stream that sends nothing for this long is opened again."""
     file_idle_seconds: PositiveFloat = 60.0

@@ -1,0 +1,1 @@
+"""Records a live source as short sealed segments, without encoding it again."""
