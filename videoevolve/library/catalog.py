@@ -3,12 +3,13 @@
 import asyncio
 import logging
 import uuid
+import zlib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from typing import Literal
 
-from videoevolve.core.codec import content_id
+from videoevolve.core.codec import content_id, dumps
 from videoevolve.core.errors import Conflict, Damaged, DiskFull, NotFound, Unavailable, VideoEvolveError
 from videoevolve.core.media import Media, Transcript
 from videoevolve.core.memory.delta import Strategy
@@ -120,6 +121,11 @@ class Catalog:
                 yield video
             after = page[-1].id
 
+    async def revisions(self) -> dict[str, int]:
+        """A checksum of each video's record and of whether it has a job. No file is looked at."""
+        pending = await self._builds.pending()
+        return {video.id: zlib.crc32(dumps((video, video.id in pending))) async for video in self.all_stored()}
+
     async def video(self, video_id: str) -> VideoView:
         try:
             video = await self.stored(video_id)
@@ -177,6 +183,8 @@ class Catalog:
         if file is None:
             return None, None
         cues = await parse_subtitle_file(self._frames, file, video.media)
+        if not file.replaces and (video.published or video.id in await self._builds.pending()):
+            return None, f"{valid_text(file.name)} is not used: the video keeps the words that it has"
         if file.origin == "beside" and not await self._subtitles.follows_sidecar(video):
             with suppress(Damaged):
                 if video.published and video.published.subtitles_id:

@@ -108,6 +108,7 @@ class StatusReader:
             width=media.width,
             height=media.height,
             mime=media.mime,
+            has_sound=media.has_sound,
             poster_id=published.poster_id if published else None,
             added=video.added,
             disk_bytes=holding.own_bytes + await self._store.stored_bytes(video.id),

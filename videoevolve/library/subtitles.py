@@ -28,6 +28,8 @@ class SubtitleFile:
     name: str
     data: bytes
     origin: Origin = "given"
+    replaces: bool = True
+    """Whether it may replace the words of a video that has a memory, or is getting one."""
 
 
 def read_subtitles(path: Path, origin: Origin = "given") -> SubtitleFile:

@@ -61,6 +61,7 @@ class VideoView:
     transcript_source: TranscriptSource = "none"
     notices: tuple[str, ...] = ()
     """Plain sentences on what the memory was made from, and what was left out."""
+    has_sound: bool = False
 
 
 @dataclass(frozen=True, slots=True)
