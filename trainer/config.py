@@ -162,6 +162,10 @@ class TrainConfig(Section):
     save_every: PositiveInt = 20
     concurrency: PositiveInt = 16
     """The most videos or groups that are worked on at once."""
+    episodes: PositiveInt = 512
+    """The most episodes in the groups that are being played. A larger group is played alone."""
+    overlap: bool = False
+    """Whether the next batch is sampled while the learner works, and so by weights that are one step old."""
     compare: tuple[Strategy | Literal["initial"], ...] = ("none", "uniform", "random", "initial", "learned")
     data: Data
     coldstart: ColdStart = ColdStart()

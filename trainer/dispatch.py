@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import secrets
 import zlib
 from collections.abc import Sequence
@@ -11,8 +12,9 @@ from pydantic import SecretStr
 
 from videoevolve.core.errors import DiskFull, InputError, ModelRejected, NotFound, VideoEvolveError
 from videoevolve.core.ports.rollouts import Rollout, Rollouts, Trajectory
+from videoevolve.engines.capacity import CapacityQueue
 from videoevolve.settings import TLS, ServerSettings, Settings
-from videoevolve.trainer.config import Ray
+from videoevolve.trainer.config import Ray, TrainConfig
 from videoevolve.wiring import Wiring
 
 log = logging.getLogger(__name__)
@@ -26,12 +28,20 @@ class Voided(VideoEvolveError):
 
 
 class Dispatcher:
-    def __init__(self, hosts: Sequence[Rollouts], pause: float = 1.0) -> None:
+    """Lets a group begin only while the groups under way hold at most `episodes` episodes with it."""
+
+    def __init__(self, hosts: Sequence[Rollouts], episodes: float = math.inf, pause: float = 1.0) -> None:
         self._hosts = hosts
+        self._queue = CapacityQueue(capacity=episodes)
         self._pause = pause
 
     async def play(self, rollout: Rollout) -> list[Trajectory]:
         """The whole group in a fixed order, or an error. A technical failure is tried again with the same seeds."""
+        conditions = 2 if rollout.kind == "probe" else 1
+        async with self._queue.admitted(len(rollout.seeds) * max(len(rollout.tasks), 1) * conditions):
+            return await self._play(rollout)
+
+    async def _play(self, rollout: Rollout) -> list[Trajectory]:
         # One memory's jobs go to one host, which remembers its scores.
         host = self._hosts[zlib.crc32(rollout.version_id.encode()) % len(self._hosts)]
         try:
@@ -52,9 +62,10 @@ class Dispatcher:
                 await host.cancel(rollout.id)
 
 
-async def open_dispatcher(wiring: Wiring, ray: Ray, stack: AsyncExitStack) -> Dispatcher:
+async def open_dispatcher(wiring: Wiring, config: TrainConfig, stack: AsyncExitStack) -> Dispatcher:
+    ray = config.ray
     if wiring.settings.services.rollouts or not ray.enabled:
-        return Dispatcher([wiring.rollouts])
+        return Dispatcher([wiring.rollouts], config.episodes)
 
     from videoevolve.trainer.actors import RolloutActor
 
@@ -62,7 +73,7 @@ async def open_dispatcher(wiring: Wiring, ray: Ray, stack: AsyncExitStack) -> Di
     actors = [RolloutActor(settings) for _ in range(ray.rollout_actors)]
     for actor in actors:
         stack.callback(actor.close)
-    return Dispatcher(actors)
+    return Dispatcher(actors, config.episodes)
 
 
 async def _serve_the_rest(wiring: Wiring, ray: Ray, stack: AsyncExitStack) -> Settings:

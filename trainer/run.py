@@ -81,25 +81,35 @@ class TrainingRun:
         await self.services.policy.update_weights(role, Weights(str(self.weights(version)), version, kind))
         self.serving[role] = version
 
-    async def release(self, role: Role, worker_group: WorkerGroup) -> None:
-        """Give the learner's weights to the policy service."""
+    async def ensure_served(self, role: Role, version: str) -> None:
+        if self.serving.get(role) != version:
+            await self.serve(role, version)
+
+    async def export(self, role: Role, worker_group: WorkerGroup) -> str:
+        """Write the learner's weights where the policy service can load them, and return their version."""
         # A step that is redone after a kill has other weights, so its number alone would not do as a name.
         version = f"{role}-{self.state.roles[role].steps}-{secrets.token_hex(4)}"
         await worker_group.export(self.weights(version), standalone=False)
-        await self.serve(role, version)
+        return version
+
+    async def release(self, role: Role, worker_group: WorkerGroup) -> None:
+        """Give the learner's weights to the policy service."""
+        await self.serve(role, await self.export(role, worker_group))
 
     async def snapshot(self, role: Role, worker_group: WorkerGroup) -> None:
         """Put the optimiser beside the served weights. The run resumes from there once the state is saved."""
-        await worker_group.save(self.weights(self.serving[role]))
-        self.state.roles[role].snapshot = self.serving[role]
+        if self.state.roles[role].snapshot != self.serving[role]:  # or a kill could tear the only saved optimiser
+            await worker_group.save(self.weights(self.serving[role]))
+            self.state.roles[role].snapshot = self.serving[role]
 
     def save(self) -> None:
         write_json(self.config.out / "state.json", self.state)
         self.sweep()
 
-    def sweep(self) -> None:
+    def sweep(self, *also_kept: str) -> None:
         """Remove the weights that neither the policy service nor the saved state refers to."""
-        kept = {*self.serving.values(), *(role.snapshot for role in self.state.roles.values())}
+        saved = (version for role in self.state.roles.values() for version in (role.snapshot, role.next_sampled_by))
+        kept = {*self.serving.values(), *saved, *also_kept}
         for folder in self.weights("").glob("*"):
             if folder.name not in {*kept, self.state.initial_controller}:
                 shutil.rmtree(folder)
@@ -113,7 +123,7 @@ async def open_run(config: TrainConfig, tracker: Tracker) -> AsyncIterator[Train
         state = _state(config)
         stack.enter_context(exclusive(settings))
         wiring = await stack.enter_async_context(wire(settings))
-        dispatcher = await open_dispatcher(wiring, config.ray, stack)
+        dispatcher = await open_dispatcher(wiring, config, stack)
         yield TrainingRun(config, wiring, dispatcher, tracker, state)
 
 

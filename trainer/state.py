@@ -57,6 +57,8 @@ class RoleState:
     voided_groups: int = 0
     groups: int = 0
     """All the groups that were played, the skipped and the voided among them."""
+    next_sampled_by: str = ""
+    """With overlap, the weights that sampled the plan's first batch. A resumed run samples it with them again."""
 
 
 @dataclass(slots=True)

@@ -1,3 +1,4 @@
+import asyncio
 from dataclasses import replace
 
 import pytest
@@ -44,3 +45,18 @@ async def test_a_group_that_keeps_failing_is_voided():
 async def test_what_no_retry_can_mend_stops_the_run(error):
     with pytest.raises(type(error)):
         await Dispatcher([Host(error)], pause=0).play(JOB)
+
+
+@pytest.mark.parametrize(("kind", "at_once"), [("construction", 4), ("probe", 2)])
+async def test_groups_begin_only_while_their_episodes_have_room(kind, at_once):
+    host, under_way = Host(), []
+
+    async def results(rollout_id, after):
+        await asyncio.sleep(0.01)
+        under_way.append(len(host.submitted) - len(host.cancelled))
+        yield scored()
+
+    host.results = results
+    dispatcher = Dispatcher([host], episodes=9)
+    await asyncio.gather(*(dispatcher.play(replace(JOB, kind=kind)) for _ in range(10)))
+    assert (max(under_way), len(under_way)) == (at_once, 10)

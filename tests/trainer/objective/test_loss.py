@@ -42,3 +42,14 @@ def test_loss_and_gradient_are_verls():
 def test_only_moves_past_the_range_in_the_advantages_direction_are_clipped():
     # The first token of the first trajectory (ratio 1.49, gain) and of the second (ratio 0.22, loss).
     assert policy_loss(three_trajectories())[1]["clipped"] == pytest.approx(1 / 12 + 1 / 6)
+
+
+def test_samples_of_slightly_older_weights_give_the_current_policys_gradient():
+    """Each of three actions is weighted by how often the old policy draws it, which makes the loss an expectation."""
+    logits, gains = tensor(0.1, 0.5, -0.3).requires_grad_(), tensor(1.0, -0.5, 0.25)
+    logprobs, old = logits.log_softmax(0), tensor(0.2, 0.45, -0.35).log_softmax(0)
+    loss, metrics = policy_loss(LossInputs(logprobs, old, old, gains, old.exp()), kl_coefficient=0)
+    [on_policy] = torch.autograd.grad(-(logprobs.exp() * gains).sum(), logits, retain_graph=True)
+    loss.backward()
+    assert metrics["sampler_gap"] > 0.04
+    assert logits.grad.tolist() == pytest.approx(on_policy.tolist())
