@@ -56,6 +56,12 @@ def odds_of(label: str, boxes: Sequence[Box]) -> float:
     return log_odds(max((box.score for box in boxes if box.label == label), default=0.05)) - log_odds(EVEN_ODDS)
 
 
+def presence_scores(odds: dict[str, float], is_there: bool) -> dict[str, float]:
+    """Each model's log-odds that a thing is there, signed towards the claim that it is or that it is not."""
+    scores = {name: value if is_there else -value for name, value in odds.items()} | {"present": float(is_there)}
+    return scores | {"disputed": float(min(odds.values()) < -1 and max(odds.values()) > 1)}
+
+
 async def presence(context: Context, scope: Scope) -> list[Candidate]:
     """Both answers are proposed, with the scores signed towards each."""
     subject = context.subject
@@ -88,10 +94,9 @@ async def presence(context: Context, scope: Scope) -> list[Candidate]:
             examined = context.state.remembered if examined is None else examined
     when = timestamp(seen.picture.frame.time)
     candidates = []
-    for is_there, sign in ((True, 1), (False, -1)):
+    for is_there in (True, False):
         word, sure = yes_or_no(intent, is_there)
-        scores = {name: sign * value for name, value in odds.items()} | {"present": float(is_there)}
-        scores["disputed"] = float(min(odds.values()) < -1 and max(odds.values()) > 1)
+        scores = presence_scores(odds, is_there)
         scores["not_visible"] = not_visible(context, scope)
         text = f"{word}, it is seen at {when}."
         if not is_there:
