@@ -19,7 +19,10 @@ class Cache:
         self._locks: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 
     async def get(self, video_id: str, inputs: object, kind: type[T], compute: Callable[[], Awaitable[T]]) -> T:
-        """Equal requests that arrive together share one computation. An error is not kept."""
+        """The stored result for these inputs, or else that of `compute`, which is then stored.
+
+        Equal requests that arrive together share one computation. An error is not stored.
+        """
         key = content_id(inputs)
         async with self._locks.setdefault((video_id, key), asyncio.Lock()):
             with suppress(NotFound):

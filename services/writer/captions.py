@@ -26,27 +26,31 @@ from videoevolve.settings import WriterSettings
 CAPTION_TOKENS = 40
 SHORT_VIDEO_SECONDS = 90.0
 SHORT_VIDEO_CAPTIONS = 24
-"""A short video is described more closely, up to about this many frames in all."""
+"""A video of up to `SHORT_VIDEO_SECONDS` is described more closely: about this many frames in all."""
 LONG_SCENE_SECONDS = 8.0
+"""A scene that lasts this long is described even when the Macro's allowance of captions is used up."""
 EXTRA_FIXED_CAMERA_CAPTIONS = 2
+"""How many changes in front of a fixed camera are described beyond that allowance."""
 FRAME_SECONDS = 0.04
 """About how long one frame stays on screen."""
 CLOSE_UP_MARGIN = 0.75
+"""The margin around a small thing that is cropped for the model, as a share of the thing's size."""
 
 
 class CaptionWriter:
+    """Writes a Macro's notes from one-sentence captions of a few of its frames."""
+
     def __init__(self, settings: WriterSettings, model: WriterModel, reader: OcrReader) -> None:
         self._settings, self._model, self._reader = settings, model, reader
 
     async def write_macro(self, video_id: str, window: Window, cues: tuple[Cue, ...], duration: float) -> Notes:
-        """Only what is seen. What is said and what is written have tracks of their own."""
+        """Notes on what is seen in the window. Speech and screen text have tracks of their own."""
         frames, edges = window.frames, frame_edges(window)
         readings = await self._reader.read_run(video_id, frames)
         scenes = await asyncio.to_thread(find_scenes, frames, readings)
-        share = SHORT_VIDEO_CAPTIONS * (window.end - window.start) / max(duration, SHORT_VIDEO_SECONDS)
-        chosen = worth_describing(
-            _recognisable(scenes, frames), edges, max(self._settings.captions_per_macro, round(share))
-        )
+        short_video_share = SHORT_VIDEO_CAPTIONS * (window.end - window.start) / max(duration, SHORT_VIDEO_SECONDS)
+        allowance = max(self._settings.captions_per_macro, round(short_video_share))
+        chosen = worth_describing(_recognisable(scenes, frames), edges, allowance)
         captions = await self._captions(video_id, frames, chosen)
         entities = _entities(captions, frames)
         events = _events(scenes, captions, entities, frames, edges)
@@ -62,18 +66,18 @@ class CaptionWriter:
         )
 
     async def group(self, video_id: str, macros: tuple[MacroBrief, ...]) -> Grouping:
+        """Returns no groups, since the small model cannot write them. Chapters are then found in code."""
         return Grouping()
 
     async def observe(self, video_id: str, observation: Observation) -> Observed:
-        """The Base describes what lasts, so here the briefest scenes come first."""
+        """Takes a closer look for a Delta. The briefest scenes are described, since the Base has the lasting ones."""
         frames = observation.frames
         readings = await self._reader.read_each(frames, video_id)
         claims = text_claims(observation, readings)
         if observation.focus != ("text_alignment",):
             scenes = await asyncio.to_thread(find_scenes, frames, readings)
-            briefest = sorted(_recognisable(scenes, frames), key=lambda scene: len(scene.members))[
-                : 1 + len(frames) // 8
-            ]
+            by_length = sorted(_recognisable(scenes, frames), key=lambda scene: len(scene.members))
+            briefest = by_length[: 1 + len(frames) // 8]
             captions: dict[Scene, str] = {}
             with suppress(BadReply):
                 captions = await self._captions(video_id, frames, briefest)
@@ -84,7 +88,10 @@ class CaptionWriter:
         return Observed(tuple(claims), len(frames))
 
     async def _captions(self, video_id: str, frames: Sequence[Frame], scenes: Sequence[Scene]) -> dict[Scene, str]:
-        """One frame a prompt: a small model blends several into one false scene. Raises BadReply if all fail."""
+        """A caption for each scene that the model could describe. Raises BadReply if it failed on all.
+
+        Each prompt has one frame, because a small model blends several frames into one false scene.
+        """
 
         async def caption(scene: Scene) -> str | BadReply:
             await self._model.seeing_card()
@@ -95,7 +102,7 @@ class CaptionWriter:
                 text = await self._model.say(video_id, prompt, _caption_of)
             except BadReply as error:
                 return error
-            return f"{_change(scene.box, frame)}, perhaps: {text}" if scene.box else text
+            return f"{_describe_change(scene.box, frame)}, perhaps: {text}" if scene.box else text
 
         replies = dict(zip(scenes, await map_bounded(caption, scenes, max(1, len(scenes))), strict=True))
         failures = [reply for reply in replies.values() if isinstance(reply, BadReply)]
@@ -105,7 +112,11 @@ class CaptionWriter:
 
 
 def worth_describing(scenes: Sequence[Scene], edges: Sequence[float], allowance: int) -> list[Scene]:
-    """The longest scenes, longest first. A long scene, or a change in unedited footage, may pass the allowance."""
+    """The scenes to caption: the `allowance` longest, longest first.
+
+    Two kinds are added beyond the allowance: any long scene, and a few changes in footage from one fixed camera.
+    `edges` are those of `frame_edges`.
+    """
 
     def seconds(scene: Scene) -> float:
         return sum(edges[i + 1] - edges[i] for i in scene.members)
@@ -118,7 +129,10 @@ def worth_describing(scenes: Sequence[Scene], edges: Sequence[float], allowance:
 
 
 def _recognisable(scenes: Sequence[Scene], frames: Sequence[Frame]) -> list[Scene]:
-    """Without things that the picture's edge cuts: of a sliver, the model makes up a whole."""
+    """The scenes without those of small things that the picture's edge cuts off.
+
+    Shown a sliver of a thing, the model invents the rest.
+    """
 
     def whole(box: PixelBox, frame: Frame) -> bool:
         return box.left > 0 and box.top > 0 and box.right < frame.width and box.bottom < frame.height
@@ -133,21 +147,26 @@ def _caption_of(reply: Reply) -> str:
 
 
 def _close_up(frame: Frame, box: PixelBox) -> bytes:
+    """A JPEG of the box and its surroundings."""
     picture = decode_picture(frame.jpeg)
     margin = round(CLOSE_UP_MARGIN * max(box.right - box.left, box.bottom - box.top))
     return encode_picture(box.grown(margin, picture).of(picture))
 
 
-def _change(box: PixelBox, frame: Frame) -> str:
+def _describe_change(box: PixelBox, frame: Frame) -> str:
+    """Words that say in which ninth of the picture the box lies."""
     row = ("top", "", "bottom")[min(2, 3 * (box.top + box.bottom) // (2 * frame.height))]
     column = ("left", "", "right")[min(2, 3 * (box.left + box.right) // (2 * frame.width))]
     return f"Something changes at the {f'{row} {column}'.strip() or 'centre'} of the picture"
 
 
 def _entities(captions: dict[Scene, str], frames: Sequence[Frame]) -> tuple[Entity, ...]:
+    """An Entity for each distinct thing that the captions of whole pictures name."""
     found: dict[str, Entity] = {}
     for scene, caption in captions.items():
-        for name, attributes in () if scene.box else named_things(caption):
+        if scene.box:
+            continue
+        for name, attributes in named_things(caption):
             entity = Entity("", name, "", attributes, " ".join([*attributes, name]), frames[scene.shown].time)
             found.setdefault(entity.description, entity)
     return tuple(replace(entity, id=f"n{i}") for i, entity in enumerate(found.values()))
@@ -160,10 +179,10 @@ def _events(
     frames: Sequence[Frame],
     edges: Sequence[float],
 ) -> tuple[Event, ...]:
-    """One for each shot of a described scene. A passing thing gets one even where no model looked at it.
+    """An Event for each shot of a described scene. A small passing thing gets one even without a caption.
 
-    A cut may lie anywhere between two samples, so a shot runs from its first sample to its last. Only a window with
-    no cut is described whole.
+    A cut may lie anywhere between two samples, so a shot runs only from its first sample to its last. A window with no
+    cut is covered from end to end.
     """
 
     def span(scene: Scene, first: int, last: int) -> tuple[float, float]:
@@ -173,17 +192,27 @@ def _events(
 
     events = []
     for scene in scenes:
-        words = captions.get(scene, scene.box and f"{_change(scene.box, frames[scene.shown])}.")
-        if words:
-            phrases = [] if scene.box else [" ".join([*attributes, name]) for name, attributes in named_things(words)]
-            ids = tuple(entity.id for entity in entities if entity.description in phrases)
-            kind, subject = "change" if scene.box else "scene", "".join(phrases[:1])
-            events += [Event("", words, *span(scene, *shot), kind, subject, participants=ids) for shot in scene.shots()]
+        if scene.box:
+            kind, phrases = "change", []
+            description = captions.get(scene, f"{_describe_change(scene.box, frames[scene.shown])}.")
+        elif scene in captions:
+            kind, description = "scene", captions[scene]
+            phrases = [" ".join([*attributes, name]) for name, attributes in named_things(description)]
+        else:
+            continue
+        subject = phrases[0] if phrases else ""
+        participants = tuple(entity.id for entity in entities if entity.description in phrases)
+        for first, last in scene.shots():
+            start, end = span(scene, first, last)
+            events.append(Event("", description, start, end, kind, subject, participants=participants))
     return tuple(replace(event, id=f"e{i}") for i, event in enumerate(sorted(events, key=lambda event: event.start)))
 
 
 def _state_changes(captions: dict[Scene, str], edges: Sequence[float]) -> tuple[StateChange, ...]:
-    """Only before a fixed camera is one picture's giving way to the next a change of state and not a cut."""
+    """A StateChange wherever one described scene of a fixed camera directly follows another.
+
+    With a moving camera or edited footage, a new picture is a cut and says nothing about a change of state.
+    """
     views = {scene: text.rstrip(".") for scene, text in captions.items() if scene.fixed and not scene.box}
     states = {index: text[0].lower() + text[1:] for scene, text in views.items() for index in scene.members}
     return tuple(

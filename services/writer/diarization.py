@@ -1,6 +1,6 @@
-"""Who speaks when: each voice that segmentation finds in a window is matched with the voices heard before.
+"""Works out who speaks when, by matching each voice that segmentation finds with the voices heard before.
 
-A voice is known by a few short samples of it, which the caller hands from each stretch of a recording to the next.
+A voice is known by a few short samples of it. The caller carries these from one stretch of a recording to the next.
 """
 
 from videoevolve.core.media import SAMPLE_RATE
@@ -10,14 +10,16 @@ from videoevolve.services.writer.samples import Samples, excerpt, pcm_of, sample
 from videoevolve.services.writer.segmentation import LocalSpeaker, Segmenter
 
 MAX_VOICES = 8
-"""Each voice adds to the time that matching takes. Speech in further voices gets no speaker."""
+"""The most voices that are told apart, since each adds to the time of matching. Further ones get no label."""
 SAMPLES_PER_VOICE = 3
 SAMPLE_SECONDS = 4.0
 MIN_SECONDS_TO_MATCH = 0.3
+"""Shorter speech than this gets no speaker."""
 MIN_SECONDS_FOR_NEW_VOICE = 2.0
+"""Shorter speech than this may match a known voice, but never starts a new one or adds a sample."""
 
 SAME_VOICE = 0.4
-"""The similarity from which two samples count as one voice. It is low, so that one speaker is seldom made two."""
+"""Two samples with at least this similarity are one voice. It is low, so that a speaker is seldom split in two."""
 SURELY_SAME_VOICE = 0.85
 """The similarity at which no other voice is tried."""
 
@@ -28,7 +30,7 @@ def diarize(
     """The turns in a stretch that begins at `start`, and the known voices with any new ones after them."""
     voices = _Voices(segmenter, known)
     turns = []
-    # Long speech goes first, so that a short first remark finds its voice known.
+    # Long speech goes first, so that a voice is already known when a short remark of it is matched.
     for speaker in sorted(speakers, key=lambda each: total_seconds(each.alone) < MIN_SECONDS_FOR_NEW_VOICE):
         seconds = total_seconds(speaker.alone)
         if seconds < MIN_SECONDS_TO_MATCH:
@@ -41,6 +43,8 @@ def diarize(
 
 
 class _Voices:
+    """The voices known so far, each as a list of samples."""
+
     def __init__(self, segmenter: Segmenter, known: tuple[Voice, ...]) -> None:
         self._segmenter = segmenter
         self._samples = [[samples_of(pcm) for pcm in voice.samples] for voice in known]
@@ -49,7 +53,7 @@ class _Voices:
         return tuple(Voice(tuple(map(pcm_of, samples))) for samples in self._samples)
 
     def identify(self, sample: Samples, may_learn: bool) -> int | None:
-        """The number of the sample's voice. None where it matches none and cannot be made a new one."""
+        """The number of the sample's voice, or None. With `may_learn`, an unknown voice is added."""
         voice = self._best_match(sample)
         if voice is None and may_learn and len(self._samples) < MAX_VOICES:
             voice = len(self._samples)

@@ -11,19 +11,20 @@ from videoevolve.services.writer import prompts
 from videoevolve.services.writer.schemas import MacroReply, Shape, constraint
 
 FRAME_LABEL_TOKENS = 16
+"""The tokens of the label, with its id and time, that stands before each frame."""
 SPARE_TOKENS = 128
-"""For the chat template and a repair's note."""
+"""Tokens kept free for the chat template, and for the note that asks for a repair."""
 
 
 def allowance(card: ModelCard, text: str) -> tuple[int, int]:
-    """The frames and the reply's tokens that the model's context holds beside `text`."""
+    """How many frames fit in the model's context beside `text`, and how many tokens the reply may have."""
     output = min(card.max_output, card.context // 2)
     room = card.context - output - SPARE_TOKENS - estimate_tokens(text)
     return max(0, min(MAX_FRAMES, room // (card.image_tokens + FRAME_LABEL_TOKENS))), output
 
 
 def frames_per_call(card: ModelCard, text: str) -> int:
-    """At least one: a context without room for that raises ContextOverflow."""
+    """How many frames one call may carry. Raises ContextOverflow if the context has no room for one."""
     fitting, _ = allowance(card, text)
     if not fitting:
         raise ContextOverflow(
@@ -34,13 +35,14 @@ def frames_per_call(card: ModelCard, text: str) -> int:
 
 
 def prompt_for(card: ModelCard, task: str, request: str, frames: Sequence[Frame], shape: type[Shape]) -> Prompt:
+    """A prompt with `task` as its system message, which asks for a reply of the given shape."""
     _, output = allowance(card, task + request)
     messages = (Message.of("system", task), Message("user", (*prompts.frame_parts(frames), Part(request))))
     return Prompt(messages, constraint(shape), output)
 
 
 def split(window: Window, count: int) -> list[Window]:
-    """`count` consecutive windows with about as many frames each. A later one starts at its first frame."""
+    """Cuts a window into `count` consecutive windows with about as many frames each."""
     frames = window.frames
     runs = [frames[len(frames) * i // count : len(frames) * (i + 1) // count] for i in range(count)]
     edges = [window.start, *(run[0].time for run in runs[1:]), window.end]
@@ -48,7 +50,7 @@ def split(window: Window, count: int) -> list[Window]:
 
 
 def joined(replies: Sequence[MacroReply]) -> MacroReply:
-    """The notes on a Macro, from those on its consecutive parts."""
+    """Merges the replies about a Macro's consecutive parts into one reply."""
     return MacroReply(
         summary=" ".join(dict.fromkeys(reply.summary.strip() for reply in replies)),
         label=replies[0].label,

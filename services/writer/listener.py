@@ -1,4 +1,4 @@
-"""The writer service's ears: speech detection, recognition and speakers, for one stretch of sound at a time."""
+"""The Writer's work on sound: speech detection, recognition and speakers, for one stretch at a time."""
 
 import asyncio
 import threading
@@ -18,14 +18,17 @@ from videoevolve.services.writer.whisper import Whisper
 from videoevolve.settings import WriterSettings
 
 SEGMENTATIONS_KEPT = 16
-"""Recognition and diarisation of a stretch come as two calls, which share one segmentation."""
+"""How many stretches' segmentations are cached. Recognition and diarisation of a stretch share one."""
 
 
 class Listener:
+    """Joins the segmentation model with a recogniser, which is local Whisper or a transcription server."""
+
     def __init__(self, settings: WriterSettings) -> None:
-        where, speakers = "served:" if settings.speech_url else "", "+speakers" if settings.speakers else ""
+        where = "served:" if settings.speech_url else ""
+        speakers = "+speakers" if settings.speakers else ""
         self.name = f"{where}{settings.speech_model}+{settings.segmentation_model}{speakers}"
-        """Changes with every setting that shapes a transcript."""
+        """The name of the speech track's models. It changes with every setting that shapes a transcript."""
         self._tells_speakers = settings.speakers
         self._segmenter = Segmenter(settings.segmentation_model)
         self._recognizer: Recognizer = (

@@ -1,4 +1,4 @@
-"""The Writer's generative model: greedy, cached, and with one repair of a reply that cannot be used."""
+"""Calls to the Writer's generative model. Replies are greedy and cached, and a bad one is asked for once more."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -13,11 +13,14 @@ from videoevolve.services.writer.cache import Cache
 T = TypeVar("T")
 
 PROBE = Prompt((Message.of("user", "Say OK."),), max_tokens=16)
+"""A trivial prompt that shows whether the server is up."""
 REPAIR = "Your last reply could not be used: {problem}. Write the whole JSON object again, and nothing else."
 
 
 @dataclass(frozen=True, slots=True)
 class _Usable:
+    """A reply that parsed, and how many times its prompt was sent. A Delta is charged for frames each time."""
+
     text: str
     deliveries: int
 
@@ -30,6 +33,7 @@ class WriterModel:
         return await self._engine.describe()
 
     async def seeing_card(self) -> ModelCard:
+        """The model's card. Raises ModelRejected if the model cannot see pictures."""
         card = await self.card()
         if not card.sees_images:
             raise ModelRejected(f"{card.model} takes text only, and the Writer needs a model that sees pictures")
@@ -39,7 +43,7 @@ class WriterModel:
         return await check_served_model(await self.card(), self._engine.sample, needs_pictures=True)
 
     async def say(self, video_id: str, prompt: Prompt, parse: Callable[[Reply], str]) -> str:
-        """Plain text. `parse` raises BadReply where there is none to keep."""
+        """Asks for plain text, and returns what `parse` keeps of it. `parse` raises BadReply if that is nothing."""
 
         async def compute() -> str:
             return parse(await self._sample(prompt))
@@ -49,9 +53,10 @@ class WriterModel:
     async def fill(
         self, video_id: str, prompt: Prompt, parse: Callable[[str], T], tighter: Constraint, *, may_repair: bool = True
     ) -> tuple[T, int]:
-        """What `parse` makes of the reply, and how many times the prompt was delivered. It raises ValueError.
+        """Asks for JSON. Returns what `parse` makes of it, and how many times the prompt was sent.
 
-        The repair of a reply that was cut off runs under the `tighter` constraint.
+        `parse` raises ValueError for a reply that cannot be used, which is then asked for once more. If that reply was
+        cut off, the second try runs under the `tighter` constraint.
         """
 
         def problem_with(reply: Reply) -> str:
@@ -80,7 +85,11 @@ class WriterModel:
         return parse(usable.text), usable.deliveries
 
     async def _sample(self, prompt: Prompt) -> Reply:
-        """A server that is down stops the build. One that fails on this prompt alone leaves a gap."""
+        """Samples a reply, and tells two failures apart with `PROBE`.
+
+        A server that is down raises Unavailable, which stops the build. One that fails twice on this prompt alone
+        raises BadReply, which leaves a gap in the memory.
+        """
         try:
             return await self._engine.sample(prompt)
         except Unavailable:
@@ -93,6 +102,6 @@ class WriterModel:
 
 
 def _with_note(prompt: Prompt, note: str) -> Prompt:
-    """The failed reply is not sent back: the prompt may already fill the context."""
+    """The prompt with a note at its end. The failed reply is left out, since the context may already be full."""
     *earlier, last = prompt.messages
     return replace(prompt, messages=(*earlier, Message(last.role, (*last.parts, Part(f"\n{note}")))))

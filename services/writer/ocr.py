@@ -27,13 +27,15 @@ from videoevolve.services.writer.text_recogniser import Piece, Reading, TextReco
 T = TypeVar("T")
 
 SMALL_PIXELS = 150_000
-"""A picture below this is read whole: pieces would cost as much."""
+"""A picture with fewer pixels than this is always read whole, since reading parts would cost as much."""
 MAX_PIECES = 4
+"""If more separate parts of a picture than this have changed, it is read whole."""
 KEPT_RUNS = 64
-"""The notes and the screen-text track each ask for a Macro's run of frames, which is read once."""
+"""How many Macros' readings are kept. The notes and the screen-text track both ask for each one."""
 DETECTOR_STEP = 32
-"""The detector stretches or squeezes a picture until its sides are multiples of this."""
+"""The text detector stretches or squeezes a picture until its sides are multiples of this."""
 MAX_MARKED_SHARE = 0.75
+"""If marks cover more of a picture than this, leaving out the blank parts is not worth it."""
 FULL_EDGE = 4096
 """The longest side at which a frame is decoded again for its small text."""
 MIN_GAIN = 1.25
@@ -42,7 +44,7 @@ SMALL_CHANGE = 16
 """The levels by which a sampled pixel must differ for small text to be read again."""
 
 
-class Screen:
+class ScreenTracker:
     """Follows the text of consecutive pictures, and reads again only the parts that change. Its calls block.
 
     Text lower than `min_height` pixels is left unread.
@@ -68,12 +70,14 @@ class Screen:
         return self._reading
 
     def _read_whole(self, picture: Picture) -> Reading:
+        """Reads a picture from scratch, unless the very same picture was read recently."""
         key = hashlib.sha1(f"{self._min_height} {picture.shape}".encode() + picture.tobytes()).digest()
         if key not in self._recent:
             self._recent[key] = self._read_boxes(picture, _marked_parts(picture))
         return self._recent[key]
 
     def _read_boxes(self, picture: Picture, boxes: Sequence[PixelBox]) -> Reading:
+        """The text in these boxes. Text that is too small to read comes back as a piece with no words."""
         pieces = []
         for box in boxes:
             found = list(self._recogniser.read(box.of(picture), self._min_height))
@@ -84,7 +88,11 @@ class Screen:
 
 
 class OcrReader:
-    """Where it is not `enabled`, every frame reads as empty. Without `frames`, small text is read as sampled."""
+    """Reads the text in frames, on one thread of its own.
+
+    If it is not `enabled`, every frame reads as empty. It asks the `frames` service for full-size pictures of small
+    text; without that service, small text is read as it was sampled.
+    """
 
     def __init__(self, enabled: bool, frames: Frames | None = None, scripts: Sequence[str] = ()) -> None:
         self._enabled, self._frames = enabled, frames
@@ -96,12 +104,13 @@ class OcrReader:
         self._turn = asyncio.Lock()
 
     async def read_each(self, frames: Sequence[Frame], video_id: str = "") -> list[Reading]:
-        """Each frame whole, so that its reading does not depend on its neighbours. Small text needs the `video_id`."""
+        """Reads each frame by itself, so that no reading depends on another. Small text needs the `video_id`."""
         return [(await self._read(video_id, [frame]))[0] for frame in frames]
 
     async def read_run(self, video_id: str, frames: Sequence[Frame]) -> list[Reading]:
-        """Consecutive frames. A repeat that does not tick reads as the one before it, as does any unchanged part."""
-        async with self._turn:  # runs that took turns frame by frame would all end late, and each hold a picture
+        """Reads consecutive frames. Whatever has not changed since the frame before keeps its reading."""
+        # Runs are read one after another. Interleaved, they would all finish late, and each would hold a picture.
+        async with self._turn:
             key = content_id(video_id, frames)
             if key not in self._runs:
                 self._runs[key] = await self._read(video_id, frames)
@@ -111,7 +120,7 @@ class OcrReader:
         if not self._enabled or not frames:
             return [() for _ in frames]
         is_reduced = await self._is_reduced(video_id, frames[0])
-        screen = Screen(self._recogniser, self._recent, READABLE_HEIGHT if is_reduced else 0)
+        screen = ScreenTracker(self._recogniser, self._recent, READABLE_HEIGHT if is_reduced else 0)
         readings: list[Reading] = []
         for frame in frames:
             if readings and frame.repeat and not frame.ticks:
@@ -130,7 +139,7 @@ class OcrReader:
         regions = await self._run(lambda: regions_around(unread, lines, decode_picture(frames[0].jpeg)))
         changed = await self._run(_changed_frames, frames, readings, regions)
         full_size = await self._at_full_size(video_id, [frames[index] for index in changed])
-        screens = [Screen(self._recogniser, self._recent) for _ in regions]
+        screens = [ScreenTracker(self._recogniser, self._recent) for _ in regions]
         sharp: Reading = ()
         merged = []
         for index, (frame, reading) in enumerate(zip(frames, readings, strict=True)):
@@ -193,15 +202,17 @@ def _changed_frames(frames: Sequence[Frame], readings: Sequence[Reading], region
 
 
 def _same_moment(frame: Frame, others: Sequence[Frame]) -> Frame:
-    """The one of `others` that is on screen at this frame's time, or the frame itself.
+    """The one of `others` that is on screen at this frame's time, or else the frame itself.
 
-    A picture that has been held for up to a second comes back under the time at which it first appeared.
+    The frames service labels a picture with the time at which it first appeared, which may be a second earlier.
     """
     held = [other for other in others if -0.001 <= frame.time - other.time <= 1.0]
     return held[-1] if held else frame
 
 
-def _read_regions(screens: Sequence[Screen], regions: Sequence[PixelBox], sampled: Frame, full: Frame) -> Reading:
+def _read_regions(
+    screens: Sequence[ScreenTracker], regions: Sequence[PixelBox], sampled: Frame, full: Frame
+) -> Reading:
     """The text in the regions of the `full` frame. Regions and results are in the `sampled` frame's pixels."""
     picture, scale = decode_picture(full.jpeg), full.width / sampled.width
     pieces = []

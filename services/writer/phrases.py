@@ -34,9 +34,13 @@ PREAMBLE = re.compile(
     r"|th(?:is|e) (?:image|picture|photo|video) (?:shows|depicts|features|displays|captures|contains|is of|is))\s+",
     re.IGNORECASE,
 )
+"""An opening that says nothing, such as "The image shows"."""
 ADJECTIVE_JOIN = re.compile(rf"\b({_ADJECTIVES.replace(' ', '|')})(?:,? and |, )")
+"""The "and" or comma after an adjective, which would otherwise end a noun phrase."""
 GUESS = re.compile(r", (?:possibly|likely|perhaps|probably|suggesting|creating a|which (?:appears|seems))\b.*")
+"""A closing clause in which the model speculates."""
 LOOP = re.compile(r"\b(\w+)(?:,? \1\b){2}")
+"""One word three times in a row, which shows that the model is stuck."""
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[.!?][\"”])\s+|(?<=[。！？])|\n")
 
 
@@ -45,7 +49,10 @@ def sentences(text: str) -> list[str]:
 
 
 def tidy_caption(text: str, cut_off: bool) -> str:
-    """The first sentence without its preamble and its guesses. Of one that was cut off, only the finished clauses."""
+    """The caption's first sentence, without its preamble and its guesses. Empty if nothing is usable.
+
+    Of a sentence that the token limit cut off, only the finished clauses are kept.
+    """
     first, *rest = sentences(text) or [""]
     if cut_off and not rest and not first.endswith("."):
         clauses = re.match(r"(.*)(?:,|;| and | with | while )", first)
@@ -53,12 +60,19 @@ def tidy_caption(text: str, cut_off: bool) -> str:
     if LOOP.search(first):
         return ""
     first = GUESS.sub("", PREAMBLE.sub("", first)).rstrip(" ,.;:")
-    return first and first[0].upper() + first[1:] + ("" if first.endswith('."') else ".")
+    if not first:
+        return ""
+    full_stop = "" if first.endswith('."') else "."
+    return first[0].upper() + first[1:] + full_stop
 
 
 def named_things(caption: str) -> list[tuple[str, tuple[str, ...]]]:
-    """Each noun that follows an article or a number, with the words between: `("shirt", ("blue",))`."""
-    words = re.findall(r"[\w'-]+|[^\w\s]", ADJECTIVE_JOIN.sub(r"\1 ", re.sub(r'"[^"]*"?', ",", caption).lower()))
+    """Each noun that follows an article or a number, with its attributes.
+
+    "A blue shirt" gives `("shirt", ("blue",))`.
+    """
+    unquoted = re.sub(r'"[^"]*"?', ",", caption).lower()
+    words = re.findall(r"[\w'-]+|[^\w\s]", ADJECTIVE_JOIN.sub(r"\1 ", unquoted))
     things: dict[str, tuple[str, ...]] = {}
     for position in (i for i, word in enumerate(words) if word in DETERMINERS):
         phrase: list[str] = []
@@ -72,6 +86,7 @@ def named_things(caption: str) -> list[tuple[str, tuple[str, ...]]]:
 
 
 def _is_verb(word: str, determiner: str, previous: str) -> bool:
+    """Guesses, from its ending and the words before it, whether a word is the verb that ends a noun phrase."""
     if word.endswith(("ing", "ed")) and len(word) > 4:
         return word not in NOUNS_IN_ING and previous not in ADJECTIVES
     if previous in ("men", "women", "people", "children") or _is_plural(previous):

@@ -13,14 +13,17 @@ Picture = NDArray[np.uint8]
 """Height by width by blue, green and red; or a mask of ones and zeros."""
 
 NOISE = 24
-"""Levels by which a smoothed pixel may differ with nothing having changed."""
+"""Two pixels that differ by up to this many of 255 levels count as unchanged."""
 TEXT_MARGIN = 16
+"""The pixels left around text when a part of a picture is cut out for OCR."""
 FAINT = 12
-"""Levels by which the faintest readable stroke differs from what is beside it."""
+"""The faintest readable stroke differs from its background by this many levels."""
 
 
 @dataclass(frozen=True, slots=True, order=True)
 class PixelBox:
+    """A rectangle in a picture. `right` and `bottom` are the first column and row outside it."""
+
     left: int
     top: int
     right: int
@@ -39,6 +42,7 @@ class PixelBox:
         return self.width * self.height
 
     def of(self, picture: Picture) -> Picture:
+        """The part of the picture inside the box, as a view that can be written to."""
         return picture[self.top : self.bottom, self.left : self.right]
 
     def overlaps(self, other: "PixelBox") -> bool:
@@ -46,10 +50,12 @@ class PixelBox:
         return across and self.top < other.bottom and other.top < self.bottom
 
     def joined(self, other: "PixelBox") -> "PixelBox":
+        """The smallest box that holds both."""
         left, top = min(self.left, other.left), min(self.top, other.top)
         return PixelBox(left, top, max(self.right, other.right), max(self.bottom, other.bottom))
 
     def grown(self, margin: int, picture: Picture) -> "PixelBox":
+        """The box with a margin on each side, kept inside the picture."""
         right, bottom = min(picture.shape[1], self.right + margin), min(picture.shape[0], self.bottom + margin)
         return PixelBox(max(0, self.left - margin), max(0, self.top - margin), right, bottom)
 
@@ -86,7 +92,7 @@ def difference(first: Picture, second: Picture, noise: int = NOISE) -> Picture:
 
 
 def blobs(mask: Picture) -> list[tuple[int, PixelBox]]:
-    """The pixel count and the box of each connected part."""
+    """The pixel count and the box of each connected part of a mask."""
     import cv2
 
     stats = cv2.connectedComponentsWithStats(mask)[2][1:].tolist()
@@ -94,9 +100,13 @@ def blobs(mask: Picture) -> list[tuple[int, PixelBox]]:
 
 
 def marked_bands(picture: Picture, step: int) -> list[PixelBox]:
-    """Boxes, one above another, outside which no stroke crosses a row. Their sides are whole `step`s where they fit."""
+    """The horizontal bands of a picture that have marks, and so may hold text. The rest is blank.
+
+    Each band's sides are multiples of `step`, as far as the picture's size allows.
+    """
 
     def widened(marked: NDArray[np.intp], limit: int) -> tuple[int, int]:
+        """A range around the marked rows or columns, with a margin, whose length is a multiple of `step`."""
         first, end = int(marked[0]), int(marked[-1]) + 1
         length = min(limit, math.ceil((end - first + 2 * TEXT_MARGIN) / step) * step)
         start = min(max(0, (first + end - length) // 2), limit - length)
@@ -106,8 +116,11 @@ def marked_bands(picture: Picture, step: int) -> list[PixelBox]:
     marks = difference(picture[:, 2:], picture[:, :-2], FAINT)
     marks[:, 3:-3] |= difference(picture[:, 8:], picture[:, :-8], FAINT)  # strokes out of focus have no sharp edge
     rows = np.flatnonzero(marks.any(axis=1))
+    if not len(rows):
+        return []
+    band_starts = np.flatnonzero(np.diff(rows) > 2 * TEXT_MARGIN + step) + 1
     bands = []
-    for run in np.split(rows, np.flatnonzero(np.diff(rows) > 2 * TEXT_MARGIN + step) + 1) if len(rows) else ():
+    for run in np.split(rows, band_starts):
         top, bottom = widened(run, height)
         left, right = widened(np.flatnonzero(marks[run[0] : run[-1] + 1].any(axis=0)) + 1, width)
         bands.append(PixelBox(left, top, right, bottom))

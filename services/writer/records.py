@@ -24,6 +24,8 @@ from videoevolve.services.writer.schemas import (
 
 
 class RecordWriter:
+    """Writes notes, groups and claims by asking the model for JSON of the shapes in `schemas.py`."""
+
     def __init__(self, model: WriterModel) -> None:
         self._model = model
 
@@ -32,7 +34,7 @@ class RecordWriter:
         return _notes(joined(await self._describe(video_id, distinct, cues)), window)
 
     async def _describe(self, video_id: str, window: Window, cues: tuple[Cue, ...]) -> list[MacroReply]:
-        """One reply if the model takes all the frames at once. Otherwise one for each part, so that none is unseen."""
+        """The model's notes on a window: one reply if it takes all the frames at once, else one for each part."""
         card = await (self._model.seeing_card() if window.frames else self._model.card())
         request = prompts.macro_request(window.start, window.end, cues)
         calls = math.ceil(len(window.frames) / frames_per_call(card, prompts.MACRO + request)) if window.frames else 1
@@ -42,7 +44,7 @@ class RecordWriter:
                 reply, _ = await self._model.fill(video_id, prompt, _macro_reply, constraint(MacroReply, True))
                 return [reply]
             except ContextOverflow as error:
-                # A server that truncates without saying so might do it to the halves too, and not be found out.
+                # Halving does not help with a server that truncates silently: it might cut the halves unnoticed.
                 if len(window.frames) < 2 or isinstance(error, PromptTruncated):
                     raise
             calls = 2
@@ -53,6 +55,7 @@ class RecordWriter:
         return replies
 
     async def group(self, video_id: str, macros: tuple[MacroBrief, ...]) -> Grouping:
+        """Asks the model which Macros belong together, and how those groups relate."""
         if len(macros) == 1:
             return Grouping((Group("g1", macros[0].label, macros[0].summary, (), (macros[0].id,)),))
         prompt = prompt_for(await self._model.card(), prompts.GROUP, prompts.group_request(macros), (), GroupingReply)
@@ -65,7 +68,10 @@ class RecordWriter:
         )
 
     async def observe(self, video_id: str, observation: Observation) -> Observed:
-        """Claims are passed on as written, with ids that name nothing left in, for acceptance to judge."""
+        """Takes a closer look for a Delta.
+
+        The model's claims are passed on unchecked, even with ids that name nothing. `acceptance.py` judges them.
+        """
         card, request = await self._model.seeing_card(), prompts.observe_request(observation)
         frames = observation.frames and at_most(observation.frames, frames_per_call(card, prompts.OBSERVE + request))
         prompt = prompt_for(card, prompts.OBSERVE, request, frames, ClaimsReply)
@@ -77,7 +83,8 @@ class RecordWriter:
         except TooManyImages:  # the card now has the server's limit, which is below what was sent
             return await self.observe(video_id, observation)
         except BadReply as error:
-            if isinstance(error.__cause__, Unavailable):  # a look that found nothing would be scored and published
+            # A server's failure must not pass for a look that found nothing, which would be scored and published.
+            if isinstance(error.__cause__, Unavailable):
                 raise error.__cause__ from None
             return Observed((), len(frames) * (2 if observation.may_repair else 1))
         ids = {f"f{number}": frame.id for number, frame in enumerate(frames, 1)}
@@ -104,8 +111,10 @@ def _macro_reply(text: str) -> MacroReply:
 
 
 def _notes(reply: MacroReply, window: Window) -> Notes:
+    """The model's reply as records, with ids, and with times kept inside the window."""
+
     def interval(start: float, end: float) -> tuple[float, float, TimeBasis]:
-        """Times that miss the Macro are not believed. A subtitle's may well begin before it."""
+        """The interval cut to the window. One that lies outside it is not believed, and becomes the whole window."""
         if not 0 <= start <= min(end, window.end) or (start < window.start and end <= window.start):
             return window.start, window.end, "macro"
         return max(start, window.start), min(end, window.end), "observed"
@@ -113,21 +122,37 @@ def _notes(reply: MacroReply, window: Window) -> Notes:
     def moment(time: float) -> float | None:
         return time if window.start <= time <= window.end else None
 
-    distinct = {(e.name.strip().casefold(), e.attributes, e.description): e for e in reply.entities if e.name.strip()}
+    distinct = {
+        (entity.name.strip().casefold(), entity.attributes, entity.description): entity
+        for entity in reply.entities
+        if entity.name.strip()
+    }
     entities = tuple(
-        Entity(f"n{i}", e.name.strip(), e.type, e.attributes, e.description, moment(e.first_seen))
-        for i, e in enumerate(distinct.values())
+        Entity(f"n{number}", each.name.strip(), each.type, each.attributes, each.description, moment(each.first_seen))
+        for number, each in enumerate(distinct.values())
     )
-    events, texts = [], []
-    for i, e in enumerate(each for each in reply.events if each.description.strip()):
-        start, end, basis = interval(e.start, e.end)
-        names = {name.strip().casefold() for name in e.participants}
-        present = tuple(entity.id for entity in entities if entity.name.casefold() in names)
-        events.append(Event(f"e{i}", e.description, start, end, e.type, e.subject, e.action, e.object, present, basis))
-    for i, t in enumerate(each for each in reply.screen_texts if each.text.strip()):
-        start, end, basis = interval(t.start, t.end)
-        texts.append(OCRText(f"t{i}", t.text, start, end, t.type, t.description, basis))
-    changes = (StateChange(c.entity, c.before, c.after, moment(c.time) or window.start) for c in reply.state_changes)
+
+    events: list[Event] = []
+    for event in reply.events:
+        if event.description.strip():
+            start, end, basis = interval(event.start, event.end)
+            names = {name.strip().casefold() for name in event.participants}
+            participants = tuple(entity.id for entity in entities if entity.name.casefold() in names)
+            roles = event.subject, event.action, event.object
+            events.append(
+                Event(f"e{len(events)}", event.description, start, end, event.type, *roles, participants, basis)
+            )
+
+    texts: list[OCRText] = []
+    for text in reply.screen_texts:
+        if text.text.strip():
+            start, end, basis = interval(text.start, text.end)
+            texts.append(OCRText(f"t{len(texts)}", text.text, start, end, text.type, text.description, basis))
+
+    changes = (
+        StateChange(change.entity, change.before, change.after, moment(change.time) or window.start)
+        for change in reply.state_changes
+    )
     return Notes(
         reply.label.strip(),
         reply.summary.strip(),

@@ -1,7 +1,8 @@
-"""Sorting a window's frames into scenes by their pixels, so that a slow model describes each scene once.
+"""Sorts a window's frames into scenes by their pixels, so that a slow model describes each scene only once.
 
-A scene is a set of frames that look alike: one shot, or several that return to one camera angle. Before a fixed
-camera a small change matters, so there each state of the picture is a scene, and so is each small passing thing.
+A scene is a set of frames that look alike: one shot, or several shots that return to one camera angle. In front of a
+fixed camera small changes matter, so there each state of the picture is a scene, and so is each small thing that passes
+through. All comparisons are made on thumbnails.
 """
 
 from collections.abc import Sequence
@@ -18,54 +19,66 @@ from videoevolve.services.writer.text_recogniser import Reading
 
 THUMB_WIDTH, THUMB_HEIGHT = 192, 108
 SAME_LOOK = 0.42
-"""Of `_look_distances`, which run from 0 to 1."""
+"""Frames whose `_look_distances`, from 0 to 1, are within this belong to one scene."""
 
-# Shares of the picture.
+# The limits below are shares of the picture's pixels.
 STILL = 0.02
+"""Less than this changes from one frame to the next when nothing moves."""
 SAME_STATE = 0.04
+"""With a fixed camera, frames that differ by less than this show the same state."""
 CALM = 0.08
+"""Footage is calm if its frames usually differ from the next by less than this."""
 SAME_SUBJECT = 0.16
-"""Where little moves from frame to frame, a change this large is another subject before the same background."""
+"""In calm footage, a larger change than this is another subject in front of the same background."""
 SMALLEST_THING = 0.002
+"""The smallest patch that counts as a thing."""
 INSET_AREA = 0.12
+"""The largest moving patch on a slide that is taken for the presenter's camera."""
 NO_EDGES, FEW_EDGES = 0.004, 0.015
+"""A picture with fewer edge pixels than the first is blank. Below the second, it needs a solid shape to count."""
 
 
 @dataclass(frozen=True, slots=True)
 class Scene:
-    """`members` and `shown`, the one to describe, are indices of frames.
-
-    A `variant` is a change from the usual picture before one background. A small passing thing also has a `box`.
-    """
+    """Frames that look alike, by their indices in the window."""
 
     members: tuple[int, ...]
     shown: int
+    """The member that is described."""
     fixed: bool = False
+    """Whether the camera does not move."""
     variant: bool = False
+    """Whether this is a departure from the usual picture in front of the same background."""
     box: PixelBox | None = None
+    """Where the thing is, if the scene is a small thing that passes through."""
 
     def shots(self) -> list[tuple[int, int]]:
-        """The first and last index of each unbroken run."""
+        """The first and last index of each run of consecutive members."""
         runs = [list(run) for _, run in groupby(enumerate(self.members), key=lambda pair: pair[1] - pair[0])]
         return [(run[0][1], run[-1][1]) for run in runs]
 
 
 def find_scenes(frames: Sequence[Frame], readings: Sequence[Reading]) -> list[Scene]:
-    """In order of first appearance. Pictures with nothing to describe are left out."""
+    """The window's scenes, in order of first appearance. `readings` is what OCR found in each frame.
+
+    Frames with nothing to describe, such as blank ones and slides of plain text, belong to no scene.
+    """
     if not frames:
         return []
     thumbs, sources = _thumbnails(frames)
     texts = [_text_mask(frame, reading) for frame, reading in zip(frames, readings, strict=True)]
     looks = _look_distances(thumbs)
-    inset = _restless(thumbs) if any(frame.ticks for frame in frames) else np.zeros_like(texts[0])
+    inset = _always_moving(thumbs) if any(frame.ticks for frame in frames) else np.zeros_like(texts[0])
     bare = [_is_bare(thumb, _slide_parts(thumb, text, inset)) for thumb, text in zip(thumbs, texts, strict=True)]
 
     def scene(members: list[int], distances: NDArray[Any], fixed: bool, variant: bool = False) -> list[Scene]:
+        """The scene of these frames, shown by the most typical one. The list is empty if all are bare."""
         full = [i for i in members if not bare[i]]
         typical = min(full, key=lambda i: distances[i, full].sum(), default=None)
         return [] if typical is None else [Scene(tuple(full), sources[typical], fixed, variant)]
 
     def changed(i: int, j: int) -> float:
+        """The share of pixels that differ between two frames, text aside."""
         return float((difference(thumbs[i], thumbs[j]) & ~(texts[i] | texts[j])).mean())
 
     scenes = []
@@ -78,15 +91,19 @@ def find_scenes(frames: Sequence[Frame], readings: Sequence[Reading]) -> list[Sc
         changes = np.zeros_like(looks)
         changes[np.ix_(alike, alike)] = [[changed(i, j) for j in alike] for i in alike]
         states = _clusters(alike, changes, SAME_STATE if fixed else SAME_SUBJECT)
-        restless = _restless([thumbs[i] for i in alike])
+        moving = _always_moving([thumbs[i] for i in alike])
         for rank, state in enumerate(sorted(states, key=len, reverse=True)):
             scenes += scene(state, changes, fixed, variant=rank > 0)
-            scenes += _passing_things(state, thumbs, texts, restless, frames) if fixed else []
+            if fixed:
+                scenes += _passing_things(state, thumbs, texts, moving, frames)
     return sorted(scenes, key=lambda each: each.members[0])
 
 
 def _thumbnails(frames: Sequence[Frame]) -> tuple[list[Picture], list[int]]:
-    """With the index of the frame that each came from, which for a still repeat is the one that it repeats."""
+    """A thumbnail of each frame, and the index of the frame that it was made from.
+
+    A frame that repeats the one before it shares that one's thumbnail.
+    """
     import cv2
 
     thumbs: list[Picture] = []
@@ -103,14 +120,15 @@ def _thumbnails(frames: Sequence[Frame]) -> tuple[list[Picture], list[int]]:
 
 
 def _text_mask(frame: Frame, reading: Reading) -> Picture:
+    """A thumbnail-sized mask of where the frame has text."""
     mask = np.zeros((THUMB_HEIGHT, THUMB_WIDTH), np.uint8)
     for piece in reading:
         piece.box.scaled(THUMB_WIDTH / frame.width, THUMB_HEIGHT / frame.height).grown(2, mask).of(mask)[:] = 1
     return mask
 
 
-def _slide_parts(thumb: Picture, text: Picture, restless: Picture) -> Picture:
-    """A mask of the text and, on a slide, of what is no picture either: coloured bars, and the presenter's inset."""
+def _slide_parts(thumb: Picture, text: Picture, moving: Picture) -> Picture:
+    """A mask of the parts of a slide that are not illustrations: text, coloured bars and the presenter's inset."""
     import cv2
 
     if not text.any():
@@ -118,7 +136,7 @@ def _slide_parts(thumb: Picture, text: Picture, restless: Picture) -> Picture:
     mask = text.copy()
     stands_out = (np.abs(thumb - np.median(thumb, axis=(0, 1))).max(axis=2) > NOISE).astype(np.uint8)
     for _, box in blobs(stands_out):
-        if box.area <= INSET_AREA * mask.size and box.of(restless).any():
+        if box.area <= INSET_AREA * mask.size and box.of(moving).any():
             box.grown(2, mask).of(mask)[:] = 1
     steps = difference(thumb[:, 2:], thumb[:, :-2]) & ~mask[:, 1:-1]
     plain_rows = np.asarray(steps.sum(axis=1, keepdims=True) == 0, np.uint8)
@@ -126,7 +144,10 @@ def _slide_parts(thumb: Picture, text: Picture, restless: Picture) -> Picture:
 
 
 def _is_bare(thumb: Picture, text: Picture) -> bool:
-    """Blank, only words, or an empty surface with a few thin marks. A model invents what such a picture lacks."""
+    """Whether the picture is blank, only text, or an empty surface with a few thin marks.
+
+    Asked to describe such a picture, a model invents its content.
+    """
     edges = (difference(thumb[2:, 2:], thumb[:-2, :-2]) & ~text[1:-1, 1:-1]).mean()
     if not NO_EDGES <= edges < FEW_EDGES:
         return bool(edges < NO_EDGES)
@@ -135,7 +156,7 @@ def _is_bare(thumb: Picture, text: Picture) -> bool:
 
 
 def _solid(mask: Picture) -> Picture:
-    """Without specks and thin lines."""
+    """The mask without its specks and thin lines."""
     import cv2
 
     solid: Picture = cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
@@ -143,14 +164,17 @@ def _solid(mask: Picture) -> Picture:
 
 
 def _look_distances(thumbs: Sequence[Picture]) -> NDArray[Any]:
-    """Mostly which colours there are (Hellinger distance), and partly where the light and dark parts lie."""
+    """A matrix of how different each two thumbnails look, from 0 to 1.
+
+    It is mostly the Hellinger distance of their colour histograms, and partly where their light and dark parts lie.
+    """
     import cv2
 
     colours, layouts = [], []
     for thumb in thumbs:
         lab = cv2.cvtColor(thumb, cv2.COLOR_BGR2Lab)
         counts = np.reshape(cv2.calcHist([lab], [0, 1, 2], None, [10, 32, 32], [0, 256] * 3), (10, 32, 32))
-        for axis in (1, 2):
+        for axis in (1, 2):  # smooth over neighbouring hues, so that a slight tint is no new colour
             counts = 0.6 * counts + 0.2 * (np.roll(counts, 1, axis) + np.roll(counts, -1, axis))
         colours.append(np.sqrt(counts.ravel() / counts.sum()))
         light = cv2.resize(lab[..., 0], (16, 9), interpolation=cv2.INTER_AREA).ravel().astype(float)
@@ -163,20 +187,21 @@ def _look_distances(thumbs: Sequence[Picture]) -> NDArray[Any]:
 
 
 def _clusters(members: list[int], distances: NDArray[Any], limit: float) -> list[list[int]]:
-    """Average linkage: the nearest two are joined for as long as they are within `limit`."""
-    shares = np.eye(len(distances))[members]
-    while len(shares) > 1:
-        weights = shares / shares.sum(axis=1, keepdims=True)
-        between = weights @ distances @ weights.T + np.diag([np.inf] * len(shares))
+    """Clusters the members by average linkage, joining the nearest two clusters while they are within `limit`."""
+    # Each row is a cluster, with a 1 for each of its members.
+    clusters = np.eye(len(distances))[members]
+    while len(clusters) > 1:
+        weights = clusters / clusters.sum(axis=1, keepdims=True)
+        between = weights @ distances @ weights.T + np.diag([np.inf] * len(clusters))
         first, second = np.unravel_index(between.argmin(), between.shape)
         if between[first, second] > limit:
             break
-        shares[first] += shares[second]
-        shares = np.delete(shares, second, axis=0)
-    return [np.flatnonzero(row).tolist() for row in shares]
+        clusters[first] += clusters[second]
+        clusters = np.delete(clusters, second, axis=0)
+    return [np.flatnonzero(row).tolist() for row in clusters]
 
 
-def _restless(thumbs: Sequence[Picture]) -> Picture:
+def _always_moving(thumbs: Sequence[Picture]) -> Picture:
     """A mask of the parts that never keep still, such as a speaker, a clock or a tree in the wind."""
     import cv2
 
@@ -186,9 +211,12 @@ def _restless(thumbs: Sequence[Picture]) -> Picture:
 
 
 def _passing_things(
-    state: list[int], thumbs: Sequence[Picture], texts: Sequence[Picture], restless: Picture, frames: Sequence[Frame]
+    state: list[int], thumbs: Sequence[Picture], texts: Sequence[Picture], moving: Picture, frames: Sequence[Frame]
 ) -> list[Scene]:
-    """Whatever differs from the state's usual picture, away from text and from the restless parts."""
+    """A scene for each run of frames in which something differs from the usual picture of this state.
+
+    Text and the parts that never keep still are ignored.
+    """
     if len(state) < 3:
         return []
     usual = np.median([thumbs[i] for i in state], axis=0).astype(np.uint8)
@@ -197,7 +225,7 @@ def _passing_things(
     found: dict[int, tuple[int, PixelBox]] = {}
     for index, mask in zip(state, masks, strict=True):
         solid = _solid(mask & ~text)
-        things = [(n, box) for n, box in blobs(solid) if n >= SMALLEST_THING * mask.size and not box.of(restless).any()]
+        things = [(n, box) for n, box in blobs(solid) if n >= SMALLEST_THING * mask.size and not box.of(moving).any()]
         if things:
             found[index] = max(things, key=lambda thing: thing[0])
     scenes = []

@@ -1,6 +1,7 @@
-"""The shapes of the Writer's structured replies (A.1.1, A.1.2).
+"""The shapes of the Writer's structured replies (the paper's A.1.1 and A.1.2).
 
-Not every server applies a schema, so it asks for more than a reply is refused for: every key, known kinds, lengths.
+The JSON schema that is sent is stricter than the parser here. It asks for every key, for known kinds and for limited
+lengths. The parser lets those pass, because not every server enforces a schema.
 """
 
 import json
@@ -31,12 +32,13 @@ EventKind = Annotated[str, Meta(extra_json_schema={"enum": ["action", "speech", 
 TextKind = Annotated[str, Meta(extra_json_schema={"enum": ["title", "slide", "caption", "sign", "interface", "other"]})]
 
 NO_TIME = -1.0
+"""Stands for a time that the model left out."""
 TIME_KEYS = {"start", "end", "time", "first_seen"}
 SPELLED_TIME = re.compile(r"((?:\d{1,4}:){0,2}\d{1,6}(?:\.\d+)?) ?s?")
 
 
 class Shape(msgspec.Struct, forbid_unknown_fields=True):
-    """A whole reply. An unknown key here may be a misnamed list, whose records would be lost unseen."""
+    """The base of a whole reply. An unknown key is refused: it may be a misnamed list, whose records would be lost."""
 
 
 S = TypeVar("S", bound=Shape)
@@ -121,10 +123,11 @@ class ClaimsReply(Shape):
 
 @cache
 def constraint(shape: type[Shape], bounded: bool = False) -> Constraint:
-    """With no references, which some servers cannot follow.
+    """The JSON schema of a shape, with every `$ref` inlined, since some servers cannot follow references.
 
-    Only `bounded` strings are sure to close, but they are slow to enforce, take no escapes and may end mid-word.
-    A `bounded` reply's lists of records are also half as long, since full ones can still outrun the output limit.
+    A `bounded` schema is for a second try after a reply was cut off. It limits the length of strings and halves the
+    lists of records, so that the reply is sure to end. It is not the default because such strings are slow to enforce,
+    cannot hold escapes and may end in the middle of a word.
     """
     (root,), parts = msgspec.json.schema_components([shape], ref_template="{name}")
     dropped = {"title", "description", "default"} | (set() if bounded else {"maxLength"})
@@ -144,7 +147,7 @@ def constraint(shape: type[Shape], bounded: bool = False) -> Constraint:
 
 
 def decode(text: str, shape: type[S]) -> S:
-    """Raises ValueError."""
+    """Parses a reply. Raises ValueError if it is not JSON of this shape."""
     try:
         return msgspec.convert(_tidied(msgspec.json.decode(text)), shape)
     except (msgspec.DecodeError, RecursionError) as error:
@@ -152,7 +155,7 @@ def decode(text: str, shape: type[S]) -> S:
 
 
 def _tidied(value: Any, key: str = "") -> Any:
-    """A null is a key left out, and a time may be spelled `"62 s"` or `"1:02"`."""
+    """The JSON value without its nulls, and with times such as `"62 s"` or `"1:02"` turned into seconds."""
     if isinstance(value, dict):
         return {name: _tidied(item, name) for name, item in value.items() if item is not None}
     if isinstance(value, list):

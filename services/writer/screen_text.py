@@ -1,4 +1,4 @@
-"""From what OCR read in each frame to records: each line once, with the interval that it stayed on screen."""
+"""Turns what OCR read in each frame into records: each text once, with the interval that it stayed on screen."""
 
 import math
 import re
@@ -19,20 +19,23 @@ from videoevolve.services.writer.pictures import PixelBox
 from videoevolve.services.writer.text_recogniser import Piece, Reading
 
 SURE = 0.97
-"""Two readings with this score that differ are different text, however alike."""
+"""If two readings both have this OCR score, any difference between them is real."""
 DOUBTFUL = 0.9
-"""A reading with a lower score may have several wrong letters in a row."""
+"""A reading with a lower score than this may have several wrong letters in a row."""
 ALIKE = 0.85
+"""The least similarity at which two readings may be the same line, misread."""
 FIGURES = re.compile(r"[-−]?\d+|[+<>=%$€£¥]|!(?==)")
+"""Numbers, signs and operators. Two lines that differ in these are never the same line."""
 TITLE_CHARS = 60
 ADDRESS_OR_CODE = re.compile(r"://|www\.|[@=_{}]")
 HEADING_SIZE = 1.15
+"""How many times as high as the other lines a heading must be."""
 UNREAD = (
     "Text on screen could not be read: it is blurred, or in a script that `writer.ocr_scripts` has to name, "
     "such as cyrillic or arabic"
 )
 RECORD_CHARS = 400
-"""About what a small text embedder reads."""
+"""The longest text of one record. It is about as much as a small text embedder reads."""
 
 
 @dataclass(slots=True)
@@ -45,10 +48,10 @@ class TextRun:
 
 
 def lines(reading: Reading) -> list[Piece]:
-    """Top to bottom, with the pieces of one row joined, so that a table's figure stays beside its name."""
+    """A frame's lines from top to bottom. Pieces on one row are joined, so a table's figure stays by its name."""
     rows: list[list[Piece]] = []
     for piece in sorted((piece for piece in reading if piece.text), key=lambda piece: piece.box.top + piece.box.bottom):
-        if rows and _level(rows[-1][0].box, piece.box):
+        if rows and _on_one_row(rows[-1][0].box, piece.box):
             rows[-1].append(piece)
         else:
             rows.append([piece])
@@ -56,11 +59,12 @@ def lines(reading: Reading) -> list[Piece]:
 
 
 def page(reading: Reading) -> str:
+    """All of a frame's text, line by line."""
     return "\n".join(line.text for line in lines(reading))
 
 
 def blocks(readings: Sequence[Reading]) -> list[TextRun]:
-    """Lines that came and went together, as one text."""
+    """The texts of consecutive frames. Lines that appeared and vanished together make one text."""
     together: dict[tuple[int, int], list[list[Piece]]] = {}
     for run in sorted(_runs(readings), key=lambda run: (run.first, run.line.box.top)):
         parts = together.setdefault((run.first, run.last), [[]])
@@ -71,7 +75,7 @@ def blocks(readings: Sequence[Reading]) -> list[TextRun]:
 
 
 def text_records(window: Window, readings: Sequence[Reading]) -> tuple[OCRText, ...]:
-    """A record whose first line is the heading of its frame has the type `title`."""
+    """A record for each text. One that starts with its frame's heading has the type `title`."""
     records = []
     for number, run in enumerate(blocks(readings)):
         heading = _heading(readings[run.first])
@@ -81,7 +85,7 @@ def text_records(window: Window, readings: Sequence[Reading]) -> tuple[OCRText, 
 
 
 def unread_text(window: Window, readings: Sequence[Reading]) -> tuple[Gap, ...]:
-    """Where a line of writing was found in two frames running, and no recogniser could read it."""
+    """A gap wherever writing was found in two consecutive frames and no recogniser could read it."""
     unread = [[piece.box for piece in reading if not piece.text] for reading in readings]
     return join_gaps(
         Gap(*_time_shown(window, index, index + 1), UNREAD)
@@ -91,7 +95,7 @@ def unread_text(window: Window, readings: Sequence[Reading]) -> tuple[Gap, ...]:
 
 
 def text_claims(observation: Observation, readings: Sequence[Reading]) -> list[Claim]:
-    """The text that the memory lacks, the most fleeting first."""
+    """A claim for each text that the memory lacks, the most briefly shown first."""
     known, frames, claims = list(observation.known), observation.frames, []
     for run in sorted(blocks(readings), key=lambda run: run.last - run.first):
         if not mentions(known, run.line.text):
@@ -104,12 +108,15 @@ def text_claims(observation: Observation, readings: Sequence[Reading]) -> list[C
 
 
 def frame_edges(window: Window) -> list[float]:
-    """Frame i stands for the time from edge i to edge i + 1."""
+    """The times between which each frame stands for the video: frame i covers edge i to edge i + 1."""
     return [window.start, *(frame.time for frame in window.frames[1:]), window.end]
 
 
 def _time_shown(window: Window, first: int, last: int) -> tuple[float, float]:
-    """From the first frame to the next after the last, but not into that frame's cell: it may have changed by then."""
+    """The start and end of a text that is in the frames from `first` to `last`.
+
+    It ends at the next frame or at the end of the last frame's sampling interval, whichever comes first.
+    """
     end = frame_edges(window)[last + 1]
     if window.interval:
         cell = math.floor((window.frames[last].time - window.start) / window.interval + 1e-6)
@@ -132,6 +139,7 @@ def _in_reading_order(row: Sequence[Piece]) -> list[Piece]:
 
 
 def _runs(readings: Sequence[Reading]) -> list[TextRun]:
+    """Follows each line from frame to frame, and keeps its most confident reading."""
     runs: list[TextRun] = []
     for index, reading in enumerate(readings):
         for line in lines(reading):
@@ -145,21 +153,23 @@ def _runs(readings: Sequence[Reading]) -> list[TextRun]:
 
 
 def _same(first: Piece, second: Piece) -> bool:
-    """Allows for a misread letter, and never for another number, sign or operator."""
+    """Whether two readings are of one line. A letter may be misread, but not a number, sign or operator."""
     if FIGURES.findall(first.text) != FIGURES.findall(second.text):
         return False
     one, other = ("".join(filter(str.isalnum, piece.text.casefold())) for piece in (first, second))
     if one == other:
         return True
     score = min(first.score, second.score)
-    if score >= SURE or (matcher := SequenceMatcher(None, one, other)).ratio() < ALIKE:
+    matcher = SequenceMatcher(None, one, other)
+    if score >= SURE or matcher.ratio() < ALIKE:
         return False
-    # Long lines are alike even where a whole word differs.
+    # Long lines are similar even where a whole word differs, so the length of each difference counts too.
     edits = (max(i2 - i1, j2 - j1) for kind, i1, i2, j1, j2 in matcher.get_opcodes() if kind != "equal")
     return score < DOUBTFUL or max(edits) == 1
 
 
-def _level(first: PixelBox, second: PixelBox) -> bool:
+def _on_one_row(first: PixelBox, second: PixelBox) -> bool:
+    """Whether two boxes lie on one row of text."""
     shared = min(first.bottom, second.bottom) - max(first.top, second.top)
     return shared > max(first.bottom - first.top, second.bottom - second.top) / 2
 

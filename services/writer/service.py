@@ -1,4 +1,4 @@
-"""The writer service: the frozen perception, in the style that the settings choose."""
+"""The writer service: everything that perceives a video, by describing pictures, reading text or hearing speech."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -38,20 +38,26 @@ from videoevolve.services.writer.text import TextWriter
 from videoevolve.settings import WriterSettings
 
 NOTES_REVISION, SPEECH_REVISION, SCREEN_TEXT_REVISION = 2, 3, 3
-"""Each is part of one track's name on the card. Raise it when a change to the code changes what that track holds."""
+"""A revision is part of its track's name on the Writer's card, so raising it marks that track as outdated.
+
+Raise it when a change to the code changes what the track holds.
+"""
 CAPTIONS_REVISION = 3
-"""Stands for `NOTES_REVISION` in the `captions` style, so that a change to it outdates no served model's notes."""
+"""The revision of the notes in the `captions` style. Raising it leaves a served model's notes valid."""
 
 LOCAL_MACROS_IN_FLIGHT = 10
-"""Enough for captions to share batches, and few enough that a stopped build loses little."""
+"""How many Macros a local model works on at once: enough to fill batches, and little to lose in a stop."""
 MACROS_PER_SLOT = 2
-"""So that a server's slot has its next call ready while the last one's Macro waits for OCR or is being saved."""
+"""Macros in flight for each of a server's slots. One has its call ready while another is read or saved."""
 CODE_CONTEXT = 1_000_000
+"""The context that the card states when code groups the Macros, which is to say no limit."""
 NAMED_OUTPUT = 2048
-"""The largest limit on a reply that the name of the notes track depends on."""
+"""A `max_output` above this does not change the name of the notes track."""
 
 
 class WriterService:
+    """Implements the `Writer` port. The `writer.style` setting chooses the class that writes the notes."""
+
     def __init__(
         self,
         settings: WriterSettings,
@@ -78,6 +84,7 @@ class WriterService:
             self._style = TextWriter(self._reader)
 
     async def describe(self) -> WriterCard:
+        """The Writer's card, which names each track's model. A memory with other names is outdated."""
         settings = self._settings
         writer, in_flight, context = await self._describe_notes()
         speech = settings.speech_model and f"{self._listener.name}#{SPEECH_REVISION}"

@@ -9,17 +9,19 @@ from videoevolve.services.writer.pictures import FAINT, Picture, PixelBox, blobs
 from videoevolve.services.writer.text_recogniser import Piece
 
 READABLE_HEIGHT = 16
-"""The lowest line, in pixels with the detector's padding, that is read reliably."""
+"""The height of the smallest line that is read reliably, in pixels and with the detector's padding."""
 MIN_WIDTH = 12
+"""The narrowest patch, in pixels, that may be fine print."""
 MIN_FILL = 0.3
-"""The share of its box that a patch of fine print fills."""
+"""The least share of its box that a patch of fine print fills."""
 MIN_TEXTURE = 5.0
-"""The mean step in grey levels from pixel to pixel along a row of fine print. A ruled line has none."""
+"""Along a row of fine print, neighbouring pixels differ by this many grey levels on average. A ruled line does not."""
 PLAIN_GROUND = 4.0
 """Four fifths of the ground around fine print lie within this many grey levels of its median."""
 REACH = (21, 61)
 """Strokes within this height and width of one another are one block."""
 MAX_REGIONS = 4
+"""More regions than this are merged into one."""
 
 
 def small_text(picture: Picture, found: Sequence[Piece]) -> list[PixelBox]:

@@ -1,7 +1,7 @@
-"""Speech recognition for one stretch of sound: all that the detector finds is transcribed, or reported as a gap.
+"""Speech recognition for one stretch of sound. All detected speech is either transcribed or reported as a gap.
 
-Whisper writes each window in one language. It skips or translates a second one, and sometimes skips a sentence.
-So the speech that a first pass left without words, or with doubtful ones, is recognised again on its own.
+Whisper writes each window in one language. It skips or translates a second one, and sometimes skips a sentence. So
+speech that the first pass left without words, or with doubtful ones, is recognised again on its own.
 """
 
 from bisect import bisect_right
@@ -20,18 +20,23 @@ from videoevolve.services.writer.utterances import SENTENCE_END, Line, cue_of, l
 UNHEARD = "speech was found here, but no words could be made out"
 
 RETRIES = 2
+"""How many passes may follow the first."""
 MIN_UNHEARD_SECONDS = 1.5
-"""Shorter speech without words is taken for a laugh, a cough or a hesitation."""
+"""Speech without words that is shorter than this is taken for a laugh, a cough or a hesitation."""
 MIN_GAP_SECONDS = 2.0
+"""Speech that no pass found words for is reported as a gap if it lasts this long."""
 MIN_DOUBTFUL_SECONDS = 4.0
+"""Speech with doubtful words is recognised again if it lasts this long."""
 DOUBTFUL_PROBABILITY = 0.55
-"""A line whose words have a lower mean probability may be a translation."""
+"""A line is doubtful if its words' mean probability is below this. It may be a translation."""
 MIN_PROBABILITY = 0.35
-"""A line of a later pass with a lower one is a guess at noise."""
+"""A line from a later pass is dropped if its probability is below this, since it is a guess at noise."""
 MAX_WORD_SECONDS = 1.2
-"""Alignment stretches the word next to skipped speech over all of it, so only this much of a word counts."""
+"""The longest that one word may last. Whisper stretches a word over any skipped speech beside it."""
 WORD_MARGIN = 0.4
+"""Speech within this many seconds of a recognised word counts as heard."""
 RUN_PAUSE = 2.0
+"""Spans of speech with a pause longer than this between them are retried separately."""
 
 Clip = list[Span]
 """Spans of speech that are recognised together, with the silence between them cut out."""
@@ -39,6 +44,8 @@ Clip = list[Span]
 
 @dataclass(frozen=True, slots=True)
 class _HeardLine:
+    """A recognised line, and the language that it was written in."""
+
     words: Line
     language: str
 
@@ -58,7 +65,10 @@ class _HeardLine:
 async def transcribe(
     recognizer: Recognizer, samples: Samples, speech: list[Span], start: float, hints: Hints
 ) -> Transcript:
-    """The cues of a stretch that begins at `start`. `speech` is where the detector found any, from the first sample."""
+    """The transcript of a stretch of sound that begins `start` seconds into the video.
+
+    `speech` holds the spans in which the detector found speech, in seconds from the stretch's first sample.
+    """
     if not speech:
         return Transcript()
     passes = _Passes(recognizer, samples, speech)
@@ -80,6 +90,7 @@ class _Passes:
         self._tried: list[Clip] = []
 
     async def run(self, hints: Hints) -> list[_HeardLine]:
+        """Recognises all the speech, and then tries again what is missing or doubtful, in any language."""
         lines = [line for heard in await self._recognize(_packed(self._speech), hints) for line in heard]
         for _ in range(RETRIES):
             clips = [clip for run in self._to_retry(lines) for clip in self._untried(run)]
@@ -91,6 +102,7 @@ class _Passes:
         return lines
 
     def unheard(self, lines: Sequence[_HeardLine]) -> list[Clip]:
+        """The runs of detected speech that these lines have no words for."""
         left = subtract(self._speech, union((word for line in lines for word in line.words), WORD_MARGIN))
         return [run for run in _separate_runs(left, lines) if total_seconds(run) >= MIN_UNHEARD_SECONDS]
 
@@ -106,7 +118,7 @@ class _Passes:
         ]
 
     def _untried(self, run: Clip) -> list[Clip]:
-        """A clip that is nearly one that was tried would give the same words, so it is cut in two."""
+        """The clips to send for a run. One that was tried before would give the same words, so it is halved."""
         clips = []
         for clip in _packed(run):
             tried = any(total_seconds(subtract(other, clip) + subtract(clip, other)) < 1.0 for other in self._tried)
@@ -121,6 +133,7 @@ class _Passes:
 
 
 def _packed(speech: Sequence[Span]) -> list[Clip]:
+    """Packs consecutive spans of speech into clips of at most `CLIP_SECONDS`."""
     clips: list[Clip] = []
     for span in speech:
         if not clips or total_seconds([*clips[-1], span]) > CLIP_SECONDS:
@@ -130,7 +143,7 @@ def _packed(speech: Sequence[Span]) -> list[Clip]:
 
 
 def _halves(clip: Clip) -> list[Clip]:
-    """Cut at the pause nearest to the middle, or in the middle where there is no pause."""
+    """The clip cut in two at the pause nearest to its middle, or in the middle if it has no pause."""
     if len(clip) == 1:
         middle = (clip[0].start + clip[0].end) / 2
         return [[Span(clip[0].start, middle)], [Span(middle, clip[0].end)]]
@@ -148,13 +161,14 @@ def _separate_runs(spans: Sequence[Span], lines: Sequence[_HeardLine]) -> list[C
 
 
 def _placed_lines(result: Recognized, clip: Clip) -> list[_HeardLine]:
-    """The lines of a clip, with the silence that was cut out put back into their times."""
+    """The lines of a clip, with times moved back onto the stretch's clock, which includes the silences."""
     if result.is_noise:
         return []
     ends = list(accumulate(span.end - span.start for span in clip))
 
     def placed(word: RecognizedWord) -> RecognizedWord:
-        # Speech is skipped between sentences: after a sentence's last word, and before any other.
+        # Whisper skips speech between sentences. So an overlong word keeps its start if it ends a sentence, and
+        # otherwise its end.
         if SENTENCE_END.search(word.text):
             start, end = word.start, min(word.end, word.start + MAX_WORD_SECONDS)
         else:
@@ -168,7 +182,7 @@ def _placed_lines(result: Recognized, clip: Clip) -> list[_HeardLine]:
 
 
 def _with_better(lines: list[_HeardLine], again: list[_HeardLine], clip: Clip) -> list[_HeardLine]:
-    """The lines, with those of a clip replaced if its second recognition is the surer one."""
+    """The lines, with a clip's doubtful ones replaced by its second recognition if that is more confident."""
     old = [
         line
         for line in lines

@@ -10,6 +10,8 @@ SUMMARY_CHARS = 600
 
 
 class TextWriter:
+    """Writes notes that only repeat the text on screen."""
+
     def __init__(self, reader: OcrReader) -> None:
         self._reader = reader
 

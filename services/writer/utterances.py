@@ -14,9 +14,10 @@ CLAUSE_END = regex.compile(r"\p{Terminal_Punctuation}$")
 SOUND_LABEL = regex.compile(r"\[[^\]]*\]?|\([^)]*\)?|\*[^*]*\*|[♪♫]")
 
 LINE_BREAKING_PAUSE = 1.5
+"""A pause of more than this many seconds ends a line, even without a full stop."""
 MAX_LINE_SECONDS = 10.0
 MAX_REPEATS = 2
-"""A line that comes more often than this in a row is the decoder's loop, and not the speaker's."""
+"""A line that comes more often than this in a row is dropped: the decoder is stuck in a loop."""
 
 Line = list[RecognizedWord]
 
@@ -28,16 +29,18 @@ def lines_of(words: Sequence[RecognizedWord]) -> list[Line]:
         text = text_of(sentence)
         repeated = [text_of(line) for line in lines[-MAX_REPEATS:]] == [text] * MAX_REPEATS
         if any(map(str.isalnum, SOUND_LABEL.sub("", text))) and not repeated and not is_loop(text):
-            lines += _shortened(sentence)
+            lines += _split_if_long(sentence)
     return lines
 
 
 def cue_of(line: Line, offset: float) -> Cue:
+    """The line as a cue, with `offset` seconds added to its times."""
     words = tuple(Word(round(offset + word.start, 2), round(offset + word.end, 2), word.text.strip()) for word in line)
     return Cue(words[0].start, max(words[-1].end, round(words[0].start + 0.01, 2)), text_of(line), words=words)
 
 
 def _sentences(words: Sequence[RecognizedWord]) -> Iterator[Line]:
+    """Splits the words at each sentence's end, and at each long pause."""
     first = 0
     for index, (word, following) in enumerate(pairwise(words), 1):
         text = word.text.strip()
@@ -49,7 +52,7 @@ def _sentences(words: Sequence[RecognizedWord]) -> Iterator[Line]:
         yield list(words[first:])
 
 
-def _shortened(line: Line) -> list[Line]:
+def _split_if_long(line: Line) -> list[Line]:
     """Cuts a long line near its middle, at a comma or a pause where there is one."""
     length = line[-1].end - line[0].start
     if length <= MAX_LINE_SECONDS or len(line) < 2:
@@ -61,4 +64,4 @@ def _shortened(line: Line) -> list[Line]:
         return bool(CLAUSE_END.search(before.text)) + after.start - before.end - 4 * off_centre
 
     cut = max(range(1, len(line)), key=merit)
-    return _shortened(line[:cut]) + _shortened(line[cut:])
+    return _split_if_long(line[:cut]) + _split_if_long(line[cut:])

@@ -1,4 +1,4 @@
-"""Whisper in this process, run by faster-whisper, with the choice of each clip's language."""
+"""Runs Whisper in this process through faster-whisper, and chooses the language of each clip."""
 
 import asyncio
 from collections import Counter
@@ -17,17 +17,17 @@ from videoevolve.services.writer.recognizer import Hints, Recognized, is_loop, t
 from videoevolve.services.writer.samples import Samples
 
 MAX_WORKERS = 4
-"""Batches recognised at once. On a CPU, small batches on a core each finish sooner than a large one on all."""
+"""The most batches recognised at once. On a CPU, a small batch on each core is faster than one large batch."""
 MAX_BATCH = 3
 
 SURE_LANGUAGE = 0.8
-"""Above this the language heard wins over the one expected, since Whisper translates into a wrong one."""
+"""A detected language with this probability overrides the expected one, which Whisper would translate into."""
 POSSIBLE_LANGUAGE = 0.03
 """A language with at least this probability is worth a second try."""
 POSSIBLE_EXPECTED_LANGUAGE = 0.01
-"""Below this the language expected is not the one spoken, however unsure the model is of which is."""
+"""If the expected language has a lower probability than this, it is not tried at all."""
 DOUBTFUL_LOGPROB = -0.7
-"""An accent can pass for another language, which the model then writes with less confidence than this."""
+"""A clip with a lower mean log-probability is tried in a second language. An accent can mislead detection."""
 MIN_SECONDS_FOR_SECOND_LANGUAGE = 3.0
 
 
@@ -47,6 +47,7 @@ class _Decoding:
 
 
 def _commonest_language(clips: Sequence[Samples], drafts: Sequence[_Decoding]) -> str:
+    """The most probable language over all the clips, each weighted by its length."""
     votes: Counter[str] = Counter()
     for clip, draft in zip(clips, drafts, strict=True):
         votes.update({code: round(chance * len(clip)) for code, chance in draft.chances.items()})
@@ -54,6 +55,8 @@ def _commonest_language(clips: Sequence[Samples], drafts: Sequence[_Decoding]) -
 
 
 class Whisper:
+    """A `Recognizer` that runs locally. The model loads at its first use."""
+
     def __init__(self, name: str, device: str) -> None:
         self._name, self._device = name, device
         cores = usable_cores()
@@ -78,6 +81,8 @@ class Whisper:
         self._pool.shutdown(wait=False, cancel_futures=True)
 
     async def _in_best_language(self, clip: Samples, draft: _Decoding, expected: str, prompt: str) -> Recognized:
+        """The clip's words in the language that fits it best. Decodes again only if the draft will not do."""
+
         async def written_in(language: str) -> Recognized:
             if language == draft.recognized.language:
                 return draft.recognized
@@ -94,8 +99,10 @@ class Whisper:
         return best
 
     async def _decode(self, clips: Sequence[Samples], language: str, prompt: str) -> list[_Decoding]:
+        """Recognises the clips in one language, in batches spread over the workers."""
         # The very first clips go one by one, so that little is written twice if the first guess is wrong.
-        single, self._has_run = (0 if self._has_run else self._workers), True
+        single = 0 if self._has_run else self._workers
+        self._has_run = True
         rest = clips[single:]
         size = min(MAX_BATCH, max(1, len(rest) // self._workers))
         batches = [[clip] for clip in clips[:single]] + [list(rest[i : i + size]) for i in range(0, len(rest), size)]

@@ -1,4 +1,4 @@
-"""faster-whisper's batched pipeline on ready-cut clips. Importing this loads CTranslate2."""
+"""faster-whisper's batched pipeline, run on clips that are already cut. Importing this loads CTranslate2."""
 
 from itertools import accumulate, pairwise
 from typing import Any
@@ -12,11 +12,11 @@ from videoevolve.services.writer.samples import Samples
 
 SHORT_CLIP_SECONDS = 4.0
 TOKENS_PER_SECOND = 40
-"""A generous limit for short clips, on which a decoder that loops would otherwise write a whole window's tokens."""
+"""The token limit for a short clip, per second. Without it, a decoder that loops writes 30 seconds' worth."""
 
 
 class ClipPipeline(BatchedInferencePipeline):  # type: ignore[misc]
-    """For one batch of clips."""
+    """Recognises one batch of clips, and notes each clip's language probabilities on the way."""
 
     chances: list[dict[str, float]]
     """For each clip, the probability of each language."""

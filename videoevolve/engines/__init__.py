@@ -1,4 +1,4 @@
-"""The two ways to run a generative model."""
+"""Engines, which run a generative model: in this process (`local`) or behind a model server (`served`)."""
 
 from videoevolve.core.errors import InputError
 from videoevolve.core.ports.policy import Engine
@@ -6,7 +6,7 @@ from videoevolve.settings import ModelSettings
 
 
 def open_engine(settings: ModelSettings) -> Engine:
-    """Nothing is loaded or contacted until the engine is first used."""
+    """The engine for a model's settings. Nothing is loaded or contacted until it is first used."""
     if settings.replicas and not settings.url:
         raise InputError(f"{settings.name} has `replicas` but no `url`, which names its first server")
     if not settings.url:

@@ -1,4 +1,4 @@
-"""JSON over HTTP to a model server: bounded, retried, and with the server's errors given our names."""
+"""JSON over HTTP to a model server, with a limit on requests in flight, retries, and errors of our own types."""
 
 import asyncio
 import logging
@@ -30,7 +30,7 @@ class NoAnswer(TransientFailure):
 
 
 class Crowded(Exception):
-    """A request failed because of the others beside it. It waits for a slot again, and that counts as no attempt."""
+    """A request failed because too many ran at once. It waits for a slot again, and this uses up no attempt."""
 
 
 class _Body(NamedTuple):
@@ -39,7 +39,7 @@ class _Body(NamedTuple):
 
 
 class Endpoint:
-    """Paths are given from the server's root, as `/v1/models`. The URL may or may not end in `/v1`."""
+    """One model server. Its URL may or may not end in `/v1`, and paths are given from its root, as `/v1/models`."""
 
     def __init__(self, url: str, api_key: SecretStr, *, concurrency: int = 16, timeout: float = 300.0) -> None:
         try:
@@ -59,10 +59,12 @@ class Endpoint:
         self.slots = InFlightLimit(concurrency)
         self._timeout = timeout
         self._answers = 0
+        """How many requests have succeeded. It tells a server that is slow from one that hangs."""
         self._fatal: TechnicalError | None = None
+        """The last error that any request would meet. Requests that were waiting at the time fail with it too."""
 
     async def get(self, path: str, *, optional: bool = False) -> Json:
-        """An `optional` route gives an empty object where the server lacks it, or keeps it from this key."""
+        """The route's JSON object. An `optional` route gives an empty one if the server lacks or forbids it."""
         return await self._call("GET", path, None, optional)
 
     async def post(self, path: str, body: Json, *, optional: bool = False) -> Json:
@@ -95,6 +97,7 @@ class Endpoint:
             ) from None
 
     def _locate(self, path: str) -> httpx2.URL:
+        """The full URL of a path, on a server whose API may lie under a prefix or another version number."""
         path, _, query = path.partition("?")
         path = self._api + path.removeprefix("/v1") if path.startswith("/v1/") else self._root + path
         return self._url.copy_with(path=path).copy_merge_params(query)
@@ -112,6 +115,7 @@ class Endpoint:
                     log.info("%s cannot keep up; it now gets %d requests at once", self.name, self.slots.limit)
 
     async def _with_retries(self, method: str, url: httpx2.URL, body: _Body | None, optional: bool) -> Json:
+        """Retries transient failures, and turns the last one into an error for the caller."""
         retrying = AsyncRetrying(
             retry=retry_if_exception_type(TransientFailure), stop=_out_of_attempts, wait=_pause, reraise=True
         )
@@ -132,7 +136,10 @@ class Endpoint:
             raise
 
     async def _attempt(self, method: str, url: httpx2.URL, body: _Body | None, optional: bool) -> Json:
-        """One try. A failure that other requests caused lowers the limit, once for all that fail together."""
+        """Makes one try. If it failed because of overload, this lowers the limit and raises Crowded.
+
+        Requests that fail together lower the limit only once.
+        """
         limit, answers = self.slots.limit, self._answers
         try:
             data = await self._send(method, url, body, optional)
@@ -153,6 +160,7 @@ class Endpoint:
         return data
 
     async def _send(self, method: str, url: httpx2.URL, body: _Body | None, optional: bool) -> Json:
+        """Sends one HTTP request and classifies its outcome."""
         seconds = min(self._timeout, DESCRIPTION_TIMEOUT) if optional or method == "GET" else self._timeout
         content, headers = (body.content, {"Content-Type": body.mime}) if body else (None, {})
         try:
@@ -180,10 +188,11 @@ class Endpoint:
         return data if isinstance(data, dict) else {}
 
     def _quoted(self, text: str) -> str:
-        """One short, printable line. Servers echo the key that they refuse."""
+        """A server's text made safe for an error message: one short, printable line with secrets masked."""
         for secret in filter(None, (self._key, self._url.password, self._url.query.decode())):
-            # A stand-in key such as "x" must not garble the words that hold its letters.
-            text = re.sub(re.escape(secret) if len(secret) > 7 else rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text)
+            # Servers echo the key that they refuse. A dummy key such as "x" is masked only as a whole word.
+            pattern = re.escape(secret) if len(secret) > 7 else rf"(?<!\w){re.escape(secret)}(?!\w)"
+            text = re.sub(pattern, "***", text)
         return " ".join("".join(char if char.isprintable() else " " for char in text[:300]).split())
 
 
@@ -192,6 +201,7 @@ def _out_of_attempts(state: RetryCallState) -> bool:
 
 
 def _pause(state: RetryCallState) -> float:
+    """The seconds before the next try: what the server asked for, or else exponential backoff with jitter."""
     asked = _failure_of(state).wait
     return min(2.0 ** (state.attempt_number - 1), 30.0) * random.uniform(0.5, 1.0) if asked is None else asked
 

@@ -1,4 +1,7 @@
-"""Which tokens a constraint allows at each step, worked out as vLLM does. Sampler and learner share it."""
+"""Works out which tokens a constraint allows at each step of a reply, with xgrammar, as vLLM does.
+
+Sampling and training both use this, so they agree on the legal tokens.
+"""
 
 import json
 from collections.abc import Sequence
@@ -19,7 +22,7 @@ Mask = NDArray[np.bool_]
 
 @lru_cache(maxsize=1024)
 def ebnf(constraint: Constraint) -> str:
-    """Compact JSON for a schema, one rule for choices, and nothing for no constraint."""
+    """The constraint as a grammar: compact JSON for a schema, one rule for choices, and empty for no constraint."""
     if constraint.choices:
         return "root ::= " + " | ".join(json.dumps(choice, ensure_ascii=False) for choice in constraint.choices)
     if not constraint.schema:
@@ -33,7 +36,7 @@ def ebnf(constraint: Constraint) -> str:
 
 
 class Matcher:
-    """Follows one reply. Without a grammar, anything is legal but a placeholder, which no picture would fill."""
+    """Follows one reply through a grammar. Without a grammar, every token is legal except a picture's placeholder."""
 
     def __init__(self, template: Template, matcher: Any = None) -> None:
         self._template = template
@@ -41,6 +44,7 @@ class Matcher:
         self._bits = np.empty((1, (template.vocab_size + 31) // 32), np.int32)
 
     def legal(self) -> Mask:
+        """A mask over the vocabulary of the tokens that may come next."""
         if self._matcher is None:
             mask = np.ones(self._template.vocab_size, np.bool_)
             mask[self._template.placeholders] = False
@@ -62,6 +66,8 @@ class Matcher:
 
 
 class Grammars:
+    """Compiles grammars for one model's vocabulary, and caches them."""
+
     def __init__(self, template: Template) -> None:
         self._template = template
         self._compiled = lru_cache(maxsize=1024)(self._compile)
@@ -74,7 +80,7 @@ class Grammars:
         return Matcher(self._template, matcher)
 
     def replay(self, grammar: str, output_ids: Sequence[int]) -> Mask:
-        """One row for each token of a reply, its stop token included: the tokens that were legal there."""
+        """The mask of legal tokens at each step of a reply that was sampled earlier, its stop token included."""
         matcher = self.matcher(grammar)
         masks = np.empty((len(output_ids), self._template.vocab_size), np.bool_)
         for row, token in enumerate(output_ids):
@@ -90,7 +96,7 @@ class Grammars:
 
 
 def vocabulary(template: Template) -> Any:
-    """Special tokens are blanked, or a reply could hold one inside a JSON string."""
+    """The tokenizer's vocabulary for xgrammar. Special tokens are blanked, so that no JSON string can hold one."""
     tokenizer = template.tokenizer
     info = xgrammar.TokenizerInfo.from_huggingface(
         tokenizer, vocab_size=template.vocab_size, stop_token_ids=template.stop_ids

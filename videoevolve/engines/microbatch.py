@@ -1,4 +1,4 @@
-"""Sharing one small model among concurrent callers."""
+"""Shares one small model among concurrent callers, by gathering their inputs into batches."""
 
 import asyncio
 from collections import deque
@@ -16,12 +16,12 @@ class MicroBatcher(Generic[T, R]):
     def __init__(self, run: Callable[[list[T]], Sequence[R]], size: int) -> None:
         self._run, self._size = run, size
         self._waiting: deque[tuple[T, asyncio.Future[R]]] = deque()
-        # Always the same thread: each one that runs a model keeps a heap and a team of workers of its own.
+        # One thread runs every batch, since each thread that runs a model keeps its own heap and worker threads.
         self._thread = ThreadPoolExecutor(1)
         self._worker: asyncio.Task[None] | None = None
 
     async def __call__(self, items: Sequence[T]) -> list[R]:
-        """Queues a batch's worth at a time, so that a long request does not hold up a short one."""
+        """The result for each item. Only one batch of them is queued at a time, so short requests get a turn."""
         results: list[R] = []
         for first in range(0, len(items), self._size):
             loop = asyncio.get_running_loop()
@@ -33,12 +33,14 @@ class MicroBatcher(Generic[T, R]):
         return results
 
     async def _drain(self) -> None:
+        """Runs batches until the queue is empty. Items whose callers have left are dropped."""
         while self._waiting:
             taken = [self._waiting.popleft() for _ in range(min(self._size, len(self._waiting)))]
             if batch := [entry for entry in taken if not entry[1].done()]:
                 await self._settle(batch)
 
     async def _settle(self, batch: list[tuple[T, asyncio.Future[R]]]) -> None:
+        """Runs one batch, and hands each caller its result or the batch's error."""
         try:
             items = [item for item, _ in batch]
             results = await asyncio.get_running_loop().run_in_executor(self._thread, self._run, items)

@@ -1,4 +1,4 @@
-"""What `score` means, whichever engine computes it."""
+"""The parts of `Engine.score`, which rates given choices as a model's reply, that all engines share."""
 
 import math
 import re
@@ -13,12 +13,13 @@ def check_choices(choices: Sequence[str]) -> None:
 
 
 def continued(prefill: str, choice: str) -> str:
-    """`Answer:` and `B` make `Answer: B`, as a model would write it."""
+    """The prefill followed by the choice, with a space where a model would write one: `Answer: B`."""
     apart = re.search(r"[\w:.,?!]\Z", prefill) and not choice[0].isspace()
     return f"{prefill} {choice}" if apart else prefill + choice
 
 
 def normalised(logprobs: Sequence[float]) -> tuple[float, ...]:
+    """The log-probabilities, shifted so that their probabilities add up to 1."""
     peak = max(logprobs)
     total = peak + math.log(sum(math.exp(value - peak) for value in logprobs))
     return tuple(value - total for value in logprobs)

@@ -1,4 +1,7 @@
-"""Messages to token ids and pictures to tensors, by the model's own template. Sampler and learner share it."""
+"""Turns messages into token ids and pictures into tensors, by the model's own chat template and processor.
+
+Sampling and training both use this, so they see the same tokens.
+"""
 
 import io
 import re
@@ -19,14 +22,17 @@ from videoevolve.engines.hub import CONFIGS, first_line, import_transformers, mo
 
 # Unicode keeps these two code points for a program's own use.
 SEAM = "\ufdd0"
-"""Put inside any special token that a text spells. The two sides are tokenised apart, so the text stays text."""
+"""A marker that is put inside any special token, such as `<|im_end|>`, that a user's text spells out.
+
+The text on its two sides is tokenized separately, so the special token never forms.
+"""
 SLOT = "\ufdd1"
-"""Stands for an assistant's words, to find what the template writes around them."""
+"""A marker that stands for an assistant's words. Rendering it shows what the template writes around a reply."""
 
 
 @dataclass(frozen=True, slots=True)
 class Layout:
-    """The ids that replace one picture's placeholder, and its patch grid where the model has one."""
+    """The token ids that replace one picture's placeholder, and its patch grid if the model has one."""
 
     ids: list[int]
     grid: torch.Tensor | None
@@ -37,6 +43,8 @@ def pictures(messages: Sequence[Message]) -> list[bytes]:
 
 
 class Template:
+    """One model's tokenizer, processor and chat template."""
+
     def __init__(self, name: str) -> None:
         import_transformers()
         from transformers import AutoConfig, AutoProcessor, AutoTokenizer
@@ -70,23 +78,28 @@ class Template:
         self._layouts: dict[tuple[int, int], Layout] = {}
 
     def encode(self, messages: Sequence[Message], previous: Tokens | None = None) -> list[int]:
-        """The prompt, up to where the assistant begins. `previous` stands for everything up to its last turn."""
+        """The ids of the prompt, up to where the assistant's reply begins.
+
+        In a conversation, `previous` has the exact tokens up to the end of the last reply. They are reused, because
+        tokenizing that text again might give other ids than those that were sampled.
+        """
         if previous is None:
-            return self._expand(self._tokenise(self._render(messages)), pictures(messages))
+            return self._expand(self._tokenize(self._render(messages)), pictures(messages))
         turns = [index for index, message in enumerate(messages) if message.role == "assistant"]
         if not turns:
             raise InputError("A prompt that continues earlier tokens needs an assistant turn")
         newer = messages[turns[-1] + 1 :]
-        bridge = self._tokenise(self._around_reply(newer)[1])
+        bridge = self._tokenize(self._around_reply(newer)[1])
         if previous.output_ids[-1:] == tuple(bridge[:1]):
             del bridge[0]
         return [*previous.input_ids, *previous.output_ids, *self._expand(bridge, pictures(newer))]
 
     def text_ids(self, text: str) -> list[int]:
-        return self._tokenise(self._plain(text))
+        """The ids of plain text, in which nothing counts as a special token."""
+        return self._tokenize(self._plain(text))
 
     def reply_ids(self, text: str) -> list[int]:
-        """What a sampler draws to say `text` and stop."""
+        """The ids of a whole reply: the text, then the token that ends the turn."""
         return [*self.text_ids(text), self._end_of_turn]
 
     def decode(self, ids: Sequence[int]) -> str:
@@ -99,6 +112,7 @@ class Template:
         return before.removeprefix(prompt) if before.startswith(prompt) else ""
 
     def layout(self, jpeg: bytes) -> Layout:
+        """The tokens of a picture. They depend only on its size, so they are cached by that."""
         self._require_vision()
         size = _open(jpeg).size
         if size not in self._layouts:
@@ -138,15 +152,16 @@ class Template:
         return self._process(jpegs, text)
 
     def save(self, folder: Path | str) -> None:
-        """With these files beside its weights, a checkpoint loads by its path."""
+        """Writes the tokenizer and processor. With these beside its weights, a checkpoint loads by its path."""
         (self.processor or self.tokenizer).save_pretrained(folder)
 
     @cached_property
     def _end_of_turn(self) -> int:
-        closing = self._tokenise(self._around_reply(())[1])
+        closing = self._tokenize(self._around_reply(())[1])
         return next((token for token in closing if token in self.stop_ids), self.stop_ids[0])
 
     def _around_reply(self, newer: Sequence[Message]) -> list[str]:
+        """The template's text before a reply, and its text after the reply with the `newer` messages."""
         return self._render([Message.of("user", "?"), Message.of("assistant", SLOT), *newer]).split(SLOT, 1)
 
     def _render(self, messages: Sequence[Message]) -> str:
@@ -171,14 +186,16 @@ class Template:
         return content if self.processor and content else "".join(item.get("text", "") for item in content)
 
     def _plain(self, text: str) -> str:
+        """The text with a `SEAM` inside each special token that it spells, and without invalid characters."""
         whole = text.encode(errors="replace").decode().replace(SEAM, "")
         return self._markup.sub(rf"\g<0>{SEAM}", whole)
 
-    def _tokenise(self, text: str) -> list[int]:
+    def _tokenize(self, text: str) -> list[int]:
         encode = self.tokenizer.backend_tokenizer.encode
         return [token for piece in text.split(SEAM) for token in encode(piece, add_special_tokens=False).ids]
 
     def _expand(self, ids: list[int], jpegs: Sequence[bytes]) -> list[int]:
+        """The ids with each picture's placeholder replaced by its tokens."""
         layouts = iter([self.layout(jpeg).ids for jpeg in jpegs])
         return [new for token in ids for new in (next(layouts) if token == self.image_id else (token,))]
 
@@ -187,7 +204,7 @@ class Template:
             raise ModelRejected(f"{self.name} is a text-only model, and this work needs one that sees pictures")
 
     def _process(self, jpegs: Sequence[bytes], text: str = "") -> Any:
-        """Without `text`, the prompt is the pictures' placeholders alone."""
+        """Runs the model's processor. Without `text`, the prompt is only the pictures' placeholders."""
         assert self.processor
         return self.processor(
             text=[text or self.processor.image_token * len(jpegs)],
@@ -205,7 +222,7 @@ def _open(jpeg: bytes) -> Image.Image:
 
 
 def _stop_ids(tokenizer: Any, folder: Path) -> list[int]:
-    """The tokenizer's and the generation config's, which is where vLLM takes them from."""
+    """The tokens that end a reply. Like vLLM, this takes both the tokenizer's and the generation config's."""
     from transformers import GenerationConfig
 
     listed = None

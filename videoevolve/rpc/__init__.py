@@ -1,4 +1,8 @@
-"""gRPC clients and servers for the ports."""
+"""gRPC clients and servers for the ports.
+
+No service has a hand-written client or servicer. `methods.py` pairs each method of a port with the call of the same
+name in its .proto file, and `convert.py` converts the arguments and results by their field names.
+"""
 
 import os
 

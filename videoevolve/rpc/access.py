@@ -1,4 +1,4 @@
-"""Who may call a listener, REST or gRPC. Imports neither."""
+"""Bearer tokens, for both REST and gRPC listeners. This module imports neither framework."""
 
 import hmac
 from contextlib import suppress
@@ -27,7 +27,7 @@ def required_token(settings: Settings) -> str:
 
 
 def token_for_service(settings: Settings, address: str) -> str:
-    """What to show a gRPC service: the user's token, or else for one on this machine the data folder's, if any."""
+    """The token to send to a gRPC service. It is the user's, or else the data folder's for a local service."""
     if settings.token or not is_loopback(address.rpartition(":")[0]):
         return settings.token
     with suppress(OSError):
@@ -36,7 +36,7 @@ def token_for_service(settings: Settings, address: str) -> str:
 
 
 def admits(token: str, authorization: str) -> bool:
-    """Whether an Authorization header carries the token, compared in constant time. No token admits everyone."""
+    """Whether an Authorization header carries the token, compared in constant time. An empty token admits all."""
     scheme, _, shown = authorization.partition(" ")
     return not token or (
         scheme.lower() == "bearer" and hmac.compare_digest(shown.encode(errors="replace"), token.encode())

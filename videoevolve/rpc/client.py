@@ -1,4 +1,4 @@
-"""A port whose methods are gRPC calls."""
+"""The gRPC client: an object with a port's methods, each of which makes the call of the same name."""
 
 import asyncio
 import json
@@ -20,7 +20,7 @@ from videoevolve.rpc.transport import open_channel
 from videoevolve.settings import Settings
 
 UNARY_TIMEOUT = 3600.0
-"""For callers that set no deadline. A model call can queue this long; a dead peer is found sooner, by keepalive."""
+"""The timeout of a call that has no deadline. A model call can queue this long; keepalive finds a dead peer."""
 
 RETRIES = {
     "maxAttempts": 4,
@@ -48,7 +48,7 @@ OPTIONS = (
 
 
 def connect(name: str, address: str, settings: Settings) -> Any:
-    """The port `name`, served at `host:port`, with `close()`. Calls take turns among all of the host's addresses."""
+    """A client for the port `name`, served at `host:port`. Calls take turns among the host's addresses."""
     remote: Any = Remote(name, address, settings)
     if name == "policy":
         remote.sample = PictureSender(remote.sample)
@@ -56,7 +56,7 @@ def connect(name: str, address: str, settings: Settings) -> Any:
 
 
 class Remote:
-    """The channel opens at the first call, since it belongs to the event loop that makes it."""
+    """A port in another process. Its channel opens at the first call, since it belongs to that call's event loop."""
 
     def __init__(self, name: str, address: str, settings: Settings) -> None:
         self._name, self._address, self._settings = name, address, settings
@@ -88,6 +88,7 @@ class Remote:
                 call.cancel()
 
     async def _start(self, method: Method, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """Starts a call, with the token, the deadline and the request's id, and sends its arguments."""
         bound = method.signature.bind(*args, **kwargs)
         bound.apply_defaults()
         if self._channel is None:
@@ -118,6 +119,7 @@ class Remote:
 
     @contextmanager
     def _translated(self) -> Iterator[None]:
+        """Turns a gRPC error into the error of ours that the service raised."""
         try:
             yield
         except grpc.aio.AioRpcError as error:
@@ -131,7 +133,10 @@ def _record_tokens(trailing_metadata: Any) -> None:
 
 
 async def _send(call: Any, requests: AsyncIterator[bytes]) -> None:
-    """Written by hand because gRPC, given the iterator, would turn the error that it raises into a cancellation."""
+    """Writes a stream of requests. The server's headers, if they come early, mean that it wants no more.
+
+    gRPC could be given the iterator, but it would turn any error that the iterator raises into a cancellation.
+    """
     refused = asyncio.create_task(call.initial_metadata())
     try:
         async for request in requests:

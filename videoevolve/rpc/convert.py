@@ -1,4 +1,4 @@
-"""Core values to protobuf messages and back, by field name and type."""
+"""Converts core values to protobuf messages and back. Fields are matched by name, and read by type hint."""
 
 import dataclasses
 from collections.abc import Callable, Mapping
@@ -16,11 +16,15 @@ from videoevolve.core.errors import InputError
 from videoevolve.core.media import Vectors
 
 FieldReader = Callable[[Any], Any]
+"""A function from a protobuf message, or one of its values, to the core value."""
 SCALARS = (str, bytes, int, float, bool)
 
 
 def to_bytes(kind: type[Message], fields: Mapping[str, Any]) -> bytes:
-    """Both steps run in C: a message's constructor takes nested dicts, and leaves a field that is None unset."""
+    """A serialized message with these fields. A field that is None stays unset.
+
+    msgspec turns the values into nested dicts, which a message's constructor takes, so both steps run in C.
+    """
     try:
         return kind(**msgspec.to_builtins(fields, builtin_types=(bytes,), enc_hook=_from_numpy)).SerializeToString()
     except ValueError as error:  # a number past 64 bits, or text that is not Unicode
@@ -28,7 +32,7 @@ def to_bytes(kind: type[Message], fields: Mapping[str, Any]) -> bytes:
 
 
 def field_reader(descriptor: Descriptor, name: str, hint: Any, default: Any = dataclasses.MISSING) -> FieldReader:
-    """A function from a message to one field's core value. Unset means None where that is allowed, else the default."""
+    """The reader of one field. An unset field reads as None if the hint allows that, and else as `default`."""
     if (field := descriptor.fields_by_name.get(name)) is None:
         raise TypeError(
             f"{descriptor.name} lacks the field {name}: add it to {descriptor.file.name} and run `make protos`"
@@ -55,7 +59,7 @@ def default_of(field: dataclasses.Field[Any]) -> Any:
 
 
 def _converter(hint: Any, descriptor: Any, place: str) -> FieldReader | None:
-    """None where protobuf's value is already the core one."""
+    """The function that turns protobuf's value into one of the type `hint`. None if it already is one."""
     origin, arguments = get_origin(hint), get_args(hint)
     if hint in SCALARS:
         return None
@@ -74,12 +78,15 @@ def _converter(hint: Any, descriptor: Any, place: str) -> FieldReader | None:
 
 @cache
 def _record(kind: Any, descriptor: Descriptor) -> FieldReader:
+    """The reader that builds the dataclass `kind` from a message."""
     hints = get_type_hints(kind)
     readers = [field_reader(descriptor, it.name, hints[it.name], default_of(it)) for it in dataclasses.fields(kind)]
     return lambda message: kind(*[read(message) for read in readers])
 
 
 def _one_of(values: tuple[Any, ...], place: str) -> FieldReader:
+    """A reader that refuses anything but the values of a Literal."""
+
     def check(value: Any) -> Any:
         if value not in values:
             raise InputError(f"{place} is {value!r:.80}; it must be one of {', '.join(map(str, values))}")
@@ -89,6 +96,7 @@ def _one_of(values: tuple[Any, ...], place: str) -> FieldReader:
 
 
 def _from_numpy(value: Any) -> Any:
+    """A NumPy scalar as a Python one, or a matrix as the fields of a `Vectors` message."""
     if isinstance(value, np.generic):
         return value.item()
     rows, columns = value.shape

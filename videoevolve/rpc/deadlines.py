@@ -24,11 +24,12 @@ def deadline(seconds: float | None) -> Iterator[None]:
     try:
         yield
     finally:
-        # A task started inside has a copy of the context, and may go on to serve other callers.
+        # A task that was started inside shares this object and may outlive the block, so its deadline is lifted.
         mine.at = None
         _current.reset(token)
 
 
 def time_left() -> float | None:
+    """The seconds until the current deadline, or None if there is none."""
     current = _current.get()
     return None if current is None or current.at is None else current.at - time.monotonic()

@@ -25,16 +25,18 @@ DEFAULT_PORTS = {
     "policy": 7106,
     "rollouts": 7107,
 }
-"""A service `name` is `core.ports.name.Name`, and `NameService` in name.proto."""
+"""The TCP port of each service. The service `name` is `core.ports.name.Name`, and `NameService` in name.proto."""
 
 MAX_MESSAGE_BYTES = 2**30
 THREAD_FROM_BYTES = 2**20
+"""A message of this size or more is parsed on a thread, so that it does not stall the event loop."""
 
 
 class Method:
-    """A request's fields are the method's parameters, and a response's only field is its result.
+    """One method of a port and its gRPC call, with the packing of its arguments and its result.
 
-    A method that takes a stream takes nothing else. Its request holds one item, or `end`.
+    The request's fields are the method's parameters, and the response's only field is its result. A method that takes a
+    stream takes nothing else: each of its requests holds one item, and the last one holds `end`.
     """
 
     def __init__(self, function: Any, descriptor: MethodDescriptor) -> None:
@@ -92,18 +94,20 @@ def item_type(hint: Any) -> Any:
 
 
 def port(name: str) -> type:
+    """The Protocol class of the service with this name."""
     kind: type = getattr(import_module(f"videoevolve.core.ports.{name}"), name.title())
     return kind
 
 
 def service(name: str) -> ServiceDescriptor:
+    """The protobuf descriptor of the service with this name."""
     stubs = import_module(f"videoevolve.rpc.v1.{name}_pb2")
     descriptor: ServiceDescriptor = stubs.DESCRIPTOR.services_by_name[f"{name.title()}Service"]
     return descriptor
 
 
 def method_name(call: str) -> str:
-    """`FramesAt` is `frames_at`."""
+    """The Python name of a gRPC call: `FramesAt` is `frames_at`."""
     return re.sub(r"(?<!^)(?=[A-Z])", "_", call).lower()
 
 

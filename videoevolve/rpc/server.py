@@ -53,7 +53,7 @@ async def serve(name: str, implementation: object, settings: Settings) -> None:
 
 @asynccontextmanager
 async def serving(name: str, implementation: object, settings: Settings, grace: float = 0.0) -> AsyncIterator[str]:
-    """Yields the address. On the way out, calls under way have `grace` seconds before they are cancelled."""
+    """Serves while the block runs, and yields the address. At its end, running calls get `grace` seconds to finish."""
     token, listener = required_token(settings), settings.server
     server = grpc.aio.server(interceptors=[TokenCheck(name, token)] if token else None, options=OPTIONS)
     server.add_generic_rpc_handlers([servicer(name, implementation)])

@@ -1,4 +1,4 @@
-"""The one servicer: it hands each call to the method of the same name, and logs and counts it."""
+"""The servicer for every port. It hands each call to the method of the same name, and logs and counts it."""
 
 import asyncio
 import logging
@@ -22,6 +22,7 @@ from videoevolve.rpc.status import REQUEST_ID_KEY, TOKENS_KEY, to_status
 log = logging.getLogger(__name__)
 
 DRAIN_SECONDS = 5.0
+"""How long a failed call waits for its caller to stop sending."""
 
 
 def servicer(name: str, implementation: object) -> grpc.GenericRpcHandler:
@@ -30,6 +31,8 @@ def servicer(name: str, implementation: object) -> grpc.GenericRpcHandler:
 
 
 class Handler:
+    """Serves one method of one service."""
+
     def __init__(self, name: str, method: Method, implementation: object) -> None:
         self._labels = (name, method.name)
         self._method = method
@@ -56,6 +59,7 @@ class Handler:
 
     @asynccontextmanager
     async def _observed(self, context: Any) -> AsyncIterator[None]:
+        """Wraps a call: applies its deadline, turns its errors into statuses, and records metrics and a log line."""
         given = dict(context.invocation_metadata()).get(REQUEST_ID_KEY, "-")
         request_id.set(re.sub(r"[^\w.:-]", "_", given[:128]))
         started, outcome = time.perf_counter(), "cancelled"
@@ -86,14 +90,16 @@ class Handler:
 
 
 def _token_metadata(meter: TokenMeter) -> tuple[tuple[str, str], ...]:
+    """Trailing metadata with the tokens that model servers used during the call, if they used any."""
     return ((TOKENS_KEY, f"{meter.input_tokens},{meter.output_tokens}"),) if meter != TokenMeter() else ()
 
 
 @asynccontextmanager
 async def _draining(context: Any) -> AsyncIterator[None]:
-    """Before a call that takes a stream fails, the headers go out to tell the caller to stop sending.
+    """When a call that takes a stream fails, tells the caller to stop sending, and reads what is left.
 
-    gRPC for Python replaces a status that arrives during a write with an internal error, which would hide the cause.
+    The signal is the response's headers. It is needed because gRPC for Python replaces a status that arrives during a
+    write with an internal error, which would hide the cause.
     """
     try:
         yield
@@ -107,7 +113,7 @@ async def _draining(context: Any) -> AsyncIterator[None]:
 
 
 async def _written(context: Any, data: bytes) -> bool:
-    """False if the caller has left."""
+    """Writes one response of a stream. Returns False if the caller has left."""
     try:
         await context.write(data)
     except grpc.aio.InternalError:

@@ -1,4 +1,4 @@
-"""Our errors as gRPC statuses, and back. The class travels as its code, in trailing metadata."""
+"""Turns our errors into gRPC statuses and back. An error's class travels as its code, in trailing metadata."""
 
 from grpc import StatusCode
 from grpc.aio import AioRpcError
@@ -10,6 +10,7 @@ REQUEST_ID_KEY = "x-request-id"
 TOKENS_KEY = "videoevolve-tokens"
 """In trailing metadata: the input and output tokens that model servers reported during the call, as `1200,85`."""
 MAX_DETAILS = 4000
+"""The most characters of an error's message that are sent."""
 MAX_METADATA_BYTES = 2**16
 """Room for `MAX_DETAILS` characters of four bytes each, percent-encoded."""
 
@@ -30,13 +31,15 @@ BY_HTTP_STATUS = {
 
 
 def to_status(error: VideoEvolveError) -> tuple[StatusCode, str, tuple[tuple[str, str], ...]]:
-    # A service that answered has made its own retries. The pushback keeps each layer from multiplying them.
+    """The status code, message and trailing metadata with which a call is aborted."""
+    # A pushback of -1 tells the client not to retry. The service has done so already, and retries would multiply.
     metadata = ((ERROR_KEY, error.code), ("grpc-retry-pushback-ms", "-1"))
     details = str(error)[:MAX_DETAILS].encode(errors="replace").decode()
     return BY_HTTP_STATUS.get(error.status, StatusCode.INTERNAL), details, metadata
 
 
 def from_status(error: AioRpcError, service: str) -> VideoEvolveError:
+    """The error that the service raised, or the nearest of ours if the failure was gRPC's own."""
     details = error.details() or ""
     if code := (error.trailing_metadata() or {}).get(ERROR_KEY):
         return error_for(str(code), details)

@@ -11,7 +11,7 @@ from videoevolve.settings import TLS
 
 
 def open_channel(address: str, tls: TLS, options: Sequence[tuple[str, Any]] = ()) -> grpc.aio.Channel:
-    """Any TLS setting turns TLS on. Without an authority, the public ones are trusted."""
+    """A channel to a service. Any TLS setting turns TLS on; without an authority, the public ones are trusted."""
     # A proxy named in the environment would otherwise see the token and every frame.
     options = (*options, ("grpc.enable_http_proxy", 0), ("grpc.service_config_disable_resolution", 1))
     if not (tls.authority or tls.certificate):
@@ -21,7 +21,7 @@ def open_channel(address: str, tls: TLS, options: Sequence[tuple[str, Any]] = ()
 
 
 def bind(server: grpc.aio.Server, host: str, port: int, tls: TLS) -> str:
-    """Returns `host:port`, with the port that was picked if it was 0."""
+    """Makes the server listen, and returns `host:port`. If `port` is 0, that has the port which the system chose."""
     host = f"[{host.strip('[]')}]" if ":" in host else host
     try:
         if tls.certificate and tls.key:

@@ -1,6 +1,7 @@
-"""Attention for many sequences packed into one row, each over its own cache.
+"""Attention for many sequences that are packed into one row, each attending to its own key-value cache.
 
-Nothing is padded, so the rest of the model does no wasted work, and no sequence's numbers depend on another's length.
+This plugs into transformers as an attention function; the rest of the model's forward pass is the library's. Nothing is
+padded, so no work is wasted, and no sequence's numbers depend on another's length.
 """
 
 import copy
@@ -16,15 +17,15 @@ from transformers import AttentionInterface, DynamicCache
 from videoevolve.core.errors import ModelRejected
 
 SPARE = 64
-"""Positions that a cache grows by beyond what it needs."""
+"""How many positions a cache gets beyond what it needs, so that it seldom has to grow."""
 
 
 @dataclass(slots=True)
 class State:
-    """What the model has computed for the first `length` tokens of a sequence.
+    """The key-value cache of the first `length` tokens of a sequence.
 
-    `cache` is [layer, key or value, 1, head, position, width]. `recurrent` holds the linear-attention layers' state,
-    which cannot be wound back.
+    The axes of `cache` are layer, key or value, batch (always 1), head, position and head width. `recurrent` is the
+    state of any linear-attention layers. Unlike the cache, it cannot be cut back to an earlier position.
     """
 
     cache: torch.Tensor
@@ -32,14 +33,17 @@ class State:
     length: int = 0
 
     def fork(self, length: int, room: int) -> "State":
-        """A copy of the first `length` positions, with space for `room`."""
+        """A copy of the first `length` positions, with space for `room` positions in all."""
         cache = self.cache.new_empty((*self.cache.shape[:4], room + SPARE, self.cache.shape[5]))
         cache[..., :length, :] = self.cache[..., :length, :]
         return State(cache, copy.deepcopy(self.recurrent), length)
 
 
 class PackedSlice:
-    """The next `count` tokens of one sequence, within one forward pass."""
+    """One sequence's share of a forward pass: its next `count` tokens, and views of its cache by layer.
+
+    `new` is where these tokens' keys and values are written. `keys` and `values` include them.
+    """
 
     def __init__(self, state: State, count: int) -> None:
         start, end = state.length, state.length + count
@@ -53,7 +57,10 @@ class PackedSlice:
         self._masks: dict[int | None, torch.Tensor | None] = {}
 
     def mask(self, window: int | None, groups: int) -> torch.Tensor | None:
-        """Causal, within a sliding window if there is one, with each token's row repeated for a group of heads."""
+        """The causal attention mask, limited to a sliding window if there is one. None if it would hide nothing.
+
+        Each token's row is repeated `groups` times, once for each query head that shares a key head.
+        """
         if window not in self._masks:
             end, mask = self.keys[0].shape[2], None
             if self.count > 1 or window:
@@ -78,16 +85,19 @@ def attend(
     sliding_window: int | None = None,
     **options: Any,
 ) -> tuple[torch.Tensor, None]:
+    """The attention function that transformers calls in each layer. `pieces` says whose tokens the row holds."""
     if options.get("softcap") or options.get("s_aux") is not None:
         raise ModelRejected("This model's kind of attention does not run in process: serve it and set its URL")
     _, heads, total, width = query.shape
-    shared, layer = key.shape[1], module.cache_layer
-    groups = heads // shared
+    key_heads, layer = key.shape[1], module.cache_layer
+    groups = heads // key_heads
     counts = [piece.count for piece in pieces]
     # Heads that share keys become extra rows of one head, so that the keys are read once and never copied.
-    rows = query.reshape(1, shared, groups, total, width).transpose(2, 3).reshape(1, shared, total * groups, width)
+    rows = (
+        query.reshape(1, key_heads, groups, total, width).transpose(2, 3).reshape(1, key_heads, total * groups, width)
+    )
     outputs = []
-    for piece, asked, new in zip(
+    for piece, queries, new in zip(
         pieces,
         torch.split(rows, [count * groups for count in counts], 2),
         torch.split(torch.stack((key, value)), counts, 3),
@@ -96,15 +106,15 @@ def attend(
         piece.new[layer].copy_(new)
         outputs.append(
             scaled_dot_product_attention(
-                asked, piece.keys[layer], piece.values[layer], piece.mask(sliding_window, groups), scale=scaling
+                queries, piece.keys[layer], piece.values[layer], piece.mask(sliding_window, groups), scale=scaling
             )
         )
-    merged = torch.cat(outputs, 2).reshape(1, shared, total, groups, width).transpose(1, 2)
+    merged = torch.cat(outputs, 2).reshape(1, key_heads, total, groups, width).transpose(1, 2)
     return merged.reshape(1, total, heads, width), None
 
 
 def pack(model: Any) -> State:
-    """Make the model's decoder take `pieces`, and return the state of an empty sequence."""
+    """Switches the model to packed attention, and returns the state of an empty sequence."""
     decoder = model.get_decoder()
     config, layers = decoder.config, getattr(decoder, "layers", [])
     full = [layer.self_attn for layer in layers if hasattr(layer, "self_attn")]
@@ -125,6 +135,7 @@ def pack(model: Any) -> State:
 def _one_by_one(
     forward: Callable[..., torch.Tensor], hidden_states: torch.Tensor, pieces: list[PackedSlice], **_: Any
 ) -> torch.Tensor:
+    """Runs a linear-attention layer on each sequence of the packed row in turn, with that sequence's state."""
     parts = torch.split(hidden_states, [piece.count for piece in pieces], 1)
     return torch.cat(
         [forward(part, cache_params=piece.recurrent) for part, piece in zip(parts, pieces, strict=True)], 1

@@ -15,6 +15,7 @@ from videoevolve.engines.local.jobs import DecodingJob, Logits
 from videoevolve.engines.template import Template
 
 ENCODED_PICTURES = 128
+"""How many pictures' encoder outputs are cached."""
 
 
 @dataclass(slots=True)
@@ -30,7 +31,11 @@ class Picture:
 
 @dataclass(slots=True)
 class TokenSequence:
-    """A job on its way through the model. `positions` is [3, prompt] where pictures are numbered in two dimensions."""
+    """A job on its way through the model, with its pictures and its key-value cache.
+
+    Some models number a picture's tokens by time, row and column. For those, `positions` has three rows with a column
+    for each token of the prompt. Otherwise it is None.
+    """
 
     job: DecodingJob
     pictures: list[Picture]
@@ -38,9 +43,11 @@ class TokenSequence:
     state: State
 
     def unread(self, end: int) -> list[Picture]:
+        """The pictures that start before `end` and that the model has not read yet."""
         return [picture for picture in self.pictures if self.state.length <= picture.start < end]
 
     def places(self, start: int, end: int) -> NDArray[np.int64]:
+        """The position ids of the tokens from `start` to `end`. Past the prompt, they count on by one."""
         plain = np.arange(start, end)
         if self.positions is None:
             return plain
@@ -49,6 +56,8 @@ class TokenSequence:
 
 
 class Decoder:
+    """Prepares the inputs of the model's own forward pass for a batch of sequences, and splits its output."""
+
     def __init__(self, model: Any, template: Template) -> None:
         self.empty = pack(model)
         self._model = model
@@ -58,6 +67,7 @@ class Decoder:
         self._encoded: OrderedDict[int, Any] = OrderedDict()
 
     def sequence(self, job: DecodingJob, jpegs: Sequence[bytes]) -> TokenSequence:
+        """A new sequence for a job whose prompt holds these pictures."""
         spans = self._template.spans(job.ids, jpegs)
         shown = [Picture(jpeg, _digest(jpeg), *span) for jpeg, span in zip(jpegs, spans, strict=True)]
         positions = None
@@ -69,7 +79,10 @@ class Decoder:
         return TokenSequence(job, shown, positions, self.empty)
 
     def read(self, batch: Sequence[tuple[TokenSequence, int]]) -> list[Logits]:
-        """Take each sequence up to its given length. One that reaches its end gets the logits that it wants."""
+        """Runs each sequence up to its given length, and returns the logits that each one's job wants.
+
+        A sequence that does not reach its last token in this pass gets an empty array.
+        """
         ids: list[int] = []
         kept: list[int] = []
         ends, places, pieces, shown = [], [], [], []
@@ -96,14 +109,15 @@ class Decoder:
         return np.split(logits[0].float().cpu().numpy(), ends[:-1])
 
     def encode_next(self, batch: Sequence[tuple[TokenSequence, int]]) -> bool:
-        """Encode one picture that the batch needs, and say whether there was any.
+        """Encodes one picture that the batch needs. Returns False if all are encoded already.
 
-        On a CPU each takes a second or so, between which callers can be heard; and alone, a picture's features never
-        depend on the others in a batch.
+        Pictures go one at a time for two reasons. On a CPU each takes about a second, and new requests are admitted in
+        between. And a picture's features then never depend on which others share its batch.
         """
-        for picture in (
-            picture for sequence, end in batch for picture in sequence.unread(end) if picture.features is None
-        ):
+        unread = (picture for sequence, end in batch for picture in sequence.unread(end))
+        for picture in unread:
+            if picture.features is not None:
+                continue
             if picture.digest in self._encoded:
                 self._encoded.move_to_end(picture.digest)
                 picture.features = self._encoded[picture.digest]
@@ -129,5 +143,5 @@ def _merged(shown: list[Picture]) -> Any:
 
 
 def _digest(jpeg: bytes) -> int:
-    """Negative, so that it never equals a token id."""
+    """A hash of a picture. It is negative, so that it never equals a token id."""
     return -1 - (int.from_bytes(hashlib.sha256(jpeg).digest()[:8]) >> 1)

@@ -1,4 +1,4 @@
-"""The async face of a model that runs on one thread of its own."""
+"""The `Engine` for a model in this process. Callers are async, and the model runs on a thread of its own."""
 
 import asyncio
 from collections import deque
@@ -27,7 +27,10 @@ BATCHED_MODEL_TYPES = {
 
 @dataclass(slots=True, eq=False)
 class PendingCall:
-    """One that runs `alone` waits for all before it, and holds back all after it."""
+    """A call that is waiting or running. `begin` turns it into work, on the model's thread.
+
+    A call that runs `alone`, such as a change of weights, waits for all calls before it and holds back all after it.
+    """
 
     begin: Callable[["Runner"], "Work | None"]
     future: asyncio.Future[Any]
@@ -40,6 +43,7 @@ class PendingCall:
         return bool(self.error) or self.work is None or not any(sequence.job.wanted for sequence in self.work.sequences)
 
     def settle(self, result: object) -> None:
+        """Hands the caller its result, or raises it there if it is an exception."""
         if self.future.done():  # the caller has left
             return
         if isinstance(result, Exception):
@@ -49,7 +53,7 @@ class PendingCall:
 
 
 class TransformersEngine:
-    """Loads its model at the first call. Unless it is trainable, it lets go of it after `idle_seconds` without one."""
+    """Loads its model at the first call. Unless the model is trainable, it is released after `idle_seconds`."""
 
     def __init__(self, settings: ModelSettings, idle_seconds: float = IDLE_SECONDS) -> None:
         self._settings, self._idle_seconds = settings, idle_seconds
@@ -114,7 +118,10 @@ class TransformersEngine:
         return await request.future
 
     async def _drive(self) -> None:
-        """Callers run between passes, so one that is answered can send its next prompt in time for the next pass."""
+        """Runs forward passes until no call is left.
+
+        It yields to the event loop between passes, so a caller that was just answered can join the very next one.
+        """
         if self._idle_timer:
             self._idle_timer.cancel()
         while self._running or self._waiting:
@@ -132,11 +139,12 @@ class TransformersEngine:
             self._idle_timer = loop.call_later(self._idle_seconds, self._thread.submit, self._release)
 
     def _release(self) -> None:
-        """On the model's thread, so never during a forward pass."""
+        """Frees the model. This runs on the model's thread, so never during a forward pass."""
         self._runner = None
         return_memory()
 
     def _admit(self) -> list[PendingCall]:
+        """Moves waiting calls into the running ones while there is room, and returns those that it moved."""
         joining = []
         while self._waiting and len(self._running) < cast(ModelCard, self._card).concurrency:
             if self._running and (self._waiting[0].alone or self._running[0].alone):

@@ -1,4 +1,8 @@
-"""What a request asks of the model: to read some tokens and return logits for the last few, again and again."""
+"""The two kinds of work that a request gives the model: scoring given tokens, and sampling new ones.
+
+A job shows the batch its token ids and says how many positions it wants logits for. It then takes those logits and
+updates both, until it wants no more.
+"""
 
 import random
 from collections.abc import Callable
@@ -12,6 +16,7 @@ from videoevolve.engines.grammar import Matcher
 
 Logits = NDArray[np.float32]
 MAX_DRAFT = 16
+"""The most draft tokens that are sent along in one pass."""
 
 
 class DecodingJob(Protocol):
@@ -20,7 +25,7 @@ class DecodingJob(Protocol):
     """Logits are wanted after each of the last this many `ids`; 0 once the job is done."""
 
     def advance(self, logits: Logits) -> int:
-        """Take those logits, and return how many of the `ids` that were read still stand."""
+        """Takes the wanted logits. Returns how many of the `ids` just read remain valid in the cache."""
 
 
 def log_softmax(logits: Logits) -> NDArray[np.float64]:
@@ -44,11 +49,11 @@ class ScoringJob:
 
 
 class SamplingJob:
-    """Draws a reply under a grammar, in fewer passes than it has tokens and from the same distribution.
+    """Samples a reply under a grammar, with speculative decoding of the text that the grammar fixes.
 
-    A token with no legal rival needs no logits. Text that the grammar fixes can be tokenized in several ways, so its
-    usual tokens are sent along as a draft: each token is still drawn from its own logits, and the first that differs
-    from the draft discards the rest.
+    A token that is the only legal one is taken without a forward pass. Longer fixed text, such as a JSON key, can be
+    tokenized in several ways, so its usual tokens are sent along as a draft. Each token is still drawn from its own
+    logits, and the first that differs from the draft discards the rest. So the distribution is that of plain sampling.
     """
 
     def __init__(
@@ -87,6 +92,7 @@ class SamplingJob:
         return standing
 
     def _plan(self) -> None:
+        """Takes every forced token, and sets `ids` and `wanted` for the next pass."""
         while not self._over() and len(self._legal) == 1:
             self._take(int(self._legal[0]), 0.0)
         fixed = self._matcher.fixed_text() if self._tokenize and not self._over() else ""
@@ -95,6 +101,7 @@ class SamplingJob:
         self.wanted = 0 if self._over() else len(self._draft) + 1
 
     def _draw(self, logits: Logits) -> tuple[int, float]:
+        """A legal token and its log-probability among the legal ones. Greedy at temperature 0."""
         if len(self._legal) == 1:
             return int(self._legal[0]), 0.0
         logprobs = log_softmax(logits[self._legal] / np.float32(self._temperature or 1.0))

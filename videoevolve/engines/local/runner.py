@@ -23,13 +23,15 @@ from videoevolve.settings import ModelSettings
 
 @dataclass(frozen=True, slots=True)
 class Work:
-    """`result` may be called once every sequence is done."""
+    """A request's sequences, and a function that gives its result once they are all done."""
 
     sequences: list[TokenSequence]
     result: Callable[[], object]
 
 
 class Runner:
+    """Holds the model, its template and its grammars. Its calls block, and run on the engine's thread."""
+
     def __init__(self, settings: ModelSettings, context: int) -> None:
         self._context = context
         self._device = pick_device(settings.device)
@@ -42,7 +44,7 @@ class Runner:
         self.load(Weights(settings.name, ""))
 
     def load(self, weights: Weights) -> None:
-        """Nothing computed with the old weights outlives them. If the new ones cannot be read, the old ones stay."""
+        """Loads full weights or a LoRA adapter, and empties the prefix cache. If that fails, the old weights stay."""
         base, adapter = (weights.path, "") if weights.kind == "full" else (self._base, weights.path)
         self.use(load_model(base, self._dtype, adapter).to(self._device))
         self._base, self._version = base, weights.version
@@ -55,6 +57,7 @@ class Runner:
         self.batch.step(sequences)
 
     def sample(self, prompt: Prompt) -> Work:
+        """The work of sampling one reply."""
         ids = self._template.encode(prompt.messages, prompt.previous)
         grammar = ebnf(prompt.constraint)
         job = SamplingJob(
@@ -81,7 +84,7 @@ class Runner:
         return Work([self.batch.decoder.sequence(job, pictures(prompt.messages))], reply)
 
     def score(self, messages: tuple[Message, ...], prefill: str, choices: tuple[str, ...]) -> Work:
-        """Choices that differ only in their last token, as letters do, share one sequence."""
+        """The work of scoring each choice as the reply. Choices that differ only in their last token share a pass."""
         choice_ids = self._tokenize_choices(prefill, choices)
         shared = min(len(commonprefix(choice_ids)), *(len(ids) - 1 for ids in choice_ids))  # noqa: RUF071
         prompt_ids = self._template.encode(messages)
@@ -102,6 +105,7 @@ class Runner:
         return [tuple(tokenize(text)) for text in texts]
 
     def _room(self, ids: list[int]) -> int:
+        """How many tokens the context has left after these. Raises ContextOverflow if none."""
         if len(ids) >= self._context:
             raise ContextOverflow(f"The prompt has {len(ids)} tokens, and {self._template.name} takes {self._context}")
         return self._context - len(ids)

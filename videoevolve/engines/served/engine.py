@@ -17,22 +17,25 @@ from videoevolve.engines.served.chat import Completion, choice_logprobs, unfence
 from videoevolve.engines.served.completions import CompletionsApi, response_format
 from videoevolve.engines.served.discovery import DEFAULT_CONTEXT, ServerFacts, discover, offer_of
 from videoevolve.engines.served.ollama import OllamaApi
-from videoevolve.engines.served.schemas import Portable
+from videoevolve.engines.served.schemas import PortableSchema
 from videoevolve.engines.served.truncation import SHORT, TruncationCheck
 from videoevolve.settings import ModelSettings
 
 IMAGE_TOKENS = 1026
-"""What a frame is taken to cost unless the settings say: a square one in Qwen2.5-VL's 28-pixel cells."""
+"""The assumed cost of a frame, unless the settings give one. It is that of a square frame in Qwen2.5-VL."""
 BRIEF = {"max_tokens": 16}
-"""For a request that only tries the server."""
+"""The reply limit of a probe, which is a request made only to see how the server reacts."""
 MORE_CONTEXT = {
     "ollama": "raise the model's `context` setting",
     "llamacpp": "start llama-server with a larger --ctx-size",
     "vllm": "start vLLM with a larger --max-model-len",
 }
+"""The advice for each kind of server when a prompt is too long."""
 
 
 class OpenAIEngine:
+    """The `Engine` for a chat server. It learns what the server can do from its replies and refusals."""
+
     def __init__(self, settings: ModelSettings) -> None:
         self._settings = settings
         self._endpoint = Endpoint(
@@ -48,7 +51,10 @@ class OpenAIEngine:
         self._max_images = settings.max_images
 
     async def describe(self) -> ModelCard:
-        """Concurrent callers share one request, and its failure. `max_images` falls when the server refuses more."""
+        """The model's card. Its `max_images` falls when the server refuses that many pictures.
+
+        Concurrent callers share one request to the server. After a failure, the next caller tries again.
+        """
         task = self._describing
         if task is None or (task.done() and (task.cancelled() or task.exception())):
             task = self._describing = asyncio.create_task(self._describe())
@@ -60,7 +66,10 @@ class OpenAIEngine:
         return Reply(text, completion.cut_off, completion.input_tokens, completion.output_tokens, version)
 
     async def score(self, messages: tuple[Message, ...], prefill: str, choices: tuple[str, ...]) -> tuple[float, ...]:
-        """From the log-probabilities of one constrained reply, since chat servers score no given text."""
+        """The log-probability of each choice as the reply.
+
+        A chat server cannot score given text, so these come from the top log-probabilities of one constrained reply.
+        """
         check_choices(choices)
         await self.describe()
         fields: Json = {"logprobs": True, "top_logprobs": 20}
@@ -111,7 +120,7 @@ class OpenAIEngine:
         """The fields that every request has."""
         return {"model": (await self.describe()).model}
 
-    async def _constrain(self, constraint: Constraint) -> tuple[Json, Portable | None]:
+    async def _constrain(self, constraint: Constraint) -> tuple[Json, PortableSchema | None]:
         """The request's fields for a constraint, and what turns the reply back if its shape was changed."""
         if constraint.choices and self._server.kind == "vllm":
             return {"structured_outputs": {"choice": constraint.choices}}, None
@@ -195,7 +204,10 @@ class OpenAIEngine:
         return completion
 
     async def _require_sight(self, fields: Json) -> None:
-        """In whatever words it refuses: a model that takes a short text, but not with a blank picture, is text-only."""
+        """Raises ModelRejected if the model is text-only.
+
+        Servers word that refusal in many ways, so this tries a short text with a blank picture and without one.
+        """
         from PIL import Image
 
         blank = io.BytesIO()
@@ -217,8 +229,8 @@ class OpenAIEngine:
 
 
 @lru_cache(64)
-def _portable(constraint: Constraint) -> Portable:
-    return Portable(constraint)
+def _portable(constraint: Constraint) -> PortableSchema:
+    return PortableSchema(constraint)
 
 
 def _count_pictures(prompt: Prompt) -> int:

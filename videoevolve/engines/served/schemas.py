@@ -1,4 +1,4 @@
-"""Any constraint as a schema that every server's strict mode takes, and the reply back in the shape asked for.
+"""Rewrites a constraint as a JSON schema that every server's strict mode accepts, and converts the reply back.
 
 The portable form has an object at its root, every property required, no others allowed, and no references.
 """
@@ -12,13 +12,16 @@ from videoevolve.core.generation import Constraint
 from videoevolve.engines.endpoint import Json
 
 WRAPPER = "reply"
+"""The one property of the object that wraps a reply which is not itself an object."""
 BOUNDS = ("minItems", "maxItems", "minLength", "maxLength", "minimum", "maximum", "pattern")
 """The keywords that some hosted APIs refuse: Claude all of them, and Gemini when they allow too many combinations."""
 KEPT = {"type", "enum", "description", *BOUNDS}
 TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null"}
 
 
-class Portable:
+class PortableSchema:
+    """A constraint's portable form, in `schema`, and what is needed to undo it in a reply."""
+
     def __init__(self, constraint: Constraint) -> None:
         self._choices = {_canonical(_parsed(choice, choice)): choice for choice in constraint.choices}
         asked = _of_choices(constraint.choices) if constraint.choices else json.loads(constraint.schema)
@@ -28,7 +31,7 @@ class Portable:
         self.schema = _object({WRAPPER: inner}) if self._wrapped else inner
 
     def restore(self, text: str) -> str:
-        """What does not fit is passed on as it came, for the caller to judge."""
+        """The reply in the shape that was asked for. One that does not fit is returned as it came."""
         if (value := _parsed(text, None)) is None:
             return text
         if self._wrapped and isinstance(value, dict) and list(value) == [WRAPPER]:
@@ -39,6 +42,7 @@ class Portable:
         return self._choices.get(_canonical(value), plain)
 
     def _strict(self, node: Json, root: Json, path: tuple[str, ...]) -> Json:
+        """The portable form of one node. An optional property becomes a required one that may be null."""
         if "$ref" in node:
             target = root
             for step in node["$ref"].split("/")[1:]:
@@ -65,7 +69,7 @@ class Portable:
         return strict
 
     def _without_nulls(self, value: Any, path: tuple[str, ...]) -> Any:
-        """A null stands in for an optional property that was left out."""
+        """The value without the nulls that stand for optional properties which were left out."""
         if isinstance(value, list):
             return [self._without_nulls(item, path) for item in value]
         if not isinstance(value, dict):
@@ -90,9 +94,10 @@ def without_bounds(schema: Json) -> Json:
 
 
 def _of_choices(choices: tuple[str, ...]) -> Json:
-    """Strict mode allows no quotes in an enum, and few long values, so JSON objects are listed field by field.
+    """A schema that admits each of the choices.
 
-    That admits combinations which are not choices; the caller's check catches them.
+    Strict mode allows no quotes in an enum, and few long values, so choices that are JSON objects are described field
+    by field. That also admits combinations which are not choices; the caller's check catches them.
     """
     words, shapes = [], defaultdict[tuple[str, ...], list[Json]](list)
     for choice in choices:
