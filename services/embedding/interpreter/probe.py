@@ -1,4 +1,8 @@
-"""The probe: the only fitted part of the interpreter."""
+"""The two probes, which are the only fitted parts of the interpreter.
+
+One reads what a question asks for, and the other how it stands to earlier turns and to the library. They are separate
+so that fitting one leaves the outputs of the other, on which the confidence was calibrated, as they are.
+"""
 
 from dataclasses import fields
 from pathlib import Path
@@ -7,17 +11,22 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from videoevolve.core.answering.intent import Form, Medium, Order
+from videoevolve.core.answering.intent import Form, TurnLink, Medium, Order, Reach
 from videoevolve.services.embedding.interpreter.encoder import LAYERS, MODEL, WIDTH
 
-WEIGHTS_FILE = Path(__file__).with_name("probe.safetensors")
 HEADS = {
-    "form": [field.name for field in fields(Form)],
-    "medium": [field.name for field in fields(Medium)],
-    "order": [field.name for field in fields(Order)],
-    "absence": ["presence", "absence"],
+    "intent": {
+        "form": [field.name for field in fields(Form)],
+        "medium": [field.name for field in fields(Medium)],
+        "order": [field.name for field in fields(Order)],
+        "absence": ["presence", "absence"],
+    },
+    "conversation": {
+        "link": [field.name for field in fields(TurnLink)],
+        "reach": [field.name for field in fields(Reach)],
+    },
 }
-"""Each softmax head's classes, in the order of its outputs."""
+"""For each probe, the classes of each of its softmax heads, in the order of their outputs."""
 HIDDEN = 96
 RECURRENT = 32
 
@@ -25,14 +34,16 @@ RECURRENT = 32
 class IntentProbe(nn.Module):
     """A hidden layer on each token, then a small GRU for word order. The heads read the maximum over the tokens."""
 
-    def __init__(self) -> None:
+    def __init__(self, name: str) -> None:
         super().__init__()
+        self.classes = HEADS[name]
+        self._weights_file = Path(__file__).with_name(f"{name}.safetensors")
         self.tokens = nn.Sequential(
             nn.LayerNorm(WIDTH, elementwise_affine=False), nn.Dropout1d(0.02), nn.Linear(WIDTH, HIDDEN), nn.GELU()
         )
         self.dropout = nn.Dropout(0.25)
         self.context = nn.GRU(HIDDEN, RECURRENT, batch_first=True, bidirectional=True)
-        self.heads = nn.ModuleDict({head: nn.Linear(HIDDEN + 2 * RECURRENT, len(HEADS[head])) for head in HEADS})
+        self.heads = nn.ModuleDict({head: nn.Linear(HIDDEN + 2 * RECURRENT, len(classes)) for head, classes in self.classes.items()})
         self.tagger = nn.Linear(2 * RECURRENT, 1)
 
     def forward(self, states: Tensor) -> dict[str, Tensor]:
@@ -44,10 +55,10 @@ class IntentProbe(nn.Module):
 
     def save(self) -> None:
         weights = {name: tensor.half() for name, tensor in self.state_dict().items()}
-        save_file(weights, WEIGHTS_FILE, {"model": f"{MODEL}, layers {LAYERS}"})
+        save_file(weights, self._weights_file, {"model": f"{MODEL}, layers {LAYERS}"})
 
     @classmethod
-    def load(cls) -> "IntentProbe":
-        probe = cls()
-        probe.load_state_dict(load_file(WEIGHTS_FILE))
+    def load(cls, name: str) -> "IntentProbe":
+        probe = cls(name)
+        probe.load_state_dict(load_file(probe._weights_file))
         return probe.eval()

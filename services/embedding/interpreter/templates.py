@@ -4,6 +4,9 @@ A line `= FORM MEDIUM ORDER`, perhaps followed by `absence`, labels the template
 label between two classes, and `after,before` draws one of them for each example. In a template, `(a|b)` is a choice,
 `[...]` marks the subject and `{slot}` takes a filler. A line `@slot` is followed by fillers with ` | ` between them.
 Those under `@slot:after` are for examples whose order is `after`.
+
+A line `% LINK REACH` labels templates that only the conversation probe learns from. To that probe, every other
+template is a question that stands alone and wants one answer, and it takes the fillers under `@slot:alone`.
 """
 
 import random
@@ -32,11 +35,25 @@ class Example:
 class QuestionTemplate:
     text: str
     language: str
-    form: str
-    medium: str
-    orders: list[str]
-    absence: bool
+    labels: dict[str, list[str]]
+    """Each head's right classes. An example has one of the classes under `order`."""
     fillers: dict[str, list[str]]
+
+    @property
+    def orders(self) -> list[str]:
+        return self.labels.get("order", ["none"])
+
+    @property
+    def is_conversational(self) -> bool:
+        return "link" in self.labels
+
+    def standing_alone(self) -> "QuestionTemplate":
+        """This template as the conversation probe sees it."""
+        if self.is_conversational:
+            return self
+        alone = {name.removesuffix(":alone"): words for name, words in self.fillers.items() if name.endswith(":alone")}
+        labels = {"order": self.orders, "link": ["none"], "reach": ["one"]}
+        return QuestionTemplate(self.text, self.language, labels, self.fillers | alone)
 
     def draw(self, rng: random.Random) -> Example:
         order = rng.choice(self.orders)
@@ -47,14 +64,12 @@ class QuestionTemplate:
             text += " {closing}"
         marked = _roughen(self._fill(text, order, rng), rng)
         subject = range(marked.index("["), marked.index("]") - 1) if "[" in marked else range(0)
-        labels = {
-            "form": [self.form],
-            "medium": self.medium.split("/"),
-            "order": [order],
-            "absence": ["absence" if self.absence else "presence"],
-        }
-        matters = subject or self.form not in FORMS_WITH_OPTIONAL_SUBJECT
-        return Example(marked.replace("[", "").replace("]", ""), labels, subject if matters else None)
+        if self.is_conversational:
+            matters = self.labels["reach"] != ["one"]
+        else:
+            matters = bool(subject) or self.labels["form"][0] not in FORMS_WITH_OPTIONAL_SUBJECT
+        question = marked.replace("[", "").replace("]", "")
+        return Example(question, self.labels | {"order": [order]}, subject if matters else None)
 
     def _fill(self, text: str, order: str, rng: random.Random) -> str:
         while CHOICE.search(text) or SLOT.search(text):
@@ -68,13 +83,25 @@ class QuestionTemplate:
 def read_templates() -> Iterator[QuestionTemplate]:
     for folder in sorted(EXAMPLES.iterdir()):
         text = "".join(path.read_text("utf-8") for path in sorted(folder.glob("*.txt")))
-        sections = [section.splitlines() for section in re.split(r"^(?=[=@])", text, flags=re.MULTILINE) if section]
+        sections = [section.splitlines() for section in re.split(r"^(?=[=@%])", text, flags=re.MULTILINE) if section]
         fillers = {header[1:]: " | ".join(lines).split(" | ") for header, *lines in sections if header[0] == "@"}
         for header, *lines in sections:
-            if header[0] == "=":
-                form, medium, orders, *absence = header[1:].split()
+            if header[0] != "@":
                 for line in filter(None, lines):
-                    yield QuestionTemplate(line, folder.name, form, medium, orders.split(","), bool(absence), fillers)
+                    yield QuestionTemplate(line, folder.name, _labels(header), fillers)
+
+
+def _labels(header: str) -> dict[str, list[str]]:
+    if header[0] == "%":
+        link, reach = header[1:].split()
+        return {"link": [link], "reach": [reach]}
+    form, medium, orders, *absence = header[1:].split()
+    return {
+        "form": [form],
+        "medium": medium.split("/"),
+        "order": orders.split(","),
+        "absence": ["absence" if absence else "presence"],
+    }
 
 
 def _roughen(text: str, rng: random.Random) -> str:

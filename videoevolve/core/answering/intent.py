@@ -56,6 +56,35 @@ class Order:
 
 
 @dataclass(frozen=True, slots=True)
+class TurnLink:
+    """How a question leans on the turn before it."""
+
+    none: float = 0.0
+    """It can be understood by itself."""
+    same: float = 0.0
+    """It is about the same thing, which it leaves out or calls by a pronoun: "Why?", "Where does she live?"."""
+    next: float = 0.0
+    """It asks what follows the moment of the last answer."""
+    previous: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Reach:
+    """What a question wants of a library of videos."""
+
+    one: float = 0.0
+    """One answer, from whichever video has it."""
+    said: float = 0.0
+    """The list of the videos that mention its topic."""
+    shown: float = 0.0
+    """The list of the videos in which its topic is seen."""
+    compare: float = 0.0
+
+
+STANDS_ALONE, ONE_ANSWER = TurnLink(none=1.0), Reach(one=1.0)
+
+
+@dataclass(frozen=True, slots=True)
 class Intent:
     form: Form
     medium: Medium
@@ -64,6 +93,10 @@ class Intent:
     """The chance that it asks about what the video lacks: an option that never appears, or when nobody is there."""
     subject: str = ""
     """The question's own words for what to look for in the video: "a red car" in "When does a red car pass?"."""
+    link: TurnLink = STANDS_ALONE
+    reach: Reach = ONE_ANSWER
+    topic: str = ""
+    """The question's own words for what videos are to be listed by, or compared on."""
 
 
 @dataclass(frozen=True, slots=True)
