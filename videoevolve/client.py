@@ -1,27 +1,28 @@
 """The Python client. The command line and the MCP server are built on it."""
 
 import asyncio
+import json
 import logging
 import os
 import tempfile
-import threading
 import time
-from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
-from contextlib import AsyncExitStack, suppress
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from videoevolve.core.codec import dumps
 from videoevolve.core.errors import Damaged, InputError, NotFound, Unavailable, error_for
+from videoevolve.core.limits import MAX_PICTURE_BYTES
 from videoevolve.core.media import Cue, Span, Transcript
 from videoevolve.core.memory.delta import Strategy
-from videoevolve.core.retrieval.answers import Answer, Question, Step
+from videoevolve.core.retrieval.answers import Answer, ChatTurn, Question, Step
 from videoevolve.core.retrieval.evidence import ToolCall, ToolResult
 from videoevolve.core.rewards import bare_options
 from videoevolve.core.summary.types import VideoNotes
 from videoevolve.core.transcripts.formats import TranscriptFormat, format_cues
-from videoevolve.library.backend import Backend, Unreachable
-from videoevolve.library.builds import cancel
+from videoevolve.library.backend import Backend
+from videoevolve.library.blocking import BlockingConnection
 from videoevolve.library.disk import HEX_NAME
 from videoevolve.library.download import OnDownload, download, is_url
 from videoevolve.library.names import every_video, named
@@ -35,13 +36,11 @@ from videoevolve.wiring import open_library, scratch
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 File = str | os.PathLike[str]
 VideoRef = File | VideoView
 """A file, a name, an id or the start of one, or what `add` returned."""
 OnProgress = Callable[[VideoView], None]
 
-TAKEOVER_TRIES, TAKEOVER_PAUSE = 20, 0.25
 OUTAGE_SECONDS = 60.0
 """How long a wait for a build bears with a server that does not answer."""
 
@@ -56,13 +55,8 @@ class Client:
         if settings and (url or api_key):
             raise InputError("pass either `settings`, or `url` and `api_key`")
         self.settings = settings or load_settings(url=url, api_key=api_key)
-        self._stack = AsyncExitStack()
-        self._backend: Backend | None = None
-        self._opening = asyncio.Lock()
-        # A loop of its own, so that builds go on between calls and notebooks' loops are left alone.
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, name="videoevolve", daemon=True)
-        self._thread.start()
+        self._connection = BlockingConnection(lambda: open_library(self.settings), may_take_over=not self.settings.url)
+        self._call, self._run = self._connection.call, self._connection.run
 
     def add(
         self,
@@ -127,13 +121,38 @@ class Client:
         options: Sequence[str] = (),
         *,
         memory_only: bool = False,
+        history: Sequence[ChatTurn] = (),
+        schema: Mapping[str, Any] | None = None,
         on_step: Callable[[Step], None] | None = None,
         on_progress: OnProgress | None = None,
     ) -> Answer:
-        """Answer with citations. A file that is new is added first; a video that is building answers from its draft."""
-        asked = Question(question, bare_options(options), memory_only)
+        """Answer with citations. A file that is new is added first; a video that is building answers from its draft.
+
+        `history` has the earlier turns, oldest first, as `Answer.as_turn` makes them. With a served model, a JSON
+        `schema` shapes the answer's `data`.
+        """
+        asked = _question(question, options, memory_only, history, schema)
         video_id = self.answerable(video, on_progress).id
         return self._call(lambda backend: backend.ask(video_id, asked, on_step))
+
+    def ask_library(
+        self,
+        question: str,
+        options: Sequence[str] = (),
+        *,
+        videos: Sequence[VideoRef] | None = None,
+        memory_only: bool = False,
+        history: Sequence[ChatTurn] = (),
+        schema: Mapping[str, Any] | None = None,
+        on_step: Callable[[Step], None] | None = None,
+        on_progress: OnProgress | None = None,
+    ) -> Answer:
+        """As `ask`, from every video or from these `videos`. Each citation names its video."""
+        if videos is not None and (not videos or isinstance(videos, str)):
+            raise InputError("`videos` must list at least one video; leave it out to ask them all")
+        asked = _question(question, options, memory_only, history, schema)
+        video_ids = [self.answerable(video, on_progress).id for video in videos or ()]
+        return self._call(lambda backend: backend.ask_library(video_ids, asked, on_step))
 
     def answerable(self, video: VideoRef, on_progress: OnProgress | None = None) -> VideoView:
         """The video that `ask` would use. A file that is new is added first."""
@@ -148,9 +167,17 @@ class Client:
         return self.add(video, on_progress=on_progress)
 
     def search(self, query: str, video: VideoRef | None = None, *, top_k: int = 10) -> SearchResult:
-        """The best moments of one video, or of the whole library."""
+        """The best moments of one video, or of the whole library. Words in quotation marks are an exact phrase."""
         video_id = None if video is None else self.video(video).id
         return self._call(lambda backend: backend.search(video_id, query, top_k))
+
+    def search_picture(self, picture: File | bytes, video: VideoRef | None = None, *, top_k: int = 10) -> SearchResult:
+        """The moments that look most like a picture: a file, or its bytes."""
+        if not isinstance(picture, bytes):
+            with _existing(picture).open("rb") as file:
+                picture = file.read(MAX_PICTURE_BYTES + 1)
+        video_id = None if video is None else self.video(video).id
+        return self._call(lambda backend: backend.search_picture(video_id, picture, top_k))
 
     def memory(self, video: VideoRef) -> MemoryView:
         video_id = self.video(video).id
@@ -259,11 +286,7 @@ class Client:
 
     def close(self) -> None:
         """Free the data folder. An embedded build stops here, and goes on at the next `add`."""
-        if self._thread.is_alive():
-            self._run(self._shut_down())
-            self._loop.call_soon_threadsafe(self._loop.stop)
-            self._thread.join()
-            self._loop.close()
+        self._connection.close()
 
     def __enter__(self) -> Self:
         return self
@@ -306,45 +329,12 @@ class Client:
 
         return self._call(work)
 
-    def _call(self, work: Callable[[Backend], Awaitable[T]]) -> T:
-        async def connected() -> T:
-            backend = await self._connect(None)
-            for _ in range(0 if self.settings.url else TAKEOVER_TRIES):
-                with suppress(Unreachable):
-                    return await work(backend)
-                # The process that had the data folder is ending, which frees it. Every call is safe to repeat.
-                await asyncio.sleep(TAKEOVER_PAUSE)
-                backend = await self._connect(backend)
-            return await work(backend)
 
-        return self._run(connected())
-
-    async def _connect(self, lost: Backend | None) -> Backend:
-        """Calls that lose the same backend together open one new one."""
-        async with self._opening:
-            if self._backend is lost:
-                await self._disconnect()
-            self._backend = self._backend or await self._stack.enter_async_context(open_library(self.settings))
-            return self._backend
-
-    async def _disconnect(self) -> None:
-        self._backend = None
-        await self._stack.aclose()
-
-    async def _shut_down(self) -> None:
-        await self._disconnect()
-        await cancel(*asyncio.all_tasks() - {asyncio.current_task()})
-        await self._loop.shutdown_asyncgens()
-
-    def _run(self, coroutine: Coroutine[Any, Any, T]) -> T:
-        if not self._thread.is_alive():
-            coroutine.close()
-            raise InputError("the client is closed")
-        future = asyncio.run_coroutine_threadsafe(coroutine, self._loop)
-        try:
-            return future.result()
-        finally:
-            future.cancel()
+def _question(
+    text: str, options: Sequence[str], memory_only: bool, history: Sequence[ChatTurn], schema: Mapping[str, Any] | None
+) -> Question:
+    schema_text = "" if schema is None else json.dumps(dict(schema))
+    return Question(text, bare_options(options), memory_only, tuple(history), schema_text)
 
 
 def _existing(file: File) -> Path:

@@ -14,7 +14,7 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from videoevolve.core.errors import Forbidden, TooLarge, Unauthorized
-from videoevolve.core.limits import MAX_SUBTITLE_BYTES
+from videoevolve.core.limits import MAX_PICTURE_BYTES, MAX_SUBTITLE_BYTES
 from videoevolve.core.tracing import request_id
 from videoevolve.rpc.access import admits, is_loopback
 from videoevolve.services.gateway.failures import on_error
@@ -127,6 +127,8 @@ class Guard:
             )
         elif TRANSCRIPT.fullmatch(request.scope["path"]):
             limit, refusal = MAX_SUBTITLE_BYTES, f"the transcript is larger than {MAX_SUBTITLE_BYTES // 2**20} MB"
+        elif request.scope["path"] == "/v1/search/picture":
+            limit, refusal = MAX_PICTURE_BYTES, f"the picture is larger than {MAX_PICTURE_BYTES // 2**20} MB"
         if int(request.headers.get("content-length", 0)) > limit:
             raise TooLarge(refusal)
         received = 0

@@ -1,25 +1,26 @@
 """REST: questions, searches and tools."""
 
 import asyncio
+import json
 from collections.abc import AsyncIterator, Callable, Coroutine
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Form, Request, Response, UploadFile
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 
 from videoevolve.core.codec import dumps
 from videoevolve.core.limits import MAX_TOP_K
-from videoevolve.core.retrieval.answers import Answer, Question, Step
+from videoevolve.core.retrieval.answers import Answer, ChatTurn, CitedSpan, Question, Step
 from videoevolve.core.retrieval.evidence import ToolCall, ToolResult
 from videoevolve.core.rewards import bare_options
 from videoevolve.core.summary.types import VideoNotes
 from videoevolve.library.library import Library
-from videoevolve.library.queries import served_version
+from videoevolve.library.served import served_version
 from videoevolve.library.views import MemoryView, SearchResult
 from videoevolve.services.gateway.admission import Admission
 from videoevolve.services.gateway.failures import failure_of, json_response
-from videoevolve.services.gateway.video_names import VideoId
+from videoevolve.services.gateway.video_names import VideoId, video_ids
 
 KEEP_ALIVE_SECONDS = 15.0
 
@@ -29,11 +30,53 @@ class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", str_max_length=2**20)
 
 
+class CitedSpanBody(Body):
+    """Other fields are ignored, so an answer's citations can be sent back as they came."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    start: float
+    end: float
+    video_id: str | None = None
+
+
+class TurnBody(Body):
+    """Other fields are ignored, so a whole answer can be sent back with its question added."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    question: str
+    answer: str | None = None
+    citations: list[CitedSpanBody] | None = None
+    abstained: bool = False
+
+    @property
+    def turn(self) -> ChatTurn:
+        if self.abstained:
+            return ChatTurn(self.question)
+        cited = tuple(CitedSpan(each.start, each.end, each.video_id or "") for each in self.citations or ())
+        return ChatTurn(self.question, self.answer or "", cited)
+
+
 class QueryBody(Body):
     question: str
     options: list[str] | None = None
     memory_only: bool = False
+    history: list[TurnBody] | None = Field(None, description="The earlier turns of the conversation, oldest first.")
+    answer_schema: dict[str, Any] | None = Field(
+        None, alias="schema", description="A JSON schema for the answer's `data`. It needs a served model."
+    )
     stream: bool = Field(False, description="Server-sent events: a `step` for each step, then `answer` or `error`.")
+
+    @property
+    def asked(self) -> Question:
+        history = tuple(each.turn for each in self.history or ())
+        schema = "" if self.answer_schema is None else json.dumps(self.answer_schema)
+        return Question(self.question, bare_options(self.options or ()), self.memory_only, history, schema)
+
+
+class LibraryQueryBody(QueryBody):
+    videos: list[str] | None = Field(None, min_length=1, description="Ids or names. Without it, every video is asked.")
 
 
 class SearchBody(Body):
@@ -54,19 +97,29 @@ def query_routes(library: Library) -> APIRouter:
     server = library.settings.server
     admission = Admission(server.concurrent_queries, server.waiting_queries)
 
-    @router.post(
-        "/videos/{video_id}/query", response_model=Answer, responses={200: {"content": {"text/event-stream": {}}}}
-    )
+    may_stream: dict[int | str, dict[str, Any]] = {200: {"content": {"text/event-stream": {}}}}
+
+    async def answer(chosen: list[str], body: QueryBody, request: Request) -> Response:
+        question = body.asked
+        if not body.stream:
+            return json_response(await admission.run(request, lambda: library.ask_library(chosen, question, None)))
+        # What can be refused now gets its own status; after this the status is 200 and an error is an event.
+        videos = [await library.catalog.stored(video_id) for video_id in chosen]
+        if len(videos) == 1:
+            served_version(videos[0])
+        admission.check_room()
+        events = _events(admission, lambda on_step: library.ask_library(chosen, question, on_step))
+        return StreamingResponse(events, media_type="text/event-stream", headers={"Cache-Control": "no-store"})
+
+    @router.post("/videos/{video_id}/query", response_model=Answer, responses=may_stream)
     async def query(video_id: VideoId, body: QueryBody, request: Request) -> Response:
         """Answer a question from the video's memory."""
-        question = Question(body.question, bare_options(body.options or ()), body.memory_only)
-        if not body.stream:
-            return json_response(await admission.run(request, lambda: library.ask(video_id, question, None)))
-        # What can be refused now gets its own status; after this the status is 200 and an error is an event.
-        served_version(await library.catalog.stored(video_id))
-        admission.check_room()
-        events = _events(admission, lambda on_step: library.ask(video_id, question, on_step))
-        return StreamingResponse(events, media_type="text/event-stream", headers={"Cache-Control": "no-store"})
+        return await answer([video_id], body, request)
+
+    @router.post("/query", response_model=Answer, responses=may_stream)
+    async def query_library(body: LibraryQueryBody, request: Request) -> Response:
+        """Answer a question from every video, or from some."""
+        return await answer(await video_ids(library, body.videos or ()), body, request)
 
     @router.post("/videos/{video_id}/search", response_model=SearchResult)
     async def search_video(video_id: VideoId, body: SearchBody, request: Request) -> Response:
@@ -77,6 +130,18 @@ def query_routes(library: Library) -> APIRouter:
     async def search_library(body: SearchBody, request: Request) -> Response:
         """Find moments in every video."""
         return json_response(await admission.run(request, lambda: library.search(None, body.query, body.top_k)))
+
+    @router.post("/search/picture", response_model=SearchResult)
+    async def search_picture(
+        request: Request,
+        picture: UploadFile,
+        video: Annotated[str, Form(description="An id or a name. Without it, every video is searched.")] = "",
+        top_k: Annotated[int, Form(ge=1, le=MAX_TOP_K)] = 10,
+    ) -> Response:
+        """Find the moments that look most like a picture."""
+        video_id = (await video_ids(library, [video]))[0] if video else None
+        data = await picture.read()
+        return json_response(await admission.run(request, lambda: library.search_picture(video_id, data, top_k)))
 
     @router.post("/videos/{video_id}/tools", response_model=ToolResult)
     async def call_tool(video_id: VideoId, body: ToolBody, request: Request) -> Response:

@@ -1,5 +1,6 @@
 """The video that a route's path names, by its id or its name."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 from fastapi import Depends, Path, Request
@@ -12,11 +13,15 @@ DESCRIPTION = "A video's id, six or more digits of it, or its name with or witho
 
 
 async def _video_id(request: Request, video_id: Annotated[str, Path(description=DESCRIPTION)]) -> str:
+    return (await video_ids(request.app.state.library, [video_id]))[0]
+
+
+async def video_ids(library: Library, references: Sequence[str]) -> list[str]:
     """A whole id costs no look-up. Anything else is sought in the list of all videos."""
-    if HEX_NAME.fullmatch(video_id):
-        return video_id
-    library: Library = request.app.state.library
-    return named(await every_video(library), video_id).id
+    if all(map(HEX_NAME.fullmatch, references)):
+        return list(references)
+    videos = await every_video(library)
+    return [named(videos, reference).id for reference in references]
 
 
 VideoId = Annotated[str, Depends(_video_id)]

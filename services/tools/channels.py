@@ -24,6 +24,8 @@ MOST_ROWS = 1000
 """Of one channel, in which documents that say the same have one rank."""
 NO_ROWS: Places = np.zeros(0, np.intp)
 
+Query = str | bytes
+"""Words, or a JPEG picture, which only keyframes can match."""
 Found = tuple[Places, Floats]
 """Rows, numbered through all the parts, and their scores."""
 
@@ -66,7 +68,7 @@ class Channels:
                 self._parts.append(SearchedLayer(version, layer, index, hidden, first))
                 first += len(index)
 
-    async def pool(self, query: str, types: Sequence[NodeType]) -> tuple[Pool, RowLocations]:
+    async def pool(self, query: Query, types: Sequence[NodeType]) -> tuple[Pool, RowLocations]:
         """The candidates of these types, and where each one is."""
         worded = [kind for kind in types if kind != "keyframe"]
         shown: list[NodeType] = [kind for kind in types if kind == "keyframe"]
@@ -93,7 +95,9 @@ class Channels:
         seen = pictured & ~pictures & ~np.isin(kinds, [TYPES.index(kind) for kind in HEARD_KINDS])
         return Pool(videos, starts, ends, pictures, overviews, scores, seen), RowLocations(self._parts, owners, numbers)
 
-    async def _matching(self, query: str, types: Sequence[NodeType]) -> Found:
+    async def _matching(self, query: Query, types: Sequence[NodeType]) -> Found:
+        if isinstance(query, bytes) or not types:
+            return _best([], DEPTH)
         wanted = np.array([kind in types for kind in TYPES])
         found = []
         layers = [(part.index.postings, part.hidden) for part in self._parts]
@@ -103,7 +107,7 @@ class Channels:
             found.append((rows + part.first, scores[rows]))
         return _best(found, DEPTH)
 
-    async def _nearest(self, query: str, types: Sequence[NodeType]) -> Found:
+    async def _nearest(self, query: Query, types: Sequence[NodeType]) -> Found:
         pictures, numbers = "keyframe" in types, [TYPES.index(kind) for kind in types]
         by_embedder: dict[str, list[SearchedLayer]] = {}
         for part in self._parts:
@@ -117,11 +121,14 @@ class Channels:
         return _best(found, DEPTH * len(found))
 
     async def _search(
-        self, embedder: str, parts: Sequence[SearchedLayer], query: str, types: Sequence[NodeType]
+        self, embedder: str, parts: Sequence[SearchedLayer], query: Query, types: Sequence[NodeType]
     ) -> Found:
         pictures, numbers = "keyframe" in types, [TYPES.index(kind) for kind in types]
-        embed = self._embedding.embed_captions if pictures else self._embedding.embed_queries
-        vector = await embed(embedder, (query,))
+        if isinstance(query, bytes):
+            vector = await self._embedding.embed_images(embedder, (query,))
+        else:
+            embed = self._embedding.embed_captions if pictures else self._embedding.embed_queries
+            vector = await embed(embedder, (query,))
         partitions = tuple(dict.fromkeys(part.partition(pictures) for part in parts))
         # Leaving out a filter that would exclude nothing makes the search cheaper.
         others = [number for number in range(len(TYPES)) if number not in numbers and number != KEYFRAME]

@@ -1,7 +1,7 @@
 """Views and indexes of versions, made when first needed and kept in bounded caches."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sized
+from collections.abc import Awaitable, Callable, Sequence, Sized
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -11,6 +11,7 @@ import msgspec
 from cachetools import LRUCache
 
 from videoevolve.core.codec import content_id
+from videoevolve.core.concurrency import map_bounded
 from videoevolve.core.construction.indexing import embed_new_texts, text_partitions
 from videoevolve.core.errors import VideoEvolveError
 from videoevolve.core.memory.versions import Version
@@ -26,6 +27,7 @@ KEPT_INDEX_ROWS = 2_000_000
 """A document takes about a kilobyte and a row about a sixth of that; an hour of video has a few thousand."""
 KEPT_VERSIONS = 10_000
 OVERHEAD = 20
+LOADS_AT_ONCE = 8
 
 
 class Shared(Generic[T]):
@@ -94,6 +96,14 @@ class VersionCache:
             for layer in range(len(names))
         ]
         return tuple(found)
+
+    async def indexed(self, version_ids: Sequence[str]) -> list[tuple[Version, tuple[LayerIndex, ...]]]:
+        """Each of these versions once, with its stored indexes."""
+        versions = await map_bounded(self.known, dict.fromkeys(version_ids), LOADS_AT_ONCE)
+        if len(versions) == 1:  # its hits need the view, from which an index is also made
+            await self.view(versions[0])
+        indexes = await map_bounded(partial(self.indexes, stored=True), versions, LOADS_AT_ONCE)
+        return list(zip(versions, indexes, strict=True))
 
     async def _index(self, version: Version, layer: int) -> LayerIndex:
         # A library's views would fill the memory, and each pass of the garbage collector would walk through them.

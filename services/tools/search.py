@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -36,12 +35,11 @@ from videoevolve.core.retrieval.ranking import (
 )
 from videoevolve.services.tools import arguments
 from videoevolve.services.tools.channels import Channels, RowLocations
-from videoevolve.services.tools.library import VersionCache
+from videoevolve.services.tools.library import LOADS_AT_ONCE, VersionCache
 from videoevolve.services.tools.views import TYPES, DuplicateFilter, View
 
 APART_SECONDS = 5.0
 """Hits closer than this are one moment."""
-LOADS_AT_ONCE = 8
 TIE_BREAK = 0.01
 UNDESCRIBED = "Found by its picture."
 
@@ -108,14 +106,12 @@ class Search:
         hits = tuple(ranked.hit(view, row, row) for row in islice(rows, count))
         return ToolResult(hits, note="" if hits else "This memory has nothing of those types.")
 
-    async def moments(self, version_ids: Sequence[str], query: str, top_k: int) -> tuple[Hit, ...]:
-        query, count = arguments.query(query), arguments.number("top_k", top_k, top_k, MAX_TOP_K)
-        versions = await map_bounded(self._library.known, dict.fromkeys(version_ids), LOADS_AT_ONCE)
-        if len(versions) == 1:  # its hits need the view, from which an index is also made
-            await self._library.view(versions[0])
-        indexes = await map_bounded(partial(self._library.indexes, stored=True), versions, LOADS_AT_ONCE)
-        indexed = list(zip(versions, indexes, strict=True))
-        pool, places = await Channels(self._store, self._embedding, indexed).pool(query, TYPES)
+    async def moments(
+        self, version_ids: Sequence[str], query: str, top_k: int, node_types: tuple[NodeType, ...]
+    ) -> tuple[Hit, ...]:
+        query, types = arguments.query(query), arguments.types(node_types, TYPES)
+        channels = Channels(self._store, self._embedding, await self._library.indexed(version_ids))
+        pool, places = await channels.pool(query, types)
         votes = sharp_votes(pool, "balanced")
         if pool.pictures.any() and picture_strength(query, float(np.nanmax(pool.scores[:, VISUAL]))) >= 0:
             # The query describes a picture. Captions, and screen text that lacks its words, then only break ties.
@@ -124,9 +120,17 @@ class Search:
                 if part.layer == 0:
                     is_written = TYPES[part.index.types[number]] == "ocr"
                     votes[row, SEMANTIC if is_written else slice(None)] *= TIE_BREAK
-        ranked = Ranked(pool, places, fuse(pool, votes))
-        rows = distinct_moments(pool, ranked.fusion, count, APART_SECONDS)
-        holders = [places[row][0].version.id for row in rows]
+        return await self._distinct(Ranked(pool, places, fuse(pool, votes)), query, top_k)
+
+    async def lookalikes(self, version_ids: Sequence[str], jpeg: bytes, top_k: int) -> tuple[Hit, ...]:
+        channels = Channels(self._store, self._embedding, await self._library.indexed(version_ids))
+        pool, places = await channels.pool(jpeg, ["keyframe"])
+        return await self._distinct(Ranked(pool, places, fuse(pool, plain_votes(pool, "visual"))), "", top_k)
+
+    async def _distinct(self, ranked: Ranked, query: str, top_k: int) -> tuple[Hit, ...]:
+        count = arguments.number("top_k", top_k, top_k, MAX_TOP_K)
+        rows = distinct_moments(ranked.pool, ranked.fusion, count, APART_SECONDS)
+        holders = [ranked.places[row][0].version.id for row in rows]
         shown = list(dict.fromkeys(holders))
         views = dict(zip(shown, await map_bounded(self._library.current, shown, LOADS_AT_ONCE), strict=True))
         hits = (

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from videoevolve.core.errors import InputError, Unavailable
 from videoevolve.core.ports import Embedding, Frames, Store, Writer
-from videoevolve.core.retrieval.evidence import Hit, Overview, ToolCall, ToolResult
+from videoevolve.core.retrieval.evidence import Hit, NodeType, Overview, ToolCall, ToolResult, VideoMentions
 from videoevolve.services.tools import browsing
 from videoevolve.services.tools.absent_words import absent_words
 from videoevolve.services.tools.exact import find_text
 from videoevolve.services.tools.library import VersionCache
+from videoevolve.services.tools.mentions import find_mentions
 from videoevolve.services.tools.objects import Objects
 from videoevolve.services.tools.pictures import Pictures
 from videoevolve.services.tools.search import Search
@@ -59,8 +60,18 @@ class ToolService:
                 return await list_shots(self._frames, view, call)
         raise InputError(f"there is no tool {call.tool!r}")
 
-    async def search(self, version_ids: tuple[str, ...], query: str, top_k: int) -> tuple[Hit, ...]:
-        return await self._search.moments(version_ids, query, top_k)
+    async def search(
+        self, version_ids: tuple[str, ...], query: str, top_k: int, node_types: tuple[NodeType, ...] = ()
+    ) -> tuple[Hit, ...]:
+        return await self._search.moments(version_ids, query, top_k, node_types)
+
+    async def search_picture(self, version_ids: tuple[str, ...], jpeg: bytes, top_k: int) -> tuple[Hit, ...]:
+        return await self._search.lookalikes(version_ids, jpeg, top_k)
+
+    async def mentions(
+        self, version_ids: tuple[str, ...], phrases: tuple[str, ...], most_videos: int, most_hits: int
+    ) -> tuple[VideoMentions, ...]:
+        return await find_mentions(self._library, version_ids, phrases, most_videos, most_hits)
 
     async def _search_nodes(self, version_id: str, call: ToolCall) -> ToolResult:
         result = await self._search.nodes(version_id, call)

@@ -19,7 +19,7 @@ from videoevolve.cli.output import emit, notice, one_line
 from videoevolve.core.errors import InputError, VideoEvolveError, underlying
 
 COMMANDS = (
-    *("add", "ask", "search", "show", "list", "remove", "export", "import", "rebuild", "reindex", "doctor"),
+    *("add", "ask", "chat", "search", "show", "list", "remove", "export", "import", "rebuild", "reindex", "doctor"),
     *("clip", "frames", "transcript", "serve", "mcp", "eval", "prepare", "coldstart", "train"),
 )
 BRIEF = ("list", "search", "show")

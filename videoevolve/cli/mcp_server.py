@@ -3,7 +3,7 @@
 import asyncio
 import base64
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -17,9 +17,10 @@ from mcp.server.stdio import stdio_server
 from videoevolve import __version__
 from videoevolve.cli.session import caveats
 from videoevolve.client import Client
-from videoevolve.core.codec import dumps
-from videoevolve.core.errors import VideoEvolveError
+from videoevolve.core.codec import dumps, loads
+from videoevolve.core.errors import InputError, VideoEvolveError
 from videoevolve.core.media import Frame
+from videoevolve.core.retrieval.answers import ChatTurn
 from videoevolve.core.retrieval.catalog import Schema, ToolSpec, extended_tool_specs, tool_call
 from videoevolve.core.retrieval.evidence import Tool
 from videoevolve.core.retrieval.prompts import full_note, short_line
@@ -35,6 +36,17 @@ INSTRUCTIONS = (
 )
 TEXT: Schema = {"type": "string"}
 VIDEO: dict[str, Schema] = {"video": TEXT | {"description": "An id or a name from list_videos."}}
+CITED = ToolSpec("", {"start": {"type": "number"}, "end": {"type": "number"}}, {"video_id": TEXT})
+# A client may send an answer's citations back whole, so fields beyond these are allowed.
+CITATIONS: Schema = {"type": "array", "items": CITED.schema | {"additionalProperties": True}}
+TURN = ToolSpec("", {"question": TEXT}, {"answer": TEXT, "citations": CITATIONS})
+ASKED: dict[str, Schema] = {
+    "videos": {"type": "array", "items": TEXT},
+    "options": {"type": "array", "items": TEXT},
+    "memory_only": {"type": "boolean"},
+    "history": {"type": "array", "items": TURN.schema},
+    "schema": {"type": "object"},
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,8 +61,17 @@ def offers(client: Client) -> dict[str, Offer]:
         words = Path(subtitles).expanduser() if subtitles else None
         return _json(client.add(os.path.expanduser(path), subtitles=words, language=language, wait=False))
 
-    def ask(video: str, question: str, **rest: Any) -> list[types.ContentBlock]:
-        return _json(client.ask(client.video(video), question, **rest))
+    def ask(question: str, video: str = "", videos: Sequence[str] = (), **rest: Any) -> list[types.ContentBlock]:
+        chosen = [client.video(each) for each in filter(None, [video, *videos])]
+        history = loads(dumps(rest.pop("history", ())), tuple[ChatTurn, ...])
+        return _json(client.ask_library(question, videos=chosen or None, history=history, **rest))
+
+    def search(query: str = "", picture: str = "", video: str = "", top_k: int = 10) -> list[types.ContentBlock]:
+        if bool(query) == bool(picture):
+            raise InputError("give either a query or a picture")
+        if picture:
+            return _json(client.search_picture(Path(picture).expanduser(), video or None, top_k=top_k))
+        return _json(client.search(query, video or None, top_k=top_k))
 
     def clip(video: str, start_sec: float, end_sec: float, path: str) -> list[types.ContentBlock]:
         file = Path(path).expanduser().absolute()
@@ -79,17 +100,26 @@ def offers(client: Client) -> dict[str, Offer]:
         "Start writing a video or sound file into memory: one of this machine, or an http(s) URL, which is "
         "downloaded first. list_videos shows how far it is."
     )
-    asking = "Have VideoEvolve's own retrieval policy answer a question, with timestamped citations."
+    asking = (
+        "Have VideoEvolve's own retrieval policy answer a question, with timestamped citations: from one video, from "
+        "some videos, or with neither from the whole library. For a follow-up, send the earlier turns as history. A "
+        "JSON schema shapes the answer's data."
+    )
+    searching = (
+        'Find moments and video names in the whole library, or in one video, by a query ("quoted words" are an exact '
+        "phrase) or by the path of a picture on this machine."
+    )
     cutting = "Cut a moment of a video to a new .mp4 file at this path, on this machine."
     cut = VIDEO | extended_tool_specs()["search_by_time"].required | {"path": TEXT}
-    choices: dict[str, Schema] = {"options": {"type": "array", "items": TEXT}, "memory_only": {"type": "boolean"}}
+    searched: dict[str, Schema] = VIDEO | {"query": TEXT, "picture": TEXT, "top_k": {"type": "integer"}}
     return {
         "add_video": Offer(ToolSpec(adding, {"path": TEXT}, {"subtitles": TEXT, "language": TEXT}), add_video, True),
         "list_videos": Offer(
             ToolSpec("List the videos, with their ids, lengths and status.", {}, {}),
             lambda: _json({"videos": client.videos()}),
         ),
-        "ask": Offer(ToolSpec(asking, VIDEO | {"question": TEXT}, choices), ask),
+        "ask": Offer(ToolSpec(asking, {"question": TEXT}, VIDEO | ASKED), ask),
+        "search": Offer(ToolSpec(searching, {}, searched), search),
         "clip": Offer(ToolSpec(cutting, cut, {}), clip, True),
     } | {
         name: Offer(replace(spec, required=VIDEO | spec.required), partial(tool, name))

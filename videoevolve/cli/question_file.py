@@ -1,8 +1,9 @@
-"""`videoevolve ask --questions`: the questions of a text file, each answered in turn."""
+"""The files that `videoevolve ask` reads: questions, which are answered in turn, and a schema."""
 
+import json as json_format
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -25,13 +26,7 @@ def read_questions(path: Path) -> list[str]:
 
     if path.suffix.lower() in OTHER_FORMATS:
         raise InputError(f"{path} is not plain text with one question on each line; `eval` takes JSON Lines")
-    with path.open("rb") as file:
-        data = file.read(MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
-        raise TooLarge(f"{path} is larger than 1 MB")
-    text = decode_text(data)
-    if "\0" in text:
-        raise InputError(f"{path} is not a text file")
+    text = _read_text(path)
     questions = []
     for number, line in enumerate(text.splitlines(), 1):
         if question := " ".join(INVISIBLE.sub("", line).split()):
@@ -42,6 +37,27 @@ def read_questions(path: Path) -> list[str]:
     if not questions:
         raise InputError(f"{path} has no questions")
     return questions
+
+
+def read_schema(path: Path) -> dict[str, Any]:
+    try:
+        schema = json_format.loads(_read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not JSON: {error}") from None
+    if not isinstance(schema, dict):
+        raise InputError(f"{path} must hold one JSON object, the schema")
+    return schema
+
+
+def _read_text(path: Path) -> str:
+    with path.open("rb") as file:
+        data = file.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise TooLarge(f"{path} is larger than 1 MB")
+    text = decode_text(data)
+    if "\0" in text:
+        raise InputError(f"{path} is not a text file")
+    return text
 
 
 def answer_each(

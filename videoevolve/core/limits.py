@@ -8,3 +8,7 @@ MAX_OPTION_CHARS = 2000
 MAX_OPTIONS = 26
 MAX_TOP_K = 100
 MAX_CLIP_SECONDS = 600.0
+MAX_TURNS = 100
+"""Of a conversation's history, in one request."""
+MAX_SCHEMA_CHARS = 20_000
+MAX_PICTURE_BYTES = 32 * 2**20

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from videoevolve.core.errors import InputError
 from videoevolve.core.media import Span
-from videoevolve.core.retrieval.answers import Question
+from videoevolve.core.retrieval.answers import ChatTurn, CitedSpan, Question
 from videoevolve.core.rewards import LETTERS, bare_options, match_option, split_label
 from videoevolve.evaluation.folders import Folders
 from videoevolve.evaluation.items import Item, QuestionGroup
@@ -17,7 +17,7 @@ from videoevolve.evaluation.rows import QuestionRow
 
 OWN = "videoevolve"
 GOLD_FIELDS = ("answer", "answers", "answerable", "evidence")
-OWN_FIELDS = ("id", "video", "question", "options", "capability", "subtitles", *GOLD_FIELDS)
+OWN_FIELDS = ("id", "video", "question", "options", "capability", "subtitles", "history", *GOLD_FIELDS)
 LOGIC_STRUCTURES = ("[1,2,3,4]", "[1,[2,3],4]", "[[1,2],3,4]")
 MLVU_FOLDERS = {
     "plotQA": "1_plotQA",
@@ -54,13 +54,31 @@ def _own(row: QuestionRow, folders: Folders) -> Item:
     return Item(
         row.text("id"),
         folders.root / row.text("video"),
-        question,
+        _with_history(row, question),
         _gold(row, question) if options and answerable else (),
         subtitles=row.path.parent / subtitles if subtitles else None,
         evidence=Span(*evidence) if evidence else None,
         short_answers=_short_answers(row, bool(evidence)) if answerable and not options else (),
         answerable=answerable,
     )
+
+
+@dataclass(frozen=True, slots=True)
+class EarlierQuestion:
+    """One entry of a row's `history`. Its `evidence` stands for the citation that the answer had."""
+
+    question: str
+    answer: str = ""
+    evidence: tuple[float, float] | None = None
+
+
+def _with_history(row: QuestionRow, question: Question) -> Question:
+    earlier = row.get("history", list[EarlierQuestion], [])
+    try:
+        turns = (ChatTurn(it.question, it.answer, (CitedSpan(*it.evidence),) if it.evidence else ()) for it in earlier)
+        return replace(question, history=tuple(turns))
+    except InputError as error:
+        raise row.error("history", str(error)) from None
 
 
 def _short_answers(row: QuestionRow, has_evidence: bool) -> tuple[str, ...]:

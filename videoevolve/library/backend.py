@@ -1,6 +1,6 @@
 """What the client and the command line ask of a library, in this process or behind a URL."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -64,7 +64,14 @@ class Backend(Protocol):
 
     async def ask(self, video_id: str, question: Question, on_step: Callable[[Step], None] | None) -> Answer: ...
 
+    async def ask_library(
+        self, video_ids: Sequence[str], question: Question, on_step: Callable[[Step], None] | None
+    ) -> Answer:
+        """Answers from these videos, or with no ids from all."""
+
     async def search(self, video_id: str | None, query: str, top_k: int) -> SearchResult: ...
+
+    async def search_picture(self, video_id: str | None, picture: bytes, top_k: int) -> SearchResult: ...
 
     async def memory(self, video_id: str) -> MemoryView: ...
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import logging
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import IO, Protocol
 
@@ -10,7 +10,6 @@ from videoevolve.core.errors import TooLarge, UnreadableMedia
 from videoevolve.core.media import Media, Span
 from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.ports import Services
-from videoevolve.core.retrieval.answers import Answer, Question, Step
 from videoevolve.library.builds import Builds, DirectBuilds, QueuedBuilds
 from videoevolve.library.catalog import Catalog
 from videoevolve.library.collection import Collector
@@ -21,6 +20,8 @@ from videoevolve.library.folder import DataFolder
 from videoevolve.library.locks import VideoLocks
 from videoevolve.library.queries import Queries
 from videoevolve.library.repair import RepairingIngest
+from videoevolve.library.searches import Searches
+from videoevolve.library.served import ServedVideos
 from videoevolve.library.speech_options import NO_SPEECH_OPTIONS, SpeechOptions
 from videoevolve.library.status import current_name
 from videoevolve.library.streams import chunks_of
@@ -61,10 +62,12 @@ class Library:
             else DirectBuilds(ingest, services.store, shared=shared)
         )
         self.catalog = catalog = Catalog(services, settings, ingest, self._builds, locks)
-        self._queries = queries = Queries(services, settings.retrieval, settings.answering.options, catalog)
+        queries = Queries(services, settings.retrieval, settings.answering.options, catalog)
         self.video, self.videos, self.remove = catalog.video, catalog.videos, catalog.remove
-        self.search, self.memory, self.tool = queries.search, queries.memory, queries.tool
-        self.notes = queries.notes
+        self.ask, self.ask_library = queries.ask, queries.ask_library
+        self.memory, self.tool, self.notes = queries.memory, queries.tool, queries.notes
+        searches = Searches(services.tools, ServedVideos(services, catalog))
+        self.search, self.search_picture = searches.search, searches.search_picture
         transcripts = Transcripts(services, catalog, self._builds)
         self.transcript, self.replace_transcript = transcripts.get, transcripts.replace
         self.rename_speakers = transcripts.rename_speakers
@@ -111,11 +114,6 @@ class Library:
         except (UnreadableMedia, TooLarge) as error:
             raise type(error)(f"{name}: {error}") from None
         return await self.catalog.accept(media, name, subtitles, language, augment, speech)
-
-    async def ask(self, video_id: str, question: Question, on_step: Callable[[Step], None] | None) -> Answer:
-        notices = await self.catalog.notices(video_id)
-        answer = await self._queries.ask(video_id, question, on_step)
-        return dataclasses.replace(answer, notices=notices + answer.notices)
 
     async def estimate(self, media: Media, has_subtitles: bool, augment: Strategy | None) -> Estimate:
         return estimate(self.settings, media, has_subtitles, augment or self.settings.augment.strategy)

@@ -1,37 +1,26 @@
-"""Reading a video's memory: questions, searches and tools, each on one pinned version."""
+"""Reading a video's memory: questions, tools and notes, each on pinned versions."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
-from videoevolve.core.answering.matching import matches_well
+from videoevolve.core.answering.library.videos import LibraryVideo
 from videoevolve.core.answering.options import AnsweringOptions
 from videoevolve.core.codec import dumps, loads
-from videoevolve.core.errors import BrokenIndex, Conflict, Damaged, InputError, TooLarge, VersionGone
-from videoevolve.core.limits import MAX_QUESTION_CHARS, MAX_TOP_K
-from videoevolve.core.media import Gap
 from videoevolve.core.memory.documents import Document, documents, preview
 from videoevolve.core.memory.hierarchy import notices
 from videoevolve.core.memory.versions import Memory, load_memory
 from videoevolve.core.ports import Services
 from videoevolve.core.retrieval.answers import Answer, Question, Step
-from videoevolve.core.retrieval.evidence import Hit, ToolCall, ToolResult
+from videoevolve.core.retrieval.evidence import ToolCall, ToolResult
 from videoevolve.core.retrieval.options import RetrievalOptions
 from videoevolve.core.summary.notes import video_notes
 from videoevolve.core.summary.types import VideoNotes
-from videoevolve.core.videos import Video
 from videoevolve.library.catalog import Catalog
-from videoevolve.library.views import DocumentView, MacroView, MemoryView, SearchResult, Unseen
+from videoevolve.library.served import Covered, ServedVideos, served_version
+from videoevolve.library.views import DocumentView, MacroView, MemoryView
 
-
-def served_version(video: Video) -> str:
-    """The published memory; before there is one, the latest draft."""
-    if video.published:
-        return video.published.version_id
-    if video.draft_id:
-        return video.draft_id
-    if video.progress.error:
-        raise Conflict(f"{video.name} has no memory: {video.progress.error}")
-    raise Conflict(f"nothing of {video.name} is in memory yet; try again in a moment")
+NAMED_IN_NOTICE = 3
 
 
 class Queries:
@@ -42,66 +31,31 @@ class Queries:
         self._options = options
         self._answering = answering
         self._catalog = catalog
+        self._served = ServedVideos(services, catalog)
 
     async def ask(self, video_id: str, question: Question, on_step: Callable[[Step], None] | None) -> Answer:
-        from videoevolve.core.retrieval.episode import answer_question
+        return await self.ask_library((video_id,), question, on_step)
 
-        version_id = served_version(await self._catalog.stored(video_id))
-        episode = await answer_question(
-            self._services, version_id, question, self._options, on_step=on_step, answering=self._answering
-        )
-        return episode.answer
+    async def ask_library(
+        self, video_ids: Sequence[str], question: Question, on_step: Callable[[Step], None] | None
+    ) -> Answer:
+        """Answers from these videos, or with no ids from all."""
+        from videoevolve.core.answering.library.answer import answer_from_library
+        from videoevolve.core.answering.library.asker import VideoAsker
+        from videoevolve.core.answering.structured import check_schema, with_data
 
-    async def search(self, video_id: str | None, query: str, top_k: int) -> SearchResult:
-        if not query.strip():
-            raise InputError("the query is empty")
-        if len(query) > MAX_QUESTION_CHARS:
-            raise TooLarge(f"the query is longer than {MAX_QUESTION_CHARS} characters")
-        if not 1 <= top_k <= MAX_TOP_K:
-            raise InputError(f"top_k must be from 1 to {MAX_TOP_K}")
-        try:
-            return await self._search(video_id, query, top_k)
-        except VersionGone:  # a video was removed meanwhile, which is no reason to withhold the others
-            return await self._search(video_id, query, top_k)
+        check_schema(question.schema, self._options, self._answering)
 
-    async def _search(self, video_id: str | None, query: str, top_k: int) -> SearchResult:
-        if video_id is None:
-            videos = [video async for video in self._catalog.all_stored()]
-            versions = tuple(served_version(video) for video in videos if video.published or video.draft_id)
-        else:
-            videos = [await self._catalog.stored(video_id)]
-            versions = (served_version(videos[0]),)
-        unreadable: dict[str, str] = {}
-        try:
-            hits = await self._hits(versions, query, top_k)
-        except (BrokenIndex, Damaged):
-            if video_id is not None:
-                raise
-            unreadable = await self._unreadable(versions, query)
-            hits = await self._hits(tuple(each for each in versions if each not in unreadable), query, top_k)
-        incomplete = []
-        for video in videos:
-            served = video.published.version_id if video.published else video.draft_id
-            lost = video.progress.error if video.progress.error_code == Damaged.code else None
-            if problem := unreadable.get(served) if served else lost:
-                incomplete.append(Unseen(video.id, False, 0.0, (Gap(0.0, video.media.duration, problem),)))
-            elif not video.published or video.published.gaps:
-                incomplete.append(await self._unseen(video))
-        return SearchResult(hits, tuple(incomplete), weak=not any(matches_well(query, hit) for hit in hits))
+        async def answer_from(videos: Sequence[LibraryVideo]) -> Answer:
+            asker = VideoAsker(self._services, self._options, self._answering, on_step)
+            if len(set(video_ids)) == 1:
+                return asker.finish(await asker.ask(videos[0], question))
+            return await answer_from_library(asker, videos, question)
 
-    async def _hits(self, versions: tuple[str, ...], query: str, top_k: int) -> tuple[Hit, ...]:
-        return await self._services.tools.search(versions, query, top_k) if versions else ()
-
-    async def _unreadable(self, versions: tuple[str, ...], query: str) -> dict[str, str]:
-        """Why each damaged memory among these cannot be searched. Halving the list finds a few among many quickly."""
-        try:
-            await self._hits(versions, query, 1)
-        except (BrokenIndex, Damaged) as error:
-            if len(versions) == 1:
-                return {versions[0]: str(error)}
-            half = len(versions) // 2
-            return await self._unreadable(versions[:half], query) | await self._unreadable(versions[half:], query)
-        return {}
+        answer, covered = await self._served.run(video_ids, answer_from)
+        answer = await with_data(self._services.policy, question, answer)
+        of_file = await self._catalog.notices(answer.video_id) if answer.video_id else ()
+        return replace(answer, notices=(*of_file, *answer.notices, *_unseen_notices(covered, answer)))
 
     async def tool(self, video_id: str, call: ToolCall) -> ToolResult:
         version_id = served_version(await self._catalog.stored(video_id))
@@ -143,11 +97,15 @@ class Queries:
             notices=notices(base),
         )
 
-    async def _unseen(self, video: Video) -> Unseen:
-        if video.published:
-            return Unseen(video.id, False, 1.0, video.published.gaps)
-        coverage = (await self._services.store.get_version(video.draft_id)).coverage if video.draft_id else 0.0
-        return Unseen(video.id, True, coverage, video.media.gaps)
+
+def _unseen_notices(covered: Covered, answer: Answer) -> list[str]:
+    """Names the videos that could not be searched whole. The answer's own fields tell that of its own video."""
+    names = {video.id: video.name for video in covered.videos}
+    partial = [names[each.video_id] for each in covered.unseen if each.video_id != answer.video_id]
+    if not partial:
+        return []
+    more = f" and {len(partial) - NAMED_IN_NOTICE} more" if len(partial) > NAMED_IN_NOTICE else ""
+    return [f"Not all of {', '.join(partial[:NAMED_IN_NOTICE])}{more} is in memory, so some could not be searched."]
 
 
 def _documents(memory: Memory) -> tuple[tuple[DocumentView, ...], dict[str, str]]:

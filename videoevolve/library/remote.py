@@ -1,9 +1,10 @@
 """A library behind a gateway's URL."""
 
 import asyncio
+import json
 import os
 import ssl
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import asdict
 from functools import lru_cache
@@ -144,8 +145,15 @@ class RemoteLibrary:
         return await self._call(VideoView, "POST", _at(video_id, "/reindex"))
 
     async def ask(self, video_id: str, question: Question, on_step: Callable[[Step], None] | None) -> Answer:
-        body = {"question": question.text, "options": question.options, "memory_only": question.memory_only}
-        async with self._open("POST", _at(video_id, "/query"), json=body | {"stream": True}) as response:
+        return await self._answer(_at(video_id, "/query"), _query_body(question), on_step)
+
+    async def ask_library(
+        self, video_ids: Sequence[str], question: Question, on_step: Callable[[Step], None] | None
+    ) -> Answer:
+        return await self._answer("/v1/query", _query_body(question) | {"videos": list(video_ids) or None}, on_step)
+
+    async def _answer(self, path: str, body: dict[str, Any], on_step: Callable[[Step], None] | None) -> Answer:
+        async with self._open("POST", path, json=body | {"stream": True}) as response:
             pending = b""
             async for chunk in response.aiter_bytes():  # not by lines: text may hold Unicode's other line ends
                 *events, pending = (pending + chunk).split(b"\n\n")
@@ -162,6 +170,11 @@ class RemoteLibrary:
     async def search(self, video_id: str | None, query: str, top_k: int) -> SearchResult:
         path = "/v1/search" if video_id is None else _at(video_id, "/search")
         return await self._call(SearchResult, "POST", path, json={"query": query, "top_k": top_k})
+
+    async def search_picture(self, video_id: str | None, picture: bytes, top_k: int) -> SearchResult:
+        fields = {"top_k": str(top_k)} | ({"video": video_id} if video_id else {})
+        files = {"picture": ("picture", picture)}
+        return await self._call(SearchResult, "POST", "/v1/search/picture", data=fields, files=files)
 
     async def memory(self, video_id: str) -> MemoryView:
         return await self._call(MemoryView, "GET", _at(video_id, "/memory"))
@@ -287,3 +300,12 @@ def _hex(path: Path) -> str:
 
 def _at(video_id: str, rest: str = "") -> str:
     return f"/v1/videos/{quote(video_id, safe='')}{rest}"
+
+
+def _query_body(question: Question) -> dict[str, Any]:
+    body: dict[str, Any] = {"question": question.text, "options": question.options, "memory_only": question.memory_only}
+    if question.history:
+        body["history"] = msgspec.to_builtins(question.history)
+    if question.schema:
+        body["schema"] = json.loads(question.schema)
+    return body

@@ -26,7 +26,7 @@ from videoevolve.core.transcripts.edits import (
 from videoevolve.library.builds import Builds
 from videoevolve.library.catalog import Catalog
 from videoevolve.library.ingest import VERSION_TTL, publish, subtitles_id
-from videoevolve.library.queries import served_version
+from videoevolve.library.served import served_version
 from videoevolve.library.subtitles import KeptSubtitles, SubtitleFile
 
 JSON_OBJECT = re.compile(r'\s*\{\s*["}]')

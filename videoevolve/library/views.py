@@ -83,11 +83,23 @@ class Unseen:
 
 
 @dataclass(frozen=True, slots=True)
+class VideoHits:
+    """One video of a search's result. `hits` are indexes into the result's own, and may be none."""
+
+    video_id: str
+    name: str
+    name_matches: bool
+    hits: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class SearchResult:
     hits: tuple[Hit, ...]
     incomplete: tuple[Unseen, ...] = ()
     weak: bool = False
     """Whether nothing matches well, so that the hits are only the nearest moments."""
+    videos: tuple[VideoHits, ...] = ()
+    """The hits by video, best first. Videos whose name matches the query lead."""
 
 
 @dataclass(frozen=True, slots=True)

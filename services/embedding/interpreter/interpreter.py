@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from videoevolve.core.answering.intent import Form, Intent, TurnLink, Medium, Order, Reach
+from videoevolve.core.answering.intent import Form, Intent, Medium, Order, Reach, TurnLink
 from videoevolve.engines.resident import Resident
 from videoevolve.services.embedding.interpreter.encoder import EncodedQuestion, encode_questions
 from videoevolve.services.embedding.interpreter.subject import best_subject

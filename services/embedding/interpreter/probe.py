@@ -11,7 +11,7 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from videoevolve.core.answering.intent import Form, TurnLink, Medium, Order, Reach
+from videoevolve.core.answering.intent import Form, Medium, Order, Reach, TurnLink
 from videoevolve.services.embedding.interpreter.encoder import LAYERS, MODEL, WIDTH
 
 HEADS = {
@@ -43,7 +43,9 @@ class IntentProbe(nn.Module):
         )
         self.dropout = nn.Dropout(0.25)
         self.context = nn.GRU(HIDDEN, RECURRENT, batch_first=True, bidirectional=True)
-        self.heads = nn.ModuleDict({head: nn.Linear(HIDDEN + 2 * RECURRENT, len(classes)) for head, classes in self.classes.items()})
+        self.heads = nn.ModuleDict(
+            {head: nn.Linear(HIDDEN + 2 * RECURRENT, len(classes)) for head, classes in self.classes.items()}
+        )
         self.tagger = nn.Linear(2 * RECURRENT, 1)
 
     def forward(self, states: Tensor) -> dict[str, Tensor]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from videoevolve.core.answering.history import as_dialogue
 from videoevolve.core.answering.intent import Intent
 from videoevolve.core.answering.times import quotation
 from videoevolve.core.errors import Forbidden, InputError, Unauthorized
@@ -36,6 +37,8 @@ class Scope:
     trust: float = 1.0
     has_topic: bool = False
     """Whether what looked like a time is read as a part of the topic, so that no summary is wanted."""
+    near: Span | None = None
+    """For a follow-up: the moment of the last answer, around which its own is sought first."""
 
     @property
     def is_instant(self) -> bool:
@@ -75,6 +78,10 @@ class Context:
 
     def has(self, kind: NodeType) -> bool:
         return kind in self.state.overview.node_types
+
+    def for_reader(self, scope: Scope) -> str:
+        """The question as a model that answers it is shown it: a follow-up comes after the earlier turns."""
+        return as_dialogue(self.question) if scope.near else scope.text
 
     async def search(self, query: str, types: Sequence[NodeType]) -> tuple[Hit, ...]:
         """The best hits among those of these types that the memory has."""

@@ -34,7 +34,7 @@ class Scan:
 
 async def answer_by_scan(context: Context, scope: Scope) -> list[Candidate]:
     intent = context.intent
-    words = context.quoted or _without_edge_stop_words(context.subject)
+    words = context.quoted or without_edge_stop_words(context.subject)
     # A scan says nothing of how the words stand to another moment.
     if not words or (intent.order.after + intent.order.before > 0.5 and not scope.span):
         return []
@@ -119,7 +119,7 @@ async def _where_found(context: Context, scope: Scope, scan: Scan) -> list[Candi
     ]
 
 
-def _without_edge_stop_words(subject: str) -> str:
+def without_edge_stop_words(subject: str) -> str:
     words = subject.split()
     kept = [at for at, word in enumerate(words) if word.casefold() not in STOP_WORDS]
     return " ".join(words[kept[0] : kept[-1] + 1]) if kept else ""

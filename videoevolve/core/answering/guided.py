@@ -4,11 +4,14 @@ from dataclasses import replace
 
 from videoevolve.core.answering.calibration import Calibration
 from videoevolve.core.answering.candidates import LIKELY, Candidate, best_place
-from videoevolve.core.answering.context import Context
+from videoevolve.core.answering.context import Context, Scope
 from videoevolve.core.answering.decide import decide
+from videoevolve.core.answering.follow_ups import conversation_scopes, in_conversation, needs_a_turn_before
+from videoevolve.core.answering.intent import Form, Intent, Medium, Order
 from videoevolve.core.answering.options import AnsweringOptions
 from videoevolve.core.answering.plan import attempts
 from videoevolve.core.answering.scope import scopes
+from videoevolve.core.answering.text_qa import passage_on_topic
 from videoevolve.core.clock import timestamp
 from videoevolve.core.errors import BadReply, ContextOverflow
 from videoevolve.core.ports import Services
@@ -31,11 +34,14 @@ NEAREST = 3
 
 async def run_guided(services: Services, state: EpisodeState, options: AnsweringOptions) -> Episode:
     sees = (await services.policy.describe("retrieval")).sees_images
-    context = Context(
-        services, state, await services.embedding.interpret(state.question.text), sees, options.reader == "model"
-    )
+    question = state.question
+    intent = await services.embedding.interpret(question.text)
+    intent = in_conversation(intent) if question.history else intent
+    if not question.history and needs_a_turn_before(intent, question.text):
+        return state.close(Final("This seems to go on from an earlier question, and none was given.", abstained=True))
+    context = Context(services, state, intent, sees, options.reader == "model")
     calibration = await Calibration.of(services, state, options)
-    if not (readings := await scopes(context)):
+    if not (readings := await (conversation_scopes if question.history else scopes)(context)):
         return state.close(Final(f"The video ends at {timestamp(context.duration)}, before that time.", abstained=True))
 
     planned = [(attempt, scope) for scope in readings for attempt in attempts(context, scope)]
@@ -56,8 +62,33 @@ async def run_guided(services: Services, state: EpisodeState, options: Answering
                 best, confidence = fitted, chance
     if best is None:
         nearest = [name for name, hit in zip(state.ledger.ids, state.ledger.hits, strict=True) if hit.text]
-        return state.close(Final(citations=tuple(nearest[:NEAREST]), abstained=True))
-    return decide(_episode(state, best), _check_of(best), calibration, options)
+        episode = state.close(Final(citations=tuple(nearest[:NEAREST]), abstained=True))
+    else:
+        episode = decide(_episode(state, best), _check_of(best), calibration, options)
+    if episode.answer.abstained and (reason := _reason_to_abstain(context, readings)):
+        return replace(episode, answer=replace(episode.answer, answer=reason))
+    return episode
+
+
+def _reason_to_abstain(context: Context, readings: list[Scope]) -> str:
+    """A cause that the user can act on, where there is one."""
+    version, link = context.state.overview.version, context.intent.link
+    if version.draft and any(scope.span and scope.span.end > version.coverage * context.duration for scope in readings):
+        return "That part has not been read yet. Ask again when the memory is finished."
+    if context.question.history and link.next + link.previous > LIKELY and not any(scope.trust for scope in readings):
+        return "The video has nothing beyond the last answer, or there is no last answer to go on from."
+    return ""
+
+
+async def quote_topic(services: Services, state: EpisodeState, options: AnsweringOptions) -> Episode:
+    """Quotes the passage that fits the state's question best, which here is only a topic."""
+    topic = state.question.text
+    intent = Intent(Form(explanation=1.0), Medium(unstated=1.0), Order(none=1.0), subject=topic)
+    context = Context(services, state, intent, model_sees=False, model_is_served=False)
+    for candidate in await passage_on_topic(context, Scope(topic)):
+        calibration = await Calibration.of(services, state, options)
+        return decide(_episode(state, candidate), _check_of(candidate), calibration, options)
+    return state.close(Final(abstained=True))
 
 
 async def _as_option(context: Context, candidate: Candidate) -> Candidate | None:

@@ -13,7 +13,7 @@ from videoevolve.core.errors import BadReply
 from videoevolve.core.generation import Constraint, Message, Prompt
 from videoevolve.core.retrieval.catalog import Schema, closed_object
 from videoevolve.core.retrieval.evidence import Hit
-from videoevolve.core.retrieval.prompts import quoted
+from videoevolve.core.retrieval.prompts import earlier_turns, quoted
 from videoevolve.core.rewards import LETTERS, lettered
 from videoevolve.core.tokens import estimate_tokens
 
@@ -34,9 +34,10 @@ async def answer_by_model(context: Context, scope: Scope) -> list[Candidate]:
     policy, options = context.services.policy, context.question.options
     letters = list(LETTERS[: len(options)])
     wanted = "the letter of the right option" if options else "short, and in the question's language"
+    earlier = earlier_turns(context.question, context.state.overview) if scope.near else ""
     parts = [
         INSTRUCTIONS.format(answer=wanted),
-        f"Question: {quoted(context.question.text)}\n{lettered(options)}".strip(),
+        f"{earlier}Question: {quoted(context.question.text)}\n{lettered(options)}".strip(),
     ]
     card = await policy.describe("retrieval")
     room = card.context - REPLY_TOKENS - 2 * estimate_tokens("\n".join(parts))

@@ -35,6 +35,19 @@ PRIORS = {
     # What is said and written.
     "short_answer": Prior((*RANKED, "reader"), ASKED | {"bias": -1.0, "answerable": 0.3, "reader": 0.2, "held": 0.5}),
     "passage": Prior((*RANKED, "reader"), ASKED | {"bias": -0.5, "answerable": 0.2}),
+    "follow_up": Prior(
+        (*RANKED, "reader"),
+        {
+            "bias": -1.5,
+            "answerable": 0.3,
+            "reader": 0.3,
+            "held": 0.5,
+            "relevance": 0.1,
+            "coverage": 0.5,
+            "unknown": -1.5,
+        }
+        | {"linked": 2.0, "distance": -1.0},
+    ),
     "screen_text": Prior(
         RANKED, {"bias": -1.0, "relevance": 0.15, "lead": 0.1, "coverage": 3.0, "pointed_at": 3.0, "written": 1.0}
     ),

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from videoevolve.core.answering.context import Context, Scope
-from videoevolve.core.media import Cue
+from videoevolve.core.answering.history import with_last_turn
+from videoevolve.core.media import Cue, Span
 from videoevolve.core.memory.passages import dialogue
 from videoevolve.core.retrieval.evidence import Hit, NodeType
 from videoevolve.core.terms import key_terms, terms
@@ -25,6 +26,12 @@ NEIGHBOUR_SECONDS = 60.0
 """A topic spans many passages, so each hit also votes for those within about this distance."""
 SPEAKER_WEIGHT = 4.0
 """For the share of it that is said by someone whom the question names."""
+NEAR_SECONDS = 75.0
+"""A follow-up's answer is sought this far on each side of the last answer."""
+NEAR_WEIGHT = 0.1
+"""What a follow-up's passage loses for each second between it and the last answer, up to `NEAR_SECONDS`."""
+FAR_HITS = 4
+"""How many passages from elsewhere in the video compete with those."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +83,8 @@ async def retrieve(context: Context, scope: Scope, query: str = "") -> list[Hit]
     if context.state.overview.version.delta_id or not _reads_pictures(context):
         types.append("event")
     hits: list[Hit] = []
+    if scope.near and not scope.span:
+        return await _near_and_related(context, scope.near, types)
     if scope.span is not None:
         hits, is_whole = await context.read(context.widen(scope.span, SPEECH_REACH * scope.is_instant), types)
         # People give whole seconds, so where no screen text holds the very instant, that within a second counts.
@@ -92,8 +101,21 @@ async def retrieve(context: Context, scope: Scope, query: str = "") -> list[Hit]
     return [hit for hit in hits if hit.text and _is_evidence(context, hit)]
 
 
-async def rerank(context: Context, question: str, hits: Sequence[Hit]) -> Ranking:
-    """`hits` come best first."""
+async def _near_and_related(context: Context, near: Span, types: Sequence[NodeType]) -> list[Hit]:
+    """For a follow-up: the words around the last answer, nearest first, then others that fit both turns."""
+    around, _ = await context.read(context.widen(near, NEAR_SECONDS), types)
+    related = await context.search(with_last_turn(context.question), types)
+    around, related = ([hit for hit in hits if hit.text and _is_evidence(context, hit)] for hits in (around, related))
+    nearest = sorted(around, key=lambda hit: seconds_apart(hit, near))[: RERANKED - FAR_HITS]
+    return nearest + [hit for hit in related if hit.id not in {each.id for each in nearest}]
+
+
+def seconds_apart(hit: Hit, span: Span) -> float:
+    return max(0.0, hit.start - span.end, span.start - hit.end)
+
+
+async def rerank(context: Context, question: str, hits: Sequence[Hit], near: Span | None = None) -> Ranking:
+    """`hits` come best first. For a follow-up, closeness to `near` takes the place of the search's scores."""
     named = named_speakers(question, hits)
     topic = key_terms(question) - set(terms(" ".join(named))) or key_terms(question)
     chosen = hits[:RERANKED]
@@ -103,6 +125,8 @@ async def rerank(context: Context, question: str, hits: Sequence[Hit]) -> Rankin
     for hit, relevance in zip(chosen, scores, strict=True):
         meaning = weakest if hit.semantic is None else hit.semantic
         rank = relevance + MEANING_WEIGHT * meaning + _neighbours(hit, hits) + SPEAKER_WEIGHT * share_said(named, hit)
+        if near:
+            rank = relevance - NEAR_WEIGHT * min(seconds_apart(hit, near), NEAR_SECONDS)
         passages.append(Passage(hit, relevance, rank))
     return Ranking(sorted(passages, key=lambda each: -each.rank), _rarity(topic, hits), named)
 

@@ -29,7 +29,13 @@ async def choose_by_ranking(context: Context, scope: Scope, ranking: Ranking) ->
     common = set.intersection(*map(key_terms, options))
     wanted = [key_terms(option) - common or key_terms(option) for option in options]
     held = [share_held(each, text) for each in wanted]
-    method, chances = "option", [math.exp(each) for each in await context.models.choose(scope.text, text, options)]
+    method, chances = (
+        "option",
+        [
+            math.exp(each)
+            for each in await context.models.choose(context.for_reader(scope).removesuffix("\nA:"), text, options)
+        ],
+    )
     if not chances:
         method, chances = (
             "unread_option",

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from videoevolve.core.answering.history import with_last_turn
 from videoevolve.core.answering.intent import Intent
 from videoevolve.core.answering.times import find_time
 from videoevolve.core.answering.visual_qa import odds_of_yes
@@ -21,7 +22,8 @@ async def verify(
     services: Services, state: EpisodeState, intent: Intent, claim: str, cited: Sequence[Hit]
 ) -> list[Check]:
     """A check for each kind of evidence that is cited. One that passes is enough."""
-    question = state.question.text
+    # "Why?" says nothing that evidence could bear on, until it stands beside the turn before it.
+    question = state.question.text if intent.link.none > 0.5 else with_last_turn(state.question)
     if _spans_the_video(state, intent):
         # No one passage or picture holds a count, an order, an absence or a summary.
         has_basis = bool(cited) or (state.saw_outline and intent.form.content > 0.5)
@@ -48,6 +50,8 @@ async def verify(
 
 
 def _spans_the_video(state: EpisodeState, intent: Intent) -> bool:
+    if state.question.history and intent.link.none < 0.5:
+        return False
     is_summary = intent.form.content > 0.5 and not state.question.options and not find_time(state.question.text, 1)
     return is_summary or max(intent.form.times, intent.form.length, intent.absence, 1 - intent.order.none) > 0.5
 

@@ -1,14 +1,37 @@
 """A question, its answer, and the episode that led there."""
 
-from dataclasses import dataclass
-from typing import Literal
+import math
+from dataclasses import astuple, dataclass
+from typing import Any, Literal
 
 from videoevolve.core.errors import InputError, TooLarge
 from videoevolve.core.generation import Decision
-from videoevolve.core.limits import MAX_OPTION_CHARS, MAX_OPTIONS, MAX_QUESTION_CHARS
+from videoevolve.core.limits import MAX_OPTION_CHARS, MAX_OPTIONS, MAX_QUESTION_CHARS, MAX_TURNS
 from videoevolve.core.media import Gap
 from videoevolve.core.memory.records import Source
 from videoevolve.core.retrieval.evidence import NodeType, ToolCall
+
+
+@dataclass(frozen=True, slots=True)
+class CitedSpan:
+    """Where an earlier answer pointed. Without a `video_id`, it is in the video that is being asked."""
+
+    start: float
+    end: float
+    video_id: str = ""
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.start <= self.end < math.inf:
+            raise InputError("a citation in the history must have a start from 0, and an end that is not before it")
+
+
+@dataclass(frozen=True, slots=True)
+class ChatTurn:
+    """An earlier question of a conversation with its answer, which is empty after an abstention."""
+
+    question: str
+    answer: str = ""
+    citations: tuple[CitedSpan, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,10 +41,18 @@ class Question:
     text: str
     options: tuple[str, ...] = ()
     memory_only: bool = False
+    history: tuple[ChatTurn, ...] = ()
+    """The earlier turns of the conversation, oldest first."""
+    schema: str = ""
+    """A JSON schema, as text, for the answer's `data`."""
 
     def __post_init__(self) -> None:
         if not self.text.strip():
             raise InputError("the question is empty")
+        if not self.options and not any(map(str.isalnum, self.text)):
+            raise InputError("the question has no words")
+        if len(self.history) > MAX_TURNS:
+            raise TooLarge(f"the history has more than {MAX_TURNS} turns; only the last few are read, so send those")
         if len(self.text) > MAX_QUESTION_CHARS:
             raise TooLarge(f"the question is longer than {MAX_QUESTION_CHARS} characters")
         if len(self.options) == 1 or len(self.options) > MAX_OPTIONS:
@@ -49,6 +80,7 @@ class Citation:
     keyframe_id: str | None = None
     video_id: str = ""
     speaker: str = ""
+    video_name: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +102,9 @@ class Usage:
     input_tokens: int = 0
     output_tokens: int = 0
     seconds: float = 0.0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(*(own + more for own, more in zip(astuple(self), astuple(other), strict=True)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,6 +144,14 @@ class Answer:
     check: Check | None = None
     notices: tuple[str, ...] = ()
     """Plain sentences on what has happened to the video's files since its memory was written."""
+    data: Any = None
+    """The answer in the shape of the question's schema. None without a schema, and on an abstention."""
+
+    def as_turn(self, question: str) -> ChatTurn:
+        """This answer as history for the next question. An abstention's nearest moments are no place to go on from."""
+        if self.abstained:
+            return ChatTurn(question)
+        return ChatTurn(question, self.answer, tuple(CitedSpan(it.start, it.end, it.video_id) for it in self.citations))
 
 
 @dataclass(frozen=True, slots=True)

@@ -129,6 +129,15 @@ class ToolResult:
 
 
 @dataclass(frozen=True, slots=True)
+class VideoMentions:
+    """How often one video has a phrase, and the first places where it does."""
+
+    video_id: str
+    total: int
+    hits: tuple[Hit, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Overview:
     """What an episode starts from: the Root and every Super, with the Delta's digests in their descriptions."""
 

@@ -4,6 +4,7 @@ import json
 import math
 from string import ascii_uppercase
 
+from videoevolve.core.answering.history import recent_turns
 from videoevolve.core.clock import timestamp
 from videoevolve.core.memory.records import Super
 from videoevolve.core.retrieval.actions import Menu
@@ -74,10 +75,25 @@ def opening(overview: Overview, question: Question, room: int) -> str:
         "Outline by Supers, which mentions only some of their scenes:",
         full_outline(overview.supers, room) or _merged_outline(overview.supers, room),
         "",
-        f"Question: {quoted(question.text)}",
+        f"{earlier_turns(question, overview)}Question: {quoted(question.text)}",
     ]
+    if question.schema:
+        lines.append(
+            f"Your answer will be restated in this JSON schema, so give every fact it needs: {question.schema}"
+        )
     lines += [f"{letter}. {quoted(text)}" for letter, text in zip(ascii_uppercase, question.options, strict=False)]
     return "\n".join(lines)
+
+
+def earlier_turns(question: Question, overview: Overview) -> str:
+    """The latest turns of the conversation, ending in a line break; nothing for a first question."""
+    lines = []
+    for turn in recent_turns(question.history):
+        here = [each for each in turn.citations if each.video_id in ("", overview.version.video_id)]
+        cited = f" (citing {', '.join(_span(each.start, each.end) for each in here[:3])})" if here else ""
+        lines.append(f"Earlier question: {quoted(turn.question)} Answer: {quoted(turn.answer or 'none')}{cited}\n")
+    use = "Use these only for what the question leaves out or refers to. It may be about something else entirely.\n"
+    return "".join([*lines, use]) if lines else ""
 
 
 def terse_opening(overview: Overview, question: Question) -> str:

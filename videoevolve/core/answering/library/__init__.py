@@ -1,0 +1,1 @@
+"""Answering from many videos: choosing among them, listing them and comparing them."""

@@ -1,0 +1,102 @@
+"""Answering a question that names no single video."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from videoevolve.core.answering.candidates import LIKELY
+from videoevolve.core.answering.history import cited_videos
+from videoevolve.core.answering.intent import Intent
+from videoevolve.core.answering.library.asker import VideoAsker
+from videoevolve.core.answering.library.comparison import compare
+from videoevolve.core.answering.library.listing import list_mentioning, list_showing
+from videoevolve.core.answering.library.routing import Lead, best_of_each, leads_by_pictures, leads_by_words
+from videoevolve.core.answering.library.videos import LibraryVideo, named_in
+from videoevolve.core.answering.times import quotation
+from videoevolve.core.errors import Conflict
+from videoevolve.core.retrieval.answers import Answer, Question
+
+MOST_ASKED = 3
+"""How many videos are asked, one after another, until an answer is sure enough."""
+SURE_ENOUGH = 0.6
+RIVAL_MARGIN = 2.0
+"""A video whose lead is weaker than the best by more than this is not asked."""
+CLEARLY = 0.7
+"""The chance from which a question is taken to want a list or a comparison, and so no ordinary answer."""
+NEAREST = 3
+NO_TOPIC = "This could be asked of any video. Name one, or say what to look for."
+
+
+async def answer_from_library(asker: VideoAsker, videos: Sequence[LibraryVideo], question: Question) -> Answer:
+    if not videos:
+        raise Conflict("no video is in memory yet; add one, or wait for its build")
+    intent = await asker.services.embedding.interpret(question.text)
+    wants_comparison = intent.reach.compare > CLEARLY and not question.options
+    named, unnamed_text = named_in(question.text, videos, loosely=wants_comparison)
+    if wants_comparison:
+        is_name = bool(named_in(intent.topic, named, loosely=True)[0])
+        if answer := await compare(asker, videos, named, question, "" if is_name else intent.topic):
+            return answer
+        named, unnamed_text = named_in(question.text, videos)
+    if named:
+        videos, question = named, replace(question, text=unnamed_text)
+        intent = await asker.services.embedding.interpret(question.text)
+    elif intent.link.none < LIKELY and (earlier := cited_videos(question.history)):
+        # A follow-up is about the video of the last answer, unless that has nothing on it.
+        for video in (video for video in videos if video.id == earlier[0]):
+            if not (answer := await asker.ask(video, question)).abstained or not intent.subject:
+                return asker.finish(answer)
+    if not question.options and (answer := await _as_list(asker, videos, question, intent)):
+        return answer
+    if len(videos) == 1:
+        return asker.finish(await asker.ask(videos[0], question))
+    return await _from_likeliest(asker, videos, question, intent)
+
+
+async def _as_list(
+    asker: VideoAsker, videos: Sequence[LibraryVideo], question: Question, intent: Intent
+) -> Answer | None:
+    """Also where the question is whether something is ever said or seen, which one video alone could not deny."""
+    reach, medium, yes_or_no = intent.reach, intent.medium, intent.form.yes_no > LIKELY
+    if reach.said + reach.shown > CLEARLY and (topic := quotation(question.text) or intent.topic or intent.subject):
+        lister = list_mentioning if reach.said >= reach.shown else list_showing
+        return await lister(asker, videos, question, topic, yes_or_no)
+    if len(videos) > 1 and yes_or_no and intent.subject and intent.absence < LIKELY:
+        if medium.said + medium.written > LIKELY:
+            return await list_mentioning(asker, videos, question, intent.subject, yes_or_no)
+        if medium.seen > LIKELY:
+            return await list_showing(asker, videos, question, intent.subject, yes_or_no)
+    return None
+
+
+async def _from_likeliest(
+    asker: VideoAsker, videos: Sequence[LibraryVideo], question: Question, intent: Intent
+) -> Answer:
+    leads = await _leads(asker, videos, question, intent)
+    nearest = [lead.cited(number) for number, lead in enumerate(leads[:NEAREST], 1)]
+    has_no_topic = intent.form.content + intent.form.length > LIKELY and not (intent.subject or question.options)
+    if not leads or ((has_no_topic or intent.link.none < LIKELY) and leads[0].strength < RIVAL_MARGIN):
+        return asker.answer(NO_TOPIC if leads else "Nothing in the library bears on this.", nearest, 0.0, True)
+    candidates = [lead.video for lead in leads[:MOST_ASKED] if lead.strength >= leads[0].strength - RIVAL_MARGIN]
+    # A question that stands alone may still go on with the video of the last answer.
+    earlier = cited_videos(question.history)[:1]
+    candidates += [video for video in videos if video.id in earlier and video not in candidates]
+    answers: list[Answer] = []
+    for video in candidates:
+        answers.append(await asker.ask(video, question))
+        if not answers[-1].abstained and answers[-1].confidence >= SURE_ENOUGH:
+            break
+    best = max(answers, key=lambda answer: (not answer.abstained, answer.confidence))
+    if not best.abstained and (best.examined is not None or not best.citations):
+        name = next(video.name for video in candidates if video.id == best.video_id)
+        best = replace(best, answer=f"{best.answer}\n(This is of {name} alone.)")
+    return asker.finish(best)
+
+
+async def _leads(asker: VideoAsker, videos: Sequence[LibraryVideo], question: Question, intent: Intent) -> list[Lead]:
+    """Pictures are searched too where the question may be about one, or the words give no lead."""
+    leads = await leads_by_words(asker, videos, " ".join((question.text, *question.options)))
+    if intent.medium.seen > LIKELY / 2 or not leads or (leads[0].strength < -RIVAL_MARGIN and intent.subject):
+        for phrase in question.options[:MOST_ASKED] if not intent.subject and question.options else ():
+            leads += await leads_by_pictures(asker, videos, phrase)
+        leads += await leads_by_pictures(asker, videos, intent.subject or question.text)
+    return best_of_each(leads)
