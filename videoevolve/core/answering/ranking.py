@@ -105,9 +105,10 @@ async def _near_and_related(context: Context, near: Span, types: Sequence[NodeTy
     """For a follow-up: the words around the last answer, nearest first, then others that fit both turns."""
     around, _ = await context.read(context.widen(near, NEAR_SECONDS), types)
     related = await context.search(with_last_turn(context.question), types)
-    around, related = ([hit for hit in hits if hit.text and _is_evidence(context, hit)] for hits in (around, related))
-    nearest = sorted(around, key=lambda hit: seconds_apart(hit, near))[: RERANKED - FAR_HITS]
-    return nearest + [hit for hit in related if hit.id not in {each.id for each in nearest}]
+    usable = (hit for hit in around if hit.text and _is_evidence(context, hit))
+    nearest = sorted(usable, key=lambda hit: seconds_apart(hit, near))[: RERANKED - FAR_HITS]
+    taken = {hit.id for hit in nearest}
+    return nearest + [hit for hit in related if hit.id not in taken and hit.text and _is_evidence(context, hit)]
 
 
 def seconds_apart(hit: Hit, span: Span) -> float:
