@@ -1,4 +1,4 @@
-"""Finds, without decoding, the ranges that a file has lost."""
+"""Finds the ranges that a file has lost to damage or to being cut short, without decoding it."""
 
 from __future__ import annotations
 
@@ -21,38 +21,42 @@ CUT_SHORT = "the file is cut short"
 NO_KEYFRAME = "the video starts between keyframes"
 
 SMEAR = 10 * SECOND
-"""Damage spoils pictures until the next keyframe. Where none comes for this long, a flawed picture beats none."""
+"""How long damage is taken to spoil later pictures if no keyframe comes. After that, a flawed picture beats none."""
 
 MATROSKA_SEGMENT = b"\x18\x53\x80\x67"
 ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 
 NEVER_ZERO = ("h264", "hevc", "mpeg4", "vp8", "vp9", "libdav1d", "mjpeg", "aac", "ac3", "eac3", "opus")
-"""No packet of theirs starts with a run of zeros, which is what a bad disk or an unfinished download leaves."""
+"""Codecs whose packets never start with a run of zeros, which a bad disk or an unfinished download leaves."""
 ZEROS = bytes(16)
 WRAPPING = 200
-"""The most bytes that a container adds to a packet, or to a second of a held picture. Silence is mostly these."""
+"""The most bytes that a container adds to a packet, or to each second of a held picture."""
 
 
 class Inspector:
-    """Watches a file's packets go by, in order, for those of one stream that are garbled or absent."""
+    """Is shown all of a file's packets in order, and notes where those of one stream are garbled or missing."""
 
     def __init__(self, container: InputContainer, stream: VideoStream | AudioStream) -> None:
         self._stream = stream.index
         codec = stream.codec_context
         header = codec.extradata or b""
+        # In MP4 and Matroska, an H.264 or HEVC packet starts with a 4-byte length. The stream's header says so here.
         place = {"h264": 4, "hevc": 21}.get(codec.name, len(header))
         self._length_prefixed = len(header) > place and header[0] == 1 and header[place] & 3 == 3
         self._never_zero = codec.name in NEVER_ZERO
-        self._has_table = demuxer(container) in ("mov", "avi")
+        self._has_table = demuxer(container) in ("mov", "avi")  # these list every packet, so none goes missing
         self._paged = demuxer(container) == "ogg"
-        self._ranges: list[list[int]] = []
-        self._smeared = False
-        self._suspect = self._trusted = 0
-        self._reached = self._step = 0
-        self._position: int | None = None
-        self._accounted = self._moves = self._strays = 0
+        self._ranges: list[list[int]] = []  # each is a start, an end, and the time of its last damaged packet
+        self._smeared = False  # whether there has been damage since the last keyframe
+        self._suspect = 0  # for how many more packets a pause counts as a loss
+        self._trusted = 0  # the last time before the suspicion began
+        self._reached = self._step = 0  # the latest time so far, and its distance from the one before
+        self._position: int | None = None  # the byte offset of the stream's last packet
+        self._accounted = 0  # how many bytes since that offset are explained by packets
+        self._moves = self._strays = 0  # how often the offset has moved, and how often past stray bytes
 
     def see(self, packet: Packet[Any], start: int) -> None:
+        """Takes the next packet, of any stream, and its time in microseconds."""
         if packet.stream_index == self._stream:
             if self._garbled(memoryview(packet)):
                 self._spoil(start, start)
@@ -68,20 +72,23 @@ class Inspector:
         self._accounted += packet.size + WRAPPING
 
     def gaps(self, end: int) -> list[Gap]:
+        """The damaged ranges, once every packet has been seen. `end` is where the file ends."""
         if self._smeared:
             self._ranges[-1][1] = min(end, self._ranges[-1][2] + SMEAR)
         return [Gap(max(0, start) / SECOND, stop / SECOND, DAMAGED) for start, stop, _ in self._ranges if stop > start]
 
     def _garbled(self, data: memoryview) -> bool:
+        """Whether a packet's first bytes are impossible for its codec."""
         if self._length_prefixed:
             return not 0 < int.from_bytes(data[:4]) <= len(data) - 4
         return self._never_zero and data[: len(ZEROS)] == ZEROS
 
     def _skipped(self, packet: Packet[Any], start: int) -> bool:
-        """A pause alone is a held picture. After bytes that belong to no packet, or a broken packet, it is a loss.
+        """Whether packets are missing before this one.
 
-        The pause may show a little later: Ogg counts on from the old time until the next page ends. In a stream
-        padded to a constant bit rate, stray bytes mean nothing.
+        A pause in the timestamps alone is just a held picture. It is a loss if it follows a broken packet, or stray
+        bytes that belong to no packet. The pause may show a few packets later, since Ogg counts on from the old time
+        until its next page ends. In a stream that is padded to a constant bit rate, stray bytes mean nothing.
         """
         pause, stray = start - self._reached, False
         if self._suspect <= 0:
@@ -101,6 +108,7 @@ class Inspector:
         return self._suspect > 0 and self._step > 0 and pause > max(SECOND // 2, 1.5 * self._step)
 
     def _spoil(self, start: int, end: int) -> None:
+        """Notes damage from `start` to `end`. It joins the last range if no keyframe has come since."""
         if not self._smeared:
             self._ranges.append([start, end, end])
         first, last, _ = self._ranges[-1]
@@ -109,9 +117,10 @@ class Inspector:
 
 
 def promised_end(container: InputContainer, path: Path, reached: int, position: int) -> int | None:
-    """Where a file that was cut short should have ended. None for a whole one, whatever its header says.
+    """The time at which a file that was cut short should have ended. None if the file is whole.
 
-    Its packets gave out at the time `reached` and the byte `position`.
+    Its packets ran out at the time `reached` and the byte `position`. A header's length alone is not trusted, so each
+    format is checked for its own sign of a cut.
     """
     size, stated, kind = path.stat().st_size, container.duration or 0, demuxer(container)
     with path.open("rb") as file:
@@ -127,6 +136,7 @@ def promised_end(container: InputContainer, path: Path, reached: int, position: 
             cut = cut or size - listed > max(2**16, size // 10)
             stated = max(stated, reached * max(size, listed) // max(1, min(size, listed)))
     elif kind == "matroska":
+        # The segment's size is a number of variable width. One with every bit set means that it is unknown.
         field = head[:256].partition(MATROSKA_SEGMENT)[2] or b"\xff"
         width = 9 - field[0].bit_length()
         unknown = (1 << 7 * width) - 1
@@ -145,13 +155,13 @@ def promised_end(container: InputContainer, path: Path, reached: int, position: 
         states_length = kind in ("flv", "flac", "aiff") or (kind == "mp3" and _counts_frames(path, head))
         cut = states_length and reached + SECOND < stated < 50 * reached
     if kind in ("matroska", "avi") and size - position > max(4096, size // 20):
-        # A downloader makes the file at its full size first.
+        # A downloader may create the file at its full size first, so that the unwritten end holds no packets.
         cut = cut or stated > reached + SECOND
     return stated if cut and stated > reached else None
 
 
 def _riff_size(head: bytes) -> int:
-    """A recorder that cannot seek back writes 2 GB or more here."""
+    """The file size that an AVI or WAV header states. A recorder that cannot seek back writes 2 GB or more."""
     return int.from_bytes(head[4:8], "little")
 
 
@@ -166,7 +176,7 @@ def _header_length(head: bytes) -> int:
 
 
 def _counts_frames(path: Path, head: bytes) -> bool:
-    """Without such a header after its tags, an MP3's length is only FFmpeg's guess from the first bit rate."""
+    """Whether an MP3 has a header that counts its frames. Without one, its length is only FFmpeg's guess."""
     tags = sum(byte << 7 * place for place, byte in enumerate(head[9:5:-1])) if head.startswith(b"ID3") else 0
     with path.open("rb") as file:
         file.seek(tags)

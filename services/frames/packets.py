@@ -18,12 +18,13 @@ from videoevolve.services.frames.index import Index
 from videoevolve.services.frames.timeline import SECOND, packets
 
 SEEK_BY_BYTE = ("mpegts", "mpeg", "h264", "hevc", "m4v", "mpegvideo")
+"""Formats with no index, in which seeking by time is unreliable."""
 NEAR = 32
-"""Reading on is cheaper than seeking for this many packets."""
+"""Reading on through this many packets is cheaper than seeking."""
 
 
 class StoredPackets:
-    """MP4 keeps each packet whole at a known offset. Its demuxer would hold a table that grows with the video."""
+    """Reads packets straight from their offsets in an MP4. Its demuxer would hold a table as long as the video."""
 
     def __init__(self, path: Path, index: Index) -> None:
         self._file = path.open("rb", buffering=0)
@@ -39,7 +40,7 @@ class StoredPackets:
 
 
 class DemuxedPackets:
-    """A seek may land early or late, so the packet that it finds is checked against the index."""
+    """Reads packets through FFmpeg's demuxer. A seek may land early or late, so it is checked against the index."""
 
     def __init__(self, path: Path, index: Index, stream: int) -> None:
         self._path, self._index, self._which = path, index, stream
@@ -63,7 +64,7 @@ class DemuxedPackets:
                 yield packet
 
     def _seek(self, number: int) -> Packet[Any] | None:
-        """That packet, or None with the file rewound."""
+        """Seeks to the packet with this number and returns it. Failing that, rewinds the file and returns None."""
         rows = self._index.packets
         _, pts, position, size, _ = rows[number].item()
         by_byte = demuxer(self._container) in SEEK_BY_BYTE

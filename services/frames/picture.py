@@ -16,6 +16,7 @@ Picture = NDArray[np.uint8]
 
 JPEG_QUALITY = 88
 PQ, HLG = 16, 18
+"""FFmpeg's numbers for the two transfer functions of HDR video."""
 BT2020_PRIMARIES = 9
 UNSPECIFIED = 2
 MATRICES = (0, 1, 4, 5, 6, 7, 9)
@@ -23,7 +24,9 @@ MATRICES = (0, 1, 4, 5, 6, 7, 9)
 WHITE_NITS, PEAK_NITS = 203, 1000
 """Diffuse white and nominal peak, from ITU-R BT.2408."""
 KNEE = 0.5
+"""The brightness, as a share of diffuse white, above which tone mapping compresses highlights."""
 BT2020_TO_BT709 = np.array([[1.1187, -0.1006, -0.0182], [-0.0083, 1.1329, -0.1246], [-0.0728, -0.5876, 1.6605]])
+"""Converts linear light from HDR's wide gamut to sRGB's. Rows and columns are blue, green and red."""
 BT2020_LUMA = np.array([[0.0593, 0.6780, 0.2627]])
 
 
@@ -37,7 +40,10 @@ def orientation(frame: VideoFrame) -> tuple[bool, bool, bool]:
 
 
 def render(frame: VideoFrame, geometry: Geometry, aspect: float, long_edge: int, scaler: VideoReformatter) -> Picture:
-    """Never enlarges. `scaler` keeps its tables from one frame to the next."""
+    """The frame as a player shows it, shrunk if its longer side exceeds `long_edge`.
+
+    `aspect` is the stream's pixel shape. `scaler` is reused between frames because it keeps its tables.
+    """
     width, height = geometry.displayed(frame.width, frame.height, aspect)
     scale = min(1.0, long_edge / max(width, height))
     width, height = max(1, round(width * scale)), max(1, round(height * scale))
@@ -61,7 +67,7 @@ def to_jpeg(picture: Picture) -> bytes:
 
 
 def _one_field(frame: VideoFrame) -> VideoFrame:
-    """The two fields show two moments. Deinterlacers that keep both need the neighbouring frames decoded."""
+    """Deinterlaces a frame by keeping its top field. Better methods need the neighbouring frames decoded too."""
     graph = av.filter.Graph()
     source = graph.add(
         "buffer",
@@ -74,7 +80,7 @@ def _one_field(frame: VideoFrame) -> VideoFrame:
 
 
 def _tone_mapped(signal: NDArray[np.generic], transfer: int, wide: bool) -> Picture:
-    """Linear up to the knee; above it, highlights roll off to reach white at the peak, keeping their hue."""
+    """An HDR picture as sRGB. Light is unchanged up to `KNEE`; highlights keep their hue and roll off to white."""
     light = _linear(transfer)[signal.astype(np.uint16, copy=False)]
     if transfer == HLG:
         light *= (cv2.pow(cv2.transform(light, BT2020_LUMA), 0.2) * (PEAK_NITS / WHITE_NITS))[..., None]
@@ -89,7 +95,10 @@ def _tone_mapped(signal: NDArray[np.generic], transfer: int, wide: bool) -> Pict
 
 @cache
 def _linear(transfer: int) -> NDArray[np.float32]:
-    """ITU-R BT.2100 for each 16-bit code: PQ as display light over diffuse white, HLG as scene light."""
+    """A table from each 16-bit code to linear light, by ITU-R BT.2100.
+
+    For PQ that is display light as a share of diffuse white, and for HLG it is scene light.
+    """
     code = np.linspace(0, 1, 2**16)
     if transfer == PQ:
         power = code ** (1 / 78.84375)

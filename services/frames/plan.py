@@ -15,7 +15,7 @@ ROUNDING = 500
 
 
 class Shot(NamedTuple):
-    """A picture, and a time at which it is on screen."""
+    """A picture to decode: a time at which it is on screen, its packet, and the keyframe to start from."""
 
     time: int
     packet: int
@@ -23,17 +23,19 @@ class Shot(NamedTuple):
 
 
 def cells(span: Span, interval: float) -> Iterator[tuple[int, int]]:
+    """The start and end of each sampling interval in the span, in microseconds."""
     start, end, step = micros(span.start), micros(span.end), max(1, micros(interval))
     return ((edge, min(edge + step, end)) for edge in range(start, end, step))
 
 
 def sample_shots(index: Index, gaps: Sequence[Gap], span: Span, sampling: Sampling) -> list[Shot]:
+    """One picture for each sampling interval of the span that has any."""
     cheapest = sampling.mode == "cheapest"
     return [shot for cell in cells(span, sampling.interval) if (shot := shot_in(index, gaps, *cell, cheapest))]
 
 
 def shots_at(index: Index, gaps: Sequence[Gap], times: Sequence[float], span: Span, slack: float) -> list[Shot]:
-    """The picture on screen at each time, or the cheapest within `slack` of it. Each comes once."""
+    """The picture on screen at each time, or the cheapest within `slack` seconds of it. None is listed twice."""
     start, end = micros(span.start), micros(span.end)
     shots: dict[int, Shot] = {}
     for time in sorted(min(max(micros(time), start), end) for time in filter(math.isfinite, times)):
@@ -47,7 +49,11 @@ def shots_at(index: Index, gaps: Sequence[Gap], times: Sequence[float], span: Sp
 
 
 def shot_in(index: Index, gaps: Sequence[Gap], start: int, end: int, cheapest: bool) -> Shot | None:
-    """A cell's first picture, or its cheapest: a keyframe, else the one that the decoder reaches first."""
+    """The picture that stands for an interval: its first, or with `cheapest` the one that costs least to decode.
+
+    The cheapest is a keyframe, or else the one that the decoder reaches first. If no new picture appears in the
+    interval's first half, the one that is still on screen from before is taken.
+    """
     first = index.first_from(start)
     rows = index.shown[first : index.first_from(end)]
     for gap in gaps:
@@ -64,7 +70,10 @@ def shot_in(index: Index, gaps: Sequence[Gap], start: int, end: int, cheapest: b
 
 
 def _shot_at(index: Index, gaps: Sequence[Gap], time: int) -> Shot | None:
-    """Before the first picture, that one. A picture that has been held for long takes the time asked for."""
+    """The picture on screen at a time, or the first picture if the time is before it. None inside a gap.
+
+    A picture that has been on screen for over a second is labelled with the time asked for.
+    """
     shot = Shot(*index.shown[max(0, index.first_from(time + ROUNDING + 1) - 1)].item())
     if _crosses(gaps, shot.time, max(shot.time, time)):
         return None

@@ -1,9 +1,11 @@
-"""Marks the pictures of a window that show nothing new.
+"""Marks the pictures of a window that show nothing new, so that they need not be sent to a model.
 
-The test is local, so that a small figure or one digit counts however still the rest is, and its thresholds follow
-the noise. A small patch that differs in nearly every sample, such as a clock or a gauge, does not make a picture new
-to the vision models. It is marked as a tick, so that OCR reads each of its values. A presenter's camera in
-the corner of a slide is treated in the same way, except that it is looked at again every few samples.
+Pictures are compared block by block, so a small figure or one digit counts as a change however still the rest is. The
+thresholds adapt to the video's noise.
+
+Two kinds of change do not make a picture new. One is a small patch that differs in nearly every sample, such as a clock
+or a gauge. The other is a presenter's camera in the corner of a slide, which is looked at again only every few samples.
+Such repeats are marked as ticking, so that OCR still reads them.
 """
 
 from collections.abc import Sequence
@@ -18,22 +20,28 @@ from numpy.typing import NDArray
 from videoevolve.services.frames.picture import Picture
 
 BLOCK = 8
+"""The side of a block, in pixels."""
 CLOCK_AREA = 0.015
+"""The largest share of the picture that a clock may take."""
 CLOCK_SAMPLES = 8
+"""The fewest steps from sample to sample in which a clock or an inset can be recognised."""
 INSET_AREA = 0.1
+"""The largest share of the picture that a presenter's inset may take."""
 INSET_REPEATS = 4
 """The most repeats in a row in which a presenter's inset may move."""
 PLAIN_SHARE = 0.6
-"""The share of a slide that is of one flat colour from pixel to pixel. A camera's picture has far less."""
+"""A picture is a slide if at least this share of it is flat colour. A camera's picture has far less."""
 
 Blocks = NDArray[np.bool_]
+"""One flag for each block of a picture."""
 
 
 class Scale(NamedTuple):
-    """A block has changed where it differs by `margin`, of 255, more than all but `share` of the blocks do.
+    """The thresholds of one comparison, in levels of 255.
 
-    A wide change would raise that bar above itself, so passing a ceiling is enough too. The `ceilings` are those
-    where the median difference is 0, and where it is `noisy` or more.
+    The noise is the difference that all but `share` of the blocks stay under. A block has changed if it exceeds that
+    noise by `margin`. A change to much of the picture would raise the noise itself, so exceeding a ceiling counts too.
+    The ceiling rises between the two `ceilings` as the median difference goes from 0 to `noisy`.
     """
 
     samples: int  # along the edge of a block
@@ -44,10 +52,11 @@ class Scale(NamedTuple):
 
 
 DETAIL = Scale(samples=BLOCK // 2, margin=22, share=0.003, ceilings=(30, 80), noisy=6)
-"""Thin strokes. A digit is a few blocks, whereas a keyframe disturbs the edges of all the text."""
+"""The comparison that finds thin strokes. A digit changes a few blocks, while a keyframe disturbs all the text."""
 FAINTEST = 6
+"""The margin of `DETAIL` above the noise, in a window that has almost none."""
 COLOUR = Scale(samples=1, margin=4, share=0.05, ceilings=(8, 14), noisy=3)
-"""The mean colour of four blocks, in which a faint figure stands out of the noise."""
+"""The comparison of mean colours over four blocks, in which a faint figure stands out from the noise."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -73,8 +82,8 @@ class Mark(NamedTuple):
 
 
 def mark_repeats(looks: Sequence[Look]) -> list[Mark]:
-    """Each picture is held against the last one that is no repeat, so that slow change adds up."""
-    if len({look.detail.shape for look in looks}) != 1:
+    """A mark for each picture. It is compared with the last one that was no repeat, so slow change adds up."""
+    if len({look.detail.shape for look in looks}) != 1:  # sizes differ, so only a picture sampled twice is a repeat
         return [Mark(bool(place) and look is looks[place - 1]) for place, look in enumerate(looks)]
     detail = _detail_scale(looks)
 
@@ -91,7 +100,8 @@ def mark_repeats(looks: Sequence[Look]) -> list[Mark]:
         in_inset = inset is not None and place - kept <= INSET_REPEATS and not (changed & ~inset).any()
         repeat = repeat or in_inset
         marks.append(Mark(repeat, ticks=repeat and (bool(clock.any()) or inset is not None)))
-        kept = kept if repeat else place
+        if not repeat:
+            kept = place
     return marks
 
 
@@ -100,12 +110,13 @@ def _shrunk(picture: Picture, times: int) -> Picture:
 
 
 def _detail_scale(looks: Sequence[Look]) -> Scale:
-    """An encoder's specks come again and again. Where at most two steps show any, a fainter stroke counts."""
+    """The thresholds for thin strokes in this window. They are lower if at most two steps show any noise."""
     peaks = sorted(cv2.norm(before.detail, after.detail, cv2.NORM_INF) for before, after in pairwise(looks))
     return DETAIL._replace(margin=min(DETAIL.margin, round(peaks[-3]) + FAINTEST)) if len(peaks) > 2 else DETAIL
 
 
 def _changed(scale: Scale, before: Picture, after: Picture) -> Blocks:
+    """Which blocks differ between two pictures."""
     difference, step = cv2.absdiff(before, after), scale.samples
     channels = cv2.dilate(difference, np.ones((step, step), np.uint8), anchor=(0, 0))[::step, ::step]
     peaks = np.maximum.reduce(cv2.split(channels))
@@ -114,7 +125,7 @@ def _changed(scale: Scale, before: Picture, after: Picture) -> Blocks:
 
 
 def _inset(steps: list[Blocks], look: Look) -> Blocks | None:
-    """The one small rectangle that keeps moving on an otherwise plain and still picture, if there is one."""
+    """The blocks of a presenter's inset, or None: one small rectangle that keeps moving on a plain, still picture."""
     if len(steps) < CLOCK_SAMPLES:
         return None
     changes = np.sum(steps, axis=0)
@@ -131,7 +142,7 @@ def _inset(steps: list[Blocks], look: Look) -> Blocks | None:
 
 
 def _clock(steps: list[Blocks]) -> tuple[Blocks, float]:
-    """The blocks of a ticking clock, and how many of them a tick may change; something that covers it changes more."""
+    """The blocks of a ticking clock, and the most of them that one tick changes. Covering the clock changes more."""
     if len(steps) >= CLOCK_SAMPLES:
         busy = (np.mean(steps, axis=0) >= 0.8).astype(np.uint8)
         clock = cv2.dilate(busy, np.ones((3, 3), np.uint8)).astype(bool)

@@ -12,17 +12,20 @@ from videoevolve.core.languages import language_code, preference
 
 EXTENSIONS = (".srt", ".vtt", ".ass", ".ssa", ".ttml", ".dfxp", ".sbv", ".smi", ".sub")
 FLAGS = {"forced", "sdh", "cc", "default", "auto", "orig", "und", "transcript", "captions"}
+"""Tags in a subtitle file's name that are not languages."""
 COMPANIONS = {*EXTENSIONS, ".txt", ".json", ".xml", ".nfo", ".idx", ".bak", ".jpg", ".png"}
+"""The extensions of files that lie beside a video and are not videos themselves."""
 ZOOM_VIEW = re.compile(r"(gmt\d{8}-\d{6}_.*?)(?:_(?:gallery|avo|gvo|as))?_\d+x\d+")
-"""Zoom adds the view and the size to the name of each video of a meeting, and not to its transcript's."""
+"""The name of a Zoom recording. Zoom adds a view and a size to each video's name, but not to the transcript's."""
 TIMESTAMP_SECONDS = 2.0
-"""The coarsest step of a folder's time of change. A listing made within it could miss a file and not show its age."""
+"""The coarsest resolution of a folder's change time. A folder changed more recently is not cached."""
 
 
 def find_sidecar(video: Path, language: str) -> Path | None:
-    """`talk.srt`, `talk.mp4.srt` or `talk.en.sdh.VTT` for `talk.mp4`; never one in a language other than that asked.
+    """The video's subtitle file, or None. One in another language than that asked for is never taken.
 
-    `talk.part2.srt` is another video's, and so is `talk.en.srt` where there is a `talk.en.mp4`.
+    For `talk.mp4` it may be `talk.srt`, `talk.mp4.srt` or `talk.en.sdh.VTT`. But `talk.part2.srt` belongs to another
+    video, and so does `talk.en.srt` if there is a `talk.en.mp4`.
     """
     stem = _folded(video.stem)
     meeting = ZOOM_VIEW.fullmatch(stem)
@@ -30,6 +33,7 @@ def find_sidecar(video: Path, language: str) -> Path | None:
 
 
 def _best_named(video: Path, stem: str, language: str) -> Path | None:
+    """The best of the subtitle files named after `stem`: not forced, in the right language, and with few tags."""
     name = _folded(video.name)
     try:
         near = _named_after(video.parent, stem)
@@ -54,7 +58,7 @@ def _best_named(video: Path, stem: str, language: str) -> Path | None:
 
 
 def _holds_text_cues(path: Path) -> bool:
-    """A `.sub` with an `.idx` holds pictures, and a `.txt` can be anything unless its name says what it is."""
+    """Whether a file is text subtitles. A `.sub` with an `.idx` holds pictures, and a plain `.txt` may be anything."""
     suffix = path.suffix.lower()
     if suffix == ".sub" and path.with_suffix(".idx").exists():
         return False
@@ -76,6 +80,7 @@ def _listing(folder: Path) -> list[tuple[str, str]]:
 
 @lru_cache(maxsize=64)
 def _kept_listing(folder: Path, changed: int) -> list[tuple[str, str]]:
+    """A cached listing. `changed` is only part of the cache's key, so that a changed folder is listed again."""
     return _listing(folder)
 
 

@@ -20,8 +20,9 @@ from videoevolve.services.frames.container import open_media, picture_stream, re
 from videoevolve.services.frames.timeline import SECOND, may_restart, timed_packets
 
 LONGEST, SHORTEST = 30 * SAMPLE_RATE, 20 * SAMPLE_RATE
+"""The bounds on the length of a stretch, in samples. The cut is made at the quietest place between them."""
 QUIET = SAMPLE_RATE // 5
-"""The length of the pause that a stretch ends in; also how far the sound may drift from its timestamps."""
+"""A fifth of a second, in samples: the length of the pause that is looked for, and the most that sound may drift."""
 WIDTH = 4
 """The bytes of one sample before it is mixed down: two channels of 16 bits."""
 UNNAMED_LAYOUT = re.compile(r"\d+ channels")
@@ -56,10 +57,11 @@ def _reason_to_skip(stream: AudioStream, main: AudioStream) -> str:
 
 
 def stretches(path: Path, start: float, language: str, track: int = 0) -> Iterator[Sound]:
-    """At most 30 seconds each, cut where it is quietest, so that no word is split."""
+    """The sound from `start` on, in stretches of at most 30 seconds that end in pauses, so that no word is split."""
     origin = round(max(0.0, start) * SAMPLE_RATE)
     pcm = bytearray()
     for position, samples in stereo_samples(path, start, language, track, SAMPLE_RATE):
+        # These samples may belong after the end of what is gathered (a hole), or before it (an overlap).
         ahead = position - origin - len(pcm) // WIDTH
         if ahead > LONGEST:
             if pcm:
@@ -83,17 +85,17 @@ def _sound(origin: int, pcm: bytearray) -> Sound:
 
 
 def _quietest(pcm: bytes) -> int:
-    """The middle of the latest of the quietest pauses."""
+    """The sample in the middle of the quietest pause. Of equally quiet ones, the last is taken."""
     total = np.cumsum(np.frombuffer(pcm, "<i2").astype(np.int64) ** 2)[1::2]
     energy = total[QUIET:] - total[:-QUIET]
     return len(energy) - int(energy[::-1].argmin()) + QUIET // 2
 
 
 def _resampler(layout: AudioLayout, rate: int) -> AudioResampler:
-    """FFmpeg mixes loudspeaker layouts down to stereo. Other channels are left for `_two_channels`.
+    """A resampler to 16 bits, which also mixes a surround layout down to stereo.
 
-    Channels without a layout are a recorder's microphones. FFmpeg would guess a layout, and drop some of them.
-    A microphone can also be labelled as the bass channel, which FFmpeg drops by default.
+    Channels without a layout are a recorder's microphones. FFmpeg would guess a layout and drop some, so they are left
+    for `_two_channels`. The bass channel, which FFmpeg drops by default, is kept: it may be a microphone too.
     """
     if layout.nb_channels > 2 and not UNNAMED_LAYOUT.fullmatch(layout.name):
         return AudioResampler("s16", "stereo", rate, options={"lfe_mix_level": "1"})
@@ -101,7 +103,10 @@ def _resampler(layout: AudioLayout, rate: int) -> AudioResampler:
 
 
 def _two_channels(frame: AudioFrame) -> bytes:
-    """Mono is doubled here, because FFmpeg would make it 3 dB quieter. More channels go left and right in turn."""
+    """A frame as interleaved stereo. Of more than two channels, the odd ones go left and the even ones right.
+
+    Mono is doubled here, because FFmpeg would make it 3 dB quieter.
+    """
     channels = frame.layout.nb_channels
     samples = np.frombuffer(bytes(frame.planes[0]), "<i2", channels * frame.samples)
     if channels <= 2:
@@ -111,7 +116,10 @@ def _two_channels(frame: AudioFrame) -> bytes:
 
 
 def stereo_samples(path: Path, start: float, language: str, track: int, rate: int) -> Iterator[tuple[int, bytes]]:
-    """Interleaved 16-bit stereo, each run with the position of its first. Damaged packets are left out."""
+    """Runs of interleaved 16-bit stereo, each with the position of its first sample. Damaged packets are left out.
+
+    Tracks count from 1, and track 0 is the one that a player would choose for the language.
+    """
     with open_media(path) as container:
         if not 0 <= track <= len(container.streams.audio):
             raise InputError(f"the video has no sound track {track}")
@@ -132,8 +140,9 @@ def stereo_samples(path: Path, start: float, language: str, track: int, rate: in
                     if frame.pts is not None and packet.pts is not None:
                         lag = (frame.pts - packet.pts) * packet.time_base
                         position = time * rate // SECOND + round(lag * rate)
-                    if shape != (shape := (frame.format.name, frame.layout.name, frame.rate)):
-                        resampler = _resampler(frame.layout, rate)
+                    frame_shape = (frame.format.name, frame.layout.name, frame.rate)
+                    if frame_shape != shape:
+                        shape, resampler = frame_shape, _resampler(frame.layout, rate)
                     frame.pts = None
                     for converted in resampler.resample(frame):
                         yield position, _two_channels(converted)

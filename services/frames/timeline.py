@@ -15,7 +15,9 @@ SECOND = 1_000_000
 """Times are whole microseconds inside this service, so that they compare exactly."""
 
 LONGEST_PACKET = 3600 * SECOND
+"""A packet that claims to last longer than this is taken to have no length."""
 LONGEST_PAUSE = 600 * SECOND
+"""A jump forward by more than this is taken for a join of two recordings, and not for a pause."""
 
 
 def micros(seconds: float) -> int:
@@ -28,13 +30,17 @@ def may_restart(container: InputContainer) -> bool:
 
 
 def timed_packets(container: InputContainer, *streams: Stream) -> Iterator[tuple[Packet[Any], int, int]]:
-    """Each packet with its start and end, as far as the file can be read."""
-    shift = -(container.start_time or 0)
+    """Each packet with its start and end in microseconds, as far as the file can be read.
+
+    Where recordings were joined, the timestamps jump. Later packets are then shifted to follow the earlier ones.
+    """
+    shift = -(container.start_time or 0)  # what is added to a timestamp, since the latest join
     restarts = may_restart(container)
     decode_lengths = container.format.name.startswith("mov")
     # AVI keeps no presentation times, and those that FFmpeg makes up for these codecs are another packet's.
     in_avi = streams if container.format.name == "avi" else ()
     guessed = {each.index for each in in_avi if each.codec_context and each.codec_context.name in ("h264", "hevc")}
+    # For each stream: its time unit, its own shift, how far it has got, and its last packet's time of decoding.
     ticks = {stream.index: float(stream.time_base or 0) * SECOND for stream in streams}
     shifts = dict.fromkeys(ticks, shift)
     ends = dict.fromkeys(ticks, 0)
@@ -60,7 +66,7 @@ def timed_packets(container: InputContainer, *streams: Stream) -> Iterator[tuple
             start = raw + shifts[which]
         length = round((packet.duration or 0) * tick)
         if decode_lengths and length > SECOND // 4 and packet.pts is not None and packet.dts is not None:
-            # MP4 counts a length from the time of decoding, so a reordered picture can carry another's long hold.
+            # MP4 counts a packet's length from its time of decoding. A reordered picture is shown later than that.
             length -= round((packet.pts - packet.dts) * tick)
         end = start + length if 0 < length < LONGEST_PACKET else start
         if end > ends[which]:
@@ -69,7 +75,7 @@ def timed_packets(container: InputContainer, *streams: Stream) -> Iterator[tuple
 
 
 def packets(container: InputContainer, *streams: Stream) -> Iterator[Packet[Any]]:
-    """Reads on past damage, and gives up where the demuxer only fails."""
+    """The packets of these streams. Damage is read past, until the demuxer has failed 100 times in a row."""
     failures, demuxed = 0, container.demux(*streams)
     while failures < 100:
         try:

@@ -1,4 +1,7 @@
-"""Writer output and search indexes: kept by video, so that they go with the video, and bounded as a whole."""
+"""The store's cache of model replies and search indexes.
+
+Entries are filed by video, so that they are deleted with it. One size limit covers all videos.
+"""
 
 from dataclasses import dataclass
 
@@ -7,14 +10,17 @@ from videoevolve.services.store.backends import Change
 from videoevolve.services.store.database import VIDEOS, Database, Tables, blocking
 
 CACHE_BYTES = "cache-bytes"
+"""The name of the counter that holds the cache's size."""
 ROW_BYTES = 200
-"""What an entry takes besides its value, so that tiny ones are bounded too."""
+"""What an entry is counted as besides its value, so that the number of tiny entries is limited too."""
 AFTER_EVICTION = 0.9
-"""Finding the oldest entries reads every age, so each eviction makes room for many writes."""
+"""Eviction shrinks the cache to this share of its limit. It reads every entry's age, so it should be rare."""
 
 
 @dataclass(frozen=True, slots=True, order=True)
 class Age:
+    """An entry's place in the order of writes, and its size in bytes."""
+
     number: int
     size: int
 
@@ -42,6 +48,7 @@ class CacheTables(Database):
         self.records.transact(plan)
 
     def _evict(self, change: Change, excess: int, sparing: tuple[str, str]) -> None:
+        """Deletes the oldest entries until `excess` bytes are freed, sparing the one that is being written."""
         oldest_first = sorted(
             (age, video_id, key)
             for video_id in self.records.rows(VIDEOS)

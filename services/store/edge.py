@@ -16,15 +16,20 @@ from videoevolve.services.store import edge_shards, layout
 from videoevolve.services.store.backends import Point
 
 WRITING_ROOM, OPENING_ROOM = 32 * 2**20, 16 * 2**20
-"""The free space that Edge is given. It maps sparse files, where a full disk is a fatal signal and not an error."""
+"""The free disk space that Edge needs to write and to open.
+
+It maps sparse files, for which a full disk kills the process, so the space is checked beforehand.
+"""
 PRELOADING_ROOM = 64 * 2**20
-"""The more that it takes to open a shard of format 1, which reads its two sparse files of vectors whole."""
+"""The extra space needed to open a shard of format 1, whose two sparse files of vectors are read whole."""
 
 
 class EdgePoints:
-    """Every write is flushed before it returns, so Edge's own log is off: it would only keep deleted vectors.
+    """The `Points` backend that runs in this process. Only one process may use its folder at a time.
 
-    A damaged point counts as absent. The next write to a damaged shard first replaces it with what can be saved of it.
+    Every write is flushed before it returns. So Edge's own write-ahead log is off: it would only keep deleted vectors.
+
+    A damaged point counts as absent. The next write to a damaged shard first rebuilds it from what can be read.
     """
 
     def __init__(self, folder: Path) -> None:
@@ -58,9 +63,9 @@ class EdgePoints:
 
     def count(self, partition: Partition) -> int:
         with self._shard(self._path(partition)) as shard:
-            return (
-                shard.count(edge.CountRequest(exact=True, filter=layout.selection(edge, [partition]))) if shard else 0
-            )
+            if not shard:
+                return 0
+            return shard.count(edge.CountRequest(exact=True, filter=layout.selection(edge, [partition])))
 
     def put(self, partition: Partition, points: Sequence[Point]) -> None:
         path, dimensions = self._path(partition), len(points[0].vector)
@@ -140,7 +145,7 @@ class EdgePoints:
                 shard.optimize()
 
     def _fault(self, path: Path) -> str | None:
-        """What is wrong with a shard, after reading all of it."""
+        """Reads a whole shard, and returns what is wrong with it, or None."""
         try:
             with self._shard(path) as shard:
                 if shard:
@@ -151,13 +156,14 @@ class EdgePoints:
         return None
 
     def _create(self, path: Path, dimensions: int | None) -> None:
+        """Creates a shard, or replaces a damaged one with what can be saved of it."""
         self._need(WRITING_ROOM + _disk_use(path))
         with self._opening, edge_shards.named_errors(path):
             edge_shards.create(path, dimensions, self._shards.pop(path, None))
 
     @contextmanager
     def _shard(self, path: Path) -> Iterator[edge.EdgeShard | None]:
-        """None where the shard has not been made."""
+        """Opens a shard and translates its errors. Yields None if it does not exist yet."""
         with edge_shards.named_errors(path):
             with self._opening:
                 if path not in self._shards and path.exists():

@@ -13,11 +13,14 @@ POLL_SECONDS = 0.1
 
 
 def withdraw(change: Change, job_id: str, ticket: Ticket) -> None:
+    """Adds to a change the removal of a job from the queue."""
     change.rows[JOBS, job_id] = change.rows[TICKETS, str(ticket.number)] = None
     change.dequeued.append(ticket.number)
 
 
 class JobTables(Database):
+    """The store's job methods. `JOBS` maps a job's id to its ticket, and `TICKETS` a ticket's number to the job."""
+
     @blocking
     def enqueue(self, job: Job, limit: int) -> None:
         def plan(change: Change) -> None:
@@ -35,7 +38,10 @@ class JobTables(Database):
         self.records.transact(plan)
 
     async def claim(self, worker: str, lease: float, wait: float) -> Job | None:
-        """Polls: a blocked read would hold a thread, and would not wake when a lease runs out."""
+        """Leases the next job to a worker, waiting up to `wait` seconds for one.
+
+        It polls, because a blocking read would hold a thread and would not wake when another worker's lease runs out.
+        """
         deadline = time.monotonic() + wait
         while not (job := await self._take(worker, lease)) and (left := deadline - time.monotonic()) > 0:
             await asyncio.sleep(min(left, POLL_SECONDS))

@@ -26,6 +26,10 @@ while at <= #ARGV do
 end
 return #ARGV == 1 or redis.call('INCR', KEYS[1])
 """
+"""A Lua script that runs a list of commands atomically, unless the revision has changed.
+
+Its first argument is the revision that was read. Each command follows as its number of words, then the words.
+"""
 TAKE = """
 if redis.call('XLEN', KEYS[1]) == 0 then return false end
 if #redis.call('XINFO', 'GROUPS', KEYS[1]) == 0 then redis.call('XGROUP', 'CREATE', KEYS[1], 'builders', 0) end
@@ -34,19 +38,25 @@ if silent then return redis.call('XCLAIM', KEYS[1], 'builders', ARGV[1], 0, sile
 local new = redis.call('XREADGROUP', 'GROUP', 'builders', ARGV[1], 'COUNT', 1, 'STREAMS', KEYS[1], '>')
 return new and new[1][2][1][1]
 """
+"""A Lua script that gives a worker a job whose lease has run out, or else the next new one."""
 RENEW = """
 local held = redis.pcall('XPENDING', KEYS[1], 'builders', ARGV[2], ARGV[2], 1, ARGV[1])[1]
 return held and #redis.call('XCLAIM', KEYS[1], 'builders', ARGV[1], 0, ARGV[2], 'JUSTID')
 """
+"""A Lua script that renews a job's lease, if this worker still holds it."""
 SIZE = """
 local total = 0
 for _, key in ipairs(redis.call('HKEYS', KEYS[1])) do total = total + redis.call('HSTRLEN', KEYS[1], key) end
 return total
 """
+"""A Lua script that adds up the bytes of a table's values."""
 
 
 class RedisRecords:
-    """Every transaction checks and advances one revision, so several processes can share the database."""
+    """The `Records` backend that several processes can share.
+
+    Transactions are optimistic: each checks and advances one revision counter, and is planned again if that has moved.
+    """
 
     def __init__(self, url: str) -> None:
         try:
@@ -96,7 +106,7 @@ class RedisRecords:
             return bool(self._client.eval(RENEW, 1, STREAM, worker, f"{ticket}-0"))
 
     def scrub(self) -> bool:
-        """The append-only file holds every deleted value until it is rewritten."""
+        """Asks Redis to rewrite its append-only file, which holds every deleted value. False if it is busy."""
         with _translated():
             state = self._client.info("persistence")
             if state.get("aof_rewrite_in_progress"):
@@ -125,7 +135,10 @@ class RedisRecords:
 
 
 def _commands(change: Change) -> Iterator[tuple[str | bytes, ...]]:
-    """Deletions come first: a full Redis refuses a script only at a first write that adds, so it can be emptied."""
+    """The Redis commands that make a change.
+
+    Deletions come first. A full Redis refuses a script only if its first write adds data, so it can still be emptied.
+    """
     for table in change.dropped_tables:
         yield "DEL", PREFIX + table
     for ticket in change.dequeued:

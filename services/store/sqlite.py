@@ -1,4 +1,4 @@
-"""Records in one SQLite file."""
+"""The `Records` backend that keeps all tables and the job queue in one SQLite file."""
 
 import os
 import shutil
@@ -25,7 +25,7 @@ SETTINGS = "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA journal
 # On a full disk, the first thing to fail can be the growth of the log's shared index.
 NO_SPACE = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE)
 OPENING_BYTES = 2**17
-"""The room that opening the database takes, for that index."""
+"""The free space that opening the database needs, for the index of its write-ahead log."""
 MIN_RESERVE_BYTES, MAX_RESERVE_BYTES = 2**19, 2**25
 
 
@@ -37,14 +37,14 @@ def _size_of(path: Path) -> int:
 
 
 class Reserve:
-    """A file that holds disk space back. Opening the database and deleting from it both need room on a full disk."""
+    """A file that holds some disk space back, so that a full disk can still be opened and deleted from."""
 
     def __init__(self, database: Path) -> None:
         self._database = database
         self._path = database.with_suffix(".reserve")
 
     def fill(self) -> None:
-        """Grow to the database's size, which is the most that a deletion writes, where the disk has room to spare."""
+        """Grows the file to about the database's size, the most that a deletion writes, if the disk has room."""
         with suppress(OSError):
             wanted = min(MAX_RESERVE_BYTES, MIN_RESERVE_BYTES + self._database.stat().st_size)
             lacking = wanted - _size_of(self._path)
@@ -53,7 +53,7 @@ class Reserve:
                     file.write(os.urandom(lacking))  # a file system that compresses would store no zeros
 
     def release(self, amount: int = MAX_RESERVE_BYTES) -> bool:
-        """Whether there was any space to give back."""
+        """Gives back up to `amount` bytes. Returns whether there were any."""
         size = _size_of(self._path)
         if size:
             os.truncate(self._path, max(0, size - amount))
@@ -61,7 +61,7 @@ class Reserve:
 
 
 class SqliteRecords:
-    """Each thread has its own connection, so readers never wait for a writer."""
+    """Each thread has a connection of its own, so readers never wait for a writer."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -132,7 +132,10 @@ class SqliteRecords:
             return bool(self._run(query, time.time(), ticket, worker))
 
     def scrub(self) -> bool:
-        """`secure_delete` has zeroed the free pages; what remains is their earlier images in the log."""
+        """Removes deleted data from the disk. Returns False if a reader is in the way.
+
+        `secure_delete` has already zeroed the freed pages, so only their old copies in the write-ahead log remain.
+        """
         with self._writing:
             busy, *_ = self._run("PRAGMA wal_checkpoint(TRUNCATE)")[0]
         return not busy
@@ -151,7 +154,10 @@ class SqliteRecords:
                 database.executescript(SCHEMA)
 
     def _read(self, query: str, *values: object) -> list[Any]:
-        """Without room for the log's index, the file is read by itself. It is complete while its log is empty."""
+        """Runs a query, even on a disk that is too full for the index of the write-ahead log.
+
+        The database file is then read by itself, which is safe only while the log is empty.
+        """
         try:
             return self._run(query, *values)
         except DiskFull:
@@ -167,6 +173,7 @@ class SqliteRecords:
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
+        """This thread's connection. Errors in the block are translated into ours."""
         try:
             if not hasattr(self._local, "database"):
                 database = sqlite3.connect(self._path, timeout=30, isolation_level=None, check_same_thread=False)

@@ -16,7 +16,10 @@ ANSWER_TOKENS = 64
 
 
 async def uniform_view(frames: Frames, media: Media, subtitles: Transcript | None, long_edge: int) -> tuple[Part, ...]:
-    """Each frame after its time and, as in Video-MME's own protocol, only the cues on screen with it."""
+    """The prompt's pictures: `FRAMES` evenly spaced frames, each after its time and its subtitles.
+
+    As in Video-MME's own protocol, only the cues that are on screen with a frame are included.
+    """
     times = tuple((index + 0.5) * media.duration / FRAMES for index in range(FRAMES))
     shown = await frames.frames_at(media.id, times, Span(0.0, media.duration), long_edge)
     if not shown:
@@ -29,7 +32,10 @@ async def uniform_view(frames: Frames, media: Media, subtitles: Transcript | Non
 
 
 async def answer_from_view(policy: Policy, view: tuple[Part, ...], question: Question) -> Trace:
-    """Takes the likeliest letter, so that a small model loses nothing to its format. Frames come first, for reuse."""
+    """The model's answer from those frames. They come first in the prompt, so that their prefix is cached.
+
+    With options, the likeliest letter is taken, so a small model loses nothing by formatting its reply badly.
+    """
     started = time.monotonic()
     frames_shown = sum(bool(part.jpeg) for part in view)
     if not question.options:

@@ -1,4 +1,7 @@
-"""Everything that can change an answer, free of secrets. Results under other conditions are never mixed in."""
+"""The conditions of an evaluation: every model and setting that can change an answer, with no secrets.
+
+They are saved with the results, so that results from other conditions are never mixed in.
+"""
 
 from pathlib import Path
 from typing import Any
@@ -17,9 +20,9 @@ Conditions = dict[str, Any]
 
 
 async def conditions_of(services: Services, settings: Settings) -> Conditions:
-    """`memory` is what shapes a memory, and `answering` what shapes an answer from it.
+    """The conditions, as JSON values. `memory` is what shapes a memory, and `answering` what shapes an answer.
 
-    Models are named by the services that run them, which may be other processes with other settings.
+    Models are named by the services that run them, since those may be other processes with other settings.
     """
     embedders = await services.embedding.describe()
     memory = {
@@ -44,19 +47,12 @@ async def conditions_of(services: Services, settings: Settings) -> Conditions:
 
 
 async def _model(services: Services, role: Role, settings: ModelSettings) -> Conditions:
+    """What identifies the model of one role."""
     card = await services.policy.describe(role)
-    # A URL can hold a key before its host, in its path or in its query.
+    # Only the host is kept, because a URL can hold an API key before its host, in its path or in its query.
     server = urlsplit(settings.url).netloc.rpartition("@")[2]
     described = {"name": card.model, "server": server, "context": card.context, "max_output": card.max_output}
-    # A checkpoint can be trained further and keep its path.
+    # A checkpoint can be trained further and keep its path, so the size and time of its files count too.
     files = sorted(Path(settings.name).expanduser().glob("*.safetensors")) if settings.name else []
     written = [f"{file.name} {file.stat().st_size} {file.stat().st_mtime:.0f}" for file in files]
     return described | {"dtype": settings.dtype, "weights": ", ".join(filter(None, [card.weight_version, *written]))}
-
-
-def flattened(conditions: Conditions, prefix: str = "") -> Conditions:
-    """By dotted name."""
-    flat: Conditions = {}
-    for key, value in conditions.items():
-        flat |= flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
-    return flat

@@ -1,4 +1,4 @@
-"""A run's folder: its conditions, and each answer as soon as it is given, so that a stopped run goes on."""
+"""The folder of an evaluation run. Each answer is saved as soon as it is given, so a stopped run can resume."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -10,18 +10,20 @@ import msgspec
 from videoevolve.core.codec import dumps, loads
 from videoevolve.core.errors import Conflict
 from videoevolve.core.retrieval.answers import Check, Citation, Step, Usage
-from videoevolve.evaluation.conditions import Conditions, flattened
+from videoevolve.evaluation.conditions import Conditions
+from videoevolve.settings import flattened
 
 System = Literal["memory", "uniform"]
+"""What answered: the product from its memory, or the baseline from evenly spaced frames."""
 SETTINGS, TRACES, PREDICTIONS = "settings.json", "traces.jsonl", "predictions.jsonl"
 SUMMARY, REPORT = "summary.json", "report.html"
 
 
 @dataclass(frozen=True, slots=True)
 class Trace:
-    """One try at one question. With an `error` it is a technical failure, which the next run tries again.
+    """One attempt at one question. One with an `error` is a technical failure, which the next run tries again.
 
-    `key` comes from the question and the memory version or frames that it was put to, so it is not reused for others.
+    `key` is a hash of the question and of the memory or frames that it was put to. A trace is reused only for that key.
     """
 
     id: str = ""
@@ -42,8 +44,10 @@ class Trace:
 
 
 class Journal:
+    """The files of one run, and the traces that they already hold."""
+
     def __init__(self, folder: Path, conditions: Conditions) -> None:
-        """Raises Conflict where the folder holds results of other conditions."""
+        """Opens or creates the folder. Raises Conflict if it holds results made under other conditions."""
         self.folder = folder
         self._answered: dict[tuple[str, System, int, str], Trace] = {}
         if (folder / SETTINGS).exists():
@@ -57,7 +61,7 @@ class Journal:
             file.seek(0)
             line = b"\n"
             for line in file:
-                with suppress(ValueError):  # cut short by a kill
+                with suppress(ValueError):  # a run that was killed may have left half a line
                     self._keep(loads(line, Trace))
             if not line.endswith(b"\n"):
                 file.truncate(file.tell() - len(line))
@@ -66,12 +70,13 @@ class Journal:
         return self._answered.get((question_id, system, seed, key))
 
     def add(self, trace: Trace) -> Trace:
-        """Returns the trace less what only the file needs."""
+        """Appends a trace to the file. Returns it without the model's raw replies, which are not kept in memory."""
         with (self.folder / TRACES).open("ab") as file:
             file.write(dumps(trace) + b"\n")
         return self._keep(trace)
 
     def write(self, name: str, data: bytes) -> None:
+        """Replaces one of the folder's files, atomically."""
         partial = self.folder / f".{name}.partial"
         partial.write_bytes(data)
         partial.replace(self.folder / name)

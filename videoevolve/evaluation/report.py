@@ -7,9 +7,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from videoevolve.core.clock import time_range
 from videoevolve.core.rewards import LETTERS
-from videoevolve.evaluation.conditions import Conditions, flattened
+from videoevolve.evaluation.conditions import Conditions
 from videoevolve.evaluation.items import Item
 from videoevolve.evaluation.scoring import Figures, Result, overlaps
+from videoevolve.settings import flattened
 
 
 @dataclass(frozen=True, slots=True)

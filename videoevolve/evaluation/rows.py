@@ -15,11 +15,15 @@ T = TypeVar("T")
 
 MAX_FILE_BYTES = 256 * 2**20
 REQUIRED: Any = object()
+"""The default of a field that must be there."""
 
 
 @dataclass(frozen=True, slots=True)
 class QuestionRow:
-    """`problem` says why a row has no fields; it is raised when one is asked for."""
+    """One row of a question file. `place` says where it is, such as "line 12".
+
+    A row that could not be parsed has no fields and a `problem`, which is raised when a field is asked for.
+    """
 
     path: Path
     place: str
@@ -28,7 +32,7 @@ class QuestionRow:
     problem: str = ""
 
     def get(self, name: str, kind: type[T], default: Any = REQUIRED) -> T:
-        """A null counts as absent, and a number in quotes as a number."""
+        """A field, converted to `kind`. A null counts as absent, and a number in quotes counts as a number."""
         if self.problem:
             raise InputError(f"{self.path}, {self.place}: {self.problem}")
         value = self.fields.get(name)
@@ -40,7 +44,7 @@ class QuestionRow:
             raise self.error(name, str(error).replace("`", "").replace("$", name)) from None
 
     def text(self, name: str, default: Any = REQUIRED) -> str:
-        """An id or a label, which people also write as a number."""
+        """A field as text. An integer is accepted too, since ids and labels are often written as numbers."""
         value = self.fields.get(name)
         text = str(value) if type(value) is int else self.get(name, str, default).strip()
         if not text and default is REQUIRED:
@@ -58,7 +62,10 @@ class QuestionRow:
 
 
 def read_rows(path: Path) -> Iterator[QuestionRow]:
-    """By content, not by extension. A line that is not JSON becomes a row with a problem, so the rest are read."""
+    """The rows of a file, whose format is told by its content and not its extension.
+
+    A line that is not JSON becomes a row with a problem, so that the other lines are still read.
+    """
     try:
         with path.open("rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)

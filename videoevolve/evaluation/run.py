@@ -1,4 +1,4 @@
-"""A whole evaluation: answers, figures, and the files that it leaves."""
+"""Runs a whole evaluation: asks the questions, scores the answers, and writes the results' files."""
 
 import asyncio
 from collections.abc import Sequence
@@ -51,9 +51,10 @@ async def evaluate(
     forget: bool = False,
     on_progress: OnProgress = lambda done, wanted, building: None,
 ) -> Summary:
-    """Go on from what `out` holds. Without it, these questions and settings have a folder of their own.
+    """Evaluates the questions, resuming from whatever the folder `out` already holds.
 
-    The memories stay for later runs, unless `forget`.
+    Without `out`, the folder is named after the questions and the settings. The memories that are built stay for later
+    runs, unless `forget` is set.
     """
     conditions = {"benchmark": questions.benchmark} | await conditions_of(services, settings)
     name = f"{questions.benchmark}-{content_id(conditions, [(each.id, each.question) for each in questions.items])[:8]}"
@@ -115,6 +116,7 @@ def _prediction(result: Result) -> Prediction:
 
 
 async def _forget(services: Services, namespace: str) -> None:
+    """Deletes the namespace's memories, and the media of the videos that nothing else uses."""
     before = set(await services.store.video_ids())
     await services.store.release(namespace)
     await services.store.collect()

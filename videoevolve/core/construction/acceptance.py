@@ -1,4 +1,7 @@
-"""Source-linked acceptance (A.1.2). It checks provenance and form, not truth."""
+"""Decides which of the Writer's claims enter a Delta: the paper's source-linked acceptance (A.1.2).
+
+It checks a claim's form and where it comes from, not whether it is true.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,11 +12,15 @@ from videoevolve.core.memory.delta import Claim, DeltaRecord
 from videoevolve.core.ports.writer import Observation
 
 ROUNDING = 0.06
-"""Seconds by which a time may be off, since a Writer reads and writes rounded ones."""
+"""The seconds by which a time may be off, since the Writer reads and writes rounded times."""
 
 
 def grounded(claim: Claim, observation: Observation, duration: float) -> Claim | None:
-    """The claim, its interval free of rounding, if its words, times and sources all belong to this observation."""
+    """The claim with its interval corrected for rounding, or None if it is not grounded in this observation.
+
+    A grounded claim has words, cites frames or cues that the Writer was shown, and has an interval that lies in the
+    observed range and covers what it cites.
+    """
     frames = {frame.id: frame.time for frame in observation.frames}
     cues = {named.id: named.cue for named in observation.cues}
     if not claim.description.strip() or not (claim.frame_ids or claim.cue_ids):
@@ -31,29 +38,33 @@ def grounded(claim: Claim, observation: Observation, duration: float) -> Claim |
     covers = all(low <= time <= high for time in times) and all(cue.start <= high and cue.end >= low for cue in spoken)
     if not (inside and covers):
         return None
-    start, end = (min(max(edge, first), last) for edge in (min([claim.start, *times]), max([claim.end, *times])))
+    # The interval is widened to reach its frames, and then kept inside the range.
+    edges = min([claim.start, *times]), max([claim.end, *times])
+    start, end = (min(max(edge, first), last) for edge in edges)
     return replace(claim, description=" ".join(claim.description.split()), start=start, end=end)
 
 
-def accept(trajectory: AugmentState, observation: Observation, claims: Sequence[Claim], tokens: Sequence[int]) -> int:
-    """Add the grounded claims that are new and fit the step's allowance, in order; return how many became records.
+def accept(state: AugmentState, observation: Observation, claims: Sequence[Claim], tokens: Sequence[int]) -> int:
+    """Adds the claims that are new and fit the step's token allowance, in order. Returns how many became records.
 
-    Conflicts are not part of the memory, so they spend none of b_T. An allowance of the same size bounds them.
+    `tokens` has each claim's length. A claim that conflicts with the memory is kept apart and spends none of the token
+    budget b_T; conflicts have a second allowance of the same size.
     """
-    said = {_key(record.claim.description) for record in (*trajectory.records, *trajectory.conflicts)}
+    said = {_key(record.claim.description) for record in (*state.records, *state.conflicts)}
     said.update(map(_key, observation.known))
-    room = {False: observation.max_tokens, True: observation.max_tokens}
-    before = len(trajectory.records)
+    room = {False: observation.max_tokens, True: observation.max_tokens}  # by whether a claim is a conflict
+    before = len(state.records)
     for claim, length in zip(claims, tokens, strict=True):
         if _key(claim.description) in said or not 0 < length <= room[claim.conflict]:
             continue
         said.add(_key(claim.description))
         room[claim.conflict] -= length
-        kept, name = (trajectory.conflicts, "conflict") if claim.conflict else (trajectory.records, "delta")
-        owner = trajectory.macro_at((claim.start + claim.end) / 2)
+        kept, name = (state.conflicts, "conflict") if claim.conflict else (state.records, "delta")
+        owner = state.macro_at((claim.start + claim.end) / 2)
         kept.append(DeltaRecord(f"{name}{len(kept) + 1}", owner.id, claim, length))
-    return len(trajectory.records) - before
+    return len(state.records) - before
 
 
 def _key(description: str) -> str:
+    """The form in which two descriptions are compared."""
     return " ".join(description.lower().split())

@@ -1,4 +1,4 @@
-"""Where, how much and what an observation looks at (A.1.2)."""
+"""The Controller's actions (A.1.2). An action says where to take a closer look, at how many frames, and for what."""
 
 from dataclasses import dataclass
 from itertools import combinations
@@ -11,19 +11,22 @@ from videoevolve.core.memory.records import Macro
 REGIONS: tuple[Region, ...] = get_args(Region)
 THIRDS: tuple[Region, ...] = ("head", "middle", "tail")
 LEVELS = (2, 4, 8, 16)
+"""How many frames one look may take."""
 GENERAL: tuple[Focus, ...] = ("general",)
 _SPECIFIC: tuple[Focus, ...] = ("action_state", "appearance_spatial", "text_alignment")
 FOCUSES: tuple[tuple[Focus, ...], ...] = (*combinations(_SPECIFIC, 1), *combinations(_SPECIFIC, 2), GENERAL)
+"""What a look may attend to: one or two of the specific aspects, or `general`."""
 VISITS_PER_REGION = 2
 BOUNDARY_SECONDS = 10.0
+"""The `boundary` region reaches this far to each side of its Macro's end."""
 
 _ANCHOR = 5
-"""The cell of the finest grid that every level keeps. It leaves the coarse levels clear of both ends."""
+"""Which of the 16 cells of a region every level samples. This one keeps the coarse levels away from both ends."""
 
 
 @dataclass(frozen=True, slots=True)
 class Action:
-    """`focus` is one of `FOCUSES`, so equal actions compare equal."""
+    """One closer look at a region of a Macro. `focus` is always one of `FOCUSES`, so equal actions compare equal."""
 
     macro_id: str
     region: Region
@@ -41,12 +44,13 @@ def region_span(macro: Macro, region: Region, duration: float) -> Span:
 
 
 def third_at(macro: Macro, time: float) -> Region:
+    """Which third of the Macro a time lies in."""
     index = int(3 * (time - macro.start) / (macro.end - macro.start))
     return THIRDS[min(max(index, 0), 2)]
 
 
 def frame_targets(span: Span, level: int) -> tuple[float, ...]:
-    """`level` evenly spaced times, all of which are among the next level's."""
+    """The times of a look's frames: `level` evenly spaced ones, which are all among those of the next level."""
     cells = LEVELS[-1]
     stride, width = cells // level, (span.end - span.start) / cells
     return tuple(span.start + (cell + 0.5) * width for cell in range(_ANCHOR % stride, cells, stride))

@@ -24,9 +24,10 @@ GREEDY = Decoding()
 
 @dataclass(frozen=True, slots=True)
 class Construction:
-    """`valid` is false where an invalid decision ended it; the Delta keeps what was accepted until then.
+    """The result of one augmentation: the Delta, and the Controller's decisions and costs for training.
 
-    `frames` and `tokens` are F and L of Eq. 16. Only the strategy `none` gives no Delta.
+    `delta` is None only under the strategy `none`. `valid` is false if an invalid decision ended the run; the Delta
+    then keeps what was accepted before. `frames` and `tokens` are F and L of Eq. 16.
     """
 
     delta: Delta | None
@@ -46,33 +47,37 @@ async def augment(
     corrections: bool = True,
     on_progress: Callable[[float], Awaitable[None]] | None = None,
 ) -> Construction:
-    """Stores and publishes nothing. `corrections` gives the Controller a second try at each stage."""
+    """Makes a Delta for the Base by the strategy in `options`. It stores and publishes nothing.
+
+    With `corrections`, a Controller that gives an illegal reply gets a second try.
+    """
     if options.strategy == "none":
         return Construction(None)
-    trajectory = AugmentState(base, options)
+    state = AugmentState(base, options)
     chooser: Controller | Placement
     if options.strategy == "learned":
         card = await services.policy.describe("controller")
-        chooser = Controller(services.policy, card, trajectory, decoding, corrections)
+        chooser = Controller(services.policy, card, state, decoding, corrections)
     else:
-        chooser = Placement(trajectory, Random(f"{base.id} {decoding.seed}") if options.strategy == "random" else None)
+        chooser = Placement(state, Random(f"{base.id} {decoding.seed}") if options.strategy == "random" else None)
 
     while action := await chooser.choose():
-        trajectory.visits.append(await _observe(services, trajectory, action))
+        state.visits.append(await _observe(services, state, action))
         if on_progress:
-            await on_progress(trajectory.frames / trajectory.frame_budget)
+            await on_progress(state.frames / state.frame_budget)
 
     decisions = tuple(chooser.decisions) if isinstance(chooser, Controller) else ()
     valid = not decisions or decisions[-1].valid
     if corrections and not valid:
-        log.warning("augmentation ended after %d looks: the Controller gave no legal reply", len(trajectory.visits))
-    delta = trajectory.delta((await services.writer.describe()).tokenizer)
-    return Construction(delta, decisions, valid, trajectory.frames, trajectory.tokens, trajectory.frame_budget)
+        log.warning("augmentation ended after %d looks: the Controller gave no legal reply", len(state.visits))
+    delta = state.delta((await services.writer.describe()).tokenizer)
+    return Construction(delta, decisions, valid, state.frames, state.tokens, state.frame_budget)
 
 
-async def _observe(services: Services, trajectory: AugmentState, action: Action) -> Visit:
-    base, duration = trajectory.base, trajectory.base.root.duration
-    span = region_span(trajectory.macros[action.macro_id], action.region, duration)
+async def _observe(services: Services, state: AugmentState, action: Action) -> Visit:
+    """Carries out one action: fetches its frames, has the Writer look, and adds the accepted claims to the state."""
+    base, duration = state.base, state.base.root.duration
+    span = region_span(state.macros[action.macro_id], action.region, duration)
     targets = frame_targets(span, action.level)
     frames = await services.frames.frames_at(base.video_id, targets, span, base.recipe.sampling.long_edge)
     delivered = accepted = 0
@@ -87,14 +92,14 @@ async def _observe(services: Services, trajectory: AugmentState, action: Action)
                 if cue.start < span.end and cue.end > span.start
             ),
             action.focus,
-            known=tuple(dict.fromkeys(words for _, words in trajectory.known(span))),
-            max_tokens=min(trajectory.options.step_tokens, trajectory.tokens_left),
-            may_repair=2 * len(frames) <= trajectory.frames_left,
+            known=tuple(dict.fromkeys(words for _, words in state.known(span))),
+            max_tokens=min(state.options.step_tokens, state.tokens_left),
+            may_repair=2 * len(frames) <= state.frames_left,
         )
         observed = await services.writer.observe(base.video_id, observation)
-        # The frames went out once, or twice where a repair was allowed, whatever else a Writer reports.
+        # Whatever the Writer reports, the frames were sent at least once, and twice only if a repair was allowed.
         delivered = min(max(observed.frames, len(frames)), len(frames) * (1 + observation.may_repair))
         claims = [kept for claim in observed.claims if (kept := grounded(claim, observation, duration))]
         tokens = await services.writer.count_tokens(tuple(claim.description for claim in claims)) if claims else ()
-        accepted = accept(trajectory, observation, claims, tokens)
+        accepted = accept(state, observation, claims, tokens)
     return Visit(action.macro_id, action.region, action.level, action.focus, span.start, span.end, delivered, accepted)

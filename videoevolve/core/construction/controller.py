@@ -1,4 +1,4 @@
-"""The learned strategy: a Macro or STOP, then a region, a level and a focus or STOP (Eq. 1)."""
+"""The `learned` strategy (Eq. 1). A model chooses a Macro, then a region, a level and a focus; or it says STOP."""
 
 from collections.abc import Callable
 from random import Random
@@ -17,37 +17,38 @@ from videoevolve.core.tokens import estimate_tokens
 T = TypeVar("T")
 
 BYTES_PER_TOKEN = 3
-"""Where planning starts. A prompt that is denser than this is built again, smaller."""
+"""The first guess at a prompt's bytes per token. A prompt that turns out too long is built again, smaller."""
 REPLY_TOKENS = {False: 96, True: 32}
-"""By `terse`: more than the longest legal reply has bytes."""
+"""The token limit of a reply, by the `terse` option. It is more than the longest legal reply has bytes."""
 USABLE = 0.9
-"""The share of the context that is planned for. The rest is for the chat template and a correction."""
+"""The share of the context that a prompt may fill. The rest is for the chat template and a correction."""
 
 
 class Controller:
-    """It is handed a trajectory and nothing else, so no question can reach it."""
+    """Asks the Controller model for each action. It sees only the augmentation's state, and never a question."""
 
     def __init__(
-        self, policy: Policy, card: ModelCard, trajectory: AugmentState, decoding: Decoding, corrections: bool
+        self, policy: Policy, card: ModelCard, state: AugmentState, decoding: Decoding, corrections: bool
     ) -> None:
         self.decisions: list[Decision] = []
         self._policy = policy
-        self._trajectory = trajectory
+        self._state = state
         self._decoding = decoding
         self._corrections = corrections
         self._seeds = Random(decoding.seed)
-        self._reply_tokens = min(REPLY_TOKENS[trajectory.options.terse], card.max_output)
+        self._reply_tokens = min(REPLY_TOKENS[state.options.terse], card.max_output)
         self._context = max(int(card.context * USABLE) - self._reply_tokens, 1)
         self._room = self._context * BYTES_PER_TOKEN
 
     async def choose(self) -> Action | None:
-        """None on STOP at either stage, on an invalid decision, and when nothing is left to choose."""
-        if not self._trajectory.actionable():
+        """The next action. None after STOP, after an invalid decision, or when no action is left."""
+        if not self._state.actionable():
             return None
-        macro = await self._decide(lambda room: macro_menu(self._trajectory, room))
-        return await self._decide(lambda room: action_menu(self._trajectory, macro, room)) if macro else None
+        macro = await self._decide(lambda room: macro_menu(self._state, room))
+        return await self._decide(lambda room: action_menu(self._state, macro, room)) if macro else None
 
     async def _decide(self, build: Callable[[int], StageMenu[T]]) -> T | None:
+        """Puts one stage's menu to the model, and returns what it chose. `build` makes a menu of a size in bytes."""
         feedback: tuple[Message, ...] = ()
         while True:
             menu = build(self._room)
@@ -65,7 +66,7 @@ class Controller:
             try:
                 reply = await self._policy.sample("controller", prompt)
             except ContextOverflow:
-                # Nothing was drawn, so this is no second try. The model's tokenizer is denser than the estimate.
+                # The prompt has more tokens than estimated. Nothing was sampled, so this uses up no try.
                 if self._shrink(0.6):
                     continue
                 raise
@@ -75,9 +76,10 @@ class Controller:
                 return menu.replies[choice]
             if feedback or not self._corrections:
                 return None
-            feedback = correction(reply.text, self._trajectory.options.terse)
+            feedback = correction(reply.text, self._state.options.terse)
 
     def _shrink(self, factor: float) -> bool:
+        """Makes later prompts smaller. Returns False if they are already as small as they may get."""
         if self._room <= self._context // 2:
             return False
         self._room = int(self._room * factor)
@@ -85,6 +87,8 @@ class Controller:
 
 
 class _Fields(msgspec.Struct, forbid_unknown_fields=True):
+    """Any legal reply, parsed, so that two spellings of the same JSON compare equal."""
+
     macro_id: str | None = None
     region: str | None = None
     frames: int | None = None
@@ -93,7 +97,7 @@ class _Fields(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def legal_reply(text: str, choices: tuple[str, ...]) -> str | None:
-    """The choice that `text` spells. A server that ignores the grammar may space or order the JSON otherwise."""
+    """The choice that `text` spells, or None. A server that ignores the grammar may space or order JSON its own way."""
     if text in choices:
         return text
     try:

@@ -29,12 +29,13 @@ def with_quotes_corrected(macro: Macro, before: Sequence[Cue], after: Sequence[C
 
 
 def corrected_quotes(text: str, before: Sequence[Cue], after: Sequence[Cue]) -> str:
+    """The text, with each passage that quotes the cues `before` reworded as the cues `after` have it."""
     new_speech = _spoken(after)
     text_matches, new_matches = list(WORD.finditer(text)), list(WORD.finditer(new_speech))
     old_words, new_words = _words(_spoken(before)), _words(new_speech)
     places = _places(old_words, new_words)
     quotes = SequenceMatcher(None, _words(text), old_words, autojunk=False).get_matching_blocks()
-    for in_text, in_speech, length in reversed(quotes):
+    for in_text, in_speech, length in reversed(quotes):  # from the end, so that earlier offsets stay valid
         quoted = old_words[in_speech : in_speech + length]
         if sum(map(len, quoted)) < QUOTE_CHARS:
             continue
@@ -53,7 +54,7 @@ def relies_on_lost_words(notes: Notes, before: Sequence[Cue], after: Sequence[Cu
 
 
 def is_other_text(before: Sequence[Cue], after: Sequence[Cue]) -> bool:
-    """Whether so many words are new that this is no correction, but text that the notes have yet to be told of."""
+    """Whether the cues `after` have too many new words to be a mere correction of those `before`."""
     old, new = set(_words(_spoken(before))), _words(_spoken(after))
     return sum(word not in old for word in new) > max(CORRECTED_WORDS, CORRECTED_SHARE * len(new))
 
@@ -82,7 +83,7 @@ def _words(text: str) -> list[str]:
 
 
 def _places(old: list[str], new: list[str]) -> list[tuple[int, int]]:
-    """For each old word, the range of new words that stands for it. A rewritten stretch is shared out evenly."""
+    """For each old word, the range of new words that replaced it. A rewritten stretch is shared out evenly."""
     places = []
     for _, old_first, old_end, new_first, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         old_count, new_count = old_end - old_first, new_end - new_first

@@ -12,6 +12,8 @@ from videoevolve.core.memory.records import Base, Macro
 
 
 class AugmentState:
+    """A Delta in the making. `visits` are the looks taken so far, and `records` the claims accepted from them."""
+
     def __init__(self, base: Base, options: AugmentOptions) -> None:
         self.base = base
         self.options = options
@@ -39,13 +41,14 @@ class AugmentState:
         return self.options.token_budget - self.tokens
 
     def levels(self) -> tuple[int, ...]:
-        """The levels that the budgets allow; none once construction has to end."""
-        # A visit to a damaged range delivers no frame, so frames alone would not bound the steps.
+        """The frame counts that the next look may have. Empty once a budget is used up."""
+        # The number of visits is limited too, because a visit to a damaged range uses no frame.
         if not self._has_pictures or self.tokens_left <= 0 or len(self.visits) >= self.frame_budget:
             return ()
         return tuple(level for level in LEVELS if level <= self.frames_left)
 
     def legal_actions(self, macro: Macro) -> Iterator[Action]:
+        """The actions left for a Macro. No action repeats, and each region takes only a few visits."""
         levels = self.levels()
         for region in REGIONS:
             done = [(v.level, v.focus) for v in self.visits if (v.macro_id, v.region) == (macro.id, region)]
@@ -55,6 +58,7 @@ class AugmentState:
                 yield from (Action(macro.id, region, level, focus) for focus in FOCUSES if (level, focus) not in done)
 
     def actionable(self) -> tuple[Macro, ...]:
+        """The Macros that still have a legal action."""
         if not self.levels():
             return ()
         visited = {visit.macro_id for visit in self.visits}
@@ -64,7 +68,7 @@ class AugmentState:
         return self.base.macros[max(bisect_right(self.base.macros, time, key=lambda macro: macro.start) - 1, 0)]
 
     def known(self, span: Span) -> list[tuple[float, str]]:
-        """What the Delta so far, and then the Base, say of a range: when each statement begins, and its words."""
+        """What is already known about a range, as each statement's start and its words. The Delta's come first."""
         timed = [(record.claim.start, record.claim.end, record.claim.description) for record in self.records]
         for macro in self.base.macros:
             if macro.start < span.end and macro.end > span.start:

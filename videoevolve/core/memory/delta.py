@@ -1,4 +1,4 @@
-"""What augmentation adds to a Base (A.1.2)."""
+"""The Delta: the records that augmentation adds to a Base by taking closer looks (A.1.2)."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -18,6 +18,7 @@ class Claim:
     frame_ids: tuple[str, ...] = ()
     cue_ids: tuple[str, ...] = ()
     conflict: bool = False
+    """Whether the Writer says that this contradicts what the memory already holds."""
     screen_text: bool = False
 
 
@@ -33,7 +34,7 @@ class DeltaRecord:
 
 @dataclass(frozen=True, slots=True)
 class Visit:
-    """One observation. `frames` counts pictures delivered to the Writer, repairs included."""
+    """One closer look. `frames` counts the pictures sent to the Writer, again for a repair; `accepted` the records."""
 
     macro_id: str
     region: Region
@@ -47,7 +48,10 @@ class Visit:
 
 @dataclass(frozen=True, slots=True)
 class Delta:
-    """Immutable: `id` comes from its content. Conflicts are kept apart and never searched."""
+    """All that one augmentation found. It is immutable, and its `id` is a hash of its content.
+
+    `conflicts` are claims that contradict the memory. They are kept apart and never searched.
+    """
 
     id: str
     base_id: str

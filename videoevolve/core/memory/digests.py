@@ -1,4 +1,4 @@
-"""Bounded digests, which show a Delta's records at their Macros and Supers (A.1.2)."""
+"""Digests: short summaries of a Delta's records, which are shown with their Macros and Supers (A.1.2)."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -17,7 +17,10 @@ def document_id(record: DeltaRecord) -> str:
 
 
 def digest(records: Iterable[DeltaRecord], limit: int) -> str:
-    """At most `limit` characters, in order of time. A record that does not fit whole is a pointer, or is counted."""
+    """The records in order of time, in at most `limit` characters.
+
+    A record that does not fit whole is shown by its id and times only. If even that does not fit, it is counted.
+    """
     ordered = sorted(records, key=lambda record: (record.claim.start, record.claim.end, record.id))
     if not ordered:
         return ""
@@ -26,7 +29,8 @@ def digest(records: Iterable[DeltaRecord], limit: int) -> str:
     for record in ordered:
         pointer = f" [{document_id(record)} {record.claim.start:.0f}-{record.claim.end:.0f} s]"
         whole = f"{pointer} {' '.join(record.claim.description.split())}"
-        if len(entry := whole if len(whole) <= room else pointer) <= room:
+        entry = whole if len(whole) <= room else pointer
+        if len(entry) <= room:
             shown.append(entry)
             room -= len(entry)
     left_out = len(ordered) - len(shown)
@@ -34,7 +38,7 @@ def digest(records: Iterable[DeltaRecord], limit: int) -> str:
 
 
 def macro_digests(memory: Memory, limit: int = MACRO_DIGEST_CHARS) -> dict[str, str]:
-    """By id, for the Macros that have Delta records."""
+    """The digest of each Macro that has Delta records, by the Macro's id."""
     return {macro_id: digest(records, limit) for macro_id, records in _by_macro(memory).items()}
 
 
