@@ -47,7 +47,7 @@ FIELDS = {"reason": {"type": "string"}, "name": {"enum": ["search_nodes", "view_
 SCHEMA = json.dumps({"type": "object", "properties": FIELDS, "required": list(FIELDS)})
 
 
-def write_model(folder: Path, shrink: int = 1, vision: bool = True) -> None:
+def write_model(folder: Path, shrink: int = 1, vision: bool = True, patch: int = 16) -> None:
     """Every width and the vocabulary are divided by `shrink`, so the head keeps its share of time and memory."""
     bpe = ByteLevelBPETokenizer()
     bpe.train_from_iterator([REPLY], 400, 1, special_tokens=["<|im_end|>", *VISION_TOKENS], show_progress=False)
@@ -66,10 +66,11 @@ def write_model(folder: Path, shrink: int = 1, vision: bool = True) -> None:
         rope = {"rope_type": "default", "rope_theta": 5e6, "mrope_section": [n * head // 128 for n in (24, 20, 20)]}
         tower = {"depth": 27, "hidden_size": 1152 // shrink, "intermediate_size": 4304 // shrink}
         tower |= {"num_heads": 16 // shrink, "out_hidden_size": 4096 // shrink, "deepstack_visual_indexes": [8, 16, 24]}
+        tower |= {"patch_size": patch}
         names = ("vision_start_token_id", "vision_end_token_id", "image_token_id", "video_token_id")
         ids = dict(zip(names, tokenizer.convert_tokens_to_ids(VISION_TOKENS), strict=True))
         config = hf.Qwen3VLConfig(text_config=text | {"rope_parameters": rope}, vision_config=tower, **ids)
-        pictures = hf.Qwen2VLImageProcessor(patch_size=16, size={"shortest_edge": 32**2, "longest_edge": 896**2})
+        pictures = hf.Qwen2VLImageProcessor(patch_size=patch, size={"shortest_edge": 32**2, "longest_edge": 896**2})
         processor = hf.Qwen3VLProcessor(pictures, tokenizer, hf.Qwen3VLVideoProcessor(), tokenizer.chat_template)
     torch.manual_seed(0)
     with torch.device("cuda" if torch.cuda.is_available() else "cpu"):

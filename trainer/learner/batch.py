@@ -18,6 +18,7 @@ class Batch:
     """`free` marks, among all output tokens, those at which the grammar left a choice; the others have probability 1.
 
     `rows`, `positions`, `ids`, `temperatures` and `illegal` cover only the free tokens, and the rest cover all.
+    `illegal` has a bit for each word of the vocabulary, eight to a byte with the lowest bit first.
     """
 
     inputs: dict[str, Tensor]
@@ -43,7 +44,7 @@ def collate(rows: Sequence[TrainingRow], template: Template, grammars: Grammars,
             if target.grammar is not None:
                 legal = grammars.replay(target.grammar, target.ids)
                 choice = np.count_nonzero(legal, axis=-1) > 1
-                masks.append(~legal[choice])
+                masks.append(~np.packbits(legal, axis=-1, bitorder="little")[choice])
             free += choice.tolist()
             # The state at one position predicts the next token.
             places += [(index, target.start + offset - 1, token) for offset, token in enumerate(target.ids)]

@@ -17,6 +17,7 @@ from videoevolve.trainer.learner import storage
 from videoevolve.trainer.learner.batch import Batch, collate
 from videoevolve.trainer.learner.lora import add_lora, without_lora
 from videoevolve.trainer.learner.network import Network, freeze_vision_encoder, merger_parameters, shard
+from videoevolve.trainer.learner.recompute import recompute_mergers, recompute_norms
 from videoevolve.trainer.learner.rows import TrainingRow, after_prefix, prefix_row
 from videoevolve.trainer.learner.shared_prefix import SharedPrefix, can_share
 from videoevolve.trainer.learner.spec import LearnerSpec
@@ -50,7 +51,9 @@ class Learner:
             # Left on, this would send gradients back through the frozen vision encoder.
             model.disable_input_require_grads()
             tile_feed_forward(model)
-        self.network = self._place(Network(model, self.dtype)).train()
+            recompute_norms(model)
+            recompute_mergers(model)
+        self.network = self._place(Network(model, self.dtype, spec.logits_per_chunk)).train()
         for module in model.modules():
             if isinstance(module, torch.nn.Dropout):
                 module.eval()  # the sampler had none
@@ -58,7 +61,7 @@ class Learner:
         self.reference = None
         if spec.loss == "policy" and spec.kl_coefficient and not spec.lora_rank:
             frozen = load_model(spec.model, self.dtype).requires_grad_(False)
-            self.reference = self._place(Network(frozen, self.dtype)).eval()
+            self.reference = self._place(Network(frozen, self.dtype, spec.logits_per_chunk)).eval()
         self.trained = {name: parameter for name, parameter in model.named_parameters() if parameter.requires_grad}
         self.optimizer = torch.optim.AdamW(self.trained.values(), weight_decay=0.0, fused=workers == 1 or None)
 

@@ -21,3 +21,5 @@ class LearnerSpec:
     kl_coefficient: float = 0.02
     max_grad_norm: float = 1.0
     seed: int = 0
+    logits_per_chunk: int = 2**27
+    """The most logits that are held at once. In fp32 these take 0.5 GB, or about 900 tokens of Qwen's vocabulary."""

@@ -5,7 +5,7 @@ import sys
 import pytest
 import torch
 
-from tests.scripted.tiny_models import KINDS, picture
+from tests.scripted.tiny_models import KINDS, picture, tiny_model
 from tests.trainer.sampling import converse, engine_of, rows_of, sampled, sampler_logprobs
 from videoevolve.core.errors import Conflict
 from videoevolve.core.generation import Message, Part, Weights
@@ -48,6 +48,22 @@ async def test_one_pass_gives_the_samplers_logprobs_and_the_per_decision_gradien
     student.step(alone(merged), 1e-4)  # so that the ratio and the KL term are in play
     expected = gradient(student, alone(apart))
     assert (gradient(student, [merged[:1], merged[1:]]) - expected).norm() < 1e-4 * expected.norm()
+
+
+@pytest.mark.parametrize(("kind", "rank"), [("qwen3", 0), ("qwen3_vl", 4)])
+async def test_logits_in_chunks_give_the_same_logprobs_and_gradients(models, kind, rank):
+    rows = rows_of(await sampled(models(kind), (kind == "qwen3_vl", False)))
+    whole = learner(models(kind), lora_rank=rank)
+    chunked = learner(models(kind), lora_rank=rank, logits_per_chunk=5 * whole.template.vocab_size)
+    assert logprobs(chunked, rows) == pytest.approx(sampler_logprobs(rows), abs=1e-3)
+    expected = gradient(whole, alone(rows))
+    assert (gradient(chunked, alone(rows)) - expected).norm() < 1e-4 * expected.norm()
+
+
+def test_a_model_that_caps_its_logits_keeps_the_cap_on_a_long_reply(tmp_path):
+    model = tiny_model(tmp_path, "gemma2", final_logit_softcapping=0.5)
+    row = TrainingRow(tuple(range(20, 40)), (), (Target(1, tuple(range(21, 40))),))
+    assert learner(model, logits_per_chunk=1).logprobs([row]) == pytest.approx(learner(model).logprobs([row]))
 
 
 @pytest.mark.parametrize("model", ["qwen3_vl", "qwen3_5", SMOLVLM])
