@@ -15,7 +15,7 @@ def usable_cores() -> int:
 
 
 async def for_each(items: AsyncIterable[T], work: Callable[[T], Awaitable[None]], limit: int) -> None:
-    """At most `limit` items are worked on and one more is read ahead. The first error cancels the rest."""
+    """Runs `work` on each item, `limit` at a time, reading one item ahead. The first error cancels the rest."""
     slots = asyncio.Semaphore(limit)
 
     async def run(item: T) -> None:
@@ -35,7 +35,7 @@ async def for_each(items: AsyncIterable[T], work: Callable[[T], Awaitable[None]]
 
 
 async def map_bounded(work: Callable[[T], Awaitable[R]], items: Iterable[T], limit: int) -> list[R]:
-    """`for_each` with results, in the items' order."""
+    """Like `for_each`, but returns the results, in the items' order."""
     results: dict[int, R] = {}
 
     async def numbered() -> AsyncIterator[tuple[int, T]]:

@@ -5,14 +5,17 @@ from typing import ClassVar
 
 
 class VideoEvolveError(Exception):
-    """The message is one line that names the cause. `code` survives gRPC and REST; `status` is the HTTP one."""
+    """The base of our errors. Its message is one line that names the cause.
+
+    `code` identifies the class over gRPC and REST, and `status` is its HTTP status.
+    """
 
     code: ClassVar[str] = "internal"
     status: ClassVar[int] = 500
 
 
 class InputError(VideoEvolveError):
-    """The caller can put this right. The command line exits with 2."""
+    """A mistake that the caller can put right. The command line exits with 2."""
 
     code, status = "invalid_input", 400
 
@@ -44,10 +47,12 @@ class UnreadableMedia(InputError):
 
 
 class TechnicalError(VideoEvolveError):
-    """Not the caller's doing and not a policy's: it is retried or reported, and never scored."""
+    """A failure that is neither the caller's nor a policy's fault. It is retried or reported, and never scored."""
 
 
 class Busy(TechnicalError):
+    """A queue is full. The same call may work later."""
+
     code, status = "busy", 429
 
 
@@ -62,6 +67,8 @@ class DiskFull(TechnicalError):
 
 
 class VersionGone(TechnicalError):
+    """The version of a memory that a query was using has been deleted."""
+
     code, status = "version_gone", 410
 
 
@@ -84,7 +91,7 @@ class UnknownFormat(TechnicalError):
 
 
 class ModelRejected(TechnicalError):
-    """A bad key, an unknown or text-only model, a spent quota: no retry can help, so all work stops."""
+    """A model cannot be used at all: a bad key, an unknown or text-only model, a spent quota. All work stops."""
 
     code, status = "model_rejected", 502
 
@@ -102,7 +109,7 @@ class BadReply(TechnicalError):
 
 
 def underlying(error: BaseException) -> BaseException:
-    """What to report: the first error of a group, and DiskFull for the system's ways of saying so."""
+    """The error to report: the first one of a group, or DiskFull where the system's error means that."""
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):

@@ -8,7 +8,7 @@ Role = Literal["retrieval", "controller"]
 
 @dataclass(frozen=True, slots=True)
 class Part:
-    """Text, or one picture. Text is only ever text: an engine never reads a special token in it."""
+    """A piece of a message: text, or one picture. An engine never reads a special token in the text."""
 
     text: str = ""
     jpeg: bytes = b""
@@ -26,7 +26,10 @@ class Message:
 
 @dataclass(frozen=True, slots=True)
 class Constraint:
-    """A JSON schema (as text, since key order matters), or whole legal replies, or neither."""
+    """What a reply is held to: a JSON schema, a list of whole legal replies, or nothing.
+
+    The schema is kept as text, because the order of its keys matters.
+    """
 
     schema: str = ""
     choices: tuple[str, ...] = ()
@@ -50,7 +53,10 @@ class Tokens:
 
 @dataclass(frozen=True, slots=True)
 class Prompt:
-    """With `previous`, the tokens of the last assistant turn, only the messages after that turn are tokenised."""
+    """A request to a model. `want_tokens` asks for the `Tokens` of its reply, which training needs.
+
+    `previous` holds the tokens up to the end of the last assistant turn, so that only later messages are tokenized.
+    """
 
     messages: tuple[Message, ...]
     constraint: Constraint = Constraint()
@@ -63,7 +69,7 @@ class Prompt:
 
 @dataclass(frozen=True, slots=True)
 class Reply:
-    """`cut_off` says that the reply ran into a length limit; the caller decides whose failure that is."""
+    """A model's reply. `cut_off` says that it ran into a length limit."""
 
     text: str
     cut_off: bool = False
@@ -75,7 +81,7 @@ class Reply:
 
 @dataclass(frozen=True, slots=True)
 class ModelCard:
-    """`image_tokens` is an upper bound for one frame; `gives_tokens` says whether RL can use this engine."""
+    """What a model can do. `image_tokens` is the most that a frame costs; `gives_tokens` whether RL can use it."""
 
     model: str
     context: int
@@ -110,7 +116,7 @@ class Decision:
 
 @dataclass(frozen=True, slots=True)
 class Decoding:
-    """How an episode samples. Each decision draws its own seed from `seed`."""
+    """How an episode's replies are sampled. Each decision draws a seed of its own from `seed`."""
 
     temperature: float = 0.0
     seed: int = 0

@@ -19,7 +19,10 @@ def language_code(label: str) -> str:
 
 
 def preference(label: str, wanted: str) -> int:
-    """3 for the very label wanted, 2 for its language, 1 where either is not stated, 0 for another language."""
+    """How well a track's language label fits the one wanted.
+
+    It is 3 for the same label, 2 for the same language, 1 if either is not stated, and 0 for another language.
+    """
     if not wanted:
         return 1
     if label.casefold() == wanted.casefold():

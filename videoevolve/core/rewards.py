@@ -14,7 +14,7 @@ _LEAD_IN = re.compile(r"(?:the )?(?:(?:best|correct|final) )?(?:answer|option)\b
 
 
 def bare_options(options: Sequence[str]) -> tuple[str, ...]:
-    """Options without their letters. Labels go only if every option has its own, so "B. Franklin" may stay."""
+    """The options without their letters. These are removed only if all have one, so "B. Franklin" may stay."""
     trimmed = tuple(option.strip() for option in options)
     parts = [split_label(option) for option in trimmed]
     labelled = "".join(letter for letter, rest in parts if rest) == LETTERS[: len(parts)]
@@ -27,13 +27,17 @@ def lettered(options: Sequence[str]) -> str:
 
 
 def match_option(text: str, options: Sequence[str]) -> str | None:
-    """The letter that `text` names: `b`, `(B)`, `B. Drill`, `Answer: B` or the option's own words."""
+    """The letter of the option that `text` names, or None.
+
+    It understands `b`, `(B)`, `B. Drill`, `Answer: B` and the option's own words.
+    """
     letters = tuple(LETTERS[: len(options)])
     last_first = list(zip(letters, options, strict=False))[::-1]
     by_spelling = {_spelling(option): letter for letter, option in last_first}
     by_words = {_words(option): letter for letter, option in last_first}
     said = " ".join(text.split())
-    lead_in = _LEAD_IN.match(plain := said.replace("*", "").strip("\"'` "))
+    plain = said.replace("*", "").strip("\"'` ")
+    lead_in = _LEAD_IN.match(plain)
     for candidate in (said, plain[lead_in.end() :] if lead_in else plain):
         letter, rest = split_label(candidate)
         if letter in letters and not rest:
@@ -49,7 +53,7 @@ def match_option(text: str, options: Sequence[str]) -> str | None:
 
 
 def split_label(text: str) -> tuple[str, str]:
-    """The capital letter that `text` is labelled with, or "", and the rest."""
+    """Splits a leading label such as `(b)` from a text. Returns its capital letter, or "", and the rest."""
     label = _LABEL.match(text)
     return ((label[1] or label[2]).upper(), text[label.end() :]) if label else ("", text)
 
@@ -79,26 +83,26 @@ def construction_reward(
     regression_penalty: float = REGRESSION_PENALTY,
     invalid_penalty: float = INVALID_PENALTY,
 ) -> float:
-    """Eq. 5."""
+    """Eq. 5: a Delta's reward, from which questions are answered right with it and with the reference memory."""
     quality = rescue(candidate, reference) - regression_penalty * regression(candidate, reference)
     return quality - invalid_penalty * (not valid)
 
 
 def retrieval_reward(correct: bool, valid: bool, invalid_penalty: float = INVALID_PENALTY) -> float:
-    """Eq. 7."""
+    """Eq. 7: an episode's reward."""
     return correct - invalid_penalty * (not valid)
 
 
 def construction_cost(frames: int, frame_budget: int, tokens: int, token_budget: int) -> float:
-    """Eq. 16."""
+    """Eq. 16: the share of its budgets that an augmentation spent, with frames counting double."""
     return (2 * _spent(frames, frame_budget) + _spent(tokens, token_budget)) / 3
 
 
 def retrieval_cost(tool_calls: int, slots: int, raw_frames: int, frame_budget: int) -> float:
-    """Eq. 17."""
+    """Eq. 17: the mean share of its two budgets that an episode spent."""
     return (_spent(tool_calls, slots) + _spent(raw_frames, frame_budget)) / 2
 
 
 def _spent(used: int, budget: int) -> float:
-    """A budget of zero is a disabled one, as raw frames are in memory-only mode."""
+    """The share of a budget that was used. A budget of zero, as for frames in memory-only mode, costs nothing."""
     return min(used / budget, 1.0) if budget else 0.0

@@ -37,6 +37,7 @@ def within(spans: Sequence[Span], limits: Timed) -> list[Span]:
 
 
 def subtract(spans: Sequence[Span], removed: Sequence[Span]) -> list[Span]:
+    """The parts of the spans that lie outside all the `removed` ones."""
     left = []
     for span in spans:
         start = span.start

@@ -17,7 +17,10 @@ FOLDED = dict.fromkeys([0xAD, 0x301, 0x640, *range(0x64B, 0x653), 0x670]) | {
     zero + digit: str(digit) for zero in (0x660, 0x6F0) for digit in range(10)
 }
 ARTICLE = regex.compile(r"^(?:ال(?=..)|[وف]?(?:[بك]?ال|لل)(?=...))")
-"""Arabic's stemmer misses it after a conjunction, and stems some words differently with it and without."""
+"""Arabic's definite article, with any conjunction or preposition before it.
+
+It is removed before stemming. The stemmer misses it after a conjunction, and stems some words differently with it.
+"""
 STEMMERS = {"CYRILLIC": "russian", "ARABIC": "arabic", "LATIN": "english"}
 STOP_WORDS = frozenset(
     """a about an and are as at be been being but by did do does for from had has have he her his how i if in into is
@@ -28,11 +31,11 @@ GERMAN_WORDS = frozenset(
     """aber auch auf aus bei das dass dem der des ein eine einem einen einer es für haben ich im ist mit nach nicht
     noch oder sich sie sind über und vom von werden wie wir wird zu zum zur""".split()  # noqa: SIM905
 )
-"""A text that has one also gets German stems. On English they would join `corner` with `corn`."""
+"""Common German words. Only a text with one of them also gets German stems, which would join `corner` with `corn`."""
 
 
 def terms(text: str, keep_stop_words: bool = True, may_be_german: bool = False) -> list[int]:
-    """Hashes of stems, and of pairs of characters in scripts that do not space their words."""
+    """The text's terms, as hashes. With `may_be_german`, German stems are added whatever its words."""
     words = WORD.findall(unicodedata.normalize("NFKC", text).casefold().translate(FOLDED))
     if not keep_stop_words:
         words = [word for word in words if word not in STOP_WORDS]
@@ -53,7 +56,7 @@ def share_held(wanted: set[int], text: str) -> float:
 
 
 def exact_words(text: str) -> list[str]:
-    """Words as they are spelled, less case and punctuation. In scripts without spaces, each character is one."""
+    """The words as they are spelled, without case or punctuation. In scripts without spaces, each character is one."""
     runs = RUNS.findall(" ".join(WORD.findall(unicodedata.normalize("NFKC", text).casefold().translate(FOLDED))))
     return [word for unspaced, spaced in runs for word in (unspaced or spaced.split())]
 
@@ -78,7 +81,7 @@ def _german_term(word: str) -> int:
 
 
 def _hash(term: str) -> int:
-    """The same in every process, since indexes are stored."""
+    """A hash that is the same in every process, since indexes are stored."""
     return int.from_bytes(hashlib.blake2b(term.encode(), digest_size=8).digest(), signed=True)
 
 

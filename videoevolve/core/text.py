@@ -25,6 +25,6 @@ def mentions(known: Sequence[str], text: str) -> bool:
 
 
 def shortened(text: str, limit: int) -> str:
-    """On one line, and cut at a word's end where it is longer than `limit` characters."""
+    """The text on one line, cut at a word's end if it is longer than `limit` characters."""
     text = " ".join(text.split())
     return text if len(text) <= limit else text[: limit - 1].rsplit(" ", 1)[0].rstrip(",;:") + "…"

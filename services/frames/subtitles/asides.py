@@ -1,4 +1,7 @@
-"""Subtitles that are plainly not what is said: forced lines, and a camera's telemetry."""
+"""Marks subtitles that are not a record of the speech: forced lines, and a camera's telemetry.
+
+Such cues are called asides. They are kept, but speech is still recognised beside them.
+"""
 
 import re
 from collections import Counter
@@ -9,8 +12,9 @@ from videoevolve.core.media import Cue, Transcript
 
 NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?")
 MIN_READINGS = 3
-"""The numbers in one cue of telemetry."""
+"""The fewest numbers in one cue of telemetry."""
 MOST = 0.8
+"""Subtitles are telemetry if this share of their cues are readings."""
 TELEMETRY_SECONDS = 1.0
 """Cameras write a cue for every frame. One in each interval of this length is kept."""
 
@@ -31,7 +35,10 @@ def _are_readings(cues: Sequence[Cue]) -> list[bool]:
 
 
 def with_asides_marked(transcript: Transcript, *, forced: bool) -> Transcript:
-    """Words among telemetry, as in an exported transcript that holds both, are neither thinned nor set aside."""
+    """The transcript with its forced or telemetry cues marked as asides, and a notice that says so.
+
+    Ordinary lines among telemetry, as in an exported transcript that holds both, are left as they are.
+    """
     cues = transcript.cues
     if is_telemetry(cues):
         cues = _thinned(cues)

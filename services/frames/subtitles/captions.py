@@ -1,4 +1,7 @@
-"""CEA-608 closed captions: in a track of their own, or riding in the picture's packets as ATSC A/53 data."""
+"""CEA-608 closed captions, which have a track of their own or ride in the picture's packets as ATSC A/53 data.
+
+Caption data is a row of three-byte codes: a byte of flags, then two bytes of text or of a command.
+"""
 
 from __future__ import annotations
 
@@ -20,19 +23,23 @@ from videoevolve.services.frames.subtitles.formats import ass_text
 from videoevolve.services.frames.timeline import SECOND, timed_packets
 
 MARK = b"GA94\x03"
-PATIENCE = 300
-"""A captioned stream carries the mark within this many packets, even while nobody speaks."""
+"""The bytes that announce caption data in a picture's packet."""
+PACKETS_TO_CHECK = 300
+"""A captioned stream has the mark within this many packets, even while nobody speaks."""
 ERASE = b"\xfc\x94\x2c"
+"""The command that clears the screen. It is sent at the end, to get the last caption out of the decoder."""
 
 
 def closed_captions(path: Path) -> Iterator[Cue]:
+    """The file's captions, each from when it appears until it leaves the screen."""
     if not _is_captioned(path):
         return
     data, end = [], 0
     with open_media(path) as container:
         for start, stop, codes in _carried(container):
             end = max(end, stop)
-            data += [(start, codes)] if codes else []
+            if codes:
+                data.append((start, codes))
     decoder = cast(SubtitleCodecContext, av.CodecContext.create("cc_dec", "r"))
     decoder.options = {"data_field": "first"}
     shown = 0
@@ -51,18 +58,21 @@ def closed_captions(path: Path) -> Iterator[Cue]:
 
 
 def _shows(triples: bytes) -> bool:
-    """Whether these hold a command that changes the screen: erase, carriage return or end of caption."""
+    """Whether these codes hold a command that changes the screen: erase, carriage return or end of caption."""
     codes = zip(triples[::3], triples[1::3], triples[2::3], strict=False)
     return any(kind & 7 == 4 and high & 0x76 == 0x14 and low & 0x7F in (0x2C, 0x2D, 0x2F) for kind, high, low in codes)
 
 
 def _is_captioned(path: Path) -> bool:
     with open_media(path, glance=True) as container:
-        return any(codes is not None for _, _, codes in islice(_carried(container), PATIENCE))
+        return any(codes is not None for _, _, codes in islice(_carried(container), PACKETS_TO_CHECK))
 
 
 def _carried(container: InputContainer) -> Iterator[tuple[int, int, bytes | None]]:
-    """Each packet's start, end and first-field caption codes without padding; None where it has no place for them."""
+    """Each packet's start, end and caption codes. The codes are None if the packet has no caption data at all.
+
+    Only the codes of the first field, which holds the main language, are kept, and padding is dropped.
+    """
     own = [track for track in container.streams.subtitles if track.codec_context and track.name == "cc_dec"]
     stream = own[0] if own else picture_stream(container)
     if not stream:

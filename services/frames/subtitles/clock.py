@@ -10,10 +10,12 @@ from videoevolve.services.frames.container import open_media, picture_stream
 
 HOUR = 3600
 TIME_ZONE_STEP = 900
+"""Time zones differ by multiples of this many seconds."""
 TIMECODE = re.compile(r"(\d\d):(\d\d):(\d\d)[:;.](\d+)")
 START_IN_NAME = re.compile(r"GMT\d{8}-\d\d(\d\d)(\d\d)|\d{4}-\d\d-\d\d \d\d[.-](\d\d)[.-](\d\d)")
-"""Zoom and OBS put the time of day at which a recording began into its name, or its folder's."""
+"""The time of day at which a recording began, as Zoom and OBS write it in the name of a file or folder."""
 FITTING_SHARE = 0.9
+"""An origin fits if it puts this share of the cues inside the video."""
 LEADER_SECONDS = 120
 """How long before a video's first frame its timeline may have a cue, such as a slate's."""
 
@@ -63,6 +65,7 @@ def find_origin(cues: Sequence[Cue], duration: float, clock: VideoClock, *, time
 
 
 def _guessed_origins(first: float, clock: VideoClock, time_of_day: bool) -> Iterator[float]:
+    """Times from which a file whose first cue is at `first` may be counting, the likeliest first."""
     if time_of_day and clock.past_the_hour is not None:  # the name and the file may be in different time zones
         yield first - (first - clock.past_the_hour) % TIME_ZONE_STEP
     yield first // HOUR * HOUR  # editors' timelines start at 01:00:00, and broadcasters' at 10:00:00

@@ -1,4 +1,4 @@
-"""From cues as they are written to the words that a viewer reads, once each."""
+"""Cleans up cues as files hold them: removes markup, finds speakers, and drops the repeats of rolling captions."""
 
 import html
 import re
@@ -16,21 +16,33 @@ TAG = re.compile(r"<(/?)([a-zA-Z][\w:-]*)(?:[.\s][^<>]{0,300})?/?>")
 STYLING = {"b", "i", "u", "s", "c", "v", "font", "lang", "ruby", "span", "em", "strong", "p", "br"}
 VOICE = re.compile(r"<v(?:\.[^\s<>]{0,100})?(?:\s([^<>]{0,300}))?>", re.IGNORECASE)
 READING = re.compile(r"<r[tp]\b[^<>]{0,100}>[^<]*(?:</r[tp]>)?", re.IGNORECASE)
+"""A ruby annotation, which gives the pronunciation of the characters beside it."""
 WORD_TIME = re.compile(r"<\d[\d:]{1,12}[.,]\d{1,3}>")
+"""A WebVTT timestamp inside a cue."""
 OVERRIDE = re.compile(r"\{(?:\\|[A-Za-z]:)[^{}]*\}")
+"""An ASS or MicroDVD styling code in braces."""
 ENTITY = re.compile(r"&#?\w{1,32};")
 
 TOUCHING = 0.25
-"""Seconds between two cues within which the second may be carrying the first one's line on."""
+"""A cue that starts within this many seconds of the last one's end may be repeating its lines."""
 LONGEST_CARRY = 60
+"""The most lines or words that are compared when looking for such a repeat."""
 USUAL_LENGTH = 2.0
+"""The length in seconds that is given to a cue with no end."""
 
 
 def without_markup(text: str) -> str:
-    """Drops styling and any tag that is closed. What only looks like one, as in `vector<int>`, is text."""
+    """The text without styling tags, or any other tag that is closed. An unclosed `vector<int>` stays."""
     text = READING.sub("", WORD_TIME.sub("", OVERRIDE.sub("", text)))
     markup = STYLING | {name.lower() for slash, name in TAG.findall(text) if slash}
-    text = TAG.sub(lambda tag: "\n" if tag[2].lower() == "br" else "" if tag[2].lower() in markup else tag[0], text)
+
+    def replacement(tag: re.Match[str]) -> str:
+        name = tag[2].lower()
+        if name == "br":
+            return "\n"
+        return "" if name in markup else tag[0]
+
+    text = TAG.sub(replacement, text)
     text = re.sub(r"\\[Nh](?![a-z])", lambda code: "\n" if code[0] == r"\N" else " ", text)
     return ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
 
@@ -46,7 +58,7 @@ def voiced_cues(start: float, end: float, text: str) -> Iterator[Cue]:
 def tidy(written: Iterable[Cue]) -> list[Cue]:
     """The cues in order, each on one line and with its speaker.
 
-    Cues that are blank, never shown, doubled or only carried on are left out.
+    Cues are left out if they are blank, never on screen, duplicates, or only a repeat in rolling captions.
     """
     shown: dict[Cue, None] = {}
     for cue in written:
@@ -74,15 +86,17 @@ def inside_video(cues: Sequence[Cue], duration: float) -> Transcript:
 
 
 def _unrolled(cues: Sequence[Cue]) -> Sequence[Cue]:
-    """Rolling captions show each line, or in live ones each word, again. In other files a repeat was said twice."""
+    """The cues without the text that each repeats from the one before, if they are rolling captions.
+
+    Those show each line again as it scrolls up, and live ones each word. A file counts as rolling only if many of its
+    cues repeat; otherwise a repeat is something that was said twice.
+    """
     for separator, fewest in (("\n", 1), (" ", 3)):
         parts = [cue.text.split("\n" if separator == "\n" else None) for cue in cues]
-        carried = [0] + [
-            _carried(old, new, fewest)
-            if after.start - before.end <= TOUCHING and after.speaker == before.speaker
-            else 0
-            for (before, old), (after, new) in pairwise(zip(cues, parts, strict=True))
-        ]
+        carried = [0]
+        for (before, old), (after, new) in pairwise(zip(cues, parts, strict=True)):
+            continues = after.start - before.end <= TOUCHING and after.speaker == before.speaker
+            carried.append(_carried(old, new, fewest) if continues else 0)
         fresh = [separator.join(new[count:]) for new, count in zip(parts, carried, strict=False)]
         scrolls = sum(bool(count and text) for count, text in zip(carried, fresh, strict=False))
         if scrolls >= fewest and sum(map(bool, carried)) >= 0.3 * len(cues):
@@ -91,6 +105,9 @@ def _unrolled(cues: Sequence[Cue]) -> Sequence[Cue]:
 
 
 def _carried(old: list[str], new: list[str], fewest: int) -> int:
-    """How many of a cue's first parts ended the one before: all of that one, or at least `fewest`."""
+    """How many lines or words at the start of `new` repeat the end of `old`.
+
+    The repeat must be all of `old`, or at least `fewest` long.
+    """
     counts = range(min(len(old), len(new), LONGEST_CARRY), min(fewest, len(old)) - 1, -1)
     return next((count for count in counts if old[-count:] == new[:count]), 0)

@@ -1,4 +1,4 @@
-"""A subtitle file, whatever its name and encoding."""
+"""Reads a subtitle file. Its format and encoding are told from its content, whatever its name."""
 
 import re
 from collections.abc import Iterable
@@ -55,7 +55,7 @@ def read_subtitles(name: str, data: bytes, duration: float, clock: VideoClock = 
 
 
 def _written(text: str, frame_rate: float | None) -> Iterable[Cue]:
-    """The content says which format it is; an extension is often wrong."""
+    """The cues as the file has them. The format is told from the content, since extensions are often wrong."""
     if text.lstrip().startswith("<") and re.search(r"<(\w+:)?tt[\s>]", text):
         return ttml_cues(text)
     if cues := list(timed_blocks(text)) or list(ass_events(text)):

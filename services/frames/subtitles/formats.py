@@ -1,8 +1,8 @@
-"""SRT, WebVTT, SBV and ASS as people save them.
+"""Parsers for SRT, WebVTT, SBV and ASS that accept the irregular files which people save.
 
-pysubs2 reads the rarer formats. On these, version 1.8 raises no error and gives wrong cues. It merges an SRT cue whose
-times lack hours or milliseconds into the one before, appends WebVTT notes and identifiers to the text, and ignores the
-`Format` line of ASS, so that a file with fewer columns has no text at all.
+pysubs2 reads the rarer formats. On these four, its version 1.8 can give wrong cues without an error. It merges an SRT
+cue whose times lack hours or milliseconds into the one before, and appends WebVTT notes and identifiers to the text. It
+also ignores the `Format` line of ASS, so that a file with fewer columns has no text at all.
 """
 
 import re
@@ -13,13 +13,16 @@ from videoevolve.services.frames.subtitles.cues import voiced_cues
 
 CLOCK = r"-?\d{1,4}(?::\d{1,3}){1,3}(?:[.,]\d{1,6})?"
 TIMING = re.compile(rf"^[ \t]*({CLOCK})(?:[ \t]*(?:-{{1,3}} ?>|[–—]>|→)[ \t]*({CLOCK}).*|,({CLOCK})[ \t]*)$", re.M)
+"""A line with a cue's start and end: with an arrow between them, or in SBV a comma."""
 ASIDE = re.compile(r"(NOTE|STYLE|REGION|WEBVTT)(\s|$)")
+"""The start of a WebVTT block that is not a cue."""
 ASS_COLUMNS = "layer,start,end,style,name,marginl,marginr,marginv,effect,text"
 DRAWING = re.compile(r"\{[^{}]{0,500}\\p[1-9][^{}]{0,500}\}[^{]*")
+"""An ASS override that turns on drawing mode, and the vector commands after it."""
 
 
 def seconds(clock: str) -> float:
-    """`1:02:03,4`, `02:03.400`, `1:02:03` and `1:02:03:40`."""
+    """The seconds of a time such as `1:02:03,4`, `02:03.400`, `1:02:03` or `1:02:03:40`."""
     whole, _, fraction = clock.strip().removeprefix("-").replace(",", ".").partition(".")
     parts = whole.split(":")
     if len(parts) == 4:
@@ -29,7 +32,7 @@ def seconds(clock: str) -> float:
 
 
 def timed_blocks(text: str) -> Iterator[Cue]:
-    """SRT, WebVTT and SBV: a line of times, then the text."""
+    """The cues of SRT, WebVTT and SBV, in which each is a line of times and then its text."""
     timings = list(TIMING.finditer(text))
     web = text.lstrip().startswith("WEBVTT")
     numbered = bool(timings) and text[: timings[0].start()].strip().rpartition("\n")[2].strip().isdecimal()
@@ -44,7 +47,7 @@ def timed_blocks(text: str) -> Iterator[Cue]:
 
 
 def _without_label(lines: list[str], web: bool, numbered: bool) -> list[str]:
-    """The lines before a timing end with that cue's number or identifier, if it has one."""
+    """A cue's lines, without the last one if that is really the next cue's number or identifier."""
     last = max((place for place, line in enumerate(lines) if line.strip()), default=None)
     if last is None:
         return lines
@@ -57,6 +60,7 @@ def _without_label(lines: list[str], web: bool, numbered: bool) -> list[str]:
 
 
 def ass_events(text: str) -> Iterator[Cue]:
+    """The cues of an ASS or SSA file."""
     columns = ASS_COLUMNS.split(",")
     for line in text.split("\n"):
         kind, _, rest = line.strip().partition(":")
@@ -71,6 +75,6 @@ def ass_events(text: str) -> Iterator[Cue]:
 
 
 def ass_text(text: str) -> str:
-    """Without override tags, comments and drawings."""
+    """The text of an ASS event, without override tags, comments and drawings."""
     words = re.sub(r"\{[^{}]*\}", "", DRAWING.sub("", text))
     return words.replace(r"\N", "\n").replace(r"\n", "\n").replace(r"\h", " ")

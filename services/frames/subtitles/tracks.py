@@ -1,4 +1,4 @@
-"""The text tracks inside a video. Bitmap tracks hold no text, so they count as none."""
+"""Reads the subtitle tracks inside a video. Tracks of bitmaps hold no text, and are ignored."""
 
 import re
 from collections.abc import Iterator
@@ -23,16 +23,20 @@ from videoevolve.services.frames.timeline import SECOND, timed_packets
 
 TEXT_CODECS = ("srt", "subrip", "text", "webvtt", "ass", "ssa", "mov_text")
 FORCED_TITLE = re.compile(r"(?<!non-)\bforced\b|^signs\b", re.IGNORECASE)
-"""Some files say only in a track's title that it holds a few lines, or translates signs."""
+"""Words in a track's title that say it holds only a few lines, or translates signs. It may have no such flag."""
 UNKNOWN = "unknown"
-"""FFmpeg has no decoder for TTML or WebVTT in MP4, nor for Matroska's own WebVTT. Their packets say what they are."""
+"""Stands for a codec that FFmpeg cannot decode, whose packets are then looked at directly.
+
+That covers TTML and WebVTT in MP4, and Matroska's own WebVTT.
+"""
 
 
 def read_track(path: Path, language: str, duration: float) -> Transcript:
-    """The best track that has cues, and never one in another language than that asked for.
+    """The best subtitle track that has cues. One in another language than that asked for is never taken.
 
-    Where all are in others, speech is the way to the language, unless the sound is in another too. A forced track
-    or one of telemetry is taken only where no track holds the speech, and its cues are marked as asides.
+    If all tracks are in other languages, the result is empty so that speech is recognised instead; if the sound is in
+    another language too, that is an error. A forced track, or one of telemetry, is taken only where no track holds the
+    speech, and its cues are marked as asides.
     """
     with open_media(path, glance=True) as container:
         tracks = [stream for stream in container.streams if _codec(stream) in (*TEXT_CODECS, UNKNOWN)]
@@ -86,7 +90,7 @@ def _cues(container: InputContainer, stream: Stream) -> Iterator[Cue]:
             return
         times.append((start / SECOND, end / SECOND if end > start else start / SECOND + USUAL_LENGTH))
         payloads.append(data.replace(b"\0", b""))
-    # One cue is too short to tell an encoding by.
+    # All cues are decoded together, because one is too short to tell its encoding by.
     texts = decode_text(b"\n\n".join(re.sub(rb"\n+", b"\n", data).strip(b"\n") or b" " for data in payloads))
     for (first, last), text in zip(times, texts.split("\n\n"), strict=False):
         if codec in ("ass", "ssa"):
@@ -97,5 +101,6 @@ def _cues(container: InputContainer, stream: Stream) -> Iterator[Cue]:
 
 
 def _web_payloads(data: bytes) -> Iterator[bytes]:
+    """The text of each WebVTT cue in an MP4 packet."""
     for box in re.finditer(rb"(?s)(\0\0..)payl", data):
         yield data[box.end() : box.start() + int.from_bytes(box[1])]

@@ -1,4 +1,4 @@
-"""TTML and its older name DFXP.
+"""A parser for TTML, which was once called DFXP.
 
 pysubs2 1.8 fails on `dur`, frames and ticks, which broadcasters' files use, and finds no cue in DFXP's namespace.
 """
@@ -15,7 +15,7 @@ CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d+(?:[.,]\d+)?)(?::(\d+)(?:\.\d+)?)?")
 
 
 def ttml_cues(text: str) -> list[Cue]:
-    """Raises ValueError for a document that is not well formed."""
+    """The document's cues. Raises ValueError if it is not well formed."""
     if "<!ENTITY" in text:
         raise ValueError("XML entities are not allowed")
     try:
@@ -31,9 +31,13 @@ def ttml_cues(text: str) -> list[Cue]:
 
 
 def _cues(element: ElementTree.Element, origin: float, end: float | None, units: dict[str, float]) -> Iterator[Cue]:
+    """The cues in an element. Its times count from its parent's start, `origin`, and it inherits the parent's `end`."""
     times = {key: _seconds(element.attrib[key], units) for key in ("begin", "end", "dur") if key in element.attrib}
     start = origin + times.get("begin", 0)
-    end = origin + times["end"] if "end" in times else start + times["dur"] if "dur" in times else end
+    if "end" in times:
+        end = origin + times["end"]
+    elif "dur" in times:
+        end = start + times["dur"]
     timed_spans = not times and any("begin" in child.attrib for child in element)
     if _local(element.tag) in ("p", "span") and not timed_spans:
         yield Cue(start, start + USUAL_LENGTH if end is None else end, _words(element))
@@ -46,6 +50,7 @@ def _cues(element: ElementTree.Element, origin: float, end: float | None, units:
 
 
 def _words(element: ElementTree.Element) -> str:
+    """An element's text, with its line breaks and without ruby annotations."""
     if _local(element.tag) == "br":
         return "\n"
     if _local(element.tag) not in ("p", "span") or _attributes(element).get("ruby") in ("text", "delimiter"):
@@ -68,4 +73,5 @@ def _attributes(element: ElementTree.Element) -> dict[str, str]:
 
 
 def _local(name: str) -> str:
+    """An XML name without its namespace."""
     return name.rpartition("}")[2]

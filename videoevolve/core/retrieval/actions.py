@@ -17,13 +17,16 @@ from videoevolve.core.retrieval.evidence import Tool, ToolCall
 
 MAX_CITATIONS = 8
 MAX_ENUMERATED = 250
-"""Strict servers bound a schema's enumerations. Past this, only the parser checks citations."""
+"""The most evidence ids that the schema lists, since strict servers limit enums. The parser always checks them."""
 TERSE_TEXT: Schema = {"type": "string", "maxLength": 80}
 
 
 @dataclass(frozen=True, slots=True)
 class Final:
-    """An answer, or an abstention whose `text` is the unresolved fact. `citations` are `ev_*` ids."""
+    """The action that ends an episode: an answer, or an abstention whose `text` says what is missing.
+
+    `citations` are the `ev_*` ids of the ledger.
+    """
 
     text: str = ""
     option: str | None = None
@@ -35,12 +38,15 @@ Action = ToolCall | Final
 
 
 class InvalidAction(InputError):
-    """The message is the feedback that the policy gets."""
+    """A reply that is not a legal action. The message is shown to the policy as feedback."""
 
 
 @dataclass(frozen=True, slots=True)
 class Menu:
-    """The legal actions of one decision. With no tools it is the final-only one, which may always abstain."""
+    """The legal actions of one decision. `evidence` holds the ids that may be cited.
+
+    A menu with no tools is that of the final decision, at which the agent may always abstain.
+    """
 
     tools: dict[Tool, ToolSpec]
     option_count: int
@@ -50,13 +56,17 @@ class Menu:
 
     @property
     def schema(self) -> str:
+        """The JSON schema that the reply is held to."""
         union: Schema = {"anyOf": [closed_object(fields) for fields in self._actions().values()]}
         # Terse models run only under xgrammar, which takes a union at the root.
         root = union if self.terse else closed_object({"reason": {"type": "string"}, "action": union})
         return json.dumps(root, separators=(",", ":"))
 
     def parse(self, reply: str) -> Action:
-        """Raises InvalidAction. A server that ignores the schema may leave out what can be null or empty."""
+        """The action that a reply names. Raises InvalidAction if it is not on this menu.
+
+        Fields that may be null or empty may also be missing, as they are from a server that ignores the schema.
+        """
         try:
             value = msgspec.json.decode(reply)
         except (ValueError, RecursionError):
@@ -82,7 +92,7 @@ class Menu:
             raise InvalidAction(f"{name}: {error}") from None
 
     def render(self, action: Action, reason: str = "") -> str:
-        """The reply of a policy that takes this action, less the arguments that this menu lacks."""
+        """The reply that would take this action, without any arguments that this menu lacks."""
         given: dict[str, Any]
         if isinstance(action, ToolCall):
             given = {"name": action.tool} | arguments_of(action)
@@ -95,6 +105,7 @@ class Menu:
         return json.dumps(reply, ensure_ascii=False, separators=(",", ":"))
 
     def _actions(self) -> dict[str, dict[str, Schema]]:
+        """The schema of each field of each legal action, by the action's name."""
         text = TERSE_TEXT if self.terse else {"type": "string"}
         actions: dict[str, dict[str, Schema]] = {name: self._arguments(spec) for name, spec in self.tools.items()}
         actions["answer"] = {} if self.terse and self.option_count else {"answer": text}
@@ -129,7 +140,7 @@ class Menu:
 
 
 def _validate(name: str, value: dict[str, Any], schema: Schema) -> None:
-    from jsonschema import Draft202012Validator  # a tenth of a second that `list` and `search` need not pay
+    from jsonschema import Draft202012Validator  # slow to import, and commands such as `list` never need it
     from jsonschema.exceptions import best_match
 
     if error := best_match(Draft202012Validator(schema).iter_errors(value)):
@@ -138,5 +149,5 @@ def _validate(name: str, value: dict[str, Any], schema: Schema) -> None:
 
 
 def _whole(value: Any, always: bool) -> Any:
-    """Seconds as a policy writes them: without a needless `.0`, and whole in the terse format."""
+    """A number of seconds as a policy writes it: an integer if it is whole, or with `always` rounded to one."""
     return round(value) if isinstance(value, float) and (always or value.is_integer()) else value

@@ -1,4 +1,8 @@
-"""The retrieval agent (3.3, A.2): exploration slots in which it calls a tool or answers, then a final-only decision."""
+"""The retrieval agent (the paper's 3.3 and A.2): a model that calls tools until it can answer.
+
+It has a fixed number of exploration slots, and in each it calls one tool or answers. When they are used up it makes one
+final decision, in which it must answer or abstain.
+"""
 
 import random
 from collections.abc import Awaitable, Callable
@@ -18,12 +22,15 @@ from videoevolve.core.retrieval.evidence import Hit, Tool, ToolCall, ToolResult
 from videoevolve.core.tokens import estimate_tokens
 
 Speaker = Callable[[Prompt, Menu], Awaitable[Reply]]
-"""A model, or a teacher in its place."""
+"""Gives the reply to a prompt. It is a model, or a teacher that stands in for one."""
 
 OUTLINE_TOKENS = 6000
+"""The most tokens that the video's outline may take in the first prompt."""
 
 
 class Agent:
+    """Runs one episode. The budgets and the evidence are in `state`, and the messages in a `Conversation`."""
+
     def __init__(self, state: EpisodeState, card: ModelCard, speak: Speaker, decoding: Decoding) -> None:
         self._state = state
         self._terse = state.options.terse
@@ -60,6 +67,7 @@ class Agent:
                 self._show(action, result)
 
     def _open(self) -> None:
+        """Writes the first messages: the instructions, the video's outline and the question."""
         talk, overview, question = self._talk, self._state.overview, self._state.question
         if self._terse:
             talk.tell([Part(prompts.terse_opening(overview, question))])
@@ -73,7 +81,7 @@ class Agent:
         talk.tell([Part(prompts.opening(overview, question, room))])
 
     def _tools(self) -> dict[Tool, ToolSpec]:
-        """Those that can run now, bounded by the budgets and by the room left in the context."""
+        """The tools that can run now, with their limits cut to the budgets and to the room left in the context."""
         state = self._state
         pictures = min(state.options.frames_per_call, self._talk.pictures)
         frames = min(state.frames_now, pictures)
@@ -88,6 +96,7 @@ class Agent:
         return Menu(tools, len(state.question.options), state.ledger.ids, self._terse, state.options.abstain_early)
 
     async def _decide(self, menu: Menu) -> Decision:
+        """Asks the model for its next action."""
         talk, state = self._talk, self._state
         talk.conclude(prompts.status(menu, state.slots_left, state.frames_left))
         prompt = Prompt(
@@ -105,7 +114,7 @@ class Agent:
         return Decision(prompt.messages, prompt.constraint, reply)
 
     def _show(self, call: ToolCall, result: ToolResult) -> None:
-        """Only the hits that fit are shown, and only those become evidence."""
+        """Adds a tool's result to the conversation. Only the hits that fit are shown, and only those can be cited."""
         talk, state = self._talk, self._state
         jpegs = {frame.id: frame.jpeg for frame in result.frames if talk.card.sees_images}
         hits = result.hits
@@ -121,7 +130,7 @@ class Agent:
         for hit in hits:
             known = state.ledger.holds(hit)
             picture = [Part(jpeg=jpegs[hit.id])] if hit.id in jpegs else []
-            # Beside the picture itself, the Writer's description of it can only mislead.
+            # A model that sees the picture is not given the Writer's description of it, which may be wrong.
             worded = replace(hit, text="") if picture and hit.source == "description" else hit
             cost = talk.cost([Part(line("ev_000", worded, known)), *picture])
             if cost > room:
@@ -129,7 +138,8 @@ class Agent:
                     break
                 hit = worded = replace(hit, text=hit.text[: max(0, room - 32) * len(hit.text) // cost] + "…")
             room -= cost
-            if call.tool == "list_shots":  # its times are told and nothing of it is seen, so it is not examined
+            # A listed shot was not looked at, so it is shrunk to a point and does not count as examined.
+            if call.tool == "list_shots":
                 middle = (hit.start + hit.end) / 2
                 hit = replace(hit, start=middle, end=middle)
             shown.append(hit)

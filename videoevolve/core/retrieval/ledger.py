@@ -20,7 +20,7 @@ class Ledger:
         return tuple(self._hits.values())
 
     def enter(self, hit: Hit) -> str:
-        """A document keeps its first id, and the fullest text that was shown of it."""
+        """Records that a hit was shown, and returns its id. A document keeps its first id and its longest text."""
         name = self._names.setdefault(hit.id, f"ev_{len(self._names) + 1}")
         if name not in self._hits or len(hit.text) > len(self._hits[name].text):
             self._hits[name] = hit
@@ -34,7 +34,7 @@ class Ledger:
         return self._names.get(doc_id)
 
     def doc_id(self, name: str) -> str:
-        """The document behind an `ev_*` id; any other id is a document's already."""
+        """The id of the document behind an `ev_*` id. Any other id is taken to be a document's, and returned."""
         return self._hits[name].id if name in self._hits else name
 
     def cite(self, name: str) -> Citation:

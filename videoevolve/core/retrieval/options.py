@@ -8,18 +8,20 @@ from videoevolve.core.retrieval.evidence import Tool
 
 @dataclass(frozen=True, slots=True)
 class RetrievalOptions:
-    """`tools` and `terse` shape the agent only.
-
-    No `tools` means all of them. `terse` is for small models that are trained on the format: it drops the
-    instructions, the outline, the reasoning and every optional argument, and shows `terse_hits` hits a call.
-    """
+    """Which policy answers, and within what budgets. The fields from `tools` on shape the agent only."""
 
     policy: Literal["guided", "agent"] = "guided"
     slots: int = 12
+    """The most steps that one question may take before the final decision."""
     frames_per_question: int = 64
     frames_per_call: int = 16
     tools: tuple[Tool, ...] = ()
+    """The tools that the agent may call. Empty means all of them."""
     terse: bool = False
+    """A short format for small models that are trained on it.
+
+    It has no instructions, outline, reasoning or optional arguments, and shows `terse_hits` hits for each call.
+    """
     terse_hits: int = 4
     abstain_early: bool = False
     """Whether the agent may abstain at any step. In the paper it may only at the final decision."""

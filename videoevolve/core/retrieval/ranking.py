@@ -1,4 +1,8 @@
-"""Weighted reciprocal-rank fusion (A.2), in which a keyframe and a record of the same moment back each other."""
+"""Merges the rankings of three search channels by weighted reciprocal-rank fusion (the paper's A.2).
+
+The channels are BM25, text vectors and keyframe vectors. Each gives a vote to every row that it found, and a row's
+score is the sum of its votes. A keyframe and a record of the same moment also share their votes.
+"""
 
 from dataclasses import dataclass
 
@@ -14,15 +18,16 @@ WEIGHTS: dict[Preset, tuple[float, float, float]] = {
     "semantic": (1.0, 3.0, 0.5),
     "visual": (0.5, 0.5, 2.0),
 }
-"""Of BM25, text vectors and keyframe vectors."""
+"""For each preset, the weights of BM25, text vectors and keyframe vectors."""
 RRF_K, SHARP_K = 60, 3
+"""The constant that is added to a rank, in `plain_votes` and in `sharp_votes`."""
 BM25_STANDOUT = 0.25
-"""Makes a BM25 score, which already measures rarity, comparable with `standout`."""
+"""The factor that brings a BM25 score to the scale of `standout`."""
 SEEN_TWICE = 0.5
-"""A description or on-screen text says again what its keyframe shows. Speech does not."""
+"""The weight of a description or of screen text, which only repeats what its keyframe already votes for."""
 
 INSTANT = 1e-3
-"""The length of a record that has only a time."""
+"""The length in seconds that is given to a record which has only a time."""
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -31,7 +36,11 @@ Places = NDArray[np.intp]
 
 @dataclass(frozen=True, slots=True)
 class Pool:
-    """What the channels found, a row each. `scores` has a column for each channel, NaN where it did not find it."""
+    """The documents that any channel found, as parallel arrays with one row for each.
+
+    `pictures` marks the keyframes, and `overviews` the summaries of whole Macros. `scores` has a column for each
+    channel, with NaN where that channel did not find the row.
+    """
 
     videos: Places
     starts: Floats
@@ -40,10 +49,10 @@ class Pool:
     overviews: Flags
     scores: Floats
     seen: Flags
-    """Records of what is seen, in a video whose keyframes have vectors."""
+    """Marks the records that describe what is seen, in a video whose keyframes have vectors."""
 
     def overlaps(self, rows: Places, others: Places, margin: float = 0.0) -> Flags:
-        """Whether each of `rows` is within `margin` seconds of each of `others`."""
+        """A matrix of whether each of `rows` is within `margin` seconds of each of `others`, in the same video."""
         starts, ends = self.starts, np.maximum(self.ends, self.starts + INSTANT) + margin
         rows = rows[:, None]
         near: Flags = (starts[rows] < ends[others]) & (starts[others] < ends[rows])
@@ -53,7 +62,7 @@ class Pool:
 
 @dataclass(frozen=True, slots=True)
 class Fusion:
-    """For each row and channel, the vote that it got and the row that earned it: itself, another, or -1."""
+    """The vote of each row in each channel, and its backer: the row that earned that vote, or -1 for no vote."""
 
     votes: Floats
     backers: Places
@@ -64,7 +73,7 @@ class Fusion:
         return total
 
     def leader(self, row: int) -> int:
-        """The picture or the record that did most for a row."""
+        """The row, be it a picture or a record, that earned most of this row's score."""
         votes = np.where(self.backers[row] >= 0, self.votes[row], -np.inf)
         by_picture = votes[VISUAL] >= self.votes[row, :VISUAL].sum()
         return int(self.backers[row, VISUAL if by_picture else votes[:VISUAL].argmax()])
@@ -75,29 +84,29 @@ def _levels(scores: Floats) -> Floats:
 
 
 def ranks(scores: Floats) -> Floats:
-    """Down each column, 1 for the highest, the same for equals, and NaN for NaN."""
+    """The rank of each score in its column. The highest is 1, equal scores share a rank, and NaN stays NaN."""
     above = np.array([_levels(column).searchsorted(column) for column in -scores.T]).T
     return np.where(np.isnan(scores), np.nan, 1 + above)
 
 
 def standout(scores: Floats) -> Floats:
-    """How far each score is above the channel's last, in units of the average such distance."""
+    """How far each score is above its channel's lowest, divided by the average of those distances."""
     levels = _levels(scores)
     lifts: Floats = (scores - levels[0]) / (levels - levels[0]).mean() if len(levels) > 1 else scores * 0
     return lifts
 
 
 def plain_votes(pool: Pool, preset: Preset) -> Floats:
-    """w / (60 + rank), for channels that rank the same records."""
+    """The paper's votes, weight / (60 + rank). They suit channels that all rank the same records."""
     votes: Floats = np.array(WEIGHTS[preset]) / (RRF_K + ranks(pool.scores))
     return votes
 
 
 def sharp_votes(pool: Pool, preset: Preset) -> Floats:
-    """w · standout / (3 + rank), for pictures beside words.
+    """Votes of weight · standout / (3 + rank), for a search over both pictures and words.
 
-    A query is usually about only one of the two, and the other's ranking is then noise. With equal weights and a
-    constant of 60, that noise would outvote a clear best match.
+    A query is usually about only one of the two, and the other's ranking is then noise. Under `plain_votes` that noise
+    would outvote a clear best match.
     """
     lexical, semantic, visual = pool.scores.T
     clarity = np.stack([BM25_STANDOUT * lexical, standout(semantic), standout(visual)], axis=1)
@@ -107,9 +116,10 @@ def sharp_votes(pool: Pool, preset: Preset) -> Floats:
 
 
 def fuse(pool: Pool, own: Floats) -> Fusion:
-    """A record also takes the vote of its best keyframe, and a keyframe those of its best records.
+    """Shares the rows' `own` votes between keyframes and the records that overlap them in time.
 
-    An overview spans several moments, so it neither gives nor takes.
+    A record takes the visual vote of its best keyframe, and a keyframe takes the best text votes of its records. An
+    overview spans several moments, so it neither gives nor takes.
     """
     own = np.where(np.isnan(own), -1.0, own)
     votes = own.copy()
@@ -126,6 +136,7 @@ def fuse(pool: Pool, own: Floats) -> Fusion:
         ):
             offered = own[givers, channel]
             np.maximum.at(votes[:, channel], takers, offered)
+            # The backer is the first row that offered the winning vote.
             best = offered == votes[takers, channel]
             backers[takers, channel] = len(own)
             np.minimum.at(backers[:, channel], takers[best], givers[best])
@@ -133,12 +144,15 @@ def fuse(pool: Pool, own: Floats) -> Fusion:
 
 
 def best_first(pool: Pool, fusion: Fusion) -> Places:
-    """Among equals, records come before pictures, and earlier before later."""
+    """The rows by falling score. In a tie, records come before pictures, and earlier before later."""
     return np.lexsort((pool.starts, pool.videos, pool.pictures, -fusion.scores))
 
 
 def distinct_moments(pool: Pool, fusion: Fusion, count: int, margin: float) -> list[int]:
-    """The best rows that share no backer and are `margin` seconds apart. Overviews give way to finer rows."""
+    """The best `count` rows that share no backer and lie `margin` seconds apart.
+
+    An overview is left out if any finer row overlaps it.
+    """
     everything = np.arange(len(pool.starts))
     overviews = np.flatnonzero(pool.overviews)
     left = np.ones(len(everything), bool)

@@ -1,4 +1,4 @@
-"""Cold-start trajectories from a teacher that is code: it takes the model's place in the agent loop."""
+"""Makes example episodes for the cold start. A teacher, which is code, takes the model's place in the agent loop."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,7 +12,7 @@ from videoevolve.core.retrieval.episode_state import EpisodeState
 from videoevolve.core.retrieval.options import RetrievalOptions
 
 Teacher = Callable[[EpisodeState, Menu], Action]
-"""Chooses from the menu, knowing what the student would: `state.question`, `.steps` and `.ledger`."""
+"""Chooses an action from the menu. It should use only what the student would see: the question, steps and ledger."""
 
 
 async def demonstrate(
@@ -23,7 +23,7 @@ async def demonstrate(
     card: ModelCard,
     teacher: Teacher,
 ) -> Episode:
-    """The episode of a student with this card that says what the teacher chooses. No model is called."""
+    """The episode of a student model with this card, had it replied as the teacher chooses. No model is called."""
     overview = await services.tools.overview(version_id)
     state = EpisodeState(services.tools, overview, question, replace(options, policy="agent"), None)
 
@@ -34,7 +34,7 @@ async def demonstrate(
 
 
 def replaying(answer: Answer) -> Teacher:
-    """Repeats another episode's calls, as far as the student has those tools, and then its answer."""
+    """A teacher that repeats the calls behind an answer, where the student has those tools, and then the answer."""
     calls = [step.call for step in answer.steps if step.call]
 
     def teacher(state: EpisodeState, menu: Menu) -> Action:
