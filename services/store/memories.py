@@ -11,12 +11,16 @@ from videoevolve.services.store.backends import Change
 from videoevolve.services.store.database import VERSIONS, Database, Lease, StoredLayer, Tables, blocking
 
 LONGEST_TTL = 1e10
-"""JSON has no infinity."""
+"""Stands for "for ever", since JSON has no infinity."""
 
 
 class MemoryTables(Database):
     @blocking
     def put_version(self, version: Version, base: Base | None, delta: Delta | None, ttl: float) -> None:
+        """Stores a version and keeps it for at least `ttl` seconds.
+
+        A Base or Delta given as None must be stored already.
+        """
         tables, ttl = Tables(version.video_id), min(ttl, LONGEST_TTL)
         contents: list[tuple[str, str, type[Base | Delta], bytes | None]] = [
             (tables.bases, version.base_id, Base, dumps(base) if base else None)

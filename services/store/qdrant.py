@@ -16,11 +16,11 @@ from videoevolve.services.store import layout
 from videoevolve.services.store.backends import Point
 
 WRITE_BATCH = 128
-"""As JSON, 128 vectors of 4,096 numbers take a third of the 32 MB that a server accepts in one request."""
+"""The points in one request. As JSON, 128 vectors of 4,096 numbers take a third of a server's 32 MB limit."""
 
 
 class QdrantPoints:
-    """The URL `:memory:` selects the client's local mode, which keeps nothing and is for tests."""
+    """The `Points` backend for a Qdrant server. The URL `:memory:` selects the client's local mode, for tests."""
 
     def __init__(self, url: str, api_key: str) -> None:
         secure = url.startswith("https:")
@@ -101,7 +101,11 @@ class QdrantPoints:
         self._client.close()
 
     def _prepare(self, name: str, dimensions: int) -> None:
-        """The indexes are asked for once in each process, in case a crash came between the collection and them."""
+        """Creates a collection and its payload indexes if need be.
+
+        The indexes are asked for once in each process, in case a crash came after the collection was made and before
+        them.
+        """
         if not self._client.collection_exists(name):
             self._prepared.discard(name)
             self._client.create_collection(
@@ -119,7 +123,10 @@ class QdrantPoints:
 
     @contextmanager
     def _collection(self, embedder: str, may_be_absent: bool = True) -> Iterator[str]:
-        """Translates errors. Where the collection is absent and may be, the block just ends."""
+        """Yields an embedder's collection name, and translates the block's errors.
+
+        If the collection does not exist and `may_be_absent`, the block just ends early.
+        """
         try:
             with self._turns:
                 yield layout.collection_name(embedder)

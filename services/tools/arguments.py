@@ -1,4 +1,4 @@
-"""The bounds on a tool's arguments. Each message tells a policy how to put its call right."""
+"""Checks on a tool's arguments. Each error's message tells a policy how to put its call right."""
 
 import math
 from collections.abc import Sequence
@@ -18,6 +18,7 @@ def query(text: str | None) -> str:
 
 
 def number(name: str, value: int | None, default: int, most: int) -> int:
+    """The value if it lies from 1 to `most`, or the default if there is none."""
     if value is not None and not 1 <= value <= most:
         raise InputError(f"{name} must be from 1 to {most}")
     return default if value is None else value
@@ -31,14 +32,14 @@ def ids(name: str, given: Sequence[str], most: int) -> tuple[str, ...]:
 
 
 def types(given: Sequence[NodeType], allowed: tuple[NodeType, ...]) -> tuple[NodeType, ...]:
-    """All that are allowed, where none is given."""
+    """The kinds of record that were asked for. Asking for none means all that are allowed."""
     if not set(given) <= set(allowed):
         raise InputError(f"node_types must be among {', '.join(allowed)}")
     return tuple(dict.fromkeys(given)) or allowed
 
 
 def span(call: ToolCall, duration: float, may_be_instant: bool) -> Span:
-    """An end past the video's is taken as the video's."""
+    """The call's time range. An end past the video's end is cut back to it."""
     start, end = call.start_sec, call.end_sec
     if start is None or end is None or not (math.isfinite(start) and math.isfinite(end)):
         raise InputError("give both start_sec and end_sec, in seconds")
@@ -50,6 +51,6 @@ def span(call: ToolCall, duration: float, may_be_instant: bool) -> Span:
 
 
 def optional_span(call: ToolCall, duration: float) -> Span:
-    """A time that is left out is the video's start or end."""
+    """Like `span`, but a time that is left out means the video's start or end."""
     end = duration if call.end_sec is None else call.end_sec
     return span(replace(call, start_sec=call.start_sec or 0.0, end_sec=end), duration, may_be_instant=True)

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 from videoevolve.core.media import Frame
 
 LONG_EDGE = 1024
-"""Of the tiles together. Their labels add a little to the height."""
+"""The longer side of all the tiles together, in pixels. Their labels add a little to the height."""
 LABEL_HEIGHT, FONT_SIZE, MARGIN = 20, 15, 2
 JPEG_QUALITY = 85
 

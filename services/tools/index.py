@@ -1,4 +1,7 @@
-"""What ranking needs of a layer, without its documents: small enough to keep for a whole library, and to store."""
+"""The search index of one layer: all that ranking needs, without the documents themselves.
+
+It is small enough to be kept in memory for a whole library, and is cached in the store.
+"""
 
 import inspect
 import unicodedata
@@ -27,25 +30,25 @@ from videoevolve.services.tools.views import TYPES, Layer
 KEYFRAME = TYPES.index("keyframe")
 
 Halves = NDArray[np.uint64]
-"""A point's key is two numbers, and the first is enough to tell points apart."""
+"""Halves of points' keys. A key is 128 bits, held as a head and a tail; the head alone tells points apart."""
 
 
 @dataclass(frozen=True, slots=True)
 class LayerIndex:
-    """Rows are the layer's."""
+    """Arrays with a row for each of a layer's documents, and the map from its vectors' keys back to rows."""
 
     postings: Postings
     starts: Floats
     ends: Floats
     types: NDArray[np.int8]
     hides: Places
-    """The rows of the layer under it that it replaces."""
+    """The rows of the Base's layer that this one, a Delta's, replaces."""
     heads: Halves
-    """In rising order, one for each of `keyed`, the rows that have a point."""
+    """The heads of the vectors' keys, sorted. `tails` has their other halves, and `keyed` their rows."""
     tails: Halves
     keyed: Counts
     points: Places
-    """How many vectors it has of each type."""
+    """How many distinct vectors it has of each type."""
     checked: set[str] = field(default_factory=set, init=False)
     """The embedders whose vectors were all found."""
 
@@ -73,18 +76,21 @@ class LayerIndex:
         return len(self.starts)
 
     def count(self, pictures: bool) -> int:
+        """How many vectors it has of keyframes, or else of texts."""
         return int(self.points[KEYFRAME] if pictures else self.points.sum() - self.points[KEYFRAME])
 
     def keys(self, pictures: bool) -> tuple[str, ...]:
+        """The keys of its vectors of keyframes, or else of texts."""
         chosen = np.stack([self.heads, self.tails], axis=1)[(self.types[self.keyed] == KEYFRAME) == pictures]
         return tuple(dict.fromkeys(chosen.astype("<u8").tobytes().hex(" ", 16).split()))
 
     def rows_of(self, heads: Halves) -> tuple[Places, Places]:
-        """For every row that has one of these points: which of them it has, and the row."""
+        """The rows of these points, each with the point's place in `heads`. Rows with equal text share a point."""
         first = self.heads.searchsorted(heads)
         counts = self.heads.searchsorted(heads, "right") - first
         which = np.arange(len(counts)).repeat(counts)
-        return which, self.keyed[(first + counts - counts.cumsum())[which] + np.arange(len(which))].astype(np.intp)
+        place_in_run = np.arange(len(which)) - (counts.cumsum() - counts)[which]
+        return which, self.keyed[first[which] + place_in_run].astype(np.intp)
 
 
 def halves(keys: Sequence[str]) -> Halves:
@@ -94,7 +100,7 @@ def halves(keys: Sequence[str]) -> Halves:
 
 @cache
 def rules() -> str:
-    """Changes with the code that makes an index, so that a stored one is never read under other rules."""
+    """A hash of the code that makes an index. It is part of a stored index's key, so a stale one is never read."""
     makers = (LayerIndex, Postings, terms, Layer, Document, passages, macro_digests, point_key)
     sources = [Path(inspect.getfile(maker)).read_bytes() for maker in makers]
     return content_id(sources, Stemmer.version(), regex.__version__, unicodedata.unidata_version)

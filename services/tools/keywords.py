@@ -1,4 +1,7 @@
-"""BM25 over any choice of layers, with statistics from those layers alone."""
+"""BM25 keyword search over any choice of layers, with statistics from those layers alone.
+
+A layer is the documents of one Base or one Delta, and a row is a document's place in its layer.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,13 +14,18 @@ from numpy.typing import NDArray
 from videoevolve.core.terms import terms
 
 K1, B = 1.2, 0.75
+"""BM25's usual parameters: how fast repeats of a term stop counting, and how much a document's length matters."""
 
 Counts = NDArray[np.unsignedinteger]
 
 
 @dataclass(frozen=True, slots=True)
 class Postings:
-    """Where each term occurs in one layer. A term's `rows` and `counts` run from its offset to the next."""
+    """The inverted index of one layer.
+
+    `terms` is sorted. The rows that hold term i, and how often each does, are in `rows` and `counts` from `offsets[i]`
+    to `offsets[i + 1]`. `lengths` has each row's number of terms.
+    """
 
     terms: NDArray[np.int64]
     offsets: Counts
@@ -31,12 +39,13 @@ class Postings:
         lengths = np.array([len(row) for row in found], np.intp)
         distinct, numbers = np.unique(np.fromiter(chain.from_iterable(found), np.int64), return_inverse=True)
         width = max(len(found), 1)
+        # Each occurrence is coded as one number, term * width + row, so that one sort groups and counts them all.
         pairs, counts = np.unique(numbers * width + np.repeat(np.arange(len(found)), lengths), return_counts=True)
         offsets = np.searchsorted(pairs // width, np.arange(len(distinct) + 1))
         return cls(distinct, *map(narrowed, (offsets, pairs % width, counts, lengths)))
 
     def find(self, term: int) -> tuple[NDArray[np.intp], Counts]:
-        """The rows that have it, and how often."""
+        """The rows that have this term, and how often each has it."""
         place = int(self.terms.searchsorted(term))
         known = place < len(self.terms) and self.terms[place] == term
         span = slice(self.offsets[place], self.offsets[place + 1]) if known else slice(0)
@@ -44,12 +53,15 @@ class Postings:
 
 
 def narrowed(numbers: NDArray[np.intp]) -> Counts:
-    """In the fewest bytes that hold them all."""
+    """The numbers in the smallest integer type that holds them all."""
     return numbers.astype(np.min_scalar_type(numbers.max(initial=0)))
 
 
 def bm25(query: str, layers: Sequence[tuple[Postings, NDArray[np.intp]]]) -> list[NDArray[np.float64]]:
-    """A score for every row of each layer, 0 for no match. A layer comes with the rows that are hidden in it."""
+    """A score for every row of each layer, with 0 for no match.
+
+    Each layer comes with its hidden rows: those that a Delta replaces. They score 0 and count in no statistic.
+    """
     lengths = [layer.lengths.copy() for layer, _ in layers]
     for shown, (_, hidden) in zip(lengths, layers, strict=True):
         shown[hidden] = 0
@@ -61,7 +73,8 @@ def bm25(query: str, layers: Sequence[tuple[Postings, NDArray[np.intp]]]) -> lis
             rows, counts = layer.find(term)
             if len(rows):
                 matches.append((rows, counts, shown[rows], total))
-        if not (holders := sum(np.count_nonzero(sizes) for _, _, sizes, _ in matches)):
+        holders = sum(np.count_nonzero(sizes) for _, _, sizes, _ in matches)  # the documents that have the term
+        if not holders:
             continue
         rarity = np.log1p((documents - holders + 0.5) / (holders + 0.5))
         for rows, counts, sizes, total in matches:

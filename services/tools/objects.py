@@ -20,7 +20,7 @@ LISTED_SCORE = 0.7
 
 
 class Objects:
-    """What the detector finds in a picture is kept in the store's cache, so a picture is looked at once."""
+    """Runs the detector on keyframes. Results are kept in the store's cache, so each picture is looked at once."""
 
     def __init__(self, store: Store, frames: Frames, embedding: Embedding) -> None:
         self._store, self._frames, self._embedding = store, frames, embedding

@@ -25,7 +25,7 @@ BLACK = 10
 OTHER_COLOURS = 0.45
 """The Bhattacharyya distance between two colour histograms from which the pictures are of different shots."""
 OTHER_LAYOUT, SHIFTED_COLOURS = 0.3, 0.25
-"""Thumbnails that correlate less than the first are also a cut, where their colours differ by the second."""
+"""Also a cut: thumbnails that correlate less than the first number, with colours that differ by the second."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,7 +21,7 @@ FARTHEST_STEP = 0.5
 MISSED_PICTURES = 1
 """How many pictures in a row an object may be missed in and keep its track."""
 MOST_TRACKED = 8
-"""Linking a crowd takes exponential time, and its count would be wrong anyway."""
+"""A label is not tracked if a picture has more of it than this. Linking a crowd takes exponential time."""
 STILL_LEVELS = 12
 """Two pictures have the same view where at least half of their pixels differ by fewer grey levels than this."""
 STILL_SHARE = 0.8
@@ -29,10 +29,10 @@ STILL_SHARE = 0.8
 
 
 def tracked(frames: Sequence[Frame], found: Sequence[Detections]) -> list[Detections]:
-    """The same detections with track numbers, or without them where the camera moves or the video has cuts.
+    """The same detections with track numbers, or without them if the camera moves or the video has cuts.
 
-    Pictures are seconds apart, so an object's boxes seldom overlap, which trackers for full frame rates rely on.
-    trackpy links by the distance between centres.
+    Trackers for full frame rates rely on an object's boxes overlapping. These pictures are seconds apart, so trackpy
+    links the boxes by the distance between their centres.
     """
     if not _is_fixed(frames):
         return list(found)
@@ -62,6 +62,7 @@ def _centres(boxes: Sequence[Box]) -> np.ndarray:
 
 
 def _is_fixed(frames: Sequence[Frame]) -> bool:
+    """Whether the camera stays still over these pictures."""
     greys = (cv2.imdecode(np.frombuffer(frame.jpeg, np.uint8), cv2.IMREAD_REDUCED_GRAYSCALE_4) for frame in frames)
     thumbnails = (cv2.resize(grey, (64, 64), interpolation=cv2.INTER_AREA).astype(int) for grey in greys)
     still = [np.median(abs(one - other)) < STILL_LEVELS for one, other in pairwise(thumbnails)]

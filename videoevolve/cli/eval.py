@@ -96,7 +96,13 @@ async def _run(settings: "Settings", found: "QuestionSet", out: Path | None, bas
             nonlocal tenths
             label = f"building {one_line(building, 60)}" if building else f"{done} of {wanted} answers"
             bar.update(task, description=label, completed=done, total=wanted)
-            if not sys.stderr.isatty() and (building or tenths < (tenths := 10 * done // wanted)):
+            if sys.stderr.isatty():
+                return
+            # Without a bar, there is a line for each build and for each tenth of the answers.
+            earlier = tenths
+            if not building:
+                tenths = 10 * done // wanted
+            if building or tenths > earlier:
                 notice(label)
 
         async with wire(settings) as wiring:

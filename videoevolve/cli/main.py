@@ -23,7 +23,7 @@ COMMANDS = (
     *("clip", "frames", "transcript", "serve", "mcp", "eval", "prepare", "coldstart", "train"),
 )
 BRIEF = ("list", "search", "show")
-"""Over before garbage could matter, and a tenth faster without the collector."""
+"""Commands that run without the garbage collector. They end too soon for it to matter, and are a tenth faster."""
 
 
 def _version(asked: bool) -> None:
@@ -43,11 +43,12 @@ def _options(
 ) -> None:
     """Ask questions of long videos."""
     flags = {"config": config, "home": home, "profile": profile, "model": model, "model_url": model_url, "url": url}
-    # As variables, flags win over those set before, and reach the processes that a command starts.
+    # Flags become environment variables, so that they override earlier ones and reach child processes too.
     os.environ.update({f"VIDEOEVOLVE_{name.upper()}": str(value) for name, value in flags.items() if value is not None})
 
 
 def _app(arguments: list[str]) -> typer.Typer:
+    """The Typer application. If the first argument names a command, only that one is imported, which is faster."""
     app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False, callback=_options)
     for name in arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS:
         if importlib.util.find_spec(f"videoevolve.cli.{name}"):
@@ -56,6 +57,7 @@ def _app(arguments: list[str]) -> typer.Typer:
 
 
 def _named(error: BaseException) -> VideoEvolveError:
+    """The error as one of ours, with a message fit for the user."""
     error = underlying(error)
     if isinstance(error, VideoEvolveError):
         return error
@@ -69,7 +71,7 @@ def _named(error: BaseException) -> VideoEvolveError:
 
 
 def run(arguments: list[str]) -> int:
-    """Exit 0; 2 for the user's input; 130 for Ctrl-C; 1 otherwise."""
+    """Runs a command line, and returns the exit code: 0, or 2 for bad input, 130 for Ctrl-C and 1 for the rest."""
     # No flag has a dot in its name, so `-take2.mp4` can only mean the file.
     arguments = [f"./{word}" if re.match(r"-[^=]*\.", word) and os.path.isfile(word) else word for word in arguments]
     try:
@@ -95,9 +97,10 @@ def main() -> None:
         gc.disable()
     code = None
 
-    @atexit.register  # first, so it runs last: after threads have ended and libraries have cleaned up
+    # This is registered first, so it runs last: after threads have ended and libraries have cleaned up.
+    @atexit.register
     def leave() -> None:
-        """Skips taking the interpreter apart, which with torch loaded takes most of a second."""
+        """Exits without tearing the interpreter down, which takes most of a second once torch is loaded."""
         if code is not None:
             with suppress(OSError, ValueError, AttributeError):  # Python's own exit deals with a closed stream
                 sys.stdout.flush()

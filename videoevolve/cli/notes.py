@@ -18,7 +18,7 @@ from videoevolve.library.views import MemoryView
 
 WIDTH = 110
 OPENING_CHARS = 30
-"""A description that opens with this much of a Macro's summary only repeats it."""
+"""A chapter's description is not shown if this much of its opening is already in a Macro's summary."""
 
 
 def outline(name: str, memory: MemoryView) -> str:
@@ -67,7 +67,7 @@ def records(name: str, memory: MemoryView) -> str:
 
 
 def chapters(memory: MemoryView) -> str:
-    """One for each Super. A chapter ends where the next begins, since players expect no overlap."""
+    """A WebVTT file with a chapter for each Super. Each ends where the next begins, as players expect."""
     ends = [*(group.start for group in memory.supers[1:]), memory.root.duration]
     cues = [
         f"{number}\n{_clock(group.start)} --> {_clock(end)}\n"
@@ -100,6 +100,6 @@ def _clock(seconds: float) -> str:
 
 
 def _literal(text: str) -> str:
-    """Text in which Markdown finds no markup, at the start of a line or inside it."""
+    """The text escaped so that Markdown finds no markup in it, at the start of a line or inside it."""
     inline = re.sub(r"[\\`*_\[\]#|~$]", r"\\\g<0>", html.escape(one_line(text), quote=False))
     return re.sub(r"^(\d*)([-+=.)])", r"\1\\\2", inline)

@@ -17,7 +17,7 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u
 
 
 def plain(text: str) -> str:
-    """Text that a terminal only shows, and never acts on."""
+    """The text without control characters, so that a terminal shows it and never acts on it."""
     return _CONTROLS.sub("", text)
 
 
@@ -44,7 +44,10 @@ def emit(value: object) -> None:
 def report_file(file: Path, json: bool) -> None:
     """Print the name and size of a file that a command has written."""
     name, size = one_line(str(file)), file.stat().st_size
-    emit({"file": name, "bytes": size}) if json else say(f"wrote {name} ({size / 1e6:.1f} MB)")
+    if json:
+        emit({"file": name, "bytes": size})
+    else:
+        say(f"wrote {name} ({size / 1e6:.1f} MB)")
 
 
 def progress_bar() -> "Progress":

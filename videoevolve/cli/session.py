@@ -53,7 +53,8 @@ def showing_progress() -> Iterator[Callable[[str, float], None]]:
                     bar = stack.enter_context(progress_bar())
                     bar.add_task(label, total=1.0)
                 bar.update(bar.task_ids[0], description=label, completed=share)
-            elif shown != (shown := (label, int(10 * share))):
+            elif shown != (label, int(10 * share)):
+                shown = (label, int(10 * share))
                 notice(f"{label} ({share:.0%})")
 
         yield show
@@ -61,7 +62,7 @@ def showing_progress() -> Iterator[Callable[[str, float], None]]:
 
 @contextmanager
 def building() -> Iterator[Callable[["VideoView"], None]]:
-    """Shows a build. Only a terminal is told of the wait for its turn."""
+    """Yields a callback that shows a build's progress. The wait for its turn is shown only on a terminal."""
     with showing_progress() as show:
 
         def on_progress(video: "VideoView") -> None:
@@ -72,18 +73,22 @@ def building() -> Iterator[Callable[["VideoView"], None]]:
 
 
 def missing(gaps: Sequence["Gap"]) -> str:
+    """Words for the ranges that a memory lacks, and why."""
     more = f" and {len(gaps) - MAX_GAPS_SHOWN} more" if len(gaps) > MAX_GAPS_SHOWN else ""
     ranges = ", ".join(time_range(gap.start, gap.end) for gap in gaps[:MAX_GAPS_SHOWN])
     return one_line(f"missing {ranges}{more} ({gaps[0].reason})")
 
 
 def caveats(draft: bool, coverage: float, gaps: Sequence["Gap"]) -> list[str]:
-    """What a result could not take into account."""
+    """Lines that warn of what a result could not take into account: an unfinished memory, or gaps in it."""
     lines = [f"the memory is not finished: {coverage:.0%} of the video is described so far"] if draft else []
-    return [*lines, f"the memory is {missing(gaps)}"] if gaps else lines
+    if gaps:
+        lines.append(f"the memory is {missing(gaps)}")
+    return lines
 
 
 def table(rows: Iterable[Sequence[str]]) -> str:
+    """The rows as text in aligned columns."""
     cells = [[one_line(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

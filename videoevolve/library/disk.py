@@ -1,4 +1,4 @@
-"""Reading users' files and writing ours, with the system's errors named."""
+"""Reading users' files and writing our own, with the system's errors turned into ours."""
 
 import hashlib
 import os
@@ -13,15 +13,16 @@ from typing import BinaryIO
 from videoevolve.core.errors import DiskFull, InputError, NotFound, UnreadableMedia, underlying
 
 Stamp = tuple[int, int, int]
-"""A file's size and its times of change."""
+"""A file's size, modification time and change time. If they are the same, the file is taken to be unchanged."""
 HEX_NAME = re.compile(r"[0-9a-f]{32}")
 """The form of a video's id, and of every other file name that we make up."""
 DRAFT_NAME = re.compile(r"\.[0-9a-f]{32}")
-"""What `replacing` calls a file until it is whole."""
+"""The form of the temporary name that `replacing` writes under."""
 
 
 @contextmanager
 def room_needed() -> Iterator[None]:
+    """Turns the system's errors for a full disk into DiskFull."""
     try:
         yield
     except OSError as error:
@@ -32,7 +33,7 @@ def room_needed() -> Iterator[None]:
 
 @contextmanager
 def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
-    """Readers see the old file or the whole new one, even after a crash."""
+    """Yields a file that atomically replaces `path`. Readers see the old or the whole new one, even after a crash."""
     draft = path.with_name(f".{uuid.uuid4().hex}")
     try:
         with room_needed(), open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
@@ -51,6 +52,7 @@ def make_private_folder(folder: Path) -> None:
 
 
 def sync_folder(folder: Path) -> None:
+    """Flushes a folder's entries to the disk, so that a new or renamed file in it survives a crash."""
     if os.name == "posix":
         descriptor = os.open(folder, os.O_RDONLY)
         try:
@@ -60,7 +62,7 @@ def sync_folder(folder: Path) -> None:
 
 
 def stamp_of(path: Path) -> Stamp:
-    """Refuses anything but a plain file that may be read: opening a pipe would wait for ever."""
+    """The stamp of a plain, readable file. Anything else is refused, since opening a pipe would wait for ever."""
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):

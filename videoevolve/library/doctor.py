@@ -39,6 +39,7 @@ async def diagnose(services: Services, settings: Settings, catalog: Catalog, try
 
 
 async def _check(subject: str, finding: Awaitable[str]) -> DoctorCheck:
+    """Runs one check, which returns a description of what it found or raises what is wrong."""
     try:
         return DoctorCheck(subject, True, await finding)
     except VideoEvolveError as error:
@@ -67,6 +68,7 @@ async def _store(services: Services) -> str:
 
 
 async def _files(services: Services) -> str:
+    """Checks that every stored media folder belongs to a video in the store."""
     held = set(await services.frames.held()) - set(await services.frames.unclaimed(0.0))
     if strays := held - set(await services.store.video_ids()):
         raise DoctorFault(
@@ -77,6 +79,7 @@ async def _files(services: Services) -> str:
 
 
 async def _video(services: Services, video: Video) -> str:
+    """Checks one video's file, memory, keyframes and vectors."""
     from videoevolve.core.construction.indexing import missing_vectors
 
     holding = await services.frames.holding(video.id, thorough=True)
@@ -96,5 +99,5 @@ async def _video(services: Services, video: Video) -> str:
         raise DoctorFault(f"keyframes are missing; {remedy}")
     if missing := await missing_vectors(services.store, version, memory):
         raise DoctorFault(f"{missing} vectors are missing; run `videoevolve reindex`")
-    sound = f"{len(memory.base.macros)} Macros and {len(keyframes)} keyframes, all indexed"
-    return f"{sound}; memory-only, since {holding.problem}" if holding.problem else sound
+    finding = f"{len(memory.base.macros)} Macros and {len(keyframes)} keyframes, all indexed"
+    return f"{finding}; memory-only, since {holding.problem}" if holding.problem else finding

@@ -26,6 +26,7 @@ SECONDS_PER_CLIP = 30
 
 
 def estimate(settings: Settings, media: Media, has_subtitles: bool, strategy: Strategy) -> Estimate:
+    """The time, the disk space and the data sent to each server, for adding a video under these settings."""
     macros = math.ceil(media.duration / MACRO_SECONDS)
     frames = math.ceil(media.duration / settings.sampling.interval) if media.width else 0
     extra = settings.augment.frames_for(media.duration) if frames and strategy != "none" else 0
@@ -33,6 +34,8 @@ def estimate(settings: Settings, media: Media, has_subtitles: bool, strategy: St
     pixels = media.width * media.height * min(1.0, settings.sampling.long_edge / max(media.width, media.height, 1)) ** 2
 
     def transfer(urls: list[str], what: str, calls: int, pictures: int, words: int) -> Transfer:
+        """What goes to one model's servers: so many pictures, and `words` tokens of text."""
+        # Base64 makes each JPEG a third larger.
         encoded = pictures * pixels * JPEG_BYTES_PER_PIXEL * 4 / 3 + words * BYTES_PER_TOKEN
         tokens = words + round(pictures * pixels / PIXELS_PER_TOKEN)
         hosts = ", ".join(urlsplit(url).netloc.rpartition("@")[2] for url in urls)

@@ -1,6 +1,7 @@
-"""The data folder: whether a folder may be one, who holds it, and the token and scratch space that are kept in it.
+"""The data folder: whether a folder may be used as one, which process holds it, and its token and scratch space.
 
-It has one process at a time. That process leaves its address there, so that others go through it.
+One process at a time holds the folder's lock. It writes its address to `server.json`, so that other processes can send
+their work to it.
 """
 
 import logging
@@ -25,14 +26,15 @@ from videoevolve.settings import Settings
 log = logging.getLogger(__name__)
 
 MARKER = ".videoevolve"
-"""An empty file that says that the folder is a library, and that what we store in it has been closed to others."""
+"""An empty file that marks the folder as a library whose contents have been made private to their owner."""
 TOKEN = "server.token"
 SPOOL = "spool"
+"""The folder for files in transit: uploads, imports and exports."""
 SPOOL_PREFIX = "videoevolve-"
 SPOOL_NAME = re.compile(rf"({SPOOL_PREFIX}|tmp)\w{{8}}")
 SPOOLED_FILES = ("upload", "memory")
 UNMARKED_SIGNS = ("store/records.sqlite", "store/vectors.lock", "store/vectors/videoevolve-*", "media/.paths")
-"""Any of these shows a library that was made without a marker."""
+"""Files that show a folder to be a library from before there were markers."""
 NEUTRAL_NAMES = {"config.toml", "lost+found", ".DS_Store", "Thumbs.db"}
 """What a folder may hold and still count as empty."""
 
@@ -43,12 +45,14 @@ class Holder:
 
     url: str
     token: str = ""
-    """Made up by that process for the folder's owner, who alone may name a path to it. It ends with the process."""
+    """A secret of that process, which only the folder's owner can read. Only its bearer may pass file paths."""
     settings: dict[str, str] = field(default_factory=dict)
     """A hash of each of its settings, for a caller to compare with its own flags."""
 
 
 class DataFolder:
+    """The folder that `settings.home` names."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._home = home = settings.home
@@ -87,7 +91,10 @@ class DataFolder:
             (home / MARKER).touch(mode=0o600)
 
     def take(self, seconds: float) -> bool:
-        """Wait this long at most, or without end if negative. The system frees the lock when its process dies."""
+        """Takes the folder's lock, and returns whether it got it within `seconds`. Negative means no limit.
+
+        The system frees the lock if its process dies.
+        """
         self.prepare()
         self.require_writable()
         if self._lock:
@@ -104,7 +111,7 @@ class DataFolder:
             self._lock.release()
 
     def announce(self, holder: Holder) -> None:
-        """Where several gateways share a folder, the first one is announced."""
+        """Writes this process's address for others to find. Of several gateways on one folder, the first wins."""
         with suppress(Timeout):
             self._announcing.acquire(timeout=1.0)
             with replacing(self._notice, mode=0o600) as file:
@@ -116,7 +123,10 @@ class DataFolder:
             self._announcing.release()
 
     def holder(self) -> Holder | None:
-        """The process that has announced itself, if it is still running. A port that it left may be anyone's."""
+        """The process that has announced itself, or None.
+
+        A notice counts only while its writer still holds `server.lock`: a dead process's port may now be anyone's.
+        """
         try:
             holder = loads(self._notice.read_bytes(), Holder)
             with _private_lock(self._home / "server.lock").acquire(timeout=0):
@@ -141,7 +151,7 @@ class DataFolder:
             return token
 
     def spool(self) -> Path:
-        """The folder for files in transit. The system's temporary folder is often in memory, and is never cleared."""
+        """The folder for files in transit. It is used because the system's temporary folder is often in memory."""
         with room_needed():
             make_private_folder(self._home / SPOOL)
         return self._home / SPOOL
@@ -153,7 +163,7 @@ class DataFolder:
             yield Path(folder)
 
     def clear_spool(self, seconds: float) -> None:
-        """Delete the files of imports and exports that were killed, once they have lain this long."""
+        """Deletes what killed imports and exports left behind, once it is `seconds` old."""
         for folder in self._home.glob(f"{SPOOL}/*"):
             if not SPOOL_NAME.fullmatch(folder.name) or folder.is_symlink():
                 continue
@@ -203,7 +213,10 @@ def _holds_library(home: Path) -> bool:
 
 
 def _close_to_others(home: Path, *, alone: bool) -> None:
-    """Make what we have stored its owner's alone. Unless it is `alone` in the folder, the folder stays as it is."""
+    """Makes what we have stored readable by its owner only.
+
+    The folder itself is closed too if it holds nothing but ours, which `alone` says.
+    """
     videos = set(_video_folders(home))
     only_videos = all(path in videos or path.name in (".paths", ".incoming") for path in home.glob("media/*"))
     ours = [

@@ -1,4 +1,4 @@
-"""One lock for each video, so that this process takes it in, changes it or collects for it one caller at a time."""
+"""A lock for each video, so that within this process it is added, changed or collected by one caller at a time."""
 
 import asyncio
 from weakref import WeakValueDictionary

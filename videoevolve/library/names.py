@@ -19,7 +19,7 @@ async def every_video(library: Backend) -> list[VideoView]:
 
 
 def named(videos: Sequence[VideoView], name: str) -> VideoView:
-    """By id, by name, by name without its extension, or by the start of an id; the first of these that any has."""
+    """The video that a name means. It is tried as an id, a name, a name without its extension, and an id's start."""
     for matches in (
         [video for video in videos if video.id == name],
         [video for video in videos if video.name == name],

@@ -1,4 +1,4 @@
-"""A library's builds: each first restores the keyframes that its video has lost, and afterwards tidies up."""
+"""The builds of a user's library, which also restore lost keyframes beforehand and collect garbage afterwards."""
 
 import logging
 from contextlib import suppress
@@ -29,14 +29,14 @@ async def lacks_keyframes(services: Services, video_id: str, ids: list[str]) -> 
 
 
 class RepairingIngest(Ingest):
-    """A build reuses saved Macros without sampling them, so it would never notice that their keyframes are gone."""
+    """An `Ingest` that first checks a video's keyframes. A plain build reuses saved Macros, and would not notice."""
 
     def __init__(self, services: Services, settings: Settings, collector: Collector, locks: VideoLocks) -> None:
         super().__init__(services, settings)
         self._collector = collector
         self._locks = locks
         self.full_disks: dict[str, DiskFull] = {}
-        """By video, the error of a build that ran out of room, since the store may have had none to record it."""
+        """The error of each video whose build ran out of disk. It is kept here because the store may be full too."""
 
     async def fail(self, job: Job, error: Exception) -> None:
         if isinstance(cause := underlying(error), DiskFull):

@@ -1,4 +1,7 @@
-"""Which subtitles a video keeps. Those that were given stay until others are given, whatever lies beside the video."""
+"""Decides which subtitles a video keeps. Those that the user gave stay until others are given.
+
+A sidecar, which is a subtitle file that lies beside the video, never replaces them.
+"""
 
 import logging
 from contextlib import suppress
@@ -18,6 +21,7 @@ from videoevolve.library.views import valid_text
 log = logging.getLogger(__name__)
 
 IGNORED = Transcript(source="ignored")
+"""Stands for the subtitles of a video that was added with `--no-subtitles`."""
 
 Origin = Literal["given", "beside", "both"]
 """Whether the user named a subtitle file, or it was found beside the video, or both."""
@@ -33,7 +37,7 @@ class SubtitleFile:
 
 
 def read_subtitles(path: Path, origin: Origin = "given") -> SubtitleFile:
-    """One byte past the limit is enough for the frames service to refuse the file."""
+    """Reads a subtitle file, up to one byte past the size limit, which is enough for it to be refused later."""
     try:
         with path.open("rb") as file:
             return SubtitleFile(path.name, file.read(MAX_SUBTITLE_BYTES + 1), origin)
@@ -45,7 +49,7 @@ def read_subtitles(path: Path, origin: Origin = "given") -> SubtitleFile:
 
 
 async def parse_subtitle_file(frames: Frames, file: SubtitleFile, media: Media) -> Transcript:
-    """The file's cues. Nobody asked for a file that only lies beside the video, so a bad one gives a notice alone."""
+    """The file's cues. A bad file is an error, but a bad sidecar, which nobody asked for, is only a notice."""
     try:
         return await frames.parse_subtitles(file.name, file.data, media.duration, media.id)
     except InputError as error:
@@ -63,7 +67,7 @@ def say_the_same(stored: Transcript, read: Transcript) -> bool:
 
 
 class KeptSubtitles:
-    """Subtitles are written down before their build starts, so that a build that fails does not lose them."""
+    """The record of each video's subtitles. They are saved before a build starts, so a failure does not lose them."""
 
     def __init__(self, frames: Frames) -> None:
         self._frames = frames
@@ -80,6 +84,7 @@ class KeptSubtitles:
         return unrecorded and bool((await self._frames.holding(video.id)).changed_subtitles)
 
     async def pending(self, video_id: str) -> Transcript | None:
+        """Subtitles that were supplied and are not in the published memory yet."""
         return (await self._read(video_id)).pending
 
     async def keep(self, video: Video, cues: Transcript | None, origin: Origin, language: str) -> None:
