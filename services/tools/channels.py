@@ -1,4 +1,8 @@
-"""The three ways to find candidates (keywords, text vectors, keyframe vectors), over one version or many."""
+"""The three channels that find a search's candidates: keywords, text vectors and keyframe vectors.
+
+A search covers one or more layers, here called its parts. Their rows are numbered on from one part to the next, so that
+one number identifies a document among all that are searched.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,20 +23,23 @@ from videoevolve.services.tools.keywords import bm25
 from videoevolve.services.tools.views import TYPES
 
 DEPTH = 100
-"""How far down each channel's ranking is read."""
+"""How many ranks of each channel are read. Documents with the same text share a rank."""
 MOST_ROWS = 1000
-"""Of one channel, in which documents that say the same have one rank."""
+"""The most rows that one channel returns, however many of them share a rank."""
 NO_ROWS: Places = np.zeros(0, np.intp)
 
 Query = str | bytes
 """Words, or a JPEG picture, which only keyframes can match."""
 Found = tuple[Places, Floats]
-"""Rows, numbered through all the parts, and their scores."""
+"""What one channel found: row numbers, and their scores."""
 
 
 @dataclass(frozen=True, slots=True)
 class SearchedLayer:
-    """One layer of one version. `first` is the number of its first row among all that are searched."""
+    """One part of a search. `layer` is 0 for a Base and 1 for a Delta.
+
+    `hidden` has the rows that a Delta replaces, and `first` is the number of the part's first row in the search.
+    """
 
     version: Version
     layer: int
@@ -46,7 +53,7 @@ class SearchedLayer:
 
 @dataclass(frozen=True, slots=True)
 class RowLocations:
-    """For each row of a pool, its part and its row there."""
+    """Maps each row of a `Pool` back to its part, and to its row in that part."""
 
     parts: Sequence[SearchedLayer]
     owners: Places
@@ -58,6 +65,8 @@ class RowLocations:
 
 
 class Channels:
+    """Runs the three channels over some versions, given with the index of each of their layers."""
+
     def __init__(self, store: Store, embedding: Embedding, indexed: Sequence[tuple[Version, Sequence[LayerIndex]]]):
         self._store, self._embedding = store, embedding
         self._parts: list[SearchedLayer] = []
@@ -96,6 +105,7 @@ class Channels:
         return Pool(videos, starts, ends, pictures, overviews, scores, seen), RowLocations(self._parts, owners, numbers)
 
     async def _matching(self, query: Query, types: Sequence[NodeType]) -> Found:
+        """The keyword channel."""
         if isinstance(query, bytes) or not types:
             return _best([], DEPTH)
         wanted = np.array([kind in types for kind in TYPES])
@@ -108,6 +118,7 @@ class Channels:
         return _best(found, DEPTH)
 
     async def _nearest(self, query: Query, types: Sequence[NodeType]) -> Found:
+        """A vector channel: of keyframes if `types` names them, else of texts. Each embedder is asked separately."""
         pictures, numbers = "keyframe" in types, [TYPES.index(kind) for kind in types]
         by_embedder: dict[str, list[SearchedLayer]] = {}
         for part in self._parts:
@@ -123,6 +134,7 @@ class Channels:
     async def _search(
         self, embedder: str, parts: Sequence[SearchedLayer], query: Query, types: Sequence[NodeType]
     ) -> Found:
+        """The nearest rows among parts that share an embedder."""
         pictures, numbers = "keyframe" in types, [TYPES.index(kind) for kind in types]
         if isinstance(query, bytes):
             vector = await self._embedding.embed_images(embedder, (query,))
@@ -143,7 +155,7 @@ class Channels:
                 shown = ~np.isin(rows, part.hidden) if len(part.hidden) else slice(None)
                 found.append((rows[shown] + part.first, scores[which[shown]]))
                 known[which[shown]] = True
-            # A partition also holds the points of the Base's drafts, and of overviews that a Delta hides.
+            # A partition also holds points that no shown row has, such as a draft's. If too many came, ask for more.
             if known.sum() >= DEPTH or len(keys) < limit:
                 break
             limit *= 2
@@ -152,13 +164,13 @@ class Channels:
         return _best(found, DEPTH)
 
     async def _check(self, parts: Sequence[SearchedLayer], pictures: bool) -> None:
-        """Points are looked for one by one only in a partition that holds more or fewer than the layer has."""
+        """Raises BrokenIndex if a part has lost vectors. They are looked up one by one only if the count is wrong."""
         partitions = tuple(part.partition(pictures) for part in parts)
         for part, partition, count in zip(parts, partitions, await self._store.count_points(partitions), strict=True):
             index = part.index
-            if count != index.count(pictures) and (
-                lost := await self._store.missing_points(partition, index.keys(pictures))
-            ):
+            complete = count == index.count(pictures)
+            lost = () if complete else await self._store.missing_points(partition, index.keys(pictures))
+            if lost:
                 await self._store.get_version(part.version.id)  # raises where the whole version has gone
                 raise BrokenIndex(
                     f"{len(lost)} vectors of video {partition.video_id} are missing; "

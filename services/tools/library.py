@@ -23,21 +23,24 @@ T = TypeVar("T", bound=Sized)
 Key = tuple[str | None, ...]
 
 KEPT_DOCUMENTS = 250_000
+"""How many documents are cached. One takes about a kilobyte, and an hour of video has a few thousand."""
 KEPT_INDEX_ROWS = 2_000_000
-"""A document takes about a kilobyte and a row about a sixth of that; an hour of video has a few thousand."""
+"""How many rows of indexes are cached. One takes about a sixth of a kilobyte."""
 KEPT_VERSIONS = 10_000
 OVERHEAD = 20
+"""The size that every cached value is counted as, besides its length."""
 LOADS_AT_ONCE = 8
 
 
-class Shared(Generic[T]):
-    """The least recently used go first. Callers that want the same thing at once wait for one load."""
+class LoadingCache(Generic[T]):
+    """An LRU cache that loads what it lacks. Callers that want the same value at once wait for one load."""
 
     def __init__(self, capacity: int) -> None:
         self._kept: LRUCache[Key, T] = LRUCache(capacity, lambda value: min(len(value) + OVERHEAD, capacity))
         self._loading: dict[Key, asyncio.Future[T]] = {}
 
     async def get(self, key: Key, load: Callable[[], Awaitable[T]], keep: bool = True) -> T:
+        """The value of a key. Without `keep`, one that has to be loaded is not cached."""
         if key in self._kept:
             return self._kept[key]
         if not keep:
@@ -54,20 +57,22 @@ class Shared(Generic[T]):
 
 
 class VersionCache:
+    """The tools' access to memory versions: their views, which hold documents, and their search indexes."""
+
     def __init__(self, store: Store, embedding: Embedding) -> None:
         self._store, self._embedding = store, embedding
-        self._layers: Shared[Layer] = Shared(KEPT_DOCUMENTS)
-        self._indexes: Shared[LayerIndex] = Shared(KEPT_INDEX_ROWS)
+        self._layers: LoadingCache[Layer] = LoadingCache(KEPT_DOCUMENTS)
+        self._indexes: LoadingCache[LayerIndex] = LoadingCache(KEPT_INDEX_ROWS)
         self._versions: LRUCache[str, Version] = LRUCache(KEPT_VERSIONS)
 
     async def known(self, version_id: str) -> Version:
-        """A version as it was, which may have gone since."""
+        """A version's record, perhaps from the cache. The version may have been deleted since."""
         if (version := self._versions.get(version_id)) is None:
             version = self._versions[version_id] = await self._store.get_version(version_id)
         return version
 
     async def current(self, version_id: str) -> View:
-        """The store is asked every time, so that nothing of a removed video is served from a cache."""
+        """A version's view. The store is asked each time, so nothing of a removed video is served from a cache."""
         return await self.view(await self._store.get_version(version_id))
 
     async def view(self, version: Version, keep: bool = True) -> View:
@@ -88,7 +93,11 @@ class VersionCache:
         return View(version, under, (under, added))
 
     async def indexes(self, version: Version, stored: bool = False) -> tuple[LayerIndex, ...]:
-        """One for each of the view's layers. `stored` ones last beyond this process, which then needs no view."""
+        """The index of each of a version's layers.
+
+        With `stored`, they are also kept in the store's cache, so that a later process can search without loading the
+        memory.
+        """
         load = self._stored_index if stored and not version.draft else self._index
         names = (version.base_id, version.delta_id) if version.delta_id else (version.base_id,)
         found = [
@@ -106,7 +115,7 @@ class VersionCache:
         return list(zip(versions, indexes, strict=True))
 
     async def _index(self, version: Version, layer: int) -> LayerIndex:
-        # A library's views would fill the memory, and each pass of the garbage collector would walk through them.
+        # The view is not cached: a whole library's would fill the memory and slow every garbage collection.
         view = await self.view(version if layer else replace(version, delta_id=None), keep=False)
         # Documents are derived from the records, so those of a memory from an earlier release may have no vectors.
         await embed_new_texts(

@@ -1,4 +1,4 @@
-"""`search_nodes` for a policy, and the search for moments that people use."""
+"""Ranked search of memories: `search_nodes` for a policy, and the search for moments that people use."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -41,11 +41,15 @@ from videoevolve.services.tools.views import TYPES, DuplicateFilter, View
 APART_SECONDS = 5.0
 """Hits closer than this are one moment."""
 TIE_BREAK = 0.01
+"""The factor that shrinks a vote until it only breaks ties."""
 UNDESCRIBED = "Found by its picture."
+"""The text of a hit that is a picture with no caption."""
 
 
 @dataclass(frozen=True, slots=True)
 class Ranked:
+    """A search's candidates, where each one is, and their fused votes."""
+
     pool: Pool
     places: RowLocations
     fusion: Fusion
@@ -55,7 +59,7 @@ class Ranked:
         return view.layers[part.layer].documents[number]
 
     def leader(self, view: View, row: int, query: str) -> int:
-        """The row to show for a moment: speech or screen text that has the query's words, or else what did most."""
+        """The row to show for a moment: speech or screen text with the query's words, or else the top voter."""
         if (backer := int(self.fusion.backers[row, LEXICAL])) >= 0:
             document = self.document(view, backer)
             if document.source != "description" and has_the_words(query, document.text):
@@ -63,7 +67,7 @@ class Ranked:
         return self.fusion.leader(row)
 
     def hit(self, view: View, row: int, shown: int) -> Hit:
-        """The document at `shown`, with the scores of `row`."""
+        """A hit that shows the document of the row `shown`, with the scores of `row`."""
         backers = self.fusion.backers[row].tolist()
         lexical, semantic, visual = (
             None if backer < 0 else float(self.pool.scores[backer, channel]) for channel, backer in enumerate(backers)
@@ -79,7 +83,7 @@ class Search:
         self._store, self._embedding, self._library = store, embedding, library
 
     async def nodes(self, version_id: str, call: ToolCall) -> ToolResult:
-        """The store says whether the version is still there while the search is under way."""
+        """The `search_nodes` tool. Beside the search, the store is asked whether the version still exists."""
         view = await self._library.view(await self._library.known(version_id))
         _, result = await both(self._store.get_version(version_id), self._nodes(view, call))
         return result
@@ -109,6 +113,7 @@ class Search:
     async def moments(
         self, version_ids: Sequence[str], query: str, top_k: int, node_types: tuple[NodeType, ...]
     ) -> tuple[Hit, ...]:
+        """The best distinct moments for a query, among one version or many."""
         query, types = arguments.query(query), arguments.types(node_types, TYPES)
         channels = Channels(self._store, self._embedding, await self._library.indexed(version_ids))
         pool, places = await channels.pool(query, types)

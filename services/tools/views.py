@@ -38,6 +38,7 @@ class Layer:
         self.starts = np.array([document.start for document in self.documents])
         self.ends = np.maximum([document.end for document in self.documents], self.starts + INSTANT)
         self._reach = np.maximum.accumulate(self.ends)
+        """For each row, the latest end of any document up to it. It never falls, so it can be bisected."""
         self.types = np.array([TYPES.index(document.type) for document in self.documents], np.int8)
         self.searchable = {document.type for document in self.documents if document.text}
 
@@ -45,12 +46,15 @@ class Layer:
         return len(self.documents)
 
     def during(self, start: float, end: float, types: Sequence[NodeType]) -> list[Document]:
+        """The documents of these types that overlap a range."""
         near = slice(self._reach.searchsorted(start, "right"), self.starts.searchsorted(max(end, start + INSTANT)))
         ending = zip(self.documents[near], self.ends[near].tolist(), strict=True)
         return [document for document, until in ending if until > start and document.type in types]
 
 
 class BaseLayer(Layer):
+    """A Base's layer, with its keyframes arranged by time and by id."""
+
     def __init__(self, base: Base) -> None:
         super().__init__([*base_documents(base), *keyframe_documents(base)], base.supers)
         self.base = base
@@ -66,7 +70,10 @@ def delta_layer(base: Base, delta: Delta) -> Layer:
 
 
 class DuplicateFilter:
-    """Finds, in a list being made, the Entities that only repeat words of an Event already listed for their Macro."""
+    """Filters a list of results as it is made, dropping Entities that only repeat an Event already listed.
+
+    Nothing is dropped if the caller asked for Entities by name.
+    """
 
     def __init__(self, asked_for: Sequence[NodeType]) -> None:
         self._wanted = "entity" in asked_for
@@ -84,7 +91,10 @@ class DuplicateFilter:
 
 @dataclass(frozen=True, slots=True)
 class View:
-    """`layers` are the Base's and then the Delta's, whose documents hide those with the same id."""
+    """A version as the tools see it. `layers` are the Base's, also called `under`, and then any Delta's.
+
+    A Delta's document hides the Base's with the same id.
+    """
 
     version: Version
     under: BaseLayer
@@ -100,7 +110,7 @@ class View:
 
     @property
     def node_types(self) -> tuple[NodeType, ...]:
-        """Those that a search can return."""
+        """The kinds of record that a search of this version can return."""
         present = {kind for layer in self.layers for kind in layer.searchable}
         if self.version.embedders.image and self.under.keyframes:
             present.add("keyframe")
@@ -116,12 +126,12 @@ class View:
         raise InputError(f"this memory has no document {name[:80]!r}; use an id that a tool has shown")
 
     def during(self, start: float, end: float, types: Sequence[NodeType]) -> list[Document]:
-        """In order of time. An interval holds its start and not its end."""
+        """The documents of these types that overlap a range, in order of time. The range's end is excluded."""
         found = {document.id: document for layer in self.layers for document in layer.during(start, end, types)}
         return sorted(found.values(), key=lambda document: document.start)
 
     def keyframes(self, start: float, end: float) -> list[Keyframe]:
-        """Both ends included."""
+        """The stored samples from `start` to `end`, both included."""
         times = self.under.keyframe_times
         return self.under.keyframes[times.searchsorted(start - INSTANT / 2) : times.searchsorted(end + INSTANT / 2)]
 
@@ -146,12 +156,15 @@ class View:
         return min(near, key=lambda keyframe: abs(keyframe.time - middle)).id if near else None
 
     def caption(self, time: float) -> Document | None:
-        """The shortest record of what is seen at this time. An overview would describe other scenes too."""
+        """The shortest record of what is seen at this time. Overviews are not used, since they cover other scenes."""
         found = [each for each in self.during(time, time, ("event", "ocr")) if each.text]
         return min(found, key=lambda each: (each.type == "ocr", each.end - each.start), default=None)
 
     def hit(self, document: Document, text: str | None = None) -> Hit:
-        """With `text` in place of its own. A keyframe borrows its caption's, and a bare Macro its records'."""
+        """A document as a hit, with `text` in place of its own if that is given.
+
+        A keyframe has no text, so it borrows its caption's. A Macro without notes borrows its records'.
+        """
         worded = document
         if text is None:
             if document.type == "keyframe":

@@ -9,7 +9,10 @@ from videoevolve.core.generation import Role
 
 @dataclass(frozen=True, slots=True)
 class Pair:
-    """One probe question under one seed: right or not in each condition, and the raw frames that revisiting took."""
+    """One probe question under one seed, answered twice: from the memory only, and with revisiting the video.
+
+    The two flags say whether each answer was right, and `frames` counts the raw frames that revisiting took.
+    """
 
     question: str
     video: str
@@ -28,7 +31,7 @@ def signal(pair: Pair, role: Role) -> bool:
 
 
 def demand(pairs: Sequence[Pair], role: Role) -> float:
-    """Eq. 21: the signal's mean over seeds within a question, then over questions."""
+    """Eq. 21: how much a role's policy needs training. It is the signal's mean over seeds, then over questions."""
     signals: dict[str, list[bool]] = {}
     for pair in pairs:
         signals.setdefault(pair.question, []).append(signal(pair, role))
@@ -38,7 +41,7 @@ def demand(pairs: Sequence[Pair], role: Role) -> float:
 def next_share(
     share: float, memory: float, retrieval: float, low: float = 0.25, high: float = 0.75, step: float = 0.15
 ) -> float:
-    """Eq. 12: the Controller's share, from the two demands."""
+    """Eq. 12: the Controller's share of the next cycle. It moves at most `step` towards its share of the demand."""
     if memory + retrieval == 0:
         return share
     target = min(max(memory / (memory + retrieval), low), high)

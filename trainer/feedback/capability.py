@@ -11,7 +11,10 @@ ByCapability = dict[str, float]
 def smoothed(
     estimates: Mapping[str, float], pairs: Sequence[Pair], role: Role, alpha: float = 0.5, support: int = 10
 ) -> ByCapability:
-    """Eq. 13. A capability starts at its first demand with `support` videos behind it, and moves only on such."""
+    """Eq. 13: each capability's demand, as a moving average over cycles.
+
+    A capability's estimate is set or moved only by a probe that has at least `support` videos for it.
+    """
     updated = dict(estimates)
     for capability in sorted({pair.capability for pair in pairs}):
         own = [pair for pair in pairs if pair.capability == capability]
@@ -22,7 +25,7 @@ def smoothed(
 
 
 def target_weights(estimates: Mapping[str, float], capabilities: Sequence[str], rho: float = 0.3) -> ByCapability:
-    """Eq. 14; uniform where nothing is in demand."""
+    """Eq. 14: weights in proportion to demand, with a share `rho` spread evenly. Uniform if there is no demand."""
     count, total = len(capabilities), sum(estimates.get(capability, 0.0) for capability in capabilities)
     if total == 0:
         return dict.fromkeys(capabilities, 1 / count)
@@ -39,6 +42,7 @@ def projected(
     def shifted(offset: float) -> ByCapability:
         return {name: min(max(target[name] + offset, low[name]), high[name]) for name in weights}
 
+    # Bisect for the offset at which the clipped weights add up to 1.
     below, above = -1.0, 1.0
     for _ in range(64):
         middle = (below + above) / 2

@@ -12,7 +12,10 @@ from videoevolve.trainer.objective.advantages import EPSILON
 
 @dataclass(slots=True)
 class History:
-    """What past groups showed of one role's instances: videos for the Controller, questions for retrieval."""
+    """What past groups showed about each instance: a video for the Controller, or a question for retrieval.
+
+    An instance is `varied` if some attempts did better on it than others, which is where there is most to learn.
+    """
 
     varied: set[str] = field(default_factory=set)
     solved: set[str] = field(default_factory=set)
@@ -33,7 +36,10 @@ class History:
                 self.solved.add(instance)
 
     def branches(self, bucket: Sequence[str]) -> tuple[Sequence[str], ...]:
-        """Frontier, exploration and retention; an empty one falls back to the whole bucket."""
+        """A capability's instances in three lists: varied (frontier), all (exploration), and solved (retention).
+
+        An empty list is replaced by all of them.
+        """
         frontier = [instance for instance in bucket if instance in self.varied]
         retention = [instance for instance in bucket if instance in self.solved and instance not in self.varied]
         return frontier or bucket, bucket, retention or bucket
@@ -48,7 +54,10 @@ def draw(
     mixture: Sequence[float] = (0.6, 0.2, 0.2),
     cap: int | None = None,
 ) -> list[str]:
-    """`count` times a capability, then a branch, then an instance; fewer if every instance reaches `cap` first."""
+    """Draws `count` instances: each time a capability, then a branch of its bucket, then an instance in that.
+
+    No instance is drawn more than `cap` times, so fewer may be returned.
+    """
     eligible = {capability: list(bucket) for capability, bucket in buckets.items() if bucket}
     drawn: list[str] = []
     uses: Counter[str] = Counter()

@@ -22,7 +22,7 @@ def add_lora(model: Any, rank: int) -> Any:
 
 @contextmanager
 def without_lora(model: nn.Module) -> Iterator[None]:
-    """Turns the adapter off for a while. Peft's own switch also flips `requires_grad`, which FSDP reads once."""
+    """Turns the adapter off inside the block. peft's own switch also flips `requires_grad`, which FSDP reads once."""
     layers = _lora_layers(model)
     for layer in layers:
         layer._disable_adapters = True
@@ -44,7 +44,7 @@ def transposed(layer: Any, rows: Tensor) -> Tensor:
 
 
 def _adapted(layer: Any, states: Tensor) -> Tensor:
-    """The frozen product accumulates into the adapter's, where peft writes four tensors of the output's size."""
+    """A LoRA layer's output. The frozen product is added in place, where peft would allocate four such tensors."""
     base, name = layer.base_layer, layer.active_adapters[0]
     if layer.disable_adapters:
         return nn.functional.linear(states, base.weight, base.bias)

@@ -1,4 +1,7 @@
-"""Feed-forward blocks run on a few tokens at a time. They hold most of a layer's activations, and mix no tokens."""
+"""Saves memory in training by running each feed-forward block on a few tokens, a tile, at a time.
+
+These blocks hold most of a layer's activations, and treat each token by itself, so the result is the same.
+"""
 
 import math
 from functools import partial
@@ -15,7 +18,10 @@ MOST_TILES = 8
 
 
 def tile_feed_forward(model: Any) -> None:
-    """For a model with checkpointing: each tile's recomputation takes the place of the whole block's."""
+    """Makes a model's feed-forward blocks tiled. The model must use gradient checkpointing.
+
+    The backward pass then recomputes one tile at a time, in place of the whole block.
+    """
     for block in model.get_decoder().modules():
         if type(block).__name__ in GATED and block.down_proj.bias is None:
             block.forward = partial(_tiled, block)
@@ -23,7 +29,7 @@ def tile_feed_forward(model: Any) -> None:
 
 def _tiled(block: Any, states: Tensor) -> Tensor:
     flat = states.flatten(0, -2)
-    # Far fewer tokens than the model is wide would leave a product waiting for its weights.
+    # A tile has about as many tokens as the model is wide. With far fewer, reading the weights would take most time.
     count = min(MOST_TILES, math.ceil(len(flat) / flat.shape[1]))
     trained = [parameter for parameter in block.parameters() if parameter.requires_grad]
     # This saves the layer's last tensor, so checkpointing's second pass stops before the tiles run.
@@ -39,7 +45,7 @@ def _gated(block: Any, tile: Tensor) -> Tensor:
 
 
 class _Gradients(torch.autograd.Function):
-    """Zero on the way forward, and the block's gradients on the way back."""
+    """A term that adds zero to the block's output, and computes the block's gradients tile by tile on the way back."""
 
     @staticmethod
     def forward(ctx: Any, block: Any, count: int, flat: Tensor, *trained: Tensor) -> Tensor:

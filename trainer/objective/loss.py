@@ -22,7 +22,7 @@ class LossInputs:
 
 
 def policy_loss(inputs: LossInputs, clip: float = 0.2, kl_coefficient: float = 0.02) -> tuple[Tensor, dict[str, float]]:
-    """The loss, and metrics that add up as it does."""
+    """The loss, and metrics for logging. Both are weighted sums, so those of several micro-batches add up."""
     drift = inputs.logprobs - inputs.sampler_logprobs
     ratio = drift.exp()
     plain, clipped = ratio * inputs.advantages, ratio.clamp(1 - clip, 1 + clip) * inputs.advantages

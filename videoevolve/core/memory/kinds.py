@@ -19,6 +19,8 @@ SOURCE_LABELS: dict[Source, str] = {
 
 @dataclass(frozen=True, slots=True)
 class RecordKind:
+    """How the tools treat one kind of record."""
+
     stored: bool = True
     """Whether a memory holds records of this kind."""
     local: bool = False

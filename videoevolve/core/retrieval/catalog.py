@@ -15,7 +15,7 @@ Schema = dict[str, Any]
 
 @dataclass(frozen=True, slots=True)
 class ToolSpec:
-    """Each argument's schema, by its name in `ToolCall`."""
+    """A tool's description, and the JSON schema of each of its arguments, by the argument's name in `ToolCall`."""
 
     description: str
     required: dict[str, Schema]
@@ -23,11 +23,12 @@ class ToolSpec:
 
     @property
     def schema(self) -> Schema:
-        """For a caller that may leave optional arguments out."""
+        """The schema of all the arguments, for a caller that may leave the optional ones out."""
         return closed_object(self.required | self.optional) | {"required": list(self.required)}
 
 
 def closed_object(properties: dict[str, Schema]) -> Schema:
+    """The schema of an object that has exactly these properties."""
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
@@ -36,7 +37,10 @@ def tool_specs(
     pictures: int = evidence.MAX_IMAGES,
     frames: int = evidence.MAX_VIEW_FRAMES,
 ) -> dict[Tool, ToolSpec]:
-    """For a memory with these node types, and a call that may return so many stored pictures or new frames."""
+    """The paper's tools, for a memory with these kinds of record.
+
+    `pictures` and `frames` are the most stored pictures and the most new frames that one call may return.
+    """
     text: Schema = {"type": "string"}
     span: dict[str, Schema] = {name: {"type": "number", "minimum": 0} for name in ("start_sec", "end_sec")}
     ids: Schema = {"type": "array", "items": text, "minItems": 1, "maxItems": evidence.MAX_DOC_IDS}
@@ -146,7 +150,7 @@ def extended_tool_specs(
 
 
 def tool_call(tool: Tool, arguments: Mapping[str, Any]) -> ToolCall:
-    """From arguments that passed the tool's schema. A null one counts as left out."""
+    """The call for arguments that have passed the tool's schema. A null argument counts as left out."""
     given = {name: value for name, value in arguments.items() if value is not None}
     return msgspec.convert(given | {"tool": tool}, ToolCall, strict=False)
 

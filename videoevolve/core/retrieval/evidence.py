@@ -24,6 +24,7 @@ Tool = Literal[
 ]
 """The first seven are the paper's."""
 Preset = Literal["balanced", "lexical", "semantic", "visual"]
+"""A named weighting of the three search channels."""
 
 MAX_QUERY_CHARS = 4000
 DEFAULT_SEARCH_HITS, MAX_SEARCH_HITS = 8, 50
@@ -50,7 +51,7 @@ HIT_CHARS = 900
 
 @dataclass(frozen=True, slots=True)
 class ToolCall:
-    """A tool and its arguments; those of other tools stay unset."""
+    """A tool's name and its arguments. This one class serves all tools, so most fields stay unset."""
 
     tool: Tool
     super_id: str | None = None
