@@ -2,11 +2,11 @@ import asyncio
 
 import pytest
 
-from videoevolve.services.tools.library import OVERHEAD, Shared
+from videoevolve.services.tools.library import OVERHEAD, LoadingCache
 
 
 async def test_one_load_serves_every_caller_even_if_the_first_leaves():
-    shared, loads, go = Shared(100), [], asyncio.Event()
+    shared, loads, go = LoadingCache(100), [], asyncio.Event()
 
     async def load():
         loads.append(await go.wait())
@@ -21,7 +21,7 @@ async def test_one_load_serves_every_caller_even_if_the_first_leaves():
 
 
 async def test_the_least_recently_used_goes_and_a_failure_is_not_kept():
-    shared, loads = Shared(2 * (OVERHEAD + 1)), []
+    shared, loads = LoadingCache(2 * (OVERHEAD + 1)), []
 
     async def get(name):
         async def load():
