@@ -11,7 +11,7 @@ from videoevolve.trainer.bases import build_bases, publish
 from videoevolve.trainer.budgets import fixed_shares
 from videoevolve.trainer.coldstart.stages import check_start
 from videoevolve.trainer.config import TrainConfig
-from videoevolve.trainer.diagnosis import compare, held_out, measure, probe, rebuild
+from videoevolve.trainer.diagnosis import compare, compare_pairs, held_out, measure, probe, rebuild
 from videoevolve.trainer.pools import Pools, check_apart, split
 from videoevolve.trainer.progress import Tracker
 from videoevolve.trainer.report import Report, write_report
@@ -75,6 +75,7 @@ def _phases(run: TrainingRun, board: SummaryWriter, shares: list[float]) -> Iter
         if run.config.feedback.bef or run.config.feedback.cef:
             yield f"probe {cycle}", partial(probe, run)
         yield f"measure {cycle}", record
+    yield f"pairs after {len(run.state.cycles) - 1}", partial(compare_pairs, run)
     for pool in (held_out(run), *run.config.data.controls):
         yield f"compare on {pool} after {len(run.state.cycles) - 1}", partial(compare, run, pool)
 

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
+from pathlib import Path
+from statistics import fmean
 
 from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.ports.rollouts import Trajectory
@@ -70,6 +72,11 @@ async def measure(run: TrainingRun) -> None:
     alone = _score([[one for one in group if one.memory_only] for group in groups])
     revisit = _score([[one for one in group if not one.memory_only] for group in groups])
     roles = deepcopy(state.roles)
+    by_capability: dict[str, list[float]] = {}
+    for video, group in zip(run.pools[pool], groups, strict=True):
+        right = {one.task_id: one.accuracy for one in group if not one.memory_only}
+        for task, capability in zip(video.tasks, video.capabilities, strict=True):
+            by_capability.setdefault(capability, []).append(right[task.id])
     state.cycles.append(
         Cycle(
             cycle=len(state.cycles),
@@ -81,8 +88,36 @@ async def measure(run: TrainingRun) -> None:
             demands={role: roles[role].demand for role in ROLES},
             capability_demands={role: roles[role].estimates for role in ROLES},
             checkpoints={role: roles[role].checkpoint for role in ROLES},
+            by_capability={name: fmean(by_capability[name]) for name in sorted(by_capability)},
         )
     )
+
+
+async def compare_pairs(run: TrainingRun) -> None:
+    """Accuracy with revisiting of the four pairs of an initial or a final Controller and retrieval policy.
+
+    Two pairs are the first and the last cycle's. Where one policy was never updated, so are the other two.
+    """
+    pool, state, served = held_out(run), run.state, dict(run.serving)
+    initial, final = state.cycles[0].intervals["revisit"], state.cycles[-1].intervals["revisit"]
+    if not state.roles["retrieval"].steps:
+        controller_only, retrieval_only = final, initial
+    elif not state.roles["controller"].steps:
+        controller_only, retrieval_only = initial, final
+    else:
+        checkpoint = Path(state.cycles[0].checkpoints["retrieval"], "adapter" if run.config.learner.lora_rank else "")
+        await run.serve("retrieval", f"retrieval-0-{state.namespace}", checkpoint)
+        controller_only = await _try_strategy(run, pool, "the initial retrieval policy", "learned", memory_only=False)
+        await run.serve("retrieval", served["retrieval"])
+        await run.serve("controller", state.initial_controller)
+        retrieval_only = await _try_strategy(run, pool, "the initial Controller", "learned", memory_only=False)
+        await run.serve("controller", served["controller"])
+    state.pairs = {
+        "initial": initial,
+        "controller_only": controller_only,
+        "retrieval_only": retrieval_only,
+        "final": final,
+    }
 
 
 async def compare(run: TrainingRun, pool: str) -> None:
@@ -96,9 +131,11 @@ async def compare(run: TrainingRun, pool: str) -> None:
     run.state.comparisons[pool] = {str(name): score for name, score in scores.items()}
 
 
-async def _try_strategy(run: TrainingRun, pool: str, name: str, strategy: Strategy) -> MeasuredAccuracy:
+async def _try_strategy(
+    run: TrainingRun, pool: str, name: str, strategy: Strategy, memory_only: bool = True
+) -> MeasuredAccuracy:
     async def answers(video: Subject) -> list[Trajectory]:
-        tasks = tuple(replace(task, question=replace(task.question, memory_only=True)) for task in video.tasks)
+        tasks = tuple(replace(task, question=replace(task.question, memory_only=memory_only)) for task in video.tasks)
         rollout = run.rollout("retrieval", await _build(run, video, strategy), tasks, (0,))
         return await run.dispatcher.play(replace(rollout, temperature=0.0, want_tokens=False))
 

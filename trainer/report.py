@@ -1,6 +1,6 @@
 """A run's results: `report.json`, the paper's Table 4 in `report.md`, and plots in `report.png`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from videoevolve.core.generation import Role
@@ -9,22 +9,28 @@ from videoevolve.trainer.state import Cycle, MeasuredAccuracy, RunState, write_j
 
 @dataclass(frozen=True, slots=True)
 class Report:
-    """`augmentation` is memory-only accuracy by strategy on `split`; `comparisons` adds intervals and the controls."""
+    """`augmentation` is memory-only accuracy by strategy on `split`; `comparisons` adds intervals and the controls.
+
+    `pairs` is accuracy with revisiting by which of the two policies are the trained ones.
+    """
 
     split: str
     cycles: list[Cycle]
     augmentation: dict[str, float]
     comparisons: dict[str, dict[str, MeasuredAccuracy]]
     updates: dict[Role, dict[str, int]]
+    pairs: dict[str, float] = field(default_factory=dict)
+    pair_intervals: dict[str, MeasuredAccuracy] = field(default_factory=dict)
 
 
 def write_report(folder: Path, state: RunState, split: str) -> Report:
     augmentation = {name: score.accuracy for name, score in state.comparisons.get(split, {}).items()}
     updates = {
-        role: {"steps": own.steps, "skipped_groups": own.skipped_groups, "voided_groups": own.voided_groups}
+        role: {name: getattr(own, name) for name in ("steps", "groups", "skipped_groups", "voided_groups")}
         for role, own in state.roles.items()
     }
-    report = Report(split, state.cycles, augmentation, state.comparisons, updates)
+    pairs = {name: score.accuracy for name, score in state.pairs.items()}
+    report = Report(split, state.cycles, augmentation, state.comparisons, updates, pairs, state.pairs)
     write_json(folder / "report.json", report)
     (folder / "report.md").write_text(f"{tables(report)}\n\n![Accuracy, shares and weights](report.png)\n", "utf-8")
     _plot(report, folder / "report.png")
@@ -40,18 +46,22 @@ def tables(report: Report) -> str:
         "|---|---|---|---|---|---|",
     ]
     for row in report.cycles:
-        cells = [_percent(row.intervals["memory_only"]), _percent(row.intervals["revisit"])]
+        cells = [percent(row.intervals["memory_only"]), percent(row.intervals["revisit"])]
         shares = f"{100 * row.memory_share:.0f} | {100 - 100 * row.memory_share:.0f}"
         lines.append(f"| {row.cycle} | {' | '.join(cells)} | {100 * (row.revisit - row.memory_only):.1f} | {shares} |")
+    if pairs := report.pair_intervals:
+        lines += ["", "Accuracy (%) with revisiting, by which of the two policies are the trained ones.", ""]
+        lines += [f"| {' | '.join(pairs)} |", "|---" * len(pairs) + "|"]
+        lines.append(f"| {' | '.join(map(percent, pairs.values()))} |")
     if strategies := list(report.augmentation):
         lines += ["", "Memory-only accuracy (%) of the final retrieval policy, by augmentation.", ""]
         lines += [f"| Set | {' | '.join(strategies)} |", "|---" * (len(strategies) + 1) + "|"]
         for name, scores in report.comparisons.items():
-            lines.append(f"| {name} | {' | '.join(map(_percent, scores.values()))} |")
+            lines.append(f"| {name} | {' | '.join(map(percent, scores.values()))} |")
     return "\n".join(lines)
 
 
-def _percent(score: MeasuredAccuracy) -> str:
+def percent(score: MeasuredAccuracy) -> str:
     return f"{100 * score.accuracy:.1f} ({100 * score.low:.1f} to {100 * score.high:.1f})"
 
 

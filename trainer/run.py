@@ -76,9 +76,10 @@ class TrainingRun:
     def weights(self, version: str) -> Path:
         return self.config.out.absolute() / "weights" / version
 
-    async def serve(self, role: Role, version: str) -> None:
+    async def serve(self, role: Role, version: str, folder: Path | None = None) -> None:
+        """`folder` holds weights that are not among the run's own versions, such as a checkpoint's."""
         kind: Literal["lora", "full"] = "lora" if self.config.learner.lora_rank else "full"
-        await self.services.policy.update_weights(role, Weights(str(self.weights(version)), version, kind))
+        await self.services.policy.update_weights(role, Weights(str(folder or self.weights(version)), version, kind))
         self.serving[role] = version
 
     async def ensure_served(self, role: Role, version: str) -> None:

@@ -38,6 +38,8 @@ class Cycle:
     demands: dict[Role, float]
     capability_demands: dict[Role, dict[str, float]]
     checkpoints: dict[Role, str]
+    by_capability: dict[str, float] = field(default_factory=dict)
+    """Each capability's accuracy with revisiting."""
 
 
 @dataclass(slots=True)
@@ -73,6 +75,7 @@ class RunState:
     initial_controller: str = ""
     cycles: list[Cycle] = field(default_factory=list)
     comparisons: dict[str, dict[str, MeasuredAccuracy]] = field(default_factory=dict)
+    pairs: dict[str, MeasuredAccuracy] = field(default_factory=dict)
     format: int = FORMAT_VERSION
 
 
