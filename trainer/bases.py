@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
-from videoevolve.core.errors import InputError, TechnicalError
+from videoevolve.core.errors import InputError, TechnicalError, UnreadableMedia
 from videoevolve.core.media import Transcript
 from videoevolve.core.ports import Store
 from videoevolve.core.videos import Progress, Published
@@ -19,19 +19,27 @@ log = logging.getLogger(__name__)
 
 BASES = "training-bases"
 """The namespace in which all runs share their Bases."""
-BUILDS = 4
+MIN_BUILDS = 4
+REQUESTS_PER_BUILD = 4
+"""A video of two minutes has this many Macros, so it takes several at a time to fill the Writer's servers."""
 
 
 async def build_bases(
-    wiring: Wiring, videos: Sequence[Sequence[Item]], subtitles: bool, tracker: Tracker
+    wiring: Wiring, videos: Sequence[Sequence[Item]], subtitles: bool, tracker: Tracker, skip_unreadable: bool = False
 ) -> tuple[Subject, ...]:
     """The videos with their Bases. One that is already built costs only a look at its file."""
 
     services, settings = wiring.services, wiring.settings
     plain = settings.model_copy(update={"augment": replace(settings.augment, strategy="none")})
 
-    async def build(items: Sequence[Item]) -> Subject:
-        media = await wiring.link(items[0].video)
+    async def build(items: Sequence[Item]) -> Subject | None:
+        try:
+            media = await wiring.link(items[0].video)
+        except UnreadableMedia as error:
+            if not skip_unreadable:
+                raise
+            log.warning("%s is left out: %s", items[0].video.name, error)
+            return None
         try:
             cues = await read_subtitles(services.frames, items[0], media.duration) if subtitles else Transcript()
         except InputError as error:  # a publisher's empty or broken file is not the user's to mend
@@ -44,7 +52,9 @@ async def build_bases(
             )
         return subject(items, media.id, published.version_id)
 
-    return tuple(await tracker.map("Bases", build, videos, BUILDS))
+    writer = settings.models.writer
+    builds = max(MIN_BUILDS, writer.concurrency * len(writer.urls) // REQUESTS_PER_BUILD)
+    return tuple(filter(None, await tracker.map("Bases", build, videos, builds)))
 
 
 async def publish(store: Store, namespace: str, video_id: str, version_id: str) -> None:

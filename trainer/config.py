@@ -83,6 +83,8 @@ class Stage(QuestionSource, Lessons):
     """The frame budget for those memories, in place of the run's."""
     memory_only: bool = False
     """Also demonstrate each question without `view_video`."""
+    draw_one: bool = False
+    """Draw one of `strategies` for each video and one mode for each question, so that variety costs no more."""
 
 
 class ColdStart(Section):

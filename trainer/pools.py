@@ -29,15 +29,18 @@ Pools = dict[str, tuple[Subject, ...]]
 """`train`, `probe`, and where they are set `test` and each control."""
 
 
-def read_videos(source: QuestionSource, drop: Sequence[str] = ()) -> list[list[Item]]:
-    """Each video's questions, in order of the videos' paths. A faulty row stops everything, before any work."""
+def read_videos(source: QuestionSource, drop: Sequence[str] = (), open_ended: bool = False) -> list[list[Item]]:
+    """Each video's questions, in order of the videos' paths. A faulty row stops everything, before any work.
+
+    With `open_ended`, a question may have accepted answers in place of options.
+    """
     found = read_questions(source.questions, source.benchmark, source.videos)
     if found.faults:
         more = f" (and {len(found.faults) - 1} more faulty rows)" if len(found.faults) > 1 else ""
         raise InputError(found.faults[0].message + more)
     videos: dict[Path, list[Item]] = {}
     for item in found.items:
-        if not item.answers:
+        if not (item.answers or (open_ended and item.short_answers)):
             raise InputError(f"{source.questions}: question {item.id} has no right option, which a reward needs")
         if set(item.capabilities).isdisjoint(drop):
             videos.setdefault(item.video, []).append(item)
@@ -75,7 +78,7 @@ def subject(items: Sequence[Item], video_id: str, base_version: str) -> Subject:
         video_id,
         items[0].video.name,
         base_version,
-        tuple(Task(item.id, item.question, item.answers) for item in items),
+        tuple(Task(item.id, item.question, item.answers or item.short_answers) for item in items),
         tuple(item.capabilities[0] if item.capabilities else UNLABELLED for item in items),
     )
 

@@ -4,11 +4,13 @@ import asyncio
 import secrets
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from typing import Any, Literal
 
 from videoevolve.core.errors import InputError
+from videoevolve.engines.resident import return_memory
 from videoevolve.trainer.config import TrainConfig
 from videoevolve.trainer.learner.rows import TrainingRow, micro_batches
 from videoevolve.trainer.learner.spec import LearnerSpec
@@ -56,16 +58,10 @@ async def open_worker_group(
         **learning.model_dump(exclude={"workers", "micro_batch_tokens"}),
     )
     if not config.ray.enabled:
-        from videoevolve.trainer.learner.learner import Learner
-
         if learning.workers > 1:
             raise InputError("learner.workers above 1 needs ray.enabled")
-        learner = await asyncio.to_thread(Learner, spec)
-
-        async def call_learner(name: str, *arguments: Any) -> Any:
-            return await asyncio.to_thread(getattr(learner, name), *arguments)
-
-        yield WorkerGroup([call_learner], learning.micro_batch_tokens)
+        async with _local_worker(spec) as worker:
+            yield WorkerGroup([worker], learning.micro_batch_tokens)
         return
 
     from videoevolve.trainer.actors import learner_actors
@@ -77,3 +73,22 @@ async def open_worker_group(
         workers = learner_actors(spec, learning.workers, stack)
         await asyncio.gather(*(call("start", spec, rank, len(workers), meeting) for rank, call in enumerate(workers)))
         yield WorkerGroup(workers, learning.micro_batch_tokens)
+
+
+@asynccontextmanager
+async def _local_worker(spec: LearnerSpec) -> AsyncIterator[Callable[..., Awaitable[Any]]]:
+    """A learner in this process. It keeps to one thread, since glibc holds on to each thread's peak memory."""
+    from videoevolve.trainer.learner.learner import Learner
+
+    thread = ThreadPoolExecutor(1, "learner")
+    learners = [await asyncio.wrap_future(thread.submit(Learner, spec))]
+
+    async def call(name: str, *arguments: Any) -> Any:
+        return await asyncio.wrap_future(thread.submit(getattr(learners[0], name), *arguments))
+
+    try:
+        yield call
+    finally:
+        thread.shutdown(wait=False)
+        learners.clear()
+        return_memory()

@@ -17,7 +17,7 @@ from videoevolve.core.memory.versions import Memory, load_memory
 from videoevolve.core.ports import Services
 from videoevolve.core.ports.rollouts import Rollout, Task, Trajectory, Turn
 from videoevolve.core.retrieval.answers import Episode
-from videoevolve.core.retrieval.episode import answer_question
+from videoevolve.core.retrieval.strict import answer_strictly
 
 CANDIDATE_TTL = 3600.0
 CONCURRENCY = 32
@@ -122,7 +122,7 @@ class RolloutGroup:
         )
 
     async def _answer(self, version_id: str, task: Task, decoding: Decoding) -> Episode:
-        episode = await answer_question(self._services, version_id, task.question, self._rollout.retrieval, decoding)
+        episode = await answer_strictly(self._services, version_id, task.question, self._rollout.retrieval, decoding)
         _check_version("retrieval", episode.decisions, self._rollout.retrieval_version)
         return episode
 

@@ -13,7 +13,7 @@ from videoevolve.core.codec import content_id
 from videoevolve.core.concurrency import map_bounded
 from videoevolve.core.construction.augment import augment
 from videoevolve.core.construction.indexing import index_memory
-from videoevolve.core.errors import ContextOverflow, TooLarge
+from videoevolve.core.errors import BadReply, ContextOverflow, Damaged, TooLarge
 from videoevolve.core.generation import Message, ModelCard
 from videoevolve.core.memory.versions import Memory, load_memory
 from videoevolve.core.ports import Services
@@ -21,10 +21,12 @@ from videoevolve.core.ports.rollouts import Task
 from videoevolve.core.retrieval.answers import Episode, Question
 from videoevolve.core.retrieval.episode import answer_question
 from videoevolve.core.retrieval.options import RetrievalOptions
+from videoevolve.core.retrieval.strict import answer_strictly
 from videoevolve.core.retrieval.teaching import demonstrate, replaying
 from videoevolve.services.rollouts.groups import CANDIDATE_TTL
 from videoevolve.settings import Settings
 from videoevolve.trainer.coldstart.filters import Chat, TrajectoryReview, judge
+from videoevolve.trainer.coldstart.grading import is_right
 from videoevolve.trainer.config import Stage
 from videoevolve.trainer.pools import Subject
 from videoevolve.trainer.state import read_json, write_json
@@ -32,11 +34,19 @@ from videoevolve.trainer.state import read_json, write_json
 Demonstrator = Callable[[Services, str, Question, RetrievalOptions, ModelCard], Awaitable[Episode]]
 """Plays one question on one memory version in the format of a student with this card. It is told no answer."""
 
+PASSED_OVER: dict[type[Exception], str] = {
+    ContextOverflow: "too long for the teacher",
+    TooLarge: "too long for the teacher",
+    BadReply: "refused by the teacher's server",
+    Damaged: "damaged video",
+}
+"""Failures that no retry would mend. They drop one question, with this reason, and do not stop the rest."""
+
 
 async def served_teacher(
     services: Services, version_id: str, question: Question, options: RetrievalOptions, _: ModelCard
 ) -> Episode:
-    return await answer_question(services, version_id, question, replace(options, policy="agent"))
+    return await answer_strictly(services, version_id, question, replace(options, policy="agent"))
 
 
 async def guided_teacher(
@@ -58,12 +68,16 @@ class Collection:
         verdicts = []
         store, modes = self._services.store, (False, True) if self._stage.memory_only else (False,)
         base = (await load_memory(store, await store.get_version(video.base_version))).base
-        for strategy in self._stage.strategies:
+        draws, strategies = Random(f"conditions {video.video_id}"), self._stage.strategies
+        for strategy in (draws.choice(strategies),) if self._stage.draw_one else strategies:
             budget = self._stage.frame_budget or self._settings.augment.frame_budget
             options = replace(self._settings.augment, strategy=strategy, frame_budget=budget)
             memory = Memory(base, (await augment(self._services, base, options)).delta)
             version = await index_memory(self._services, memory, ttl=CANDIDATE_TTL)
-            jobs = [(version.id, task, mode) for task, mode in product(video.tasks, modes)]
+            if self._stage.draw_one:
+                jobs = [(version.id, task, draws.choice(modes)) for task in video.tasks]
+            else:
+                jobs = [(version.id, task, mode) for task, mode in product(video.tasks, modes)]
             # Of near-duplicates the first is kept, so a fixed order would leave one mode with only its odd cases.
             Random(video.video_id).shuffle(jobs)
             verdicts += await map_bounded(lambda job: self._demonstrate(*job), jobs, 8)
@@ -83,15 +97,17 @@ class Collection:
         if not path.exists():
             try:
                 episode = await self._teacher(self._services, version_id, question, options, self._card)
-            except (ContextOverflow, TooLarge):  # no retry would mend these, and one question must not stop the rest
-                return TrajectoryReview(name, "", question.text, (), "too long for the teacher")
+                right = await is_right(self._services.policy, task, episode.answer)
+            except tuple(PASSED_OVER) as error:
+                flaw = next(flaw for kind, flaw in PASSED_OVER.items() if isinstance(error, kind))
+                return TrajectoryReview(name, "", question.text, (), flaw)
             # Each decision repeats the history, pictures and all, so a message is stored once.
             places: dict[Message, int] = {}
             said = [(*one.messages, Message.of("assistant", one.reply.text)) for one in episode.decisions]
             chats = [[places.setdefault(_compact(message), len(places)) for message in chat] for chat in said]
             self._folder.mkdir(parents=True, exist_ok=True)
             path.with_suffix(".msgpack").write_bytes(msgspec.msgpack.encode((list(places), chats)))
-            write_json(path, judge(name, task, episode))
+            write_json(path, judge(name, task, episode, right))
         return read_json(path, TrajectoryReview)
 
 

@@ -25,11 +25,11 @@ Chat = tuple[Message, ...]
 """One decision: its history, and last the reply that is supervised."""
 
 
-def judge(name: str, task: Task, episode: Episode) -> TrajectoryReview:
+def judge(name: str, task: Task, episode: Episode, right: bool) -> TrajectoryReview:
     answer = episode.answer
     path = tuple(step.call.tool for step in answer.steps if step.call)
     flaws = {
-        "wrong answer": answer.option not in task.answers,
+        "wrong answer": not right,
         "no tool call": not path,
         "invalid action": not episode.valid or not all(decision.valid for decision in episode.decisions),
         "no citation": not answer.citations,

@@ -1,6 +1,7 @@
 """Cold start: for each stage, collect, filter and train, from the checkpoint of the stage before."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,6 +11,7 @@ from videoevolve.core.errors import Conflict, InputError, TooLarge
 from videoevolve.engines import open_engine
 from videoevolve.engines.template import Template
 from videoevolve.evaluation.items import Item
+from videoevolve.evaluation.questions import read_questions
 from videoevolve.settings import ModelSettings, Settings
 from videoevolve.trainer.bases import build_bases
 from videoevolve.trainer.coldstart.collect import Collection, Demonstrator, guided_teacher, served_teacher
@@ -21,6 +23,9 @@ from videoevolve.trainer.progress import Tracker
 from videoevolve.trainer.run import claimed
 from videoevolve.trainer.state import read_json, write_json
 from videoevolve.wiring import exclusive, wire
+
+ID_PREFIX = re.compile(r"^(ytb|v)_")
+"""LLaVA-Video and ActivityNet put these before a YouTube id, which the benchmarks use bare."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,12 +42,8 @@ class StageSummary:
 
 async def cold_start(config: TrainConfig, tracker: Tracker, teacher: Demonstrator | None = None) -> list[StageSummary]:
     """Runs the cold start's stages in order, except those whose checkpoint exists."""
-    if not (stages := config.coldstart.active):
-        raise InputError("the config has no coldstart.stages")
+    stages, videos = config.coldstart.active, read_stages(config)
     teacher = teacher or (served_teacher if config.coldstart.teacher else guided_teacher)
-    videos = [read_videos(stage) for stage in stages]
-    require_files([items for stage in videos for items in stage])
-    check_overlap(config, {items[0].video.stem for stage in videos for items in stage})
     summaries = []
     with claimed(config.coldstart_folder):
         for index, stage in enumerate(stages):
@@ -54,6 +55,16 @@ async def cold_start(config: TrainConfig, tracker: Tracker, teacher: Demonstrato
             if summaries[-1].recipe != _recipe(config, stage, model):
                 raise Conflict(f"{folder} was trained with other settings; delete it, or set another coldstart.out")
     return summaries
+
+
+def read_stages(config: TrainConfig) -> list[list[list[Item]]]:
+    """Each stage's videos with their questions. Open questions need a teacher model, which also grades the answers."""
+    if not config.coldstart.active:
+        raise InputError("the config has no coldstart.stages")
+    videos = [read_videos(stage, open_ended=bool(config.coldstart.teacher)) for stage in config.coldstart.active]
+    require_files([items for stage in videos for items in stage])
+    check_overlap(config, {items[0].video.stem for stage in videos for items in stage})
+    return videos
 
 
 def check_start(config: TrainConfig) -> None:
@@ -69,14 +80,18 @@ def check_start(config: TrainConfig) -> None:
 
 def _recipe(config: TrainConfig, stage: Stage, model: str) -> str:
     teacher = config.coldstart.teacher.name if config.coldstart.teacher else ""
-    return content_id(model, teacher, stage.model_dump(mode="json", exclude={"save_every"}))
+    # A stage that was finished before `draw_one` existed keeps its id.
+    ignored = {"save_every"} if stage.draw_one else {"save_every", "draw_one"}
+    return content_id(model, teacher, stage.model_dump(mode="json", exclude=ignored))
 
 
 def check_overlap(config: TrainConfig, taught: set[str]) -> None:
     """By video id, which is the file's name: the evaluation sets' videos need not be at hand."""
-    held = [items for name, pool in split(config.data, config.seed).items() if name != "train" for items in pool]
-    held += [items for source in config.coldstart.held_out for items in read_videos(source)]
-    if shared := taught & {items[0].video.stem for items in held}:
+    pools = split(config.data, config.seed)
+    held = {items[0].video.stem for name, pool in pools.items() if name != "train" for items in pool}
+    for source in config.coldstart.held_out:  # a publisher's faulty row must not stop this
+        held |= {item.video.stem for item in read_questions(source.questions, source.benchmark, source.videos).items}
+    if shared := {name for name in taught if name in held or ID_PREFIX.sub("", name) in held}:
         raise InputError(f"{len(shared)} cold-start videos are also in an evaluation set, such as {min(shared)}")
 
 
@@ -89,7 +104,7 @@ async def _run_stage(
     folder: Path,
     tracker: Tracker,
 ) -> None:
-    settings = _teaching_settings(config, stage)
+    settings = teaching_settings(config, stage)
     student = open_engine(ModelSettings(name=config.untrained_model("retrieval")))
     card = await student.describe()
     card = replace(card, context=min(card.context, stage.context))
@@ -97,7 +112,7 @@ async def _run_stage(
     source = content_id(teacher.__name__, settings.models.retrieval.name)[:8]
     with exclusive(settings):
         async with wire(settings) as wiring:
-            subjects = await build_bases(wiring, videos, config.data.subtitles, tracker)
+            subjects = await build_bases(wiring, videos, config.data.subtitles, tracker, skip_unreadable=True)
             saved = config.coldstart_folder / f"trajectories-{source}"
             collection = Collection(wiring.services, settings, stage, card, teacher, saved)
             verdicts = await tracker.map(f"{stage.name} teacher", collection.collect, subjects, config.concurrency)
@@ -124,7 +139,7 @@ async def _run_stage(
     await imitate(config, stage, model, samples, lambda at: collection.chats(at[0])[at[1]], folder, tracker)
 
 
-def _teaching_settings(config: TrainConfig, stage: Stage) -> Settings:
+def teaching_settings(config: TrainConfig, stage: Stage) -> Settings:
     """The teacher takes the retrieval policy's place, called from this process."""
     settings = config.base_settings()
     if not (teacher := config.coldstart.teacher):

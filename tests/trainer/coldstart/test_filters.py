@@ -24,7 +24,7 @@ GOOD = Answer("that", "B", False, "agent", CITED, (Step(0, ToolCall("search_node
     ],
 )
 def test_flaws(episode, flaw):
-    assert judge("name", TASK, episode).flaw == flaw
+    assert judge("name", TASK, episode, episode.answer.option == "B").flaw == flaw
 
 
 def test_near_duplicates_share_a_video_a_tool_path_and_four_fifths_of_their_words():
