@@ -54,11 +54,9 @@ class HlsFeed(Feed):
 
     def open(self) -> InputContainer:
         self.started_at = time.time()
-        container = av.open(
+        return av.open(
             self._address, format="hls", container_options=OPTIONS, io_open=self._open_url, metadata_errors="replace"
         )
-        self.started_at -= self.delay
-        return container
 
     def close(self) -> None:
         self._http.close()
@@ -126,6 +124,9 @@ class HlsFeed(Feed):
             self.finished = "#EXT-X-ENDLIST" in text
             if self._playlist_loads[url] == 1:
                 self.delay = sum(lengths if self.finished else lengths[-SEGMENTS_BEHIND:])
+                # A server that has just started may fill its playlist with segments that it marks as missing.
+                present = lengths[text.count("#EXT-X-GAP") :]
+                self.started_at = time.time() - min(self.delay, sum(present))
         patience = max(self._stall_seconds, 3 * max(lengths[-SEGMENTS_BEHIND:], default=0.0))
         if time.monotonic() - self._last_media > patience and text == self._last_text.get(url):
             raise Dropout(f"has sent nothing for {patience:.0f} seconds")
