@@ -4,15 +4,17 @@ import asyncio
 import itertools
 import sys
 from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, nullcontext
 from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
+from videoevolve.core.capture import Recording
 from videoevolve.core.errors import Damaged
 from videoevolve.core.media import Media
 from videoevolve.core.ports import Embedding, Engine, Frames, Policy, Services, Store, Tools, Writer
+from videoevolve.library.addresses import AllowedHosts
 from videoevolve.library.backend import Backend, Unreachable
 from videoevolve.library.builds import cancel
 from videoevolve.library.disk import file_id
@@ -121,6 +123,12 @@ class Wiring:
 
         return await self.frames.last_added_from(path) if isinstance(self.frames, FrameService) else None
 
+    def record(self, source: str | Path, hosts: AllowedHosts, position: str) -> Recording:
+        """A live source is recorded in this process, wherever the frames service runs."""
+        from videoevolve.services.frames.capture.recorder import Recorder
+
+        return Recorder(source, hosts, self.settings.watch, position)
+
     def _engine(self, model: ModelSettings) -> Engine:
         """Roles with equal settings share an engine, unless its weights may change."""
         from videoevolve.engines import open_engine
@@ -175,12 +183,13 @@ async def scratch(settings: Settings) -> AsyncIterator[Wiring]:
 
 
 @contextmanager
-def exclusive(settings: Settings) -> Iterator[DataFolder]:
+def exclusive(settings: Settings, *, as_server: bool = False) -> Iterator[DataFolder]:
     """Hold the data folder, after waiting for any process that has it and saying so."""
     folder = DataFolder(settings)
     if not folder.take(0.0):
         print(folder.waiting_notice, file=sys.stderr, flush=True)
-        folder.take(-1.0)
+        with folder.wanted_by_server() if as_server else nullcontext():
+            folder.take(-1.0)
     try:
         yield folder
     finally:
@@ -237,7 +246,7 @@ async def _take_or_find(settings: Settings, folder: DataFolder) -> "RemoteLibrar
         folder.prepare()
         return None
     for attempt in itertools.count():
-        if folder.take(0.0):
+        if not folder.is_wanted_by_server() and folder.take(0.0):
             break
         if holder := folder.holder():
             return _through(holder, settings, folder)

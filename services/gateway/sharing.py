@@ -18,9 +18,9 @@ async def share(library: Library, folder: DataFolder) -> None:
     await asyncio.sleep(DELAY_SECONDS)
     app = await asyncio.to_thread(importlib.import_module, "videoevolve.services.gateway.app")
     server = library.settings.server.model_copy(update={"host": "127.0.0.1", "port": 0})
-    token = secrets.token_urlsafe()
+    token, owner_token = secrets.token_urlsafe(), secrets.token_urlsafe()
 
     def ready(url: str) -> None:
-        folder.announce(Holder(url, token, setting_hashes(library.settings)))
+        folder.announce(Holder(url, owner_token, setting_hashes(library.settings), f"{url}/#token={token}"))
 
-    await app.serve(library, server, TLS(), token, ready, owner_token=token)
+    await app.serve(library, server, TLS(), token, ready, owner_token)

@@ -35,7 +35,7 @@ def command(
     required_token(settings)
     log_to_stderr(logging.INFO)
     if service == "gateway":
-        with exclusive(settings) as folder:
+        with exclusive(settings, as_server=True) as folder:
             asyncio.run(_gateway(settings, folder, json))
         os._exit(0)  # everything is closed, and a normal exit would wait for a model's download
     # A process serves its own class, also where the settings that all share give this service an address.

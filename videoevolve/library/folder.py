@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 MARKER = ".videoevolve"
 """An empty file that marks the folder as a library whose contents have been made private to their owner."""
 TOKEN = "server.token"
+WANTED = "wanted.lock"
 SPOOL = "spool"
 """The folder for files in transit: uploads, imports and exports."""
 SPOOL_PREFIX = "videoevolve-"
@@ -48,6 +49,8 @@ class Holder:
     """A secret of that process, which only the folder's owner can read. Only its bearer may pass file paths."""
     settings: dict[str, str] = field(default_factory=dict)
     """A hash of each of its settings, for a caller to compare with its own flags."""
+    page_link: str = ""
+    """Signs a browser in to the page of a holder that is no server. Its token opens REST, and names no path."""
 
 
 class DataFolder:
@@ -104,6 +107,22 @@ class DataFolder:
                 return False
             self._notice.unlink(missing_ok=True)
         return True
+
+    @contextmanager
+    def wanted_by_server(self) -> Iterator[None]:
+        """Held by `serve` while it waits, so that `watch`, which would never end by itself, gives way."""
+        with _private_lock(self._home / WANTED):
+            yield
+
+    def is_wanted_by_server(self) -> bool:
+        """Waits a moment for the lock, since other processes also take it, briefly, to ask this."""
+        if not (self._home / WANTED).exists():
+            return False
+        try:
+            with _private_lock(self._home / WANTED).acquire(timeout=0.1):
+                return False
+        except Timeout:
+            return True
 
     def release(self) -> None:
         self.withdraw()
