@@ -12,8 +12,6 @@ from videoevolve.core.answering.times import find_time
 from videoevolve.core.media import Span
 from videoevolve.core.terms import exact_words, key_terms
 
-MAY_GO_ON = 0.85
-"""The trust in reading a question as a follow-up although it could stand alone."""
 LEANING_ALONE = 0.5
 """The trust in reading a question by itself although it leans on the last turn, if it has some topic of its own."""
 OWN_TOPIC_TERMS = 2
@@ -49,8 +47,8 @@ async def conversation_scopes(context: Context) -> list[Scope]:
             span = Span(moment.start - FOLLOWING_SECONDS, moment.start - 0.1)
         is_inside = span.end > 0 and span.start < context.duration
         return [Scope(text, context.widen(span, 0), near=moment)] if is_inside else [Scope(text, trust=0.0)]
-    near = Scope(text, None, max(trust(link.same), MAY_GO_ON), has_topic=True, near=moment)
-    if link.none > LIKELY:
+    near = Scope(text, None, has_topic=True, near=moment)
+    if link.none > SURELY:
         return [*await scopes(context), near]
     readings = [near, *_leaning(context, await scopes(context))]
     if context.has("keyframe") and context.intent.medium.seen > LIKELY / 2:
@@ -63,8 +61,9 @@ async def conversation_scopes(context: Context) -> list[Scope]:
 
 def _leaning(context: Context, own: list[Scope]) -> list[Scope]:
     """Without the last turn, "Why?" means nothing, and "Where does he keep the ladder?" less than it seems to."""
-    share = LEANING_ALONE if len(key_terms(context.question.text)) >= OWN_TOPIC_TERMS else 0.0
-    return [replace(scope, trust=scope.trust * share) for scope in own]
+    has_topic = len(key_terms(context.question.text)) >= OWN_TOPIC_TERMS
+    share = max(LEANING_ALONE * has_topic, context.intent.link.none)
+    return [replace(scope, trust=scope.trust * share, has_topic=has_topic) for scope in own]
 
 
 async def _last_moment(context: Context) -> Span | None:

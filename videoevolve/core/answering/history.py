@@ -24,8 +24,8 @@ def recent_turns(history: Sequence[ChatTurn]) -> list[ChatTurn]:
 
 def as_dialogue(question: Question) -> str:
     """The question after the earlier turns, as a reader is shown it."""
-    earlier = [f"Q: {turn.question}\nA: {turn.answer}\n" for turn in recent_turns(question.history) if turn.answer]
-    return f"{''.join(earlier)}Q: {question.text}\nA:" if earlier else question.text
+    earlier = [f"{turn.question} {turn.answer.rstrip('.')}. " for turn in recent_turns(question.history) if turn.answer]
+    return f"{''.join(earlier)}{question.text}"
 
 
 def with_last_turn(question: Question) -> str:

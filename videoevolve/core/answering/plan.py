@@ -10,12 +10,15 @@ from videoevolve.core.answering import contents, objects, scenes, text_qa, visua
 from videoevolve.core.answering.candidates import Candidate, trust
 from videoevolve.core.answering.context import Context, Scope
 from videoevolve.core.answering.exact_words import answer_by_scan
+from videoevolve.core.answering.follow_up_qa import answer_follow_up
 from videoevolve.core.answering.model_reader import answer_by_model
 from videoevolve.core.answering.revisit import answer_from_new_frames
 from videoevolve.core.answering.text_options import option_from_text
 from videoevolve.core.answering.tracks import answer_from_tracks
 
 Method = Callable[[Context, Scope], Awaitable[list[Candidate]]]
+NEARBY_METHODS = (text_qa.yes_or_no_from_text, text_qa.speaker_from_text)
+"""The other methods that keep to the words around a follow-up's last answer."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +50,16 @@ def attempts(context: Context, scope: Scope) -> list[Attempt]:
     ]
     if context.question.options:
         return [*_for_options(context, scope), *shared]
+    if scope.near and not scope.span:
+        return [*_for_follow_ups(context), *(each for each in shared if each.method in NEARBY_METHODS)]
     return [*shared, *_for_open_questions(context, scope)]
+
+
+def _for_follow_ups(context: Context) -> list[Attempt]:
+    """A few words say little of the kind of answer that is wanted, so the reader is asked whatever they seem to be."""
+    if context.model_is_served:
+        return [Attempt(answer_by_model, _trust_in_words(context))]
+    return [Attempt(answer_follow_up, _trust_in_words(context) * (1 - context.intent.form.yes_no / 2))]
 
 
 def _for_options(context: Context, scope: Scope) -> list[Attempt]:

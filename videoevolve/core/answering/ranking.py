@@ -30,7 +30,7 @@ NEAR_SECONDS = 75.0
 """A follow-up's answer is sought this far on each side of the last answer."""
 NEAR_WEIGHT = 0.1
 """What a follow-up's passage loses for each second between it and the last answer, up to `NEAR_SECONDS`."""
-FAR_HITS = 4
+FAR_HITS = 3
 """How many passages from elsewhere in the video compete with those."""
 
 
@@ -111,8 +111,8 @@ async def _near_and_related(context: Context, near: Span, types: Sequence[NodeTy
     return nearest + [hit for hit in related if hit.id not in taken and hit.text and _is_evidence(context, hit)]
 
 
-def seconds_apart(hit: Hit, span: Span) -> float:
-    return max(0.0, hit.start - span.end, span.start - hit.end)
+def seconds_apart(said: Hit | Cue, span: Span) -> float:
+    return max(0.0, said.start - span.end, span.start - said.end)
 
 
 async def rerank(context: Context, question: str, hits: Sequence[Hit], near: Span | None = None) -> Ranking:

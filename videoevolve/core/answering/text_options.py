@@ -31,10 +31,7 @@ async def choose_by_ranking(context: Context, scope: Scope, ranking: Ranking) ->
     held = [share_held(each, text) for each in wanted]
     method, chances = (
         "option",
-        [
-            math.exp(each)
-            for each in await context.models.choose(context.for_reader(scope).removesuffix("\nA:"), text, options)
-        ],
+        [math.exp(each) for each in await context.models.choose(context.for_reader(scope), text, options)],
     )
     if not chances:
         method, chances = (

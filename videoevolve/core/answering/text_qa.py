@@ -6,7 +6,7 @@ from dataclasses import replace
 from videoevolve.core.answering.candidates import Candidate, log_odds
 from videoevolve.core.answering.context import BRIEF_SECONDS, Context, Scope
 from videoevolve.core.answering.excerpts import Excerpt, excerpt_around, key_sentence, reading_context
-from videoevolve.core.answering.ranking import NEAR_SECONDS, Passage, Ranking, rerank, retrieve, seconds_apart
+from videoevolve.core.answering.ranking import Passage, Ranking, rerank, retrieve
 from videoevolve.core.clock import timestamp
 from videoevolve.core.media import Cue
 from videoevolve.core.memory.passages import dialogue, join_text
@@ -35,7 +35,7 @@ async def read_ranking(context: Context, scope: Scope, ranking: Ranking) -> list
     if not ranking.passages:
         return []
     text, shown = reading_context(ranking.passages, READ_CHARS)
-    short = await context.models.extract(context.for_reader(scope), text)
+    short = await context.models.extract(scope.text, text)
     excerpt, relevance = await _best_excerpt(context, scope, ranking, ranking.passages[0])
     method, words = "unread_passage", ""
     if short is not None:
@@ -59,12 +59,6 @@ async def read_ranking(context: Context, scope: Scope, ranking: Ranking) -> list
         # A line of a slide is no prose, so the models' doubts say little. Where and how it is asked for says more.
         method, written = "screen_text", context.intent.medium.written
         scores |= {"written": written, "pointed_at": written * scope.lasts_at_most(BRIEF_SECONDS)}
-    if scope.near and method in ("short_answer", "passage"):
-        method = "follow_up"
-        scores |= {
-            "linked": 1 - context.intent.link.none,
-            "distance": min(seconds_apart(excerpt.hits[0], scope.near) / NEAR_SECONDS, 1.0),
-        }
     is_whole = exact_words(words) == exact_words(excerpt.text)
     answer = f"{words} — {excerpt.quotation}" if words and not is_whole else excerpt.quotation
     cited = citing(excerpt, ranking)
