@@ -24,6 +24,9 @@ async def test_the_official_client_calls_every_tool(gateway, film):
         video = gateway.http.ready(json.loads((await call("add_video", path=str(film)))[0])["id"])
         assert json.loads((await call("list_videos"))[0])["videos"][0]["name"] == "colours.mp4"
         assert json.loads((await call("ask", video=video, question="[blue]?"))[0])["citations"][0]["start"] == 60
+        turn = {"question": "Where is red?", "answer": "Early.", "citations": [{"start": 0, "end": 5, "id": "ev_1"}]}
+        assert json.loads((await call("ask", question="[blue]?", history=[turn]))[0])["video_id"] == video
+        assert json.loads((await call("search", query="green"))[0])["videos"][0]["name"] == "colours.mp4"
         assert "A blue scene" in (await call("get_macro_events", video="colours"))[0]
         assert "m1::e0" in (await call("get_subgraph", video=video, macro_id="m1"))[0]
         assert "green" in (await call("search_nodes", video=video, query="green", top_k=1))[0]

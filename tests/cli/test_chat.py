@@ -1,0 +1,40 @@
+import io
+import json
+
+from PIL import Image
+
+from tests.scripted.engine import text_of
+from tests.scripted.gateway import search_then_answer
+
+
+def test_chat_sends_the_earlier_turns_until_it_is_told_to_forget(machine, gateway, film, monkeypatch):
+    openings = []
+
+    def model(prompt):
+        if not any(message.role == "assistant" for message in prompt.messages):
+            openings.append(text_of(prompt.messages))
+        return search_then_answer(prompt)
+
+    gateway.engine.reply = model
+    monkeypatch.setattr(
+        "sys.stdin", io.StringIO("Where is [blue]?\n\nAnd [red]?\n/new\nWhere is [green]?\n/quit\nMore?\n")
+    )
+    printed = machine.here("chat", film, VIDEOEVOLVE_URL=gateway.url)
+    assert printed.count("There it is.") == 3
+    assert ["Earlier question" in opening for opening in openings] == [False, True, False]
+
+
+def test_the_library_is_asked_and_searched_by_name_and_picture(machine, gateway, film, tmp_path):
+    served = {"VIDEOEVOLVE_URL": gateway.url}
+    assert "no video is in memory" in machine.here("ask", "--all", "Where is [blue]?", code=2, **served)
+    assert "colours.mp4  01:00" in machine.here("ask", "--video", film, "Where is [blue]?", **served)
+    answer = machine.here("ask", "--all", "Where is [blue]?", "--json", **served)
+    assert answer["citations"][0]["video_name"] == "colours.mp4"
+    assert "only the question" in machine.here("ask", "--all", "colours", "Why?", code=2, **served)
+    (schema := tmp_path / "schema.json").write_text(json.dumps({"type": "object"})[:-1])
+    assert "not JSON" in machine.here("ask", "colours", "Why?", "--schema", schema, code=2, **served)
+
+    assert "colours.mp4 (its name matches)" in machine.here("search", "colours", **served)
+    Image.new("RGB", (64, 64), "blue").save(picture := tmp_path / "query.jpg")
+    assert machine.here("search", "--picture", picture, "--json", **served)["hits"][0]["start"] >= 60
+    assert "either" in machine.here("search", code=2, **served)
