@@ -7,17 +7,17 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
-from videoevolve.core.concurrency import both, for_each
+from videoevolve.core.concurrency import both, for_each, map_bounded
 from videoevolve.core.construction.base_speech import Hearing
 from videoevolve.core.construction.base_supers import find_supers
 from videoevolve.core.construction.indexing import index_part
+from videoevolve.core.construction.picture_tracks import PICTURE_TRACKS
 from videoevolve.core.construction.saved_tracks import SavedTracks
 from videoevolve.core.errors import BadReply, ContextOverflow, UnreadableMedia, VideoEvolveError
 from videoevolve.core.hearing.listening import SavedParts
 from videoevolve.core.media import Cue, Frame, Gap, Media, Span, Transcript, Window
 from videoevolve.core.memory.hierarchy import assemble, cues_by_macro, macro_index, macro_spans, make_macro
-from videoevolve.core.memory.records import Base, Keyframe, Macro, Notes, Recipe, ScreenText
-from videoevolve.core.memory.tracks import with_screen_text
+from videoevolve.core.memory.records import Base, Keyframe, Macro, Notes, Recipe, Track
 from videoevolve.core.ports import Services
 from videoevolve.core.ports.writer import Grouping, WriterCard
 
@@ -25,8 +25,9 @@ OnProgress = Callable[[str, float, Callable[[], Base]], Awaitable[None]]
 """Gets the stage, the share of the work that is done, and a function that assembles a Base of what is finished."""
 
 MAX_FRAMES = 24
+"""The most frames of one Macro that the Writer is shown."""
 FAILURES_BEFORE_GIVING_UP = 8
-"""While no Macro has been written, so that a model that cannot do the job is not sent the whole video."""
+"""A build stops after this many failed Macros if none has succeeded, so a useless model is not sent them all."""
 MACROS_EMBEDDED_TOGETHER = 4
 
 # Rough shares of a build's time.
@@ -52,7 +53,7 @@ async def build_base(
 
 
 def at_most(frames: Sequence[Frame], limit: int) -> tuple[Frame, ...]:
-    """Repeats are the first to go; the rest are thinned evenly."""
+    """At most `limit` of the frames. Repeats are dropped first, and the rest are thinned evenly."""
     if len(frames) > limit:
         frames = [frame for frame in frames if not frame.repeat]
     count = min(limit, len(frames))
@@ -60,6 +61,8 @@ def at_most(frames: Sequence[Frame], limit: int) -> tuple[Frame, ...]:
 
 
 class _Build:
+    """One run of `build_base`. Two tasks run side by side: one makes each Macro's tracks, and the other embeds them."""
+
     def __init__(
         self,
         services: Services,
@@ -77,13 +80,13 @@ class _Build:
         self._speech_gaps: list[Gap] = []
         self._speech_share = 0.0
         self._notes: dict[int, Macro] = {}
-        self._screen_text = saved.screen_text(len(self._spans))
+        self._picture_parts = {name: saved.picture_parts(name, len(self._spans)) for name in PICTURE_TRACKS}
         self._macros: dict[int, Macro] = {}
-        """Those that have all of their tracks."""
+        """The Macros that have all of their tracks, by index."""
         self._unembedded: dict[int, Macro] = {}
         self._more_to_embed = asyncio.Event()
         self._finished: dict[int, Macro] = {}
-        """Written and embedded, so that a draft of them costs little."""
+        """The Macros that are both written and embedded. A draft is made of these."""
         self._failures: list[VideoEvolveError] = []
         self._wrote_any = False
 
@@ -92,12 +95,14 @@ class _Build:
         await self._find_words()
         cues = cues_by_macro(self._transcript().cues, len(self._spans))
         self._notes = await asyncio.to_thread(self._saved.notes, cues, self._subtitles, card.reads_cues)
-        for index in self._notes.keys() & self._screen_text.keys():
-            self._join_tracks(index)
+        for index in self._notes:
+            if all(index in parts for parts in self._picture_parts.values()):
+                self._join_tracks(index)
         groupings, _ = await both(self._write_all(card, cues), self._embed_all())
         return await asyncio.to_thread(self._assemble, groupings)
 
     async def _write_all(self, card: WriterCard, cues: Sequence[tuple[Cue, ...]]) -> list[Grouping]:
+        """Makes the tracks that each Macro lacks, and then finds the chapters."""
         if left := tuple(span for index, span in enumerate(self._spans) if index not in self._macros):
             windows = self._services.frames.sample(self._media.id, self._recipe.sampling, left)
             await for_each(windows, lambda w: self._perceive(w, cues[macro_index(w.start)]), card.concurrency)
@@ -108,7 +113,7 @@ class _Build:
         return await find_supers(self._services, card, self._media.id, macros, spoken, self._saved.earlier)
 
     async def _embed_all(self) -> None:
-        """Earliest first. What waits holds no pictures: they are read back from the frames service."""
+        """Embeds Macros as they arrive, earliest first. Their pictures are read back from the frames service."""
         await self._report_macros()
         while len(self._finished) < len(self._spans):
             while not self._unembedded:
@@ -124,7 +129,7 @@ class _Build:
         await self._report("supers", 1.0 - SUPERS_SHARE)
 
     async def _find_words(self) -> None:
-        """The speech track."""
+        """Makes the speech track, unless the earlier Base's can be kept."""
         if kept := self._saved.transcript(self._subtitles):
             self._transcript = lambda: kept
             return
@@ -141,17 +146,18 @@ class _Build:
 
     async def _perceive(self, window: Window, cues: tuple[Cue, ...]) -> None:
         """Make the tracks that one Macro lacks."""
-        await both(self._write_notes(window, cues), self._read_screen(window))
+        pictures = map_bounded(lambda name: self._make_picture_part(name, window), PICTURE_TRACKS, len(PICTURE_TRACKS))
+        await both(self._write_notes(window, cues), pictures)
         self._join_tracks(macro_index(window.start))
 
-    async def _read_screen(self, window: Window) -> None:
-        index = macro_index(window.start)
-        if index in self._screen_text:
+    async def _make_picture_part(self, name: Track, window: Window) -> None:
+        index, track = macro_index(window.start), PICTURE_TRACKS[name]
+        if index in self._picture_parts[name]:
             return
-        screen = await self._services.writer.read_screen(self._media.id, window) if window.frames else ScreenText()
+        part = await track.perceive(self._services.writer, self._media.id, window) if window.frames else track.part()
         if not window.gaps:
-            await self._saved.save_screen_text(index, screen)
-        self._screen_text[index] = screen
+            await self._saved.save_picture_part(name, index, part)
+        self._picture_parts[name][index] = part
 
     async def _write_notes(self, window: Window, cues: tuple[Cue, ...]) -> None:
         index, span, notes, gaps = macro_index(window.start), Span(window.start, window.end), Notes(), window.gaps
@@ -179,12 +185,15 @@ class _Build:
 
     def _join_tracks(self, index: int) -> None:
         macro = self._notes[index]
-        self._macros[index] = with_screen_text(macro, self._screen_text[index])
-        self._embed_later(index, self._macros[index])
+        joined = macro
+        for name, track in PICTURE_TRACKS.items():
+            joined = track.join(joined, self._picture_parts[name][index])
+        self._macros[index] = joined
+        self._embed_later(index, joined)
         self._wrote_any |= macro.notes != Notes() or bool(macro.keyframes and not macro.gaps)
 
     def _refuse_if_broken(self) -> None:
-        """An empty memory is right for silence, and wrong where something failed."""
+        """Raises if the memory is empty because something failed. An empty memory of silence is fine."""
         if self._failures:
             raise self._failures[0]
         if self._speech_gaps and not self._transcript().cues:
@@ -202,7 +211,7 @@ class _Build:
             await self._on_progress(stage, min(fraction, 1.0 - SUPERS_SHARE), self._assemble)
 
     def _assemble(self, groupings: Sequence[Grouping] = ()) -> Base:
-        """A Macro that is not finished yet is there and empty, so that its cues have an owner."""
+        """A Base of what is finished. An unfinished Macro is included but empty, so that its cues have an owner."""
         macros = [self._finished.get(i) or make_macro(span, Notes()) for i, span in enumerate(self._spans)]
         transcript, gaps = self._transcript(), self._speech_gaps
         return assemble(self._key, self._media, self._recipe, transcript, macros, groupings, gaps, self._subtitles)

@@ -1,9 +1,10 @@
 """The work that a build need not do again: the saved parts of each track, and the tracks of the Base it replaces."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 from videoevolve.core.codec import content_id, dumps, loads_if_whole
+from videoevolve.core.construction.picture_tracks import PICTURE_TRACKS, notes_only
 from videoevolve.core.construction.quotes import (
     is_other_text,
     relies_on_lost_numbers,
@@ -13,22 +14,27 @@ from videoevolve.core.construction.quotes import (
 )
 from videoevolve.core.media import Cue, Transcript
 from videoevolve.core.memory.hierarchy import cues_by_macro
-from videoevolve.core.memory.records import Base, Macro, Recipe, ScreenText, Track
-from videoevolve.core.memory.tracks import TRACKS, split_tracks, track_key, track_recipe
+from videoevolve.core.memory.records import Base, Macro, Recipe, Track
+from videoevolve.core.memory.tracks import TRACKS, track_key, track_recipe
 from videoevolve.core.ports import Store
 
 
 def notes_part(index: int, cues: tuple[Cue, ...]) -> str:
-    """The name of a Macro's saved notes. It holds the cues, so that notes are shared only by equal transcripts."""
+    """The name under which a Macro's notes are saved. It includes a hash of the cues that they were written from."""
     return f"macro-{index}-{content_id(wording(cues))}"
 
 
-def _screen_part(index: int) -> str:
+def _picture_part(index: int) -> str:
     return f"macro-{index}"
 
 
 @dataclass(frozen=True, slots=True)
 class SavedTracks:
+    """One build's saved work.
+
+    `parts` has each track's stored pieces by name, and `earlier` is the Base being replaced.
+    """
+
     store: Store
     video_id: str
     recipe: Recipe
@@ -58,37 +64,39 @@ class SavedTracks:
     def notes(
         self, cues: list[tuple[Cue, ...]], subtitles: Transcript | None, writer_reads_cues: bool
     ) -> dict[int, Macro]:
-        """By index, the Macros of the notes track that hold for these cues."""
+        """The Macros whose notes need not be written again for these cues, by index."""
         found = {}
         if earlier := self._earlier_with("notes"):
             earlier_cues = cues_by_macro(earlier.transcript.cues, len(earlier.macros))
             heard_again = _only_speech_model_differs(earlier, self.recipe, subtitles)
             for index, macro in enumerate(earlier.macros):
-                notes_only, before, after = split_tracks(macro)[0], earlier_cues[index], cues[index]
-                if kept := carried_over(notes_only, before, after, self.recipe, writer_reads_cues, heard_again):
+                before, after = earlier_cues[index], cues[index]
+                if kept := carried_over(notes_only(macro), before, after, self.recipe, writer_reads_cues, heard_again):
                     found[index] = kept
         for index, its_cues in enumerate(cues):
             if saved := loads_if_whole(self.parts["notes"].get(notes_part(index, its_cues)), Macro):
                 found[index] = saved
         return found
 
-    def screen_text(self, count: int) -> dict[int, ScreenText]:
-        """By index, the screen text of those among `count` Macros that have been read."""
-        if not self.recipe.screen_text:
-            return dict.fromkeys(range(count), ScreenText())
+    def picture_parts(self, name: Track, count: int) -> dict[int, Any]:
+        """The parts of a picture track that exist already, by the index of their Macro among `count`."""
+        track = PICTURE_TRACKS[name]
+        if not getattr(self.recipe, name):
+            return dict.fromkeys(range(count), track.part())
         found = {}
-        if earlier := self._earlier_with("screen_text"):
-            found = {index: split_tracks(macro)[1] for index, macro in enumerate(earlier.macros) if not macro.gaps}
+        if earlier := self._earlier_with(name):
+            found = {index: track.split(macro)[1] for index, macro in enumerate(earlier.macros) if not macro.gaps}
         for index in range(count):
-            if saved := loads_if_whole(self.parts["screen_text"].get(_screen_part(index)), ScreenText):
+            saved = loads_if_whole(self.parts[name].get(_picture_part(index)), track.part)
+            if saved is not None:
                 found[index] = saved
         return found
 
     async def save_notes(self, index: int, cues: tuple[Cue, ...], macro: Macro) -> None:
         await self.store.put_part(self.video_id, self.key("notes"), notes_part(index, cues), dumps(macro))
 
-    async def save_screen_text(self, index: int, screen: ScreenText) -> None:
-        await self.store.put_part(self.video_id, self.key("screen_text"), _screen_part(index), dumps(screen))
+    async def save_picture_part(self, name: Track, index: int, part: object) -> None:
+        await self.store.put_part(self.video_id, self.key(name), _picture_part(index), dumps(part))
 
     def _earlier_with(self, track: Track) -> Base | None:
         """The earlier Base, if it made this track by today's recipe."""
@@ -111,10 +119,10 @@ def carried_over(
     writer_reads_cues: bool,
     heard_again: bool = False,
 ) -> Macro | None:
-    """An earlier Macro, written when its cues were `before`. None where it has to be written again.
+    """An earlier Macro, adapted from the cues `before` to the cues `after`. None if it has to be written again.
 
-    Two recognisers differ on some word in most Macros. So where the cues were only `heard_again`, notes that may
-    have been paid for stay, unless they state a number that is no longer heard.
+    `heard_again` says that only the speech model changed. Two recognisers differ on some word in most Macros, and notes
+    may have been paid for, so they then stay unless they state a number that is no longer heard.
     """
     if macro.gaps:
         return None
@@ -127,8 +135,6 @@ def carried_over(
         return corrected
     if heard_again:
         return None if relies_on_lost_numbers(corrected.notes, before, after) else corrected
-    return (
-        None
-        if not before or is_other_text(before, after) or relies_on_lost_words(corrected.notes, before, after)
-        else corrected
-    )
+    if not before or is_other_text(before, after) or relies_on_lost_words(corrected.notes, before, after):
+        return None
+    return corrected

@@ -31,7 +31,7 @@ class EpisodeState:
         self.ledger = Ledger()
         self.steps: list[Step] = []
         self.pictures: dict[str, Frame] = {}
-        """Those that tools have returned, by the id of their hit."""
+        """The pictures that tools have returned, by the id of their hit."""
         self.saw_outline = False
         """Whether the policy was shown every Super."""
         self._tools = tools
@@ -60,7 +60,7 @@ class EpisodeState:
 
     @property
     def remembered(self) -> float:
-        """The share of the video that the memory is of."""
+        """The share of the video that the memory covers."""
         unread = share_covered(((gap.start, gap.end) for gap in self.overview.gaps), self.overview.root.duration)
         return min(self.overview.version.coverage, 1 - unread)
 
@@ -98,7 +98,7 @@ class EpisodeState:
     def close(
         self, final: Final | None, examined: float | None = None, decisions: tuple[Decision, ...] = ()
     ) -> Episode:
-        """No `final` is an invalid termination, which users see as an abstention."""
+        """Ends the episode. `final` is None if the policy gave no valid answer, which users see as an abstention."""
         ending = final or Final("The model gave no valid answer.", abstained=True)
         text = ending.text or "The evidence that was found does not answer this."
         if ending.option and not ending.text:
@@ -128,6 +128,7 @@ class EpisodeState:
 
 
 def _doing(call: ToolCall) -> str:
+    """The words for a tool call in the steps that users see."""
     span = time_range(call.start_sec or 0, call.end_sec or 0)
     return {
         "get_macro_events": "Listed the scenes" + (f" of {call.super_id}" if call.super_id else ""),
@@ -142,4 +143,4 @@ def _doing(call: ToolCall) -> str:
         "read_transcript": f"Read the transcript of {span}",
         "list_shots": "Listed the shots" + (f" of {span}" if call.end_sec is not None else ""),
         "get_contact_sheet": "Looked at a contact sheet" + (f" of {span}" if call.end_sec is not None else ""),
-    }[call.tool]
+    }.get(call.tool, f"Called {call.tool}")
