@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from videoevolve.core.errors import InputError
-from videoevolve.engines.resident import return_memory
+from videoevolve.engines.resident import return_memory, trim_heap
 from videoevolve.trainer.config import TrainConfig
 from videoevolve.trainer.learner.rows import TrainingRow, micro_batches
 from videoevolve.trainer.learner.spec import LearnerSpec
@@ -84,6 +84,8 @@ async def _local_worker(spec: LearnerSpec) -> AsyncIterator[Callable[..., Awaita
     learners = [await asyncio.wrap_future(thread.submit(Learner, spec))]
 
     async def call(name: str, *arguments: Any) -> Any:
+        if name == "export":  # once an RL step, whose rows of all lengths leave the heap in fragments
+            trim_heap()
         return await asyncio.wrap_future(thread.submit(getattr(learners[0], name), *arguments))
 
     try:

@@ -56,6 +56,10 @@ def return_memory() -> None:
     torch = sys.modules.get("torch")
     if torch is not None and torch.accelerator.is_available():
         torch.accelerator.empty_cache()
-    # glibc keeps freed memory for the process until it is asked to trim. Other C libraries have no such call.
+    trim_heap()
+
+
+def trim_heap() -> None:
+    """Hands freed memory back to the system. glibc keeps it until asked; other C libraries have no such call."""
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
         libc.malloc_trim(0)
