@@ -67,7 +67,7 @@ class Decoders:
     def forget(self, video_id: str) -> None:
         """Close the video's file, so that deleting it frees the disk."""
         with self._lock:
-            for entry in [entry for entry in self._idle if entry[0].probe.media.id == video_id]:
+            for entry in [entry for entry in self._idle if video_id in _names(entry[0])]:
                 self._idle.remove(entry)
 
     def _start(self, job: Iterator[T]) -> tuple[Iterator[T], Future[list[T]]]:
@@ -95,6 +95,11 @@ class Decoders:
                     return entry[2:]
         assert source.probe.coding
         return FrameReader(source.path, source.probe.coding, source.index, threads), VideoReformatter()
+
+
+def _names(source: Source) -> tuple[str, ...]:
+    """A file's id, and the folders that it lies in. A segment lies in its video's."""
+    return source.probe.media.id, *source.path.parts
 
 
 def _huge(source: Source) -> bool:

@@ -10,10 +10,11 @@ from videoevolve.library.views import valid_text
 from videoevolve.services.frames import keyframes
 from videoevolve.services.frames.library import MediaFolder
 from videoevolve.services.frames.ownership import own_files
+from videoevolve.services.frames.segments import SegmentFolders
 from videoevolve.services.frames.supplied import changed_sidecar, read_supplied, write_supplied
 
 
-def inspect(media: MediaFolder, video_id: str, thorough: bool) -> Holding:
+def inspect(media: MediaFolder, segments: SegmentFolders, video_id: str, thorough: bool) -> Holding:
     """Reports damage, and never raises for it: one video must not stop a listing of all."""
     try:
         folder = media.folder(video_id)
@@ -22,10 +23,13 @@ def inspect(media: MediaFolder, video_id: str, thorough: bool) -> Holding:
     holding = Holding(video_id, 0, 0)
     try:
         holding = replace(holding, own_bytes=_own_bytes(folder))
-        path, stamp = media.locate(video_id)
-        media.probed(video_id)
-        if thorough:
-            media.load(video_id, path, stamp)
+        if segments.is_live(video_id):
+            holding = replace(holding, own_bytes=holding.own_bytes + segments.size(video_id))
+        else:
+            path, stamp = media.locate(video_id)
+            media.probed(video_id)
+            if thorough:
+                media.load(video_id, path, stamp)
     except (InputError, UnknownFormat) as error:
         holding = replace(holding, problem=str(error))
     except (Damaged, OSError) as error:

@@ -4,7 +4,7 @@ import logging
 import sqlite3
 import time
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 
 from videoevolve.core.errors import Damaged, DiskFull, NotFound, Unavailable
@@ -59,6 +59,15 @@ def drop_others(folder: Path, keep: Collection[str], idle_seconds: float) -> Non
             database.execute("VACUUM")
 
 
+def drop_before(folder: Path, time: float) -> None:
+    """Delete and overwrite the keyframes before a time. New ones take their room, so the file stops growing."""
+    if _exists(folder):
+        with _database(folder) as database:
+            database.execute("PRAGMA secure_delete = ON")
+            database.execute("CREATE INDEX IF NOT EXISTS by_time ON frames (time)")
+            database.execute("DELETE FROM frames WHERE time < ?", (time,))
+
+
 def discard(folder: Path) -> None:
     log.warning("deleted %s, which was damaged", folder / KEYFRAMES)
     for name in (KEYFRAME_JOURNAL, KEYFRAMES):
@@ -81,9 +90,14 @@ def _exists(folder: Path) -> bool:
         return False
 
 
+def _database(folder: Path) -> AbstractContextManager[sqlite3.Connection]:
+    return database_at(folder / KEYFRAMES)
+
+
 @contextmanager
-def _database(folder: Path) -> Iterator[sqlite3.Connection]:
-    path = folder / KEYFRAMES
+def database_at(path: Path) -> Iterator[sqlite3.Connection]:
+    """One transaction on a SQLite file in a video's folder, with SQLite's errors translated into ours."""
+    folder = path.parent
     try:
         with closing(sqlite3.connect(path, timeout=60)) as database, database:
             yield database
@@ -92,7 +106,7 @@ def _database(folder: Path) -> Iterator[sqlite3.Connection]:
             raise NotFound(f"video {folder.name} is not here") from None
         code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT)  # text that cannot be decoded has no code
         if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE):
-            raise DiskFull("the disk is full: keyframes cannot be stored") from None
+            raise DiskFull(f"the disk is full: {path.stem} cannot be stored") from None
         if code & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
             raise Damaged(f"{path} is damaged") from None
         raise Unavailable(f"{path}: {error}") from None

@@ -32,6 +32,7 @@ from videoevolve.services.frames.index import Index
 from videoevolve.services.frames.links import FileLink, FileLinks
 from videoevolve.services.frames.ownership import (
     PROBE,
+    SEGMENTS,
     UNCLAIMED,
     UPLOAD,
     delete_own_files,
@@ -215,7 +216,7 @@ class MediaFolder:
     def put_sampled(self, video_id: str, frames: Sequence[Frame]) -> None:
         """Store keyframes of the video's own file, unless the video has been deleted meanwhile."""
         with self._lock:
-            if not self._is_probed(video_id):
+            if not (self._is_probed(video_id) or (self.folder(video_id) / SEGMENTS).exists()):
                 raise NotFound(f"video {video_id} is not here")
             keyframes.put(self.folder(video_id), frames)
 

@@ -18,7 +18,11 @@ LINKS = "links.json"
 SUBTITLES = "subtitles.json"
 KEYFRAMES = "keyframes.db"
 KEYFRAME_JOURNAL = "keyframes.db-journal"
-OWN_NAMES = (UPLOAD, LINKS, SUBTITLES, "packets.npy", "shown.npy", KEYFRAME_JOURNAL, KEYFRAMES, PROBE)
+SEGMENTS, SEGMENT_FILES = "segments.db", "segments"
+OWN_NAMES = (
+    *(UPLOAD, LINKS, SUBTITLES, "packets.npy", "shown.npy", f"{SEGMENTS}-journal", SEGMENTS),
+    *(KEYFRAME_JOURNAL, KEYFRAMES, PROBE),
+)
 """Every file that we put in a video's folder. The last two prove that the folder is ours, so they are deleted last."""
 
 UNCLAIMED = ".unclaimed"
@@ -55,8 +59,17 @@ def own_files(folder: Path) -> list[Path]:
     return [folder / name for name in (*drafts, *OWN_NAMES) if name in names]
 
 
+def segment_files(folder: Path) -> list[Path]:
+    """The footage in a live source's folder."""
+    return [path for path in (folder / SEGMENT_FILES).glob("*") if HEX_NAME.fullmatch(path.name)]
+
+
 def delete_own_files(folder: Path) -> None:
     """The folder itself goes only if that leaves it empty."""
+    for path in segment_files(folder):
+        path.unlink(missing_ok=True)
+    with suppress(OSError):
+        (folder / SEGMENT_FILES).rmdir()
     files = own_files(folder)
     for path in files:
         path.unlink(missing_ok=True)

@@ -24,6 +24,22 @@ class Encoded(NamedTuple):
 
 
 def windows(decoders: Decoders, source: Source, sampling: Sampling, spans: Sequence[Span]) -> Iterator[Window]:
+    for window, looks in unmarked_windows(decoders, source, sampling, spans):
+        yield with_repeats_marked(window, looks)
+
+
+def with_repeats_marked(window: Window, looks: Sequence[Look], earlier: Sequence[Look] = ()) -> Window:
+    """`looks` are those of the window's frames, and `earlier` those of the samples just before it."""
+    if not looks:
+        return window
+    marked = zip(window.frames, mark_repeats([*earlier, *looks])[len(earlier) :], strict=True)
+    return replace(window, frames=tuple(replace(frame, repeat=mark.repeat, ticks=mark.ticks) for frame, mark in marked))
+
+
+def unmarked_windows(
+    decoders: Decoders, source: Source, sampling: Sampling, spans: Sequence[Span]
+) -> Iterator[tuple[Window, list[Look]]]:
+    """Each window with the looks of its frames. There are none where repeats are not to be skipped."""
     media = source.probe.media
 
     def plan(span: Span) -> list[Shot]:
@@ -43,13 +59,10 @@ def windows(decoders: Decoders, source: Source, sampling: Sampling, spans: Seque
                 continue
             frames.append(_frame(media.id, shot, picture))
             looks += [picture.look] if picture.look else []
-        if looks:
-            marked = zip(frames, mark_repeats(looks), strict=True)
-            frames = [replace(frame, repeat=mark.repeat, ticks=mark.ticks) for frame, mark in marked]
         clipped = (Gap(max(gap.start, span.start), min(gap.end, span.end), gap.reason) for gap in gaps)
         source.index.release()
         lost = join_gaps(gap for gap in clipped if gap.start < gap.end)
-        yield Window(span.start, span.end, tuple(frames), lost, sampling.interval)
+        yield Window(span.start, span.end, tuple(frames), lost, sampling.interval), looks
 
 
 def frames_at(

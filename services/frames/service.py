@@ -3,24 +3,40 @@
 from __future__ import annotations
 
 import asyncio
+import math
 import os
 import tempfile
 import threading
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from videoevolve.core.errors import InputError, NotFound
-from videoevolve.core.media import FileChapter, Frame, Media, Sampling, Sound, SoundTrack, Span, Transcript, Window
+from videoevolve.core.media import (
+    FileChapter,
+    Frame,
+    Media,
+    Sampling,
+    Segment,
+    Sound,
+    SoundTrack,
+    Span,
+    Transcript,
+    Window,
+)
 from videoevolve.core.ports.frames import Holding, SuppliedSubtitles
 from videoevolve.library.disk import room_needed
 from videoevolve.services.frames import holding, keyframes
 from videoevolve.services.frames.library import MediaFolder
+from videoevolve.services.frames.segments import SegmentFolders
 from videoevolve.services.frames.supplied import read_supplied, write_supplied
 
 if TYPE_CHECKING:
     from videoevolve.services.frames.decoding import Decoders
+    from videoevolve.services.frames.segmented import SegmentReader
+    from videoevolve.services.frames.source import PlacedSource
 
 T = TypeVar("T")
 
@@ -30,7 +46,9 @@ CHUNK = 2**20
 class FrameService:
     def __init__(self, folder: Path) -> None:
         self._media = MediaFolder(folder)
+        self._segments = SegmentFolders(self._media)
         self._decoders: Decoders | None = None
+        self._segment_reader: SegmentReader | None = None
         self._lock = threading.Lock()
 
     async def link(self, path: Path) -> Media:
@@ -53,12 +71,26 @@ class FrameService:
         finally:
             await asyncio.shield(asyncio.to_thread(path.unlink, missing_ok=True))
 
+    async def create_source(self, video_id: str) -> None:
+        await asyncio.to_thread(self._segments.create, video_id)
+
+    async def append_segment(
+        self, video_id: str, data: bytes, start: float, seconds: float | None, position: str
+    ) -> Media:
+        return await asyncio.to_thread(self._segments.append, video_id, data, start, seconds, position)
+
+    async def segments(self, video_id: str, span: Span) -> tuple[Segment, ...]:
+        return await asyncio.to_thread(self._segments.between, video_id, span)
+
+    async def drop_footage(self, video_id: str, before: float) -> None:
+        await asyncio.to_thread(self._segments.drop_before, video_id, before)
+
     async def last_added_from(self, path: Path) -> str | None:
         """The id of the video that this path held when it was last added, whatever it holds now."""
         return await asyncio.to_thread(self._media.links.last_added_from, os.fsencode(path.absolute()))
 
     async def holding(self, video_id: str, thorough: bool = False) -> Holding:
-        return await asyncio.to_thread(holding.inspect, self._media, video_id, thorough)
+        return await asyncio.to_thread(holding.inspect, self._media, self._segments, video_id, thorough)
 
     async def repair(self, video_id: str) -> None:
         await asyncio.to_thread(holding.repair, self._media, video_id)
@@ -90,9 +122,13 @@ class FrameService:
         def stored() -> Iterator[Window]:
             from videoevolve.services.frames.sampling import windows
 
-            for window in windows(self._decoding(), self._media.source(video_id), sampling, spans):
-                # A file that changed meanwhile may have given another video's pictures.
-                self._media.locate(video_id)
+            if is_live := self._segments.is_live(video_id):
+                sampled: Iterator[Window] = (self._reading().window(video_id, sampling, span) for span in spans)
+            else:
+                sampled = windows(self._decoding(), self._media.source(video_id), sampling, spans)
+            for window in sampled:
+                if not is_live:  # a file that changed meanwhile may have given another video's pictures
+                    self._media.locate(video_id)
                 self._media.put_sampled(video_id, window.frames)
                 yield window
 
@@ -104,6 +140,8 @@ class FrameService:
         def decode() -> tuple[Frame, ...]:
             from videoevolve.services.frames.sampling import frames_at
 
+            if self._segments.is_live(video_id):
+                return self._reading().frames_at(video_id, times, span, long_edge, slack)
             return frames_at(self._decoding(), self._media.source(video_id), times, span, long_edge, slack)
 
         return await asyncio.to_thread(decode)
@@ -169,19 +207,29 @@ class FrameService:
         def decode() -> Iterator[Sound]:
             from videoevolve.services.frames.sound import stretches
 
-            yield from stretches(self._media.locate(video_id)[0], start, language, track)
+            if self._segments.is_live(video_id):
+                yield from self._reading().sound(video_id, start, language)
+            else:
+                yield from stretches(self._media.locate(video_id)[0], start, language, track)
 
         return _in_thread(decode)
 
-    async def clip(self, video_id: str, span: Span, language: str) -> AsyncIterator[bytes]:
-        def chunks() -> Iterator[bytes]:
-            from videoevolve.services.frames.clips import clip_span, write_clip
+    def clip(self, video_id: str, span: Span, language: str) -> AsyncIterator[bytes]:
+        return self._mp4(video_id, span, language, may_copy=False)
 
-            source = self._media.source(video_id)
-            inside = clip_span(span.start, span.end, source.probe.media.duration)
+    def excerpt(self, video_id: str, span: Span, language: str) -> AsyncIterator[bytes]:
+        return self._mp4(video_id, span, language, may_copy=self._segments.is_live(video_id))
+
+    async def _mp4(self, video_id: str, span: Span, language: str, *, may_copy: bool) -> AsyncIterator[bytes]:
+        def chunks() -> Iterator[bytes]:
+            from videoevolve.services.frames.clips import write_clip
+            from videoevolve.services.frames.excerpts import can_copy, write_excerpt
+
+            parts, inside = self._parts(video_id, span)
+            write = write_excerpt if may_copy and can_copy(parts) else partial(write_clip, self._decoding())
             with tempfile.TemporaryDirectory() as folder, room_needed():
                 path = Path(folder, "clip.mp4")
-                for _ in write_clip(self._decoding(), source, inside, language, path):
+                for _ in write(parts, inside, language, path):
                     yield b""  # a caller that has left stops the encoding here
                 with path.open("rb") as file:
                     while chunk := file.read(CHUNK):
@@ -190,6 +238,21 @@ class FrameService:
         async for chunk in _in_thread(chunks):
             if chunk:
                 yield chunk
+
+    def _parts(self, video_id: str, span: Span) -> tuple[list[PlacedSource], Span]:
+        """The files that hold a clip's range, and the part of the range that lies inside the video."""
+        from videoevolve.services.frames.clips import clip_span
+        from videoevolve.services.frames.source import PlacedSource
+
+        if not self._segments.is_live(video_id):
+            source = self._media.source(video_id)
+            duration = source.probe.media.duration
+            return [PlacedSource(source, 0.0, duration)], clip_span(span.start, span.end, duration)
+        newest = self._segments.between(video_id, Span(math.inf, math.inf))
+        inside = clip_span(span.start, span.end, newest[-1].end if newest else 0.0)
+        if not (held := [each for each in self._segments.placed(video_id, inside) if each.start < inside.end]):
+            raise InputError("there is no footage in that range: it was not recorded, or is no longer kept")
+        return [self._segments.open(video_id, segment) for segment in held], inside
 
     async def delete(self, video_id: str) -> None:
         await asyncio.to_thread(self._media.delete, video_id)
@@ -202,6 +265,14 @@ class FrameService:
         with self._lock:
             self._decoders = self._decoders or Decoders()
             return self._decoders
+
+    def _reading(self) -> SegmentReader:
+        from videoevolve.services.frames.segmented import SegmentReader
+
+        decoders = self._decoding()
+        with self._lock:
+            self._segment_reader = self._segment_reader or SegmentReader(self._segments, decoders)
+            return self._segment_reader
 
 
 async def _in_thread(generate: Callable[[], Iterator[T]]) -> AsyncIterator[T]:

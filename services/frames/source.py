@@ -49,3 +49,12 @@ class Source:
     path: Path
     probe: Probe
     index: Index
+
+
+@dataclass(frozen=True, slots=True)
+class PlacedSource:
+    """A file and the span that it takes up on a video's clock: one segment of a live source, or a whole file."""
+
+    source: Source
+    start: float
+    end: float

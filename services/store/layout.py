@@ -13,6 +13,7 @@ from types import ModuleType
 from typing import Any
 
 from videoevolve.core.codec import content_id
+from videoevolve.core.live.versions import block_of
 from videoevolve.core.ports.store import Partition
 from videoevolve.services.store.backends import Point
 
@@ -35,7 +36,8 @@ def tenant(partition: Partition) -> str:
 
 def point_ids(partition: Partition, keys: Sequence[str]) -> list[int]:
     """Qdrant takes only integers and UUIDs as ids."""
-    prefix = tenant(partition)
+    is_live = block_of(partition.layer) is not None  # a point then keeps its id when it moves to a later block
+    prefix = partition.video_id if is_live else tenant(partition)
     return [int.from_bytes(hashlib.blake2b((prefix + key).encode(), digest_size=8).digest()) >> 1 for key in keys]
 
 

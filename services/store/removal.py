@@ -129,7 +129,7 @@ class Removal(VectorTables):
             change.rows[VIDEOS, video_id] = change.rows[EVENT_LOGS, video_id] = None
             change.rows.update({(VERSIONS, version_id): None for version_id in self.records.rows(tables.leases)})
             for layer in self.layers(video_id):
-                _drop_layer(change, video_id, layer)
+                drop_layer(change, video_id, layer)
             change.dropped_tables += tables.fixed()
             change.rows.update({(DUE, key): None for key in self.records.rows(DUE) if key.endswith(f":{video_id}")})
             self.add(change, CACHE_BYTES, -sum(age.size for age in self.read_all(tables.cache_ages, Age).values()))
@@ -156,14 +156,15 @@ class Removal(VectorTables):
                     change.rows[table, name] = None
 
         # A build that is running, stopped or failed has parts and points that no version names yet.
-        if building or any(video.progress.status != "ready" for video in videos):
+        # No stored version names the layers of a live source either: they go when its footage is dropped.
+        if building or any(video.progress.status != "ready" or video.live for video in videos):
             return
         needed = _needed_layers(kept)
         layers = self.layers(video_id)
         in_use = {layer.name for layer in layers if now - layer.used < IDLE_SECONDS}
         for layer in layers:
             if (layer.name, layer.embedder) not in needed and layer.name not in in_use:
-                _drop_layer(change, video_id, layer)
+                drop_layer(change, video_id, layer)
 
 
 def _needed_layers(versions: Iterable[Version]) -> set[tuple[str, str]]:
@@ -176,7 +177,7 @@ def _needed_layers(versions: Iterable[Version]) -> set[tuple[str, str]]:
     }
 
 
-def _drop_layer(change: Change, video_id: str, layer: StoredLayer) -> None:
+def drop_layer(change: Change, video_id: str, layer: StoredLayer) -> None:
     tables = Tables(video_id)
     change.rows[tables.layers, layer.key] = None
     if layer.embedder:

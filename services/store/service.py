@@ -5,11 +5,11 @@ from videoevolve.services.store.cache import CacheTables
 from videoevolve.services.store.catalog import CatalogTables
 from videoevolve.services.store.database import blocking
 from videoevolve.services.store.jobs import JobTables
-from videoevolve.services.store.memories import MemoryTables
+from videoevolve.services.store.live import LiveTables
 from videoevolve.services.store.removal import Removal
 
 
-class StoreService(CatalogTables, MemoryTables, CacheTables, JobTables, AlertTables, Removal):
+class StoreService(CatalogTables, LiveTables, CacheTables, JobTables, AlertTables, Removal):
     """Records on SQLite or Redis, and vectors on Qdrant Edge or a Qdrant server. Every call can be repeated."""
 
     async def publish_draft(self, namespace: str, video_id: str, version_id: str) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 
 from videoevolve.core.codec import content_id, dumps, loads_if_whole
 from videoevolve.core.errors import BrokenIndex, DiskFull, NotFound
+from videoevolve.core.live.versions import block_of
 from videoevolve.core.media import Vectors
 from videoevolve.core.ports.store import Neighbours, Partition
 from videoevolve.services.store.backends import Change, Point
@@ -40,15 +41,15 @@ class VectorTables(Database):
             # The caller may now rely on these points, so they must outlast the next collection.
             with suppress(DiskFull):
                 self.records.transact(renew)
-            layer = self._layer(partition)
-        batches = (keys[first : first + BATCH] for first in range(0, len(keys) if layer else 0, BATCH))
+        sought = len(keys) if self._may_hold_points(partition) else 0
+        batches = (keys[first : first + BATCH] for first in range(0, sought, BATCH))
         present = {key for batch in batches for key in self.points.present(partition, batch)}
         return tuple(key for key in keys if key not in present)
 
     @blocking
     def get_points(self, partition: Partition, keys: tuple[str, ...]) -> Vectors:
         found: dict[str, list[float]] = {}
-        for first in range(0, len(keys) if self._layer(partition) else 0, BATCH):
+        for first in range(0, len(keys) if self._may_hold_points(partition) else 0, BATCH):
             found |= self.points.vectors(partition, keys[first : first + BATCH])
         if not all(any(found.get(key, ())) for key in keys):
             raise BrokenIndex(f"some vectors of video {partition.video_id} are missing; run `videoevolve reindex`")
@@ -109,6 +110,10 @@ class VectorTables(Database):
                 self.records.transact(lambda change: mark_deleted(change, partition))
                 self.erase_deleted()
                 raise NotFound(f"there is no video {partition.video_id}")
+
+    def _may_hold_points(self, partition: Partition) -> bool:
+        """A live source's points are found by key whichever block they are in."""
+        return block_of(partition.layer) is not None or self._layer(partition) is not None
 
     def _layer(self, partition: Partition) -> StoredLayer | None:
         key = StoredLayer(partition.layer, partition.embedder).key

@@ -60,6 +60,8 @@ class Segment:
     id: str
     start: float
     end: float
+    position: str = ""
+    """The recorder's own note of where in a live source the segment ends, from which it goes on after a restart."""
 
 
 def file_segments(media: Media) -> tuple[Segment, ...]:

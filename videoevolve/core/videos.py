@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from videoevolve.core.errors import Damaged
+from videoevolve.core.live.types import Live
 from videoevolve.core.media import Gap, Media, Transcript, TranscriptSource
 from videoevolve.core.memory.delta import Strategy
 
@@ -58,6 +59,8 @@ class Video:
     progress: Progress = Progress()
     published: Published | None = None
     draft_id: str | None = None
+    live: Live | None = None
+    """The state of a live source. None for a finished file."""
 
 
 def unreadable_video(namespace: str, video_id: str) -> Video:

@@ -18,15 +18,15 @@ from typing import Any
 import msgspec
 from PIL import Image
 
-from videoevolve.core.codec import FORMAT_VERSION, dumps, loads
+from videoevolve.core.codec import FORMAT_VERSION, content_id, dumps, loads
 from videoevolve.core.construction.indexing import index_memory
 from videoevolve.core.errors import Conflict, InputError, TooLarge
 from videoevolve.core.limits import MAX_DURATION, MAX_PIXELS
 from videoevolve.core.media import Frame, Media, file_segments
 from videoevolve.core.memory.documents import documents
 from videoevolve.core.memory.format_1 import format_1_id, upgraded_base
-from videoevolve.core.memory.hierarchy import macro_spans
-from videoevolve.core.memory.records import Keyframe
+from videoevolve.core.memory.hierarchy import macro_index, macro_spans
+from videoevolve.core.memory.records import MACRO_SECONDS, Base, Keyframe
 from videoevolve.core.memory.versions import Memory, load_memory, with_own_id
 from videoevolve.core.ports import Services
 from videoevolve.core.videos import LIBRARY, Video
@@ -39,6 +39,8 @@ MAX_MANIFEST_BYTES = 256 * 2**20
 MAX_PICTURE_BYTES = 32 * 2**20
 MAX_PACKING_RATIO = 100
 """How many times the file's size its pictures may take once unpacked. Blank ones zip to about a twentieth."""
+MAX_LIVE_SECONDS, MAX_ORIGIN = 1e9, 1e10
+"""Bounds on a live source's clock that keep its times within the calendar: 30 years, and the year 2286."""
 BATCH = 64
 HEX_ID = re.compile(r"[0-9a-f]{32}")
 PLAIN_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
@@ -68,15 +70,25 @@ async def export_memory(services: Services, video: Video, path: Path) -> None:
     if video.published is None:
         raise Conflict(f"{video.name} has no finished memory to export")
     memory = await load_memory(services.store, await services.store.get_version(video.published.version_id))
-    if not memory.base.segments:  # a full disk has put off its migration
+    media = video.media
+    if video.live:
+        media, memory = await asyncio.to_thread(_snapshot, media, memory.base)
+    elif not memory.base.segments:  # a full disk has put off its migration
         memory = replace(memory, base=upgraded_base(memory.base, bool(video.published.subtitles_id)))
-    manifest = Manifest(FORMAT_VERSION, video.name, video.media, memory)
+    manifest = Manifest(FORMAT_VERSION, video.name, media, memory)
     with replacing(path) as file, closing(ArchiveWriter(file)) as archive:
         await asyncio.to_thread(lambda: archive.add(MANIFEST, dumps(manifest), compress=True))
         for batch in _batches(memory):
             frames = await services.frames.keyframes(video.id, tuple(keyframe.id for keyframe in batch.values()))
             for member, frame in zip(batch, frames, strict=True):
                 archive.add(member, frame.jpeg)
+
+
+def _snapshot(media: Media, base: Base) -> tuple[Media, Memory]:
+    """What a live source holds now, as a finished video with an id of its own. It keeps the source's clock."""
+    media = replace(media, id=content_id(base.id))
+    base = replace(base, key=media.id, video_id=media.id, segments=file_segments(media))
+    return media, with_own_id(Memory(base))
 
 
 async def import_memory(services: Services, catalog: Catalog, path: Path, replace_old: bool) -> str:
@@ -140,14 +152,17 @@ def _faults(manifest: Manifest) -> Iterator[str]:
         yield "an id is not valid"
     if delta and delta.base_id != base.id:
         yield "its Delta belongs to another Base"
-    if not 0 < media.duration <= MAX_DURATION or base.root.duration != media.duration:
+    origin = base.root.origin
+    longest = MAX_DURATION if origin is None else MAX_LIVE_SECONDS
+    if not 0 <= base.root.start < media.duration <= longest or base.root.duration != media.duration:
         yield "its duration is out of range"
+    if not 0 <= (origin or 0) <= MAX_ORIGIN or base.block_seconds < 0:
+        yield "its clock is out of range"
     if base.segments != file_segments(media):
         yield "its segments do not cover the video"
     if not all(0 <= number < 2**48 for number in (media.width, media.height, media.size)):
         yield "its size is out of range"
-    grid = [(f"m{index}", span.start, span.end) for index, span in enumerate(macro_spans(media.duration))]
-    if [(macro.id, macro.start, macro.end) for macro in base.macros] != grid:
+    if [(macro.id, macro.start, macro.end) for macro in base.macros] != _grid(base):
         yield "its Macros do not cover the video"
     macro_ids = sorted(macro.id for macro in base.macros)
     if sorted(member for group in base.supers for member in group.macro_ids) != macro_ids:
@@ -160,8 +175,18 @@ def _faults(manifest: Manifest) -> Iterator[str]:
     spans = [(each.start, each.end) for each in documents(manifest.memory)]
     spans += [(cue.start, cue.end) for cue in base.transcript.cues]
     spans += [(group.start, group.end) for group in base.supers]
-    if not all(0 <= start <= end <= 2 * MAX_DURATION for start, end in spans):
+    if not all(0 <= start <= end <= 2 * longest for start, end in spans):
         yield "a record's time is out of range"
+
+
+def _grid(base: Base) -> list[tuple[str, float, float]]:
+    """The id and times that each Macro must have. A live source has none where nothing was recorded."""
+    duration = base.root.duration
+    if base.root.origin is None:
+        starts = [span.start for span in macro_spans(duration)]
+    else:
+        starts = sorted({macro_index(each.start) * MACRO_SECONDS for each in base.macros if 0 <= each.start < duration})
+    return [(f"m{macro_index(start)}", start, min(start + MACRO_SECONDS, duration)) for start in starts]
 
 
 def _batches(memory: Memory) -> Iterator[dict[str, Keyframe]]:

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import uuid
 import zlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from typing import Literal
@@ -53,6 +53,8 @@ class Catalog:
         self._folder = DataFolder(settings)
         self._subtitles = KeptSubtitles(services.frames)
         self._status = StatusReader(services, ingest, builds, locks)
+        self.on_removal: list[Callable[[str], Awaitable[None]]] = [builds.stop]
+        """What ends this process's work on a video that is being removed."""
 
     @asynccontextmanager
     async def arriving(self, video_id: str) -> AsyncIterator[None]:
@@ -102,6 +104,13 @@ class Catalog:
     async def redo(self, video_id: str, kind: Literal["rebuild", "reindex"]) -> VideoView:
         """Build or index again with today's settings, and with the subtitles and strategy that it had."""
         video = await self.stored(video_id)
+        if video.live and kind == "rebuild":
+            raise Conflict(f"{video.name} is a live source, whose memory is written once, as it is recorded")
+        if video.live and video.published:
+            from videoevolve.core.live.indexing import restore_vectors
+
+            await restore_vectors(self._services, video)
+            return await self.video(video_id)
         if video.published is None:
             raise Conflict(f"{video.name} has no memory to {kind} yet; add it first")
         async with self.arriving(video_id):
@@ -175,7 +184,8 @@ class Catalog:
         except DiskFull:  # a database needs room even to delete
             await self._frames.delete(video_id)
             await self._store.delete_video(video_id)
-        await self._builds.stop(video_id)
+        for stop in self.on_removal:
+            await stop(video_id)
         await self._frames.delete(video_id)
 
     async def _usable(self, video: Video, file: SubtitleFile | None) -> tuple[Transcript | None, str | None]:

@@ -17,6 +17,7 @@ from videoevolve.library.disk import replacing
 from videoevolve.library.doctor import diagnose
 from videoevolve.library.estimate import estimate
 from videoevolve.library.folder import DataFolder
+from videoevolve.library.live.sources import LiveSources
 from videoevolve.library.locks import VideoLocks
 from videoevolve.library.queries import Queries
 from videoevolve.library.repair import RepairingIngest
@@ -62,6 +63,7 @@ class Library:
             else DirectBuilds(ingest, services.store, shared=shared)
         )
         self.catalog = catalog = Catalog(services, settings, ingest, self._builds, locks)
+        self.live = LiveSources(services, catalog, ingest)
         queries = Queries(services, settings.retrieval, settings.answering.options, catalog)
         self.video, self.videos, self.remove = catalog.video, catalog.videos, catalog.remove
         self.ask, self.ask_library = queries.ask, queries.ask_library
@@ -160,4 +162,5 @@ class Library:
             log.warning("searches may fail: %s", error)
 
     async def close(self) -> None:
+        await self.live.close()
         await self._builds.close()

@@ -1,6 +1,7 @@
 """How the library's videos stand, from their records, their jobs and their files."""
 
 import asyncio
+import time
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import PurePath
@@ -16,9 +17,10 @@ from videoevolve.library.ingest import recipe_id
 from videoevolve.library.locks import VideoLocks
 from videoevolve.library.repair import RepairingIngest
 from videoevolve.library.subtitles import KeptSubtitles
-from videoevolve.library.views import BuildUsage, VideoView, valid_text
+from videoevolve.library.views import BuildUsage, LiveView, VideoView, valid_text
 
 UNDER_WAY = ("queued", "building")
+BEHIND = "the machine has fallen behind this source, so its newest footage is not in memory yet, and is sampled less"
 STOPPED = "the build was stopped; add the video again to go on from where it was"
 
 
@@ -63,7 +65,8 @@ class StatusReader:
         with suppress(Unavailable):
             holding = await self._services.frames.holding(video.id)
             file_notice = holding.problem and f"answered from memory alone, since {valid_text(holding.problem)}"
-            return tuple(filter(None, (file_notice, await self._subtitle_change(video, holding))))
+            behind = BEHIND if video.live and video.live.behind else None
+            return tuple(filter(None, (file_notice, behind, await self._subtitle_change(video, holding))))
         return ()
 
     async def _view(self, video: Video, current: tuple[str, str] | None, pending: bool) -> VideoView | None:
@@ -82,9 +85,9 @@ class StatusReader:
                 progress = Progress("failed", fraction=progress.fraction, error=STOPPED, error_code="stopped")
                 if full := self._ingest.full_disks.get(video.id):
                     progress = replace(progress, error=valid_text(str(full)), error_code=full.code)
-        published, media = video.published, video.media
+        published, media, live = video.published, video.media, video.live
         outdated: Literal["rebuild", "reindex"] | None = None
-        if published and current and (published.recipe_id, published.embedders_id) != current:
+        if published and current and not video.live and (published.recipe_id, published.embedders_id) != current:
             outdated = "rebuild" if published.recipe_id != current[0] else "reindex"
         try:
             holding = await self._services.frames.holding(video.id)
@@ -109,6 +112,7 @@ class StatusReader:
             height=media.height,
             mime=media.mime,
             has_sound=media.has_sound,
+            live=live and LiveView(live.origin, live.start, live.keep, live.is_watched(time.time()), live.behind),
             poster_id=published.poster_id if published else None,
             added=video.added,
             disk_bytes=holding.own_bytes + await self._store.stored_bytes(video.id),

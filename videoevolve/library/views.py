@@ -24,6 +24,21 @@ class BuildUsage:
 
 
 @dataclass(frozen=True, slots=True)
+class LiveView:
+    """A live source. Its footage runs from `start` to the video's duration, in seconds since `origin`."""
+
+    origin: float | None
+    """The Unix time of its first picture. None until that arrives."""
+    start: float
+    keep: float | None
+    """How many seconds of footage are kept. None keeps everything."""
+    watching: bool
+    """False once the source has ended, or was stopped."""
+    behind: bool
+    """Whether it is being sampled less, because the machine has fallen behind."""
+
+
+@dataclass(frozen=True, slots=True)
 class VideoView:
     """`version_id` is the published memory, which is served even while a new one builds or after that fails.
 
@@ -62,6 +77,8 @@ class VideoView:
     notices: tuple[str, ...] = ()
     """Plain sentences on what the memory was made from, and what was left out."""
     has_sound: bool = False
+    live: LiveView | None = None
+    """None for a finished file."""
 
 
 @dataclass(frozen=True, slots=True)

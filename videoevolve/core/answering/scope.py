@@ -1,13 +1,26 @@
 """The first step of answering: which part of the video a question points to, in each way that it can be read."""
 
+import time
+from dataclasses import replace
+
 from videoevolve.core.answering.candidates import sigmoid, trust
 from videoevolve.core.answering.context import Context, Scope
+from videoevolve.core.answering.intent import StatedTime
 from videoevolve.core.answering.matching import moments
 from videoevolve.core.answering.scenes import find_scene
 from videoevolve.core.answering.times import find_time
+from videoevolve.core.answering.wall_clock import find_wall_time
+from videoevolve.core.clock import timestamp
+from videoevolve.core.live.types import wall_time
+from videoevolve.core.live.versions import LiveVersionId
 from videoevolve.core.media import Span
+from videoevolve.core.memory.versions import LiveSpan
+from videoevolve.core.ports import Store
 from videoevolve.core.retrieval.evidence import ToolCall
+from videoevolve.core.spans import subtract, union, within
 
+CONTEXT_SECONDS = 15.0
+"""How much footage on each side of a stated time is looked at with it."""
 FOLLOWING_SECONDS = 10.0
 """The length of what comes right after, or right before, a moment."""
 
@@ -15,7 +28,10 @@ FOLLOWING_SECONDS = 10.0
 async def scopes(context: Context) -> list[Scope]:
     """Empty where the question names a time that is past the end and that the video never speaks of."""
     whole, intent = Scope(context.question.text), context.intent
-    if not (stated := find_time(whole.text, context.duration)):
+    footage = _footage(context)
+    if footage and (stated := find_wall_time(whole.text, footage, time.time())):
+        return await _by_wall_clock(context, footage, stated)
+    if not (stated := _players_time(context)):
         return [whole, *await _beside_subject(context, whole)]
     is_inside = stated.span.start <= context.duration
     # "The 10:30 train" need be no place in the video if the video has those words. A clock on screen proves nothing.
@@ -36,6 +52,57 @@ async def scopes(context: Context) -> list[Scope]:
             )
         )
     return found
+
+
+def no_such_time(context: Context) -> str:
+    """What to say where `scopes` finds nothing."""
+    if not (footage := _footage(context)):
+        return f"The video ends at {timestamp(context.duration)}, before that time."
+    stated = find_wall_time(context.question.text, footage, time.time())
+    if stated and _touches(stated.span, footage):
+        return "There is no footage of that time, which lies in a gap."
+    first, last = (wall_time(footage.origin, seconds) for seconds in (footage.start, footage.end))
+    return f"There is no footage of that time. What is kept runs from {first} to {last}."
+
+
+async def narrowed_version(store: Store, version_id: str, question: str) -> str:
+    """For a question that names a time of a live source, a version that holds little more than that time.
+
+    A search then ranks only that footage, and costs the same however much is kept.
+    """
+    if (name := LiveVersionId.parse(version_id)) and (footage := (await store.get_version(version_id)).live):
+        stated = find_wall_time(question, footage, time.time())
+        if stated and _touches(stated.span, footage):
+            return str(name.between(stated.span.start - CONTEXT_SECONDS, stated.span.end + CONTEXT_SECONDS))
+    return version_id
+
+
+def _touches(span: Span, footage: LiveSpan) -> bool:
+    return span.start <= footage.end and span.end >= footage.start
+
+
+def _footage(context: Context) -> LiveSpan | None:
+    """A memory that was exported from a live source keeps its wall clock too."""
+    root, version = context.state.overview.root, context.state.overview.version
+    return version.live or (None if root.origin is None else LiveSpan(root.origin, root.start, root.duration, False))
+
+
+def _players_time(context: Context) -> StatedTime | None:
+    """Where old footage has been dropped, "the start" and "the first half" are those of what is left."""
+    start = context.state.overview.root.start
+    stated = find_time(context.question.text, context.duration - start)
+    if stated and not stated.spelling:
+        return replace(stated, span=Span(stated.span.start + start, stated.span.end + start))
+    return find_time(context.question.text, context.duration) if stated and start else stated
+
+
+async def _by_wall_clock(context: Context, footage: LiveSpan, stated: StatedTime) -> list[Scope]:
+    """A time without footage has no answer, unless the source speaks of it, as in "the vote on Monday"."""
+    recorded = subtract([Span(footage.start, footage.end)], union(context.state.overview.gaps))
+    if held := within(recorded, stated.span):
+        return [Scope(stated.rest, Span(held[0].start, held[-1].end))]
+    scan = ToolCall("find_text", query=stated.spelling, node_types=("transcript",))
+    return [Scope(context.question.text, has_topic=True)] if (await context.call(scan)).total else []
 
 
 async def _beside_subject(context: Context, whole: Scope) -> list[Scope]:

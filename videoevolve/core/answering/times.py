@@ -35,9 +35,23 @@ def quotation(text: str) -> str:
     return (found[1] or found[2]).strip() if (found := re.search(QUOTED, text)) else ""
 
 
+def mask_quotations(text: str) -> str:
+    """The text with its quotations blanked out, and everything else in its place."""
+    return re.sub(QUOTED, lambda found: "_" * len(found[0]), text)
+
+
+def without_words(question: str, *matches: re.Match[str]) -> str:
+    """The question without the words that stated its time."""
+    rest = question
+    for start, end in sorted({found.span() for found in matches}, reverse=True):
+        rest = f"{rest[:start].rstrip()} {rest[end:].lstrip(', ')}"
+    rest = rest.strip().replace(" ?", "?")
+    return rest[:1].upper() + rest[1:] or question
+
+
 def find_time(question: str, duration: float) -> StatedTime | None:
     """A bare length, as in "boil for ten minutes", names no time, and nor does anything in quotation marks."""
-    text, spelling = re.sub(QUOTED, lambda found: "_" * len(found[0]), question), ""
+    text, spelling = mask_quotations(question), ""
     is_open = False
     edge = min(30.0, max(4.0, duration / 6))
 
@@ -49,24 +63,24 @@ def find_time(question: str, duration: float) -> StatedTime | None:
         or search(rf"\bfrom {ABOUT}({TIME}|{NUMBER}) ?(?:to|until|till|through|[-–—]) ?{ABOUT}({TIME})")
         or search(rf"({CLOCK}|\d+ ?s) ?(?:to|until|[-–—]) ?({TIME})")
     ):
-        last = _seconds(found[2])
+        last = seconds_of(found[2])
         unit = re.search(UNIT + "$", found[2], re.IGNORECASE)
         first = (
-            _seconds(found[1])
+            seconds_of(found[1])
             if re.fullmatch(TIME, found[1], re.I)
-            else _seconds(f"{found[1]} {unit[0] if unit else 's'}")
+            else seconds_of(f"{found[1]} {unit[0] if unit else 's'}")
         )
         start, end, spelling = min(first, last), max(first, last), found[2]
     elif found := search(rf"\b(first|opening|last|final|closing) ({LENGTH}|minute|hour|half|third|quarter){OF_VIDEO}"):
         share = {"minute": 60, "hour": 3600, "half": duration / 2, "third": duration / 3, "quarter": duration / 4}
-        length = min(duration, share.get(found[2].lower()) or _seconds(found[2]))
+        length = min(duration, share.get(found[2].lower()) or seconds_of(found[2]))
         start, end = (0, length) if found[1].lower() in ("first", "opening") else (duration - length, duration)
     elif found := search(rf"\b(?:second|latter) half{OF_VIDEO}"):
         start, end = duration / 2, duration
     elif found := search(rf"({TIME}) (?:before|from) the {END}"):
-        start = end = max(0.0, duration - _seconds(found[1]))
+        start = end = max(0.0, duration - seconds_of(found[1]))
     elif found := search(rf"\b(?:(after|since|from)|before|until) {ABOUT}({CLOCK}|{TIME}(?= ?(?:[,?.]|$|mark|on)))"):
-        time, spelling, is_open = _seconds(found[2]), found[2], True
+        time, spelling, is_open = seconds_of(found[2]), found[2], True
         start, end = (time, max(time, duration)) if found[1] else (0, time)
     elif found := search(r"\b(\d{1,4})(?:st|nd|rd|th) (second|minute)"):
         count = int(found[1])
@@ -77,7 +91,7 @@ def find_time(question: str, duration: float) -> StatedTime | None:
         or search(rf"(?:\b(?:{POINTING})\b:?|@|\bt ?=) ?{ABOUT}({TIME})")
         or search(rf"\b({COUNTED})")
     ):
-        start = end = _seconds(spelling := found[1])
+        start = end = seconds_of(spelling := found[1])
     elif found := search(
         rf"{AT_THE}{START}{OF_VIDEO}|\b(?:opening|very first) {SHOT}{OF_VIDEO}"
         rf"|\b{WHOLE} (?:start|begin|open)s?\b"
@@ -92,8 +106,7 @@ def find_time(question: str, duration: float) -> StatedTime | None:
         start, end = max(0.0, duration - edge) / 2, min(duration, (duration + edge) / 2)
     else:
         return None
-    rest = f"{question[: found.start()].rstrip()} {question[found.end() :].lstrip(', ')}".strip().replace(" ?", "?")
-    return StatedTime(Span(float(start), float(end)), spelling, rest[:1].upper() + rest[1:] or question, is_open)
+    return StatedTime(Span(float(start), float(end)), spelling, without_words(question, found), is_open)
 
 
 def _number(text: str) -> float:
@@ -102,7 +115,7 @@ def _number(text: str) -> float:
     return sum(NUMBERS[word] for word in re.split("[ -]", text.casefold()))
 
 
-def _seconds(text: str) -> float:
+def seconds_of(text: str) -> float:
     text = text.casefold()
     if ":" in text:
         return sum(float(part) * 60.0**place for place, part in enumerate(reversed(text.split(":"))))

@@ -36,7 +36,7 @@ async def index_memory(
 ) -> Version:
     """Embed what is missing, then store the version. Nothing is published."""
     version = version_of(memory, await services.embedding.describe(), draft, coverage)
-    await _embed_missing(services, version, memory)
+    await embed_missing(services, version, memory)
     try:
         await services.store.put_version(version, None, memory.delta, ttl)
     except VersionGone:  # only the first version of a Base has to carry it
@@ -47,7 +47,7 @@ async def index_memory(
 async def index_part(services: Services, part: Base) -> None:
     """Embed a Base of only some Macros. Every later version with the same key finds those vectors in place."""
     memory = Memory(part)
-    await _embed_missing(services, version_of(memory, await services.embedding.describe()), memory)
+    await embed_missing(services, version_of(memory, await services.embedding.describe()), memory)
 
 
 async def missing_vectors(store: Store, version: Version, memory: Memory) -> int:
@@ -64,21 +64,21 @@ async def embed_new_texts(
     """Embed those of the documents whose text has no vector in the partition yet."""
     wanted = {point_key(partition.video_id, document): document for document in documents if document.text}
     missing = await store.missing_points(partition, tuple(wanted)) if wanted else ()
-    await _embed_texts(store, embedding, partition, [wanted[key] for key in missing])
+    await embed_texts(store, embedding, partition, [wanted[key] for key in missing])
 
 
-async def _embed_missing(services: Services, version: Version, memory: Memory) -> None:
+async def embed_missing(services: Services, version: Version, memory: Memory) -> None:
     for partition, missing in await _missing(services.store, version, memory):
         if missing[0].type == "keyframe":
             await _embed_keyframes(services, partition, missing)
         else:
-            await _embed_texts(services.store, services.embedding, partition, missing)
+            await embed_texts(services.store, services.embedding, partition, missing)
 
 
-async def _embed_texts(store: Store, embedding: Embedding, partition: Partition, documents: list[Document]) -> None:
+async def embed_texts(store: Store, embedding: Embedding, partition: Partition, documents: list[Document]) -> None:
     for first in range(0, len(documents), TEXT_BATCH):
         batch = documents[first : first + TEXT_BATCH]
-        await _put(
+        await put_vectors(
             store, partition, batch, await embedding.embed_documents(partition.embedder, tuple(it.text for it in batch))
         )
 
@@ -88,10 +88,10 @@ async def _embed_keyframes(services: Services, partition: Partition, documents: 
         batch = documents[first : first + IMAGE_BATCH]
         frames = await services.frames.keyframes(partition.video_id, tuple(each.id for each in batch))
         vectors = await services.embedding.embed_images(partition.embedder, tuple(each.jpeg for each in frames))
-        await _put(services.store, partition, batch, vectors)
+        await put_vectors(services.store, partition, batch, vectors)
 
 
-async def _put(store: Store, partition: Partition, documents: list[Document], vectors: Vectors) -> None:
+async def put_vectors(store: Store, partition: Partition, documents: list[Document], vectors: Vectors) -> None:
     keys = tuple(point_key(partition.video_id, each) for each in documents)
     await store.put_points(partition, keys, tuple(each.type for each in documents), vectors)
 

@@ -4,6 +4,8 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import groupby
+from math import inf
 from typing import Literal
 
 from videoevolve.core.media import Cue
@@ -159,7 +161,8 @@ def _macro_documents(macro: Macro, super_id: str) -> Iterator[Document]:
 
 def _transcript_documents(base: Base, owners: dict[str, str]) -> Iterator[Document]:
     starts = [macro.start for macro in base.macros]
-    for number, cues in enumerate(passages(base.transcript.cues)):
+    blocks = groupby(base.transcript.cues, lambda cue: cue.start // (base.block_seconds or inf))
+    for number, cues in enumerate(passage for _, block in blocks for passage in passages(tuple(block))):
         start, end = cues[0].start, max(cue.end for cue in cues)
         place = bisect_right(starts, (start + end) / 2) - 1
         macro_id = base.macros[place].id if place >= 0 and start <= base.macros[place].end else ""

@@ -72,15 +72,27 @@ def assemble(
     gaps: Iterable[Gap] = (),
     subtitles: Transcript | None = None,
 ) -> Base:
-    """`groupings` are the Writer's proposals, unchecked; group ids are local to each."""
-    supers, relations = _supers(macros, groupings)
-    description = " ".join(each.description for each in supers if each.description)[:ROOT_CHARS]
-    root = Root(media.duration, len(supers), len(macros), description, frequent_entities(macros, ROOT_ENTITIES))
     every_gap = join_gaps([*media.gaps, *transcript.gaps, *gaps, *(gap for macro in macros for gap in macro.gaps)])
-    links = (*_structure(supers), *relations)
-    base = Base("", key, media.id, recipe, root, supers, tuple(macros), links, transcript, every_gap)
-    base = replace(base, subtitles=subtitles, segments=file_segments(media))
+    root = Root(media.duration, 0, 0, "", ())
+    base = Base("", key, media.id, recipe, root, (), tuple(macros), (), transcript, every_gap)
+    base = with_hierarchy(replace(base, subtitles=subtitles, segments=file_segments(media)), groupings)
     return replace(base, id=content_id(base))
+
+
+def with_hierarchy(base: Base, groupings: Sequence[Grouping]) -> Base:
+    """The Base with Supers, links and a Root for its Macros.
+
+    `groupings` are the Writer's proposals, unchecked; group ids are local to each.
+    """
+    supers, relations = _supers(base.macros, groupings)
+    root = replace(
+        base.root,
+        super_count=len(supers),
+        macro_count=len(base.macros),
+        description=" ".join(each.description for each in supers if each.description)[:ROOT_CHARS],
+        entities=frequent_entities(base.macros, ROOT_ENTITIES),
+    )
+    return replace(base, root=root, supers=supers, links=(*_structure(supers), *relations))
 
 
 def coverage(base: Base) -> float:
@@ -91,11 +103,15 @@ def coverage(base: Base) -> float:
 
 def notices(base: Base) -> tuple[str, ...]:
     """Plain sentences on what the tracks used and what they left out."""
-    left_out = join_gaps(gap for macro in base.macros for gap in macro.left_out)
+    return (*base.transcript.notices, *omission_notices(gap for macro in base.macros for gap in macro.left_out))
+
+
+def omission_notices(left_out: Iterable[Gap]) -> tuple[str, ...]:
+    """One sentence for each reason, with the first few ranges that it applies to."""
     ranges: dict[str, list[str]] = {}
-    for gap in left_out:
+    for gap in join_gaps(left_out):
         ranges.setdefault(gap.reason, []).append(time_range(gap.start, gap.end))
-    return (*base.transcript.notices, *(f"{reason} ({_first_few(spans)})" for reason, spans in ranges.items()))
+    return tuple(f"{reason} ({_first_few(spans)})" for reason, spans in ranges.items())
 
 
 def _first_few(ranges: list[str]) -> str:

@@ -136,6 +136,10 @@ class Root:
     macro_count: int
     description: str
     entities: tuple[str, ...]
+    start: float = 0.0
+    """Where the memory of a live source begins, once older footage has been dropped. It ends at `duration`."""
+    origin: float | None = None
+    """The Unix time at which a live source's clock reads zero. None for a file."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -186,4 +190,6 @@ class Base:
     subtitles: Transcript | None = None
     """What the user supplied, if anything. The transcript may hold recognised speech besides."""
     segments: tuple[Segment, ...] = ()
-    """The pieces of the source that it covers, in order."""
+    """The pieces of the source that it covers, in order. Those of a live source are listed by the frames service."""
+    block_seconds: float = 0.0
+    """The length of a live source's blocks. No transcript passage runs from one block into the next."""

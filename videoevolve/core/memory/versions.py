@@ -27,6 +27,16 @@ class Embedders:
 
 
 @dataclass(frozen=True, slots=True)
+class LiveSpan:
+    """The part of a live source that a version holds. `origin` is the Unix time at which its clock reads zero."""
+
+    origin: float
+    start: float
+    end: float
+    watching: bool
+
+
+@dataclass(frozen=True, slots=True)
 class Version:
     """Immutable: `id` comes from the other fields.
 
@@ -45,6 +55,7 @@ class Version:
     """The names of its tracks' saved parts, which are kept for as long as it is."""
     format: int = 1
     """The format in which it was indexed."""
+    live: LiveSpan | None = None
 
 
 def version_of(memory: Memory, embedders: Embedders, draft: bool = False, coverage: float = 1.0) -> Version:

@@ -4,7 +4,18 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Protocol
 
-from videoevolve.core.media import FileChapter, Frame, Media, Sampling, Sound, SoundTrack, Span, Transcript, Window
+from videoevolve.core.media import (
+    FileChapter,
+    Frame,
+    Media,
+    Sampling,
+    Segment,
+    Sound,
+    SoundTrack,
+    Span,
+    Transcript,
+    Window,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +53,26 @@ class SuppliedSubtitles:
 class Frames(Protocol):
     async def upload(self, chunks: AsyncIterator[bytes]) -> Media:
         """Keep a file, on disk before this returns. One that is refused leaves nothing behind."""
+
+    async def create_source(self, video_id: str) -> None:
+        """Make a place for a live source's segments, unless it has one.
+
+        `sample`, `frames_at`, `sound` and `clip` then read across its segments, on the source's clock.
+        """
+
+    async def append_segment(
+        self, video_id: str, data: bytes, start: float, seconds: float | None, position: str
+    ) -> Media:
+        """Keep a sealed file as a live source's next segment, on disk before this returns.
+
+        Without `seconds` it is as long as the file. One that starts before the last one's end is a Conflict.
+        """
+
+    async def segments(self, video_id: str, span: Span) -> tuple[Segment, ...]:
+        """A live source's segments, from the last that starts at or before the span to the last that starts in it."""
+
+    async def drop_footage(self, video_id: str, before: float) -> None:
+        """Delete a live source's segments and keyframes that lie wholly before a time."""
 
     async def holding(self, video_id: str, thorough: bool = False) -> Holding:
         """Never raises NotFound: an unknown video holds nothing and has a problem. `thorough` reads every keyframe."""
@@ -114,6 +145,9 @@ class Frames(Protocol):
 
     def clip(self, video_id: str, span: Span, language: str) -> AsyncIterator[bytes]:
         """A range as an MP4 of H.264 and AAC, with the sound track that a player would choose for the language."""
+
+    def excerpt(self, video_id: str, span: Span, language: str) -> AsyncIterator[bytes]:
+        """As `clip`, for a player. A live source's pictures are copied where browsers can play them as they are."""
 
     async def delete(self, video_id: str) -> None:
         """Forget a video: its upload and keyframes, never a file of the user's. A running `sample` stores no more."""

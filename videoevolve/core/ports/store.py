@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from videoevolve.core.alerts.types import AlertEvent, EventPage
+from videoevolve.core.live.types import Chunk
 from videoevolve.core.media import Vectors
 from videoevolve.core.memory.delta import Delta
 from videoevolve.core.memory.records import Base
@@ -67,6 +68,15 @@ class Memories(Protocol):
     async def get_base(self, video_id: str, base_id: str) -> Base: ...
 
     async def get_delta(self, video_id: str, delta_id: str) -> Delta: ...
+
+    async def put_live(self, video: Video, chunk: Chunk | None) -> None:
+        """Store a live source's next revision together with its chunk. Conflict unless the one before it is stored.
+
+        `get_version` and `get_base` then take the ids that `core/live/versions.py` makes.
+        """
+
+    async def drop_blocks(self, video_id: str, before: int) -> None:
+        """Delete the chunks and vectors of a live source's blocks below this number, and its cache."""
 
     async def put_part(self, video_id: str, key: str, name: str, data: bytes) -> None:
         """Durably save a finished piece of the Base with this key: a Macro, or a stretch of speech."""

@@ -1,0 +1,1 @@
+"""The memory of a source that is still being recorded."""

@@ -1,0 +1,1 @@
+"""Live sources in the library: taking in their segments, and building and trimming their memories."""
