@@ -59,7 +59,7 @@ class LiveBuilder:
             await self.finish_macro()
         pace = pace_for(newest.start - span.start)
         if pace.notice and not self._journal.live.behind:
-            log.warning("%s is sampled less until the machine has caught up", self._journal.video.name)
+            log.info("%s is sampled less until the machine has caught up", self._journal.video.name)
         perceived = await self._perceive_or_gap(span, pace)
         chunk = replace(perceived.chunk, gaps=(*self._drop_out(built, span.start), *perceived.chunk.gaps))
 

@@ -53,6 +53,11 @@ class LiveFeed:
         return not self._task.done()
 
     @property
+    def is_behind(self) -> bool:
+        """Whether the source is being sampled less, because the machine has fallen behind."""
+        return self._journal.live.behind
+
+    @property
     def position(self) -> str:
         """The recorder's note that was stored with the last segment."""
         return self._newest.position if self._newest else ""
