@@ -35,6 +35,8 @@ DELETED_PARTITIONS = "doomed"
 """Partitions that have been deleted from the records, and whose points have yet to be erased from the vector index."""
 EVENT_LOGS = "event-logs"
 """Video id: the summary of its log of alert events."""
+SOURCES = "sources"
+"""Video id: the record of the live source that feeds it."""
 UNMIGRATED = "unmigrated"
 """Video id: the older format that its rows are still in."""
 

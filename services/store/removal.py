@@ -20,6 +20,7 @@ from videoevolve.services.store.database import (
     EVENT_LOGS,
     JOBS,
     META,
+    SOURCES,
     VERSIONS,
     VIDEOS,
     Lease,
@@ -126,7 +127,7 @@ class Removal(VectorTables):
             change.rows[VIDEOS, video_id] = dumps(remaining)
         elif holders:
             tables = Tables(video_id)
-            change.rows[VIDEOS, video_id] = change.rows[EVENT_LOGS, video_id] = None
+            change.rows[VIDEOS, video_id] = change.rows[EVENT_LOGS, video_id] = change.rows[SOURCES, video_id] = None
             change.rows.update({(VERSIONS, version_id): None for version_id in self.records.rows(tables.leases)})
             for layer in self.layers(video_id):
                 drop_layer(change, video_id, layer)

@@ -7,9 +7,10 @@ from videoevolve.services.store.database import blocking
 from videoevolve.services.store.jobs import JobTables
 from videoevolve.services.store.live import LiveTables
 from videoevolve.services.store.removal import Removal
+from videoevolve.services.store.sources import SourceTables
 
 
-class StoreService(CatalogTables, LiveTables, CacheTables, JobTables, AlertTables, Removal):
+class StoreService(CatalogTables, LiveTables, CacheTables, JobTables, AlertTables, SourceTables, Removal):
     """Records on SQLite or Redis, and vectors on Qdrant Edge or a Qdrant server. Every call can be repeated."""
 
     async def publish_draft(self, namespace: str, video_id: str, version_id: str) -> None:

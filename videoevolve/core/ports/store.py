@@ -162,6 +162,14 @@ class AlertRecords(Protocol):
         """Delete a video's oldest events, up to the first that starts at or after this time."""
 
 
-class Store(VideoRecords, Memories, Jobs, VectorIndex, AlertRecords, Protocol):
+class WatchedSources(Protocol):
+    async def list_sources(self) -> dict[str, bytes]:
+        """The record of each live source that is or was being watched, by video id. It is deleted with the video."""
+
+    async def swap_source(self, video_id: str, replaces: bytes, data: bytes) -> None:
+        """Store the record if it is still `replaces`, which is empty for a new one. Otherwise raise Conflict."""
+
+
+class Store(VideoRecords, Memories, Jobs, VectorIndex, AlertRecords, WatchedSources, Protocol):
     async def problems(self) -> tuple[str, ...]:
         """What is wrong with the databases themselves, such as a Redis that may evict."""
