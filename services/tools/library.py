@@ -98,7 +98,7 @@ class VersionCache:
         With `stored`, they are also kept in the store's cache, so that a later process can search without loading the
         memory.
         """
-        load = self._stored_index if stored and not version.draft else self._index
+        load = self._stored_index if stored and not (version.draft or version.live) else self._index
         names = (version.base_id, version.delta_id) if version.delta_id else (version.base_id,)
         found = [
             await self._indexes.get((version.video_id, *names[: layer + 1]), partial(load, version, layer))

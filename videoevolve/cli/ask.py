@@ -7,9 +7,8 @@ from typing import Annotated
 
 import typer
 
-from videoevolve.cli.output import Json, emit, notice, one_line, say, tokens_used
+from videoevolve.cli.output import Json, emit, notice, one_line, say, tokens_used, when
 from videoevolve.cli.session import SOURCES, building, caveats, table
-from videoevolve.core.clock import time_range
 from videoevolve.core.codec import dumps
 from videoevolve.core.errors import InputError
 from videoevolve.core.retrieval.answers import Answer, Question, Step
@@ -87,7 +86,7 @@ def render(answer: Answer, with_videos: bool = False) -> str:
         rows = [
             (
                 *([one_line(cited.video_name, 40)] if with_videos else []),
-                time_range(cited.start, cited.end),
+                when(cited),
                 "picture"
                 if cited.type in ("keyframe", "frame") and cited.source == "description"
                 else SOURCES[cited.source],

@@ -7,8 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from videoevolve.core.clock import time_range
+
 if TYPE_CHECKING:
     from rich.progress import Progress
+
+    from videoevolve.core.retrieval.answers import Citation
+    from videoevolve.core.retrieval.evidence import Hit
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
@@ -72,3 +77,9 @@ def progress_bar() -> "Progress":
 
 def tokens_used(input_tokens: int, output_tokens: int) -> str:
     return f"{input_tokens:,} tokens in, {output_tokens:,} out"
+
+
+def when(moment: "Hit | Citation") -> str:
+    """The times on the player's clock, and for a live source the date and time of day too."""
+    played = time_range(moment.start, moment.end)
+    return f"{played} ({moment.wall_start[:19].replace('T', ' ')})" if moment.wall_start else played

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from videoevolve.cli.output import Json, emit, notice, one_line, say
+from videoevolve.cli.output import Json, emit, notice, one_line, say, when
 from videoevolve.cli.session import SOURCES, caveats, table
-from videoevolve.core.clock import time_range
 from videoevolve.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -61,4 +60,4 @@ def _group(group: "VideoHits", hits: Sequence["Hit"]) -> str:
 
 
 def _table(hits: Sequence["Hit"]) -> str:
-    return table((time_range(hit.start, hit.end), SOURCES[hit.source], one_line(hit.text, HIT_CHARS)) for hit in hits)
+    return table((when(hit), SOURCES[hit.source], one_line(hit.text, HIT_CHARS)) for hit in hits)

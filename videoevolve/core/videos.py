@@ -47,6 +47,8 @@ class Published:
     transcript_source: TranscriptSource = "none"
     notices: tuple[str, ...] = ()
     """Plain sentences on what the tracks used and what they left out."""
+    origin: float | None = None
+    """The Unix time at which the memory's clock reads zero, if it was recorded live."""
 
 
 @dataclass(frozen=True, slots=True)

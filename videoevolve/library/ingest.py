@@ -51,6 +51,7 @@ def pointer(version: Version, memory: Memory, subtitles: str) -> Published:
         terms=memory.base.recipe.terms,
         transcript_source=memory.base.transcript.source,
         notices=notices(memory.base),
+        origin=memory.base.root.origin,
     )
 
 

@@ -17,6 +17,7 @@ from videoevolve.core.retrieval.options import RetrievalOptions
 from videoevolve.core.summary.notes import video_notes
 from videoevolve.core.summary.types import VideoNotes
 from videoevolve.library.catalog import Catalog
+from videoevolve.library.live.wall_times import with_wall_times
 from videoevolve.library.served import Covered, ServedVideos, served_version
 from videoevolve.library.views import DocumentView, MacroView, MemoryView
 
@@ -53,6 +54,7 @@ class Queries:
             return await answer_from_library(asker, videos, question)
 
         answer, covered = await self._served.run(video_ids, answer_from)
+        answer = replace(answer, citations=with_wall_times(answer.citations, covered.videos))
         answer = await with_data(self._services.policy, question, answer)
         of_file = await self._catalog.notices(answer.video_id) if answer.video_id else ()
         return replace(answer, notices=(*of_file, *answer.notices, *_unseen_notices(covered, answer)))

@@ -79,7 +79,8 @@ class Transcripts:
         from videoevolve.core.construction.corrections import with_transcript
         from videoevolve.core.construction.indexing import index_memory
 
-        await self._catalog.stored(video_id)
+        if (await self._catalog.stored(video_id)).live:
+            raise Conflict("the transcript of a live source cannot be corrected")
         async with self._catalog.arriving(video_id):
             video = await self._catalog.stored(video_id)
             if video.published is None or video_id in await self._builds.pending():

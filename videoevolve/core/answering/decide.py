@@ -49,4 +49,4 @@ def _examined(state: EpisodeState, intent: Intent) -> float | None:
     if max(intent.form.times, intent.absence, intent.order.first, intent.order.last) < 0.5:
         return None
     shown = ((hit.start, hit.end) for hit in state.ledger.hits)
-    return round(share_covered(shown, state.overview.root.duration), 3)
+    return round(share_covered(shown, state.overview.root.duration, state.overview.root.start), 3)

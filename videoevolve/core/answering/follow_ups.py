@@ -7,7 +7,7 @@ from videoevolve.core.answering.context import BRIEF_SECONDS, Context, Scope
 from videoevolve.core.answering.history import last_cited, recent_turns
 from videoevolve.core.answering.intent import Form, Intent, Medium, Order
 from videoevolve.core.answering.ranking import rerank, retrieve
-from videoevolve.core.answering.scope import FOLLOWING_SECONDS, scopes
+from videoevolve.core.answering.scope import FOLLOWING_SECONDS, scopes, states_a_time
 from videoevolve.core.answering.times import find_time
 from videoevolve.core.media import Span
 from videoevolve.core.terms import exact_words, key_terms
@@ -38,7 +38,7 @@ def in_conversation(intent: Intent) -> Intent:
 async def conversation_scopes(context: Context) -> list[Scope]:
     """The question's own readings, and those that start from the last answer. The evidence decides among them."""
     text, link = context.question.text, context.intent.link
-    if find_time(text, context.duration) or not (moment := await _last_moment(context)):
+    if states_a_time(context) or not (moment := await _last_moment(context)):
         own = await scopes(context)
         return own if link.none > LIKELY or any(scope.span for scope in own) else _leaning(context, own)
     if link.next + link.previous > LIKELY:

@@ -10,9 +10,8 @@ from videoevolve.core.answering.follow_ups import conversation_scopes, in_conver
 from videoevolve.core.answering.intent import Form, Intent, Medium, Order
 from videoevolve.core.answering.options import AnsweringOptions
 from videoevolve.core.answering.plan import attempts
-from videoevolve.core.answering.scope import scopes
+from videoevolve.core.answering.scope import no_such_time, scopes
 from videoevolve.core.answering.text_qa import passage_on_topic
-from videoevolve.core.clock import timestamp
 from videoevolve.core.errors import BadReply, ContextOverflow
 from videoevolve.core.ports import Services
 from videoevolve.core.retrieval.actions import Final
@@ -42,7 +41,7 @@ async def run_guided(services: Services, state: EpisodeState, options: Answering
     context = Context(services, state, intent, sees, options.reader == "model")
     calibration = await Calibration.of(services, state, options)
     if not (readings := await (conversation_scopes if question.history else scopes)(context)):
-        return state.close(Final(f"The video ends at {timestamp(context.duration)}, before that time.", abstained=True))
+        return state.close(Final(no_such_time(context), abstained=True))
 
     planned = [(attempt, scope) for scope in readings for attempt in attempts(context, scope)]
     planned.sort(key=lambda pair: (pair[0].last_resort, -round(pair[0].trust * pair[1].trust, 1)))

@@ -54,6 +54,11 @@ async def scopes(context: Context) -> list[Scope]:
     return found
 
 
+def states_a_time(context: Context) -> bool:
+    footage = _footage(context)
+    return bool(_players_time(context) or (footage and find_wall_time(context.question.text, footage, time.time())))
+
+
 def no_such_time(context: Context) -> str:
     """What to say where `scopes` finds nothing."""
     if not (footage := _footage(context)):

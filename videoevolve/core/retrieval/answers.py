@@ -81,6 +81,9 @@ class Citation:
     video_id: str = ""
     speaker: str = ""
     video_name: str = ""
+    wall_start: str | None = None
+    wall_end: str | None = None
+    """For a live source: the same times on the wall clock, in ISO 8601."""
 
 
 @dataclass(frozen=True, slots=True)

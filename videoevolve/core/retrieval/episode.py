@@ -3,6 +3,7 @@
 from videoevolve.core.answering.decide import check_agent
 from videoevolve.core.answering.guided import run_guided
 from videoevolve.core.answering.options import UNCHECKED, AnsweringOptions
+from videoevolve.core.answering.scope import narrowed_version
 from videoevolve.core.errors import ContextOverflow
 from videoevolve.core.generation import Decoding, Prompt, Reply
 from videoevolve.core.ports import Services
@@ -25,6 +26,7 @@ async def answer_question(
     answering: AnsweringOptions = UNCHECKED,
 ) -> Episode:
     """Run the policy that the options name. A technical failure is raised, and never becomes an episode."""
+    version_id = await narrowed_version(services.store, version_id, question.text)
     state = EpisodeState(services.tools, await services.tools.overview(version_id), question, options, on_step)
     if options.policy == "guided":
         return await run_guided(services, state, answering)

@@ -61,7 +61,8 @@ class EpisodeState:
     @property
     def remembered(self) -> float:
         """The share of the video that the memory covers."""
-        unread = share_covered(((gap.start, gap.end) for gap in self.overview.gaps), self.overview.root.duration)
+        root = self.overview.root
+        unread = share_covered(((gap.start, gap.end) for gap in self.overview.gaps), root.duration, root.start)
         return min(self.overview.version.coverage, 1 - unread)
 
     async def fetch(self, call: ToolCall) -> ToolResult:

@@ -111,6 +111,9 @@ class Hit:
     sentences: tuple[Cue, ...] = ()
     """A passage's sentences, each with its own times and speaker."""
     boxes: tuple[Box, ...] = ()
+    wall_start: str | None = None
+    wall_end: str | None = None
+    """For a live source: the same times on the wall clock, in ISO 8601. The library fills them in."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -47,10 +47,10 @@ def citation_of(name: str, hit: Hit) -> Citation:
     )
 
 
-def share_covered(spans: Iterable[tuple[float, float]], duration: float) -> float:
-    """The share of the video that lies in at least one of the spans."""
-    covered = reached = 0.0
+def share_covered(spans: Iterable[tuple[float, float]], duration: float, first: float = 0.0) -> float:
+    """The share of the video, from the time `first` on, that lies in at least one of the spans."""
+    covered, reached = 0.0, first
     for start, end in sorted(spans):
         covered += max(0.0, min(end, duration) - max(start, reached))
         reached = max(reached, end)
-    return min(1.0, covered / duration) if duration > 0 else 1.0
+    return min(1.0, covered / (duration - first)) if duration > first else 1.0

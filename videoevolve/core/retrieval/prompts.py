@@ -6,6 +6,7 @@ from string import ascii_uppercase
 
 from videoevolve.core.answering.history import recent_turns
 from videoevolve.core.clock import timestamp
+from videoevolve.core.live.types import wall_time
 from videoevolve.core.memory.records import Super
 from videoevolve.core.retrieval.actions import Menu
 from videoevolve.core.retrieval.answers import Question
@@ -64,6 +65,9 @@ def opening(overview: Overview, question: Question, room: int) -> str:
         f"The video lasts {seconds(root.duration)} s ({timestamp(root.duration)}) and has {root.macro_count} Macros.",
         f"Node types: {', '.join(overview.node_types)}.",
     ]
+    if root.origin is not None:
+        first, last = (f"{seconds(time)} s is {wall_time(root.origin, time)}" for time in (root.start, root.duration))
+        lines.append(f"It is a live recording, of which you see only a part: {first}, and {last}.")
     if root.entities:
         lines.append(f"Often named: {quoted(', '.join(root.entities)[: min(room // 4, 400)])}")
     if overview.version.draft:

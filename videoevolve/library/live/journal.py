@@ -107,5 +107,6 @@ def _next_revision(video: Video, before: Video, chunk: Chunk | None) -> Video:
         poster_id=next((each.id for each in reversed(added.keyframes) if not each.repeat), earlier.poster_id),
         transcript_source="speech" if added.cues else earlier.transcript_source,
         notices=omission_notices(live.left_out),
+        origin=live.origin,
     )
     return replace(video, published=published)

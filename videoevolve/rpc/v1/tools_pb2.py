@@ -16,7 +16,7 @@ from videoevolve.rpc.v1 import media_pb2 as videoevolve_dot_v1_dot_media__pb2
 from videoevolve.rpc.v1 import memory_pb2 as videoevolve_dot_v1_dot_memory__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1avideoevolve/v1/tools.proto\x12\x0evideoevolve.v1\x1a\x1avideoevolve/v1/media.proto\x1a\x1bvideoevolve/v1/memory.proto\"\xd0\x03\n\x08ToolCall\x12\x0c\n\x04tool\x18\x01 \x01(\t\x12\x15\n\x08super_id\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x11\n\tmacro_ids\x18\x03 \x03(\t\x12\x15\n\x08macro_id\x18\x04 \x01(\tH\x01\x88\x01\x01\x12\x12\n\x05query\x18\x05 \x01(\tH\x02\x88\x01\x01\x12\x12\n\nnode_types\x18\x06 \x03(\t\x12\x12\n\x05top_k\x18\x07 \x01(\x03H\x03\x88\x01\x01\x12\x1a\n\rweight_preset\x18\x08 \x01(\tH\x04\x88\x01\x01\x12\x16\n\tstart_sec\x18\t \x01(\x01H\x05\x88\x01\x01\x12\x14\n\x07\x65nd_sec\x18\n \x01(\x01H\x06\x88\x01\x01\x12\x0f\n\x07\x64oc_ids\x18\x0b \x03(\t\x12\x17\n\nmax_images\x18\x0c \x01(\x03H\x07\x88\x01\x01\x12\x13\n\x06offset\x18\r \x01(\x03H\x08\x88\x01\x01\x12\x12\n\x05limit\x18\x0e \x01(\x03H\t\x88\x01\x01\x12\x13\n\x06\x66rames\x18\x0f \x01(\x03H\n\x88\x01\x01\x42\x0b\n\t_super_idB\x0b\n\t_macro_idB\x08\n\x06_queryB\x08\n\x06_top_kB\x10\n\x0e_weight_presetB\x0c\n\n_start_secB\n\n\x08_end_secB\r\n\x0b_max_imagesB\t\n\x07_offsetB\x08\n\x06_limitB\t\n\x07_frames\"l\n\x03\x42ox\x12\r\n\x05label\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x0c\n\x04left\x18\x03 \x01(\x01\x12\x0b\n\x03top\x18\x04 \x01(\x01\x12\r\n\x05right\x18\x05 \x01(\x01\x12\x0e\n\x06\x62ottom\x18\x06 \x01(\x01\x12\r\n\x05track\x18\x07 \x01(\x03\"\x97\x03\n\x03Hit\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08video_id\x18\x02 \x01(\t\x12\x0c\n\x04type\x18\x03 \x01(\t\x12\x0e\n\x06source\x18\x04 \x01(\t\x12\r\n\x05start\x18\x05 \x01(\x01\x12\x0b\n\x03\x65nd\x18\x06 \x01(\x01\x12\x0c\n\x04text\x18\x07 \x01(\t\x12\x10\n\x08macro_id\x18\x08 \x01(\t\x12\x12\n\x05layer\x18\t \x01(\tH\x00\x88\x01\x01\x12\x18\n\x0bkeyframe_id\x18\n \x01(\tH\x01\x88\x01\x01\x12\r\n\x05score\x18\x0b \x01(\x01\x12\x14\n\x07lexical\x18\x0c \x01(\x01H\x02\x88\x01\x01\x12\x15\n\x08semantic\x18\r \x01(\x01H\x03\x88\x01\x01\x12\x13\n\x06visual\x18\x0e \x01(\x01H\x04\x88\x01\x01\x12\x0f\n\x07speaker\x18\x0f \x01(\t\x12&\n\tsentences\x18\x10 \x03(\x0b\x32\x13.videoevolve.v1.Cue\x12\"\n\x05\x62oxes\x18\x11 \x03(\x0b\x32\x13.videoevolve.v1.BoxB\x08\n\x06_layerB\x0e\n\x0c_keyframe_idB\n\n\x08_lexicalB\x0b\n\t_semanticB\t\n\x07_visual\"\xd2\x01\n\nToolResult\x12!\n\x04hits\x18\x01 \x03(\x0b\x32\x13.videoevolve.v1.Hit\x12%\n\x06\x66rames\x18\x02 \x03(\x0b\x32\x15.videoevolve.v1.Frame\x12\x12\n\nraw_frames\x18\x03 \x01(\x03\x12\x0c\n\x04note\x18\x04 \x01(\t\x12\r\n\x05total\x18\x05 \x01(\x03\x12\x14\n\x0c\x61\x62sent_words\x18\x06 \x03(\t\x12)\n\x05sheet\x18\x07 \x01(\x0b\x32\x15.videoevolve.v1.FrameH\x00\x88\x01\x01\x42\x08\n\x06_sheet\"\xe0\x01\n\x08Overview\x12(\n\x07version\x18\x01 \x01(\x0b\x32\x17.videoevolve.v1.Version\x12\"\n\x04root\x18\x02 \x01(\x0b\x32\x14.videoevolve.v1.Root\x12%\n\x06supers\x18\x03 \x03(\x0b\x32\x15.videoevolve.v1.Super\x12\x12\n\nnode_types\x18\x04 \x03(\t\x12!\n\x04gaps\x18\x05 \x03(\x0b\x32\x13.videoevolve.v1.Gap\x12\x18\n\x0b\x63\x61n_revisit\x18\x06 \x01(\x08H\x00\x88\x01\x01\x42\x0e\n\x0c_can_revisit\"%\n\x0fOverviewRequest\x12\x12\n\nversion_id\x18\x01 \x01(\t\">\n\x10OverviewResponse\x12*\n\x08overview\x18\x01 \x01(\x0b\x32\x18.videoevolve.v1.Overview\"]\n\x0b\x43\x61llRequest\x12\x12\n\nversion_id\x18\x01 \x01(\t\x12&\n\x04\x63\x61ll\x18\x02 \x01(\x0b\x32\x18.videoevolve.v1.ToolCall\x12\x12\n\nraw_frames\x18\x03 \x01(\x03\":\n\x0c\x43\x61llResponse\x12*\n\x06result\x18\x01 \x01(\x0b\x32\x1a.videoevolve.v1.ToolResult\"V\n\rSearchRequest\x12\x13\n\x0bversion_ids\x18\x01 \x03(\t\x12\r\n\x05query\x18\x02 \x01(\t\x12\r\n\x05top_k\x18\x03 \x01(\x03\x12\x12\n\nnode_types\x18\x04 \x03(\t\"3\n\x0eSearchResponse\x12!\n\x04hits\x18\x01 \x03(\x0b\x32\x13.videoevolve.v1.Hit\"H\n\x14SearchPictureRequest\x12\x13\n\x0bversion_ids\x18\x01 \x03(\t\x12\x0c\n\x04jpeg\x18\x02 \x01(\x0c\x12\r\n\x05top_k\x18\x03 \x01(\x03\":\n\x15SearchPictureResponse\x12!\n\x04hits\x18\x01 \x03(\x0b\x32\x13.videoevolve.v1.Hit\"S\n\rVideoMentions\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\r\n\x05total\x18\x02 \x01(\x03\x12!\n\x04hits\x18\x03 \x03(\x0b\x32\x13.videoevolve.v1.Hit\"_\n\x0fMentionsRequest\x12\x13\n\x0bversion_ids\x18\x01 \x03(\t\x12\x0f\n\x07phrases\x18\x02 \x03(\t\x12\x13\n\x0bmost_videos\x18\x03 \x01(\x03\x12\x11\n\tmost_hits\x18\x04 \x01(\x03\"A\n\x10MentionsResponse\x12-\n\x06videos\x18\x01 \x03(\x0b\x32\x1d.videoevolve.v1.VideoMentions2\xaf\x03\n\x0cToolsService\x12R\n\x08Overview\x12\x1f.videoevolve.v1.OverviewRequest\x1a .videoevolve.v1.OverviewResponse\"\x03\x90\x02\x01\x12\x46\n\x04\x43\x61ll\x12\x1b.videoevolve.v1.CallRequest\x1a\x1c.videoevolve.v1.CallResponse\"\x03\x90\x02\x01\x12L\n\x06Search\x12\x1d.videoevolve.v1.SearchRequest\x1a\x1e.videoevolve.v1.SearchResponse\"\x03\x90\x02\x01\x12\x61\n\rSearchPicture\x12$.videoevolve.v1.SearchPictureRequest\x1a%.videoevolve.v1.SearchPictureResponse\"\x03\x90\x02\x01\x12R\n\x08Mentions\x12\x1f.videoevolve.v1.MentionsRequest\x1a .videoevolve.v1.MentionsResponse\"\x03\x90\x02\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1avideoevolve/v1/tools.proto\x12\x0evideoevolve.v1\x1a\x1avideoevolve/v1/media.proto\x1a\x1bvideoevolve/v1/memory.proto\"\xd0\x03\n\x08ToolCall\x12\x0c\n\x04tool\x18\x01 \x01(\t\x12\x15\n\x08super_id\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x11\n\tmacro_ids\x18\x03 \x03(\t\x12\x15\n\x08macro_id\x18\x04 \x01(\tH\x01\x88\x01\x01\x12\x12\n\x05query\x18\x05 \x01(\tH\x02\x88\x01\x01\x12\x12\n\nnode_types\x18\x06 \x03(\t\x12\x12\n\x05top_k\x18\x07 \x01(\x03H\x03\x88\x01\x01\x12\x1a\n\rweight_preset\x18\x08 \x01(\tH\x04\x88\x01\x01\x12\x16\n\tstart_sec\x18\t \x01(\x01H\x05\x88\x01\x01\x12\x14\n\x07\x65nd_sec\x18\n \x01(\x01H\x06\x88\x01\x01\x12\x0f\n\x07\x64oc_ids\x18\x0b \x03(\t\x12\x17\n\nmax_images\x18\x0c \x01(\x03H\x07\x88\x01\x01\x12\x13\n\x06offset\x18\r \x01(\x03H\x08\x88\x01\x01\x12\x12\n\x05limit\x18\x0e \x01(\x03H\t\x88\x01\x01\x12\x13\n\x06\x66rames\x18\x0f \x01(\x03H\n\x88\x01\x01\x42\x0b\n\t_super_idB\x0b\n\t_macro_idB\x08\n\x06_queryB\x08\n\x06_top_kB\x10\n\x0e_weight_presetB\x0c\n\n_start_secB\n\n\x08_end_secB\r\n\x0b_max_imagesB\t\n\x07_offsetB\x08\n\x06_limitB\t\n\x07_frames\"l\n\x03\x42ox\x12\r\n\x05label\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x0c\n\x04left\x18\x03 \x01(\x01\x12\x0b\n\x03top\x18\x04 \x01(\x01\x12\r\n\x05right\x18\x05 \x01(\x01\x12\x0e\n\x06\x62ottom\x18\x06 \x01(\x01\x12\r\n\x05track\x18\x07 \x01(\x03\"\xe3\x03\n\x03Hit\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08video_id\x18\x02 \x01(\t\x12\x0c\n\x04type\x18\x03 \x01(\t\x12\x0e\n\x06source\x18\x04 \x01(\t\x12\r\n\x05start\x18\x05 \x01(\x01\x12\x0b\n\x03\x65nd\x18\x06 \x01(\x01\x12\x0c\n\x04text\x18\x07 \x01(\t\x12\x10\n\x08macro_id\x18\x08 \x01(\t\x12\x12\n\x05layer\x18\t \x01(\tH\x00\x88\x01\x01\x12\x18\n\x0bkeyframe_id\x18\n \x01(\tH\x01\x88\x01\x01\x12\r\n\x05score\x18\x0b \x01(\x01\x12\x14\n\x07lexical\x18\x0c \x01(\x01H\x02\x88\x01\x01\x12\x15\n\x08semantic\x18\r \x01(\x01H\x03\x88\x01\x01\x12\x13\n\x06visual\x18\x0e \x01(\x01H\x04\x88\x01\x01\x12\x0f\n\x07speaker\x18\x0f \x01(\t\x12&\n\tsentences\x18\x10 \x03(\x0b\x32\x13.videoevolve.v1.Cue\x12\"\n\x05\x62oxes\x18\x11 \x03(\x0b\x32\x13.videoevolve.v1.Box\x12\x17\n\nwall_start\x18\x12 \x01(\tH\x05\x88\x01\x01\x12\x15\n\x08wall_end\x18\x13 \x01(\tH\x06\x88\x01\x01\x42\x08\n\x06_layerB\x0e\n\x0c_keyframe_idB\n\n\x08_lexicalB\x0b\n\t_semanticB\t\n\x07_visualB\r\n\x0b_wall_startB\x0b\n\t_wall_end\"\xd2\x01\n\nToolResult\x12!\n\x04hits\x18\x01 \x03(\x0b\x32\x13.videoevolve.v1.Hit\x12%\n\x06\x66rames\x18\x02 \x03(\x0b\x32\x15.videoevolve.v1.Frame\x12\x12\n\nraw_frames\x18\x03 \x01(\x03\x12\x0c\n\x04note\x18\x04 \x01(\t\x12\r\n\x05total\x18\x05 \x01(\x03\x12\x14\n\x0c\x61\x62sent_words\x18\x06 \x03(\t\x12)\n\x05sheet\x18\x07 \x01(\x0b\x32\x15.videoevolve.v1.FrameH\x00\x88\x01\x01\x42\x08\n\x06_sheet\"\xe0\x01\n\x08Overview\x12(\n\x07version\x18\x01 \x01(\x0b\x32\x17.videoevolve.v1.Version\x12\"\n\x04root\x18\x02 \x01(\x0b\x32\x14.videoevolve.v1.Root\x12%\n\x06supers\x18\x03 \x03(\x0b\x32\x15.videoevolve.v1.Super\x12\x12\n\nnode_types\x18\x04 \x03(\t\x12!\n\x04gaps\x18\x05 \x03(\x0b\x32\x13.videoevolve.v1.Gap\x12\x18\n\x0b\x63\x61n_revisit\x18\x06 \x01(\x08H\x00\x88\x01\x01\x42\x0e\n\x0c_can_revisit\"%\n\x0fOverviewRequest\x12\x12\n\nversion_id\x18\x01 \x01(\t\">\n\x10OverviewResponse\x12*\n\x08overview\x18\x01 \x01(\x0b\x32\x18.videoevolve.v1.Overview\"]\n\x0b\x43\x61llRequest\x12\x12\n\nversion_id\x18\x01 \x01(\t\x12&\n\x04\x63\x61ll\x18\x02 \x01(\x0b\x32\x18.videoevolve.v1.ToolCall\x12\x12\n\nraw_frames\x18\x03 \x01(\x03\":\n\x0c\x43\x61llResponse\x12*\n\x06result\x18\x01 \x01(\x0b\x32\x1a.videoevolve.v1.ToolResult\"V\n\rSearchRequest\x12\x13\n\x0bversion_ids\x18\x01 \x03(\t\x12\r\n\x05query\x18\x02 \x01(\t\x12\r\n\x05top_k\x18\x03 \x01(\x03\x12\x12\n\nnode_types\x18\x04 \x03(\t\"3\n\x0eSearchResponse\x12!\n\x04hits\x18\x01 \x03(\x0b\x32\x13.videoevolve.v1.Hit\"H\n\x14SearchPictureRequest\x12\x13\n\x0bversion_ids\x18\x01 \x03(\t\x12\x0c\n\x04jpeg\x18\x02 \x01(\x0c\x12\r\n\x05top_k\x18\x03 \x01(\x03\":\n\x15SearchPictureResponse\x12!\n\x04hits\x18\x01 \x03(\x0b\x32\x13.videoevolve.v1.Hit\"S\n\rVideoMentions\x12\x10\n\x08video_id\x18\x01 \x01(\t\x12\r\n\x05total\x18\x02 \x01(\x03\x12!\n\x04hits\x18\x03 \x03(\x0b\x32\x13.videoevolve.v1.Hit\"_\n\x0fMentionsRequest\x12\x13\n\x0bversion_ids\x18\x01 \x03(\t\x12\x0f\n\x07phrases\x18\x02 \x03(\t\x12\x13\n\x0bmost_videos\x18\x03 \x01(\x03\x12\x11\n\tmost_hits\x18\x04 \x01(\x03\"A\n\x10MentionsResponse\x12-\n\x06videos\x18\x01 \x03(\x0b\x32\x1d.videoevolve.v1.VideoMentions2\xaf\x03\n\x0cToolsService\x12R\n\x08Overview\x12\x1f.videoevolve.v1.OverviewRequest\x1a .videoevolve.v1.OverviewResponse\"\x03\x90\x02\x01\x12\x46\n\x04\x43\x61ll\x12\x1b.videoevolve.v1.CallRequest\x1a\x1c.videoevolve.v1.CallResponse\"\x03\x90\x02\x01\x12L\n\x06Search\x12\x1d.videoevolve.v1.SearchRequest\x1a\x1e.videoevolve.v1.SearchResponse\"\x03\x90\x02\x01\x12\x61\n\rSearchPicture\x12$.videoevolve.v1.SearchPictureRequest\x1a%.videoevolve.v1.SearchPictureResponse\"\x03\x90\x02\x01\x12R\n\x08Mentions\x12\x1f.videoevolve.v1.MentionsRequest\x1a .videoevolve.v1.MentionsResponse\"\x03\x90\x02\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,33 +38,33 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_BOX']._serialized_start=570
   _globals['_BOX']._serialized_end=678
   _globals['_HIT']._serialized_start=681
-  _globals['_HIT']._serialized_end=1088
-  _globals['_TOOLRESULT']._serialized_start=1091
-  _globals['_TOOLRESULT']._serialized_end=1301
-  _globals['_OVERVIEW']._serialized_start=1304
-  _globals['_OVERVIEW']._serialized_end=1528
-  _globals['_OVERVIEWREQUEST']._serialized_start=1530
-  _globals['_OVERVIEWREQUEST']._serialized_end=1567
-  _globals['_OVERVIEWRESPONSE']._serialized_start=1569
-  _globals['_OVERVIEWRESPONSE']._serialized_end=1631
-  _globals['_CALLREQUEST']._serialized_start=1633
-  _globals['_CALLREQUEST']._serialized_end=1726
-  _globals['_CALLRESPONSE']._serialized_start=1728
-  _globals['_CALLRESPONSE']._serialized_end=1786
-  _globals['_SEARCHREQUEST']._serialized_start=1788
-  _globals['_SEARCHREQUEST']._serialized_end=1874
-  _globals['_SEARCHRESPONSE']._serialized_start=1876
-  _globals['_SEARCHRESPONSE']._serialized_end=1927
-  _globals['_SEARCHPICTUREREQUEST']._serialized_start=1929
-  _globals['_SEARCHPICTUREREQUEST']._serialized_end=2001
-  _globals['_SEARCHPICTURERESPONSE']._serialized_start=2003
-  _globals['_SEARCHPICTURERESPONSE']._serialized_end=2061
-  _globals['_VIDEOMENTIONS']._serialized_start=2063
-  _globals['_VIDEOMENTIONS']._serialized_end=2146
-  _globals['_MENTIONSREQUEST']._serialized_start=2148
-  _globals['_MENTIONSREQUEST']._serialized_end=2243
-  _globals['_MENTIONSRESPONSE']._serialized_start=2245
-  _globals['_MENTIONSRESPONSE']._serialized_end=2310
-  _globals['_TOOLSSERVICE']._serialized_start=2313
-  _globals['_TOOLSSERVICE']._serialized_end=2744
+  _globals['_HIT']._serialized_end=1164
+  _globals['_TOOLRESULT']._serialized_start=1167
+  _globals['_TOOLRESULT']._serialized_end=1377
+  _globals['_OVERVIEW']._serialized_start=1380
+  _globals['_OVERVIEW']._serialized_end=1604
+  _globals['_OVERVIEWREQUEST']._serialized_start=1606
+  _globals['_OVERVIEWREQUEST']._serialized_end=1643
+  _globals['_OVERVIEWRESPONSE']._serialized_start=1645
+  _globals['_OVERVIEWRESPONSE']._serialized_end=1707
+  _globals['_CALLREQUEST']._serialized_start=1709
+  _globals['_CALLREQUEST']._serialized_end=1802
+  _globals['_CALLRESPONSE']._serialized_start=1804
+  _globals['_CALLRESPONSE']._serialized_end=1862
+  _globals['_SEARCHREQUEST']._serialized_start=1864
+  _globals['_SEARCHREQUEST']._serialized_end=1950
+  _globals['_SEARCHRESPONSE']._serialized_start=1952
+  _globals['_SEARCHRESPONSE']._serialized_end=2003
+  _globals['_SEARCHPICTUREREQUEST']._serialized_start=2005
+  _globals['_SEARCHPICTUREREQUEST']._serialized_end=2077
+  _globals['_SEARCHPICTURERESPONSE']._serialized_start=2079
+  _globals['_SEARCHPICTURERESPONSE']._serialized_end=2137
+  _globals['_VIDEOMENTIONS']._serialized_start=2139
+  _globals['_VIDEOMENTIONS']._serialized_end=2222
+  _globals['_MENTIONSREQUEST']._serialized_start=2224
+  _globals['_MENTIONSREQUEST']._serialized_end=2319
+  _globals['_MENTIONSRESPONSE']._serialized_start=2321
+  _globals['_MENTIONSRESPONSE']._serialized_end=2386
+  _globals['_TOOLSSERVICE']._serialized_start=2389
+  _globals['_TOOLSSERVICE']._serialized_end=2820
 # @@protoc_insertion_point(module_scope)
