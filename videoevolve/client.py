@@ -6,11 +6,12 @@ import logging
 import os
 import tempfile
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
+from videoevolve.core.alerts.types import AlertEvent, EventPage
 from videoevolve.core.codec import dumps
 from videoevolve.core.errors import Damaged, InputError, NotFound, Unavailable, error_for
 from videoevolve.core.limits import MAX_PICTURE_BYTES
@@ -21,6 +22,8 @@ from videoevolve.core.retrieval.evidence import ToolCall, ToolResult
 from videoevolve.core.rewards import bare_options
 from videoevolve.core.summary.types import VideoNotes
 from videoevolve.core.transcripts.formats import TranscriptFormat, format_cues
+from videoevolve.library.alerts.records import AlertList, AlertTrial
+from videoevolve.library.alerts.service import alert_of
 from videoevolve.library.backend import Backend
 from videoevolve.library.blocking import BlockingConnection
 from videoevolve.library.disk import HEX_NAME
@@ -41,6 +44,7 @@ VideoRef = File | VideoView
 """A file, a name, an id or the start of one, or what `add` returned."""
 OnProgress = Callable[[VideoView], None]
 
+EVENT_POLL_SECONDS = 0.25
 OUTAGE_SECONDS = 60.0
 """How long a wait for a build bears with a server that does not answer."""
 
@@ -222,6 +226,50 @@ class Client:
         if path.suffix.lower() != ".mp4":
             raise InputError(f"a clip is an MP4 file, so {path.name} needs a name that ends in .mp4")
         self._call(lambda backend: backend.clip(video_id, Span(start, end), path))
+
+    def try_alert(
+        self, video: VideoRef, text: str, *, start: float | None = None, end: float | None = None
+    ) -> AlertTrial:
+        """The events that an alert would have reported on a video's past footage. Nothing is stored or sent."""
+        video_id = self.video(video).id
+        return self._call(lambda backend: backend.alerts.trial(video_id, text, start, end))
+
+    def alerts(self, video: VideoRef) -> AlertList:
+        video_id = self.video(video).id
+        return self._call(lambda backend: backend.alerts.listed(video_id))
+
+    def add_alert(self, video: VideoRef, text: str) -> AlertList:
+        """Check a sentence on a live source's footage from now on."""
+        video_id = self.video(video).id
+        return self._call(lambda backend: backend.alerts.add(video_id, text))
+
+    def remove_alert(self, video: VideoRef, alert: str) -> AlertList:
+        """`alert` is its words or its id. Its events are kept."""
+        video_id = self.video(video).id
+        alert_id = alert if any(each.id == alert for each in self.alerts(video).alerts) else alert_of(alert).id
+        return self._call(lambda backend: backend.alerts.remove(video_id, alert_id))
+
+    def event_page(self, video: VideoRef | None = None, after: int | None = None) -> EventPage:
+        """The next kept events of one source, or of all. Without `after`, only the `last_id` of the newest."""
+        video_id = None if video is None else self.video(video).id
+        return self._call(lambda backend: backend.alerts.events(video_id, after))
+
+    def events(
+        self, video: VideoRef | None = None, *, after: int | None = None, follow: bool = True
+    ) -> Iterator[AlertEvent]:
+        """The kept events after an id (0 for all of them), and then, with `follow`, each new one as it fires."""
+        video_id = None if video is None else self.video(video).id
+
+        def read(position: int | None) -> EventPage:
+            return self._call(lambda backend: backend.alerts.events(video_id, position))
+
+        def following(page: EventPage) -> Iterator[AlertEvent]:
+            while page.events or follow:
+                yield from page.events
+                time.sleep(0 if page.events else EVENT_POLL_SECONDS)
+                page = read(page.last_id)
+
+        return following(read(after))
 
     def frames(self, file: File, folder: File, *, at: Sequence[float] = ()) -> WrittenFrames:
         """Write the pictures that models get from a file, or those `at` some times. The library is not touched."""

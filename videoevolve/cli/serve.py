@@ -97,8 +97,9 @@ async def _gateway(settings: "Settings", folder: "DataFolder", json: bool) -> No
         library = Library(wiring.services, settings, wiring, queued=True)
         await library.collector.at_opening()
         warming = asyncio.create_task(library.warm())
+        delivering = asyncio.create_task(library.alerts.resume_deliveries())
         try:
             await serve(library, settings.server, settings.tls, token, ready, owner_token)
         finally:
-            await cancel(warming)
+            await cancel(delivering, warming)
             await library.close()

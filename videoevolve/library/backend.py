@@ -4,12 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
+from videoevolve.core.alerts.types import EventPage
 from videoevolve.core.errors import Unavailable
 from videoevolve.core.media import Media, Span, Transcript
 from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.retrieval.answers import Answer, Question, Step
 from videoevolve.core.retrieval.evidence import ToolCall, ToolResult
 from videoevolve.core.summary.types import VideoNotes
+from videoevolve.library.alerts.records import AlertList, AlertTrial
 from videoevolve.library.speech_options import NO_SPEECH_OPTIONS, SpeechOptions
 from videoevolve.library.subtitles import Origin, SubtitleFile
 from videoevolve.library.views import Diagnosis, Estimate, MemoryView, SearchResult, VideoPage, VideoView
@@ -19,8 +21,23 @@ class Unreachable(Unavailable):
     """The gateway itself did not answer."""
 
 
+class AlertBackend(Protocol):
+    async def listed(self, video_id: str) -> AlertList: ...
+
+    async def add(self, video_id: str, text: str) -> AlertList: ...
+
+    async def remove(self, video_id: str, alert_id: str) -> AlertList: ...
+
+    async def trial(self, video_id: str, text: str, start: float | None, end: float | None) -> AlertTrial: ...
+
+    async def events(self, video_id: str | None, after: int | None) -> EventPage: ...
+
+
 class Backend(Protocol):
     """`add`, `rebuild` and `reindex` return once the work is accepted; `video` tells how far it is."""
+
+    @property
+    def alerts(self) -> AlertBackend: ...
 
     async def add(
         self,

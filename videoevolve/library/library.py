@@ -10,6 +10,7 @@ from videoevolve.core.errors import TooLarge, UnreadableMedia
 from videoevolve.core.media import Media, Span
 from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.ports import Services
+from videoevolve.library.alerts.service import LibraryAlerts
 from videoevolve.library.builds import Builds, DirectBuilds, QueuedBuilds
 from videoevolve.library.catalog import Catalog
 from videoevolve.library.collection import Collector
@@ -73,6 +74,8 @@ class Library:
         transcripts = Transcripts(services, catalog, self._builds)
         self.transcript, self.replace_transcript = transcripts.get, transcripts.replace
         self.rename_speakers = transcripts.rename_speakers
+        self.alerts = LibraryAlerts(services, settings, catalog)
+        self.live.subscribe(lambda footage: self.alerts.wake(footage.video_id))
 
     async def add(
         self,
@@ -163,4 +166,5 @@ class Library:
 
     async def close(self) -> None:
         await self.live.close()
+        await self.alerts.close()
         await self._builds.close()

@@ -22,6 +22,7 @@ from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.retrieval.answers import Answer, Question, Step
 from videoevolve.core.retrieval.evidence import ToolCall, ToolResult
 from videoevolve.core.summary.types import VideoNotes
+from videoevolve.library.alerts.remote import RemoteAlerts
 from videoevolve.library.backend import Unreachable
 from videoevolve.library.catalog import display_name
 from videoevolve.library.disk import file_id, replacing, stamp_of
@@ -69,6 +70,7 @@ class RemoteLibrary:
         base = server_url(url)
         self._place, self._silence = base.netloc.decode(), silence
         self._token = token
+        self.alerts = RemoteAlerts(self._call)
         self._identify = lru_cache(maxsize=32)(lambda path, stamp: file_id(path))
         # Loading the system's certificates takes longer than a search, so plain HTTP goes without.
         https = base.scheme == "https"

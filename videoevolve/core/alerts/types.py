@@ -43,3 +43,15 @@ class EventPage:
 
     events: tuple[AlertEvent, ...]
     last_id: int
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """The evidence on which an alert fires."""
+
+    start: float
+    end: float
+    confidence: float
+    medium: AlertMedium
+    text: str = ""
+    keyframe_id: str | None = None
