@@ -91,13 +91,13 @@ def _qwen(kind, text, tokenizer):
 
     vision = {"depth": 2, "hidden_size": 32, "intermediate_size": 32, "num_heads": 2, "num_position_embeddings": 16}
     vision |= {"out_hidden_size": text["hidden_size"], "initializer_range": 0.1}
-    text["rope_parameters"] = {"rope_type": "default", "rope_theta": 1e4, "mrope_section": [4, 2, 2]}
+    text.setdefault("rope_parameters", {"rope_type": "default", "rope_theta": 1e4, "mrope_section": [4, 2, 2]})
     if kind == "qwen3_vl":
         vision["deepstack_visual_indexes"] = [0, 1]
     else:
         text["rope_parameters"]["partial_rotary_factor"] = 1.0
         text |= {"layer_types": ["linear_attention", "full_attention"]}
-        text |= {"linear_key_head_dim": 8, "linear_value_head_dim": 8}
+        text = {"linear_key_head_dim": 8, "linear_value_head_dim": 8} | text
         text |= {"linear_num_key_heads": 2, "linear_num_value_heads": 4}
     names = ("vision_start_token_id", "vision_end_token_id", "image_token_id", "video_token_id")
     ids = dict(zip(names, tokenizer.convert_tokens_to_ids(QWEN_TOKENS), strict=True))
