@@ -16,7 +16,7 @@ class WatchSettings(Section):
     """A stream that sends nothing for this long is opened again."""
     file_idle_seconds: PositiveFloat = 60.0
     """A file that has not grown for this long has ended."""
-    alert_confidence: float = Field(0.5, gt=0, lt=1)
+    alert_confidence: float = Field(default=0.5, gt=0, lt=1)
     """An alert fires from this confidence."""
 
     @field_validator("allowed_hosts")

@@ -6,7 +6,7 @@ from videoevolve.core.media import Span
 from videoevolve.core.memory.records import Base
 from videoevolve.core.ports import Store
 from videoevolve.core.videos import Video
-from videoevolve.library.queries import served_version
+from videoevolve.library.served import served_version
 
 LATE_SPEECH_SECONDS = 60.0
 """How far before a span a live source's speech may lie and still be new."""
