@@ -33,6 +33,7 @@ from videoevolve.library.speech_options import speech_options
 from videoevolve.library.status import UNDER_WAY
 from videoevolve.library.subtitles import Origin, SubtitleFile, read_subtitles
 from videoevolve.library.views import Diagnosis, Estimate, MemoryView, SearchResult, VideoView
+from videoevolve.library.watching.client import SourceCalls
 from videoevolve.services.frames.picture_files import WrittenFrames, write_frames
 from videoevolve.settings import Settings, load_settings
 from videoevolve.wiring import open_library, scratch
@@ -49,7 +50,7 @@ OUTAGE_SECONDS = 60.0
 """How long a wait for a build bears with a server that does not answer."""
 
 
-class Client:
+class Client(SourceCalls):
     """A library of videos: the data folder's with no argument, a server's with a URL.
 
     Calls block, and may come from any thread. Failures are `videoevolve.core.errors.VideoEvolveError`s.

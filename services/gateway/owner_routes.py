@@ -39,20 +39,20 @@ def owner_routes(library: Library) -> APIRouter:
 
     @router.post("/add")
     async def add(body: LinkBody) -> Response:
-        subtitles = _path(body.subtitles) if body.subtitles else None
-        video = await library.add(_path(body.path), subtitles, body.language, body.augment, body.origin, body.speech)
+        subtitles = path_of(body.subtitles) if body.subtitles else None
+        video = await library.add(path_of(body.path), subtitles, body.language, body.augment, body.origin, body.speech)
         return json_response(video)
 
     @router.post("/identify")
     async def identify(body: PathBody) -> Response:
-        return json_response(await library.identify(_path(body.path)))
+        return json_response(await library.identify(path_of(body.path)))
 
     @router.post("/last-added")
     async def last_added(body: PathBody) -> Response:
-        return json_response(await library.last_added_from(_path(body.path)) or "")
+        return json_response(await library.last_added_from(path_of(body.path)) or "")
 
     return router
 
 
-def _path(text: str) -> Path:
+def path_of(text: str) -> Path:
     return Path(os.fsdecode(bytes.fromhex(text)))

@@ -15,6 +15,7 @@ from videoevolve.library.alerts.records import AlertList, AlertTrial
 from videoevolve.library.speech_options import NO_SPEECH_OPTIONS, SpeechOptions
 from videoevolve.library.subtitles import Origin, SubtitleFile
 from videoevolve.library.views import Diagnosis, Estimate, MemoryView, SearchResult, VideoPage, VideoView
+from videoevolve.library.watching.types import SourceList, SourceView, WatchRequest
 
 
 class Unreachable(Unavailable):
@@ -33,11 +34,22 @@ class AlertBackend(Protocol):
     async def events(self, video_id: str | None, after: int | None) -> EventPage: ...
 
 
+class WatchBackend(Protocol):
+    async def start(self, request: WatchRequest) -> SourceView: ...
+
+    async def sources(self) -> SourceList: ...
+
+    async def stop(self, video_id: str) -> SourceView: ...
+
+
 class Backend(Protocol):
     """`add`, `rebuild` and `reindex` return once the work is accepted; `video` tells how far it is."""
 
     @property
     def alerts(self) -> AlertBackend: ...
+
+    @property
+    def watches(self) -> WatchBackend: ...
 
     async def add(
         self,

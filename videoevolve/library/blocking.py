@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from videoevolve.core.errors import InputError
 from videoevolve.library.backend import Backend, Unreachable
 from videoevolve.library.builds import cancel
+from videoevolve.library.library import Library
 
 T = TypeVar("T")
 
@@ -50,6 +51,13 @@ class BlockingConnection:
             return await work(backend)
 
         return self.run(connected())
+
+    def give_way_to_server(self) -> bool:
+        backend = self._backend
+        if not (isinstance(backend, Library) and backend.folder.is_wanted_by_server()):
+            return False
+        self.run(self._disconnect())
+        return True
 
     async def _connect(self, lost: Backend | None) -> Backend:
         """Calls that lose the same backend together open one new one."""

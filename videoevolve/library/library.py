@@ -6,10 +6,12 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import IO, Protocol
 
+from videoevolve.core.capture import Recording
 from videoevolve.core.errors import TooLarge, UnreadableMedia
 from videoevolve.core.media import Media, Span
 from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.ports import Services
+from videoevolve.library.addresses import AllowedHosts
 from videoevolve.library.alerts.service import LibraryAlerts
 from videoevolve.library.builds import Builds, DirectBuilds, QueuedBuilds
 from videoevolve.library.catalog import Catalog
@@ -30,19 +32,23 @@ from videoevolve.library.streams import chunks_of
 from videoevolve.library.subtitles import KeptSubtitles, Origin, SubtitleFile, read_subtitles
 from videoevolve.library.transcripts import Transcripts
 from videoevolve.library.views import Diagnosis, Estimate, VideoView
+from videoevolve.library.watching.run import RunParts
+from videoevolve.library.watching.watches import Watches
 from videoevolve.settings import Settings
 
 log = logging.getLogger(__name__)
 
 
 class Files(Protocol):
-    """How a file of this machine reaches the frames service."""
+    """How a file of this machine, or a live source, reaches the frames service."""
 
     async def link(self, path: Path) -> Media: ...
 
     async def identify(self, path: Path) -> str: ...
 
     async def last_added_from(self, path: Path) -> str | None: ...
+
+    def record(self, source: str | Path, hosts: AllowedHosts, position: str) -> Recording: ...
 
 
 class Library:
@@ -76,6 +82,8 @@ class Library:
         self.rename_speakers = transcripts.rename_speakers
         self.alerts = LibraryAlerts(services, settings, catalog)
         self.live.subscribe(lambda footage: self.alerts.wake(footage.video_id))
+        parts = RunParts(self.live, self.alerts, files.record, AllowedHosts.of(settings.watch.allowed_hosts))
+        self.watches = Watches(parts, services.store, settings, is_server=queued, shared=shared)
 
     async def add(
         self,
@@ -165,6 +173,7 @@ class Library:
             log.warning("searches may fail: %s", error)
 
     async def close(self) -> None:
+        await self.watches.close()
         await self.live.close()
         await self.alerts.close()
         await self._builds.close()

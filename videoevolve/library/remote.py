@@ -37,6 +37,7 @@ from videoevolve.library.views import (
     VideoPage,
     VideoView,
 )
+from videoevolve.library.watching.remote import RemoteWatches
 from videoevolve.rpc.access import is_loopback
 
 T = TypeVar("T")
@@ -71,6 +72,7 @@ class RemoteLibrary:
         self._place, self._silence = base.netloc.decode(), silence
         self._token = token
         self.alerts = RemoteAlerts(self._call)
+        self.watches = RemoteWatches(self._call, as_owner=isinstance(self, HeldLibrary))
         self._identify = lru_cache(maxsize=32)(lambda path, stamp: file_id(path))
         # Loading the system's certificates takes longer than a search, so plain HTTP goes without.
         https = base.scheme == "https"
