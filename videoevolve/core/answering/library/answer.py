@@ -80,12 +80,13 @@ async def _from_likeliest(
     # A question that stands alone may still go on with the video of the last answer.
     earlier = cited_videos(question.history)[:1]
     candidates += [video for video in videos if video.id in earlier and video not in candidates]
-    answers: list[Answer] = []
-    for video in candidates:
-        answers.append(await asker.ask(video, question))
-        if not answers[-1].abstained and answers[-1].confidence >= SURE_ENOUGH:
+    best = await asker.ask(candidates[0], question)
+    for video in candidates[1:]:
+        if not best.abstained and best.confidence >= SURE_ENOUGH:
             break
-    best = max(answers, key=lambda answer: (not answer.abstained, answer.confidence))
+        # Each video that is asked is one more chance of a wrong answer, so a rival's has to be a sure one.
+        rival = await asker.ask(video, question)
+        best = rival if not rival.abstained and rival.confidence >= SURE_ENOUGH else best
     if not best.abstained and (best.examined is not None or not best.citations):
         name = next(video.name for video in candidates if video.id == best.video_id)
         best = replace(best, answer=f"{best.answer}\n(This is of {name} alone.)")
