@@ -11,6 +11,11 @@ from videoevolve.core.terms import exact_words, key_terms, share_held
 
 READ_CHARS = 1500
 """How much of the speech around the last answer the reader is shown."""
+BRIEF_WORDS = 10
+"""A longer reply of the reader only repeats the sentence that is quoted."""
+MOST_SOURCES = 8
+DISTANCE_WEIGHT = 6.0
+"""What a sentence at the edge of the stretch loses in the reranker's score, against one at the last answer."""
 RELEVANT = 0.0
 """The reranker's score from which a passage is shown too, however far away it is."""
 
@@ -26,12 +31,16 @@ async def answer_follow_up(context: Context, scope: Scope) -> list[Candidate]:
     wanted = key_terms(short.text)
     shares = {sentence: share_held(wanted, dialogue([sentence])) for sentence in holders}
     # Where several sentences have the reader's words, the reranker and the distance from the last answer decide.
-    sources = [sentence for sentence, share in shares.items() if share == max(shares.values())][:8]
+    most = max(shares.values())
+    sources = [sentence for sentence, share in shares.items() if share == most][:MOST_SOURCES]
     relevance = await context.models.rerank(scope.text, tuple(dialogue([sentence]) for sentence in sources))
     distances = [min(seconds_apart(sentence, scope.near) / NEAR_SECONDS, 1.0) for sentence in sources]
-    key, fit, distance = max(zip(sources, relevance, distances, strict=True), key=lambda it: it[1] - 6 * it[2])
+    key, fit, distance = max(
+        zip(sources, relevance, distances, strict=True), key=lambda it: it[1] - DISTANCE_WEIGHT * it[2]
+    )
     excerpt = excerpt_around(holders[key], key, ranking.passages)
-    words = short.text if shares[key] == 1 and exact_words(short.text) != exact_words(key.text) else ""
+    is_brief = len(exact_words(short.text)) <= min(BRIEF_WORDS, len(exact_words(key.text)) - 1)
+    words = short.text if shares[key] == 1 and is_brief else ""
     scores = text_scores(context, scope, ranking, excerpt, fit) | {
         "answerable": short.answerable,
         "reader": max(short.logprob, -5.0),

@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from videoevolve.core.answering.candidates import LIKELY, trust
+from videoevolve.core.answering.contents import QUOTED_SECONDS
 from videoevolve.core.answering.context import BRIEF_SECONDS, Context, Scope
 from videoevolve.core.answering.history import last_cited, recent_turns
-from videoevolve.core.answering.intent import Form, Intent, Medium, Order
+from videoevolve.core.answering.intent import Form, Intent, Medium, Order, TurnLink
 from videoevolve.core.answering.ranking import rerank, retrieve
 from videoevolve.core.answering.scope import FOLLOWING_SECONDS, scopes, states_a_time
 from videoevolve.core.answering.times import find_time
@@ -21,15 +22,14 @@ BARE_WORDS = 3
 
 def needs_a_turn_before(intent: Intent, question: str) -> bool:
     """Whether a question means nothing by itself, as "And then?" and "Why?" do. "What is it about?" is no such one."""
-    link = intent.link
-    is_bare = len(exact_words(question)) <= BARE_WORDS and intent.form.content < LIKELY
-    return (link.next + link.previous > SURELY and not find_time(question, 1)) or (link.same > SURELY and is_bare)
+    if _wants_a_stretch(intent.link) > SURELY:
+        return not find_time(question, 1)
+    return intent.link.same > SURELY and len(exact_words(question)) <= BARE_WORDS and intent.form.content < LIKELY
 
 
 def in_conversation(intent: Intent) -> Intent:
     """What a question asks for, given that there is an earlier turn. "And then?" wants whatever is there next."""
-    link = intent.link
-    if link.next + link.previous > LIKELY:
+    if _wants_a_stretch(intent.link) > LIKELY:
         medium = intent.medium if intent.medium.said + intent.medium.written > LIKELY else Medium(unstated=1.0)
         return replace(intent, form=Form(content=1.0), medium=medium, order=Order(none=1.0), absence=0.0, subject="")
     return intent
@@ -41,10 +41,8 @@ async def conversation_scopes(context: Context) -> list[Scope]:
     if states_a_time(context) or not (moment := await _last_moment(context)):
         own = await scopes(context)
         return own if link.none > LIKELY or any(scope.span for scope in own) else _leaning(context, own)
-    if link.next + link.previous > LIKELY:
-        span = Span(moment.end + 0.1, moment.end + FOLLOWING_SECONDS)
-        if link.previous > link.next:
-            span = Span(moment.start - FOLLOWING_SECONDS, moment.start - 0.1)
+    if _wants_a_stretch(link) > LIKELY:
+        span = _stretch(link, moment)
         is_inside = span.end > 0 and span.start < context.duration
         return [Scope(text, context.widen(span, 0), near=moment)] if is_inside else [Scope(text, trust=0.0)]
     near = Scope(text, None, has_topic=True, near=moment)
@@ -59,6 +57,20 @@ async def conversation_scopes(context: Context) -> list[Scope]:
     return readings
 
 
+def _wants_a_stretch(link: TurnLink) -> float:
+    """The chance that a question asks for whatever is beside the last answer."""
+    return link.next + link.previous + link.more
+
+
+def _stretch(link: TurnLink, moment: Span) -> Span:
+    if link.more > max(link.next, link.previous):
+        start = moment.start - FOLLOWING_SECONDS / 2
+        return Span(start, min(moment.end + 2 * FOLLOWING_SECONDS, start + QUOTED_SECONDS))
+    if link.previous > link.next:
+        return Span(moment.start - FOLLOWING_SECONDS, moment.start - 0.1)
+    return Span(moment.end + 0.1, moment.end + FOLLOWING_SECONDS)
+
+
 def _leaning(context: Context, own: list[Scope]) -> list[Scope]:
     """Without the last turn, "Why?" means nothing, and "Where does he keep the ladder?" less than it seems to."""
     has_topic = len(key_terms(context.question.text)) >= OWN_TOPIC_TERMS
@@ -68,12 +80,15 @@ def _leaning(context: Context, own: list[Scope]) -> list[Scope]:
 
 async def _last_moment(context: Context) -> Span | None:
     """Where the last answer pointed. A caller may send no citations, and the turn's words then find the place."""
-    history = context.question.history
-    if any(turn.citations for turn in recent_turns(history)):
+    history = recent_turns(context.question.history)
+    last = history[-1]
+    if not last.citations and len(history) > 1 and (await context.models.interpret(last.question)).link.none > SURELY:
+        history = [last]  # it changed the subject, so what was cited before it is no place to go on from
+    if any(turn.citations for turn in history):
         cited = last_cited(history, context.state.overview.version.video_id)
         return context.widen(cited, 0) if cited and cited.start <= context.duration else None
-    if context.intent.link.none > LIKELY:
+    if context.intent.link.none > LIKELY or not any(turn.answer for turn in history):
         return None
-    words = " ".join(f"{turn.question} {turn.answer}" for turn in recent_turns(history))
+    words = " ".join(f"{turn.question} {turn.answer}" for turn in history)
     passages = (await rerank(context, words, await retrieve(context, Scope(words)))).passages
     return Span(passages[0].hit.start, passages[0].hit.end) if passages and passages[0].relevance > -2 else None

@@ -66,6 +66,8 @@ class TurnLink:
     next: float = 0.0
     """It asks what follows the moment of the last answer."""
     previous: float = 0.0
+    more: float = 0.0
+    """It asks for more of the same, and nothing in particular."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -58,8 +58,9 @@ async def _as_list(
     """Also where the question is whether something is ever said or seen, which one video alone could not deny."""
     reach, medium, yes_or_no = intent.reach, intent.medium, intent.form.yes_no > LIKELY
     if reach.said + reach.shown > CLEARLY and (topic := quotation(question.text) or intent.topic or intent.subject):
-        lister = list_mentioning if reach.said >= reach.shown else list_showing
-        return await lister(asker, videos, question, topic, yes_or_no)
+        if reach.said >= reach.shown:
+            return await list_mentioning(asker, videos, question, topic, False)
+        return await list_showing(asker, videos, question, intent.subject or topic, False)
     if len(videos) > 1 and yes_or_no and intent.subject and intent.absence < LIKELY:
         if medium.said + medium.written > LIKELY:
             return await list_mentioning(asker, videos, question, intent.subject, yes_or_no)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain, zip_longest
+from itertools import chain, groupby, zip_longest
 
 from videoevolve.core.answering.library.asker import VideoAsker
 from videoevolve.core.answering.library.routing import leads_by_words
@@ -36,7 +36,7 @@ async def compare(
     lines = [f"{video.name}: {NOTHING if side.abstained else side.answer}" for video, side in sides]
     # The sides take turns, so that the first few citations hold them all.
     cited = list(filter(None, chain.from_iterable(zip_longest(*(side.citations for side in answered)))))
-    confidence = min((side.confidence for side in answered), default=0.0)
+    confidence = min(side.confidence for side in answered) if len(answered) > 1 else 0.0
     answer = asker.answer("\n".join(lines), cited, confidence, abstained=len(answered) < 2)
     if answer.abstained or not has_served_model(asker.options, asker.answering):
         return answer
@@ -58,14 +58,23 @@ async def _found_sides(
     if not (leads := await leads_by_words(asker, videos, topic)):
         return []
     first = leads[0]
-    words = [word for word in exact_words(topic) if word not in STOP_WORDS]
-    held = [word for word in words if share_held(key_terms(word), first.hit.text) == 1]
-    # The words that the best passage lacks are the other thing.
-    if held and (rest := " ".join(word for word in words if word not in held)):
-        for other in (await leads_by_words(asker, videos, rest))[:1]:
-            if not (second := await asker.quote(other.video, rest)).abstained:
-                return [(first.video, await asker.quote(first.video, " ".join(held))), (other.video, second)]
+    phrases = _phrases(topic)
+    held = [phrase for phrase in phrases if share_held(key_terms(phrase), first.hit.text) == 1]
+    # The phrases that the best passage lacks are the other thing.
+    if held and (rest := " ".join(phrase for phrase in phrases if phrase not in held)):
+        for other in await leads_by_words(asker, videos, rest):
+            if share_held(key_terms(rest), other.hit.text) == 1:
+                pairs = ((first.video, " ".join(held)), (other.video, rest))
+                return [(video, await asker.quote(video, words)) for video, words in pairs]
+        return []
     if len(leads) == 1:
         leads += await leads_by_words(asker, [video for video in videos if video != first.video], topic)
     sides = [(lead.video, await asker.quote(lead.video, topic)) for lead in leads[:MOST_SIDES]]
     return [(video, side) for video, side in sides if not side.abstained]
+
+
+def _phrases(topic: str) -> list[str]:
+    """The runs of words between stop words. In a language whose stop words are not known, each word is one."""
+    words = exact_words(topic)
+    runs = [" ".join(run) for is_stop, run in groupby(words, STOP_WORDS.__contains__) if not is_stop]
+    return words if STOP_WORDS.isdisjoint(words) else runs

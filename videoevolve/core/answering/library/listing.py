@@ -51,8 +51,11 @@ async def list_mentioning(
         for number, each in enumerate(found[:MOST_LISTED], 1)
     ]
     is_whole = len(found) <= MOST_LISTED
-    if is_whole and not quoted and (len(words.split()) > LONGEST_TERM or not listed):
+    is_topic = not quoted and len(words.split()) > LONGEST_TERM
+    if is_whole and (is_topic or not (quoted or listed)):
         listed, is_whole = await _on_topic(asker, videos, topic, listed)
+    if is_topic and not listed:  # no scan can show that a topic is not put in some other way
+        return asker.answer(f"No video was found that is surely on “{topic}”.", [], 0.0, abstained=True)
     answer = _listing(asker, listed, "mention", words, yes_or_no, NO_MENTION_CONFIDENCE)
     return answer if is_whole else replace(answer, notices=("More videos may mention it; ask of fewer at a time.",))
 
