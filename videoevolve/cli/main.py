@@ -21,7 +21,7 @@ from videoevolve.core.errors import InputError, VideoEvolveError, underlying
 COMMANDS = (
     *("add", "ask", "chat", "search", "show", "list", "remove", "export", "import", "rebuild", "reindex", "doctor"),
     *("watch", "sources", "unwatch", "alerts"),
-    *("clip", "frames", "transcript", "serve", "mcp", "eval", "prepare", "coldstart", "train"),
+    *("clip", "frames", "transcript", "serve", "mcp", "eval", "convert", "prepare", "coldstart", "train"),
 )
 BRIEF = ("list", "search", "show")
 """Commands that run without the garbage collector. They end too soon for it to matter, and are a tenth faster."""

@@ -104,7 +104,7 @@ def _videomme(row: QuestionRow, folders: Folders) -> Item:
 
 def _videomme_v2(row: QuestionRow, folders: Folders) -> Item:
     name, question_id = row.text("video_id"), row.text("question_id")
-    before, options = _split_options(row.text("options"))
+    before, options = split_options(row.text("options"))
     if before:
         raise row.error("options", "must begin with option A")
     question = _question(row, row.text("question"), options, "options")
@@ -141,7 +141,7 @@ def _longvideobench(row: QuestionRow, folders: Folders) -> Item:
 
 
 def _lvbench(row: QuestionRow, folders: Folders) -> Item:
-    text, options = _split_options(row.text("question"))
+    text, options = split_options(row.text("question"))
     question = _question(row, text, options or row.texts("options"), "question")
     video = folders.video_named(row.text("key")) if "key" in row.fields else folders.video(row.text("video_path"))
     evidence = _time_reference(str(row.fields.get("time_reference")))
@@ -153,7 +153,7 @@ def _mlvu(row: QuestionRow, folders: Folders) -> Item | None:
     if task in ("subPlot", "summary"):
         return None
     if "video_name" in row.fields:  # lmms-eval's copy
-        name, (text, options) = row.text("video_name"), _split_options(row.text("question"))
+        name, (text, options) = row.text("video_name"), split_options(row.text("question"))
         question = _question(row, text, options or row.texts("candidates"), "question")
         answers = _gold(row, question)
     else:
@@ -216,7 +216,7 @@ def _alike(question: Question, text: str) -> tuple[str, ...]:
     return tuple(letter for letter, option in zip(LETTERS, question.options, strict=False) if option == text)
 
 
-def _split_options(text: str) -> tuple[str, list[str]]:
+def split_options(text: str) -> tuple[str, list[str]]:
     """What comes before option A, and the options. Only the next letter, at the start of a line, opens one."""
     parts: list[list[str]] = [[]]
     for line in text.split("\n"):
