@@ -34,7 +34,7 @@ demo: .venv/.product
 	@$(BIN)/videoevolve ask -- "$$DEMO_VIDEO" "$$DEMO_Q"
 
 test: .venv/.development
-	@scripts/install-programs redis-server chromium curl jq espeak-ng
+	@scripts/install-programs redis-server chromium firefox-esr curl jq espeak-ng
 	$(BIN)/python -m pytest
 
 # Against real Ollama and llama.cpp, which micromamba installs into .venv/servers.

@@ -76,12 +76,17 @@ class GrownLibrary:
 
     @contextmanager
     def rest(self) -> Iterator[Add]:
+        with self.serving() as (process, caller):
+            yield lambda: self._cpu_seconds(process, caller.add)
+
+    @contextmanager
+    def serving(self) -> Iterator[tuple[subprocess.Popen[str], Caller]]:
         with (
             self._running(*COMMAND, "serve", "--port", "0", "--json") as process,
             Caller(json.loads(process.stdout.readline())["url"], "benchmark") as caller,
         ):
             caller.post("/v1/search", json={"query": "video"})  # so that the server's own first search is over
-            yield lambda: self._cpu_seconds(process, caller.add)
+            yield process, caller
 
     @contextmanager
     def _running(self, *command: str) -> Iterator[subprocess.Popen[str]]:

@@ -3,13 +3,10 @@
 import asyncio
 import socket
 from collections.abc import Callable
-from pathlib import Path
 
 import uvicorn
 from fastapi import FastAPI, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse
-from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 
@@ -21,13 +18,13 @@ from videoevolve.services.gateway.failures import json_response, on_error
 from videoevolve.services.gateway.guard import Guard
 from videoevolve.services.gateway.media_routes import media_routes
 from videoevolve.services.gateway.owner_routes import owner_routes
+from videoevolve.services.gateway.page_routes import PageFiles, page_routes
 from videoevolve.services.gateway.query_routes import query_routes
 from videoevolve.services.gateway.transcript_routes import transcript_routes
 from videoevolve.services.gateway.video_routes import video_routes
 from videoevolve.settings import TLS, ServerSettings
 
 PORT = 8000
-WEB = Path(__file__).parent / "web"
 SHUTDOWN_SECONDS = 30
 
 
@@ -47,13 +44,9 @@ def create_app(library: Library, server: ServerSettings, token: str, owner_token
     for kind in (VideoEvolveError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, on_error)
     routers = video_routes(library), query_routes(library), transcript_routes(library), owner_routes(library)
-    for router in (*routers, media_routes(library, token)):
+    for router in (*routers, media_routes(library), page_routes(library, token)):
         app.include_router(router)
-    app.mount("/static", StaticFiles(directory=WEB))
-
-    @app.get("/", include_in_schema=False)
-    async def page() -> Response:
-        return FileResponse(WEB / "index.html", headers={"Cache-Control": "no-cache"})
+    app.mount("/static", PageFiles())
 
     @app.get("/healthz")
     async def health() -> dict[str, str]:

@@ -1,6 +1,5 @@
 """What every request passes first: its id, the Host and Origin checks, the token, the size limit and the metrics."""
 
-import hmac
 import ipaddress
 import logging
 import re
@@ -18,6 +17,7 @@ from videoevolve.core.limits import MAX_PICTURE_BYTES, MAX_SUBTITLE_BYTES
 from videoevolve.core.tracing import request_id
 from videoevolve.rpc.access import admits, is_loopback
 from videoevolve.services.gateway.failures import on_error
+from videoevolve.services.gateway.media_access import MediaAccess
 from videoevolve.settings import ServerSettings
 
 log = logging.getLogger(__name__)
@@ -25,25 +25,21 @@ log = logging.getLogger(__name__)
 REQUESTS = Counter("videoevolve_http_requests", "REST requests", ["method", "route", "status"])
 SECONDS = Histogram("videoevolve_http_request_seconds", "Time to answer a REST request", ["route"])
 
-MEDIA_COOKIE = "videoevolve_media"
 MAX_JSON_BYTES = 2**20
 UPLOADS = ("/v1/videos", "/v1/imports")
 TRANSCRIPT = re.compile(r"/v1/videos/[^/]+/transcript")
 OWNER_PREFIX = "/owner"
 OPEN = re.compile(r"/|/healthz|/openapi\.json|/static/.*")
-MEDIA = re.compile(r"/v1/videos/[^/]+/(file|clip|keyframes/[^/]+)")
 REQUEST_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
 RESPONSE_HEADERS = {
     "X-Content-Type-Options": "nosniff",
-    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'self'",
+    "Content-Security-Policy": (
+        "default-src 'self'; media-src 'self' blob:; img-src 'self' blob:;"
+        " frame-ancestors 'none'; base-uri 'none'; form-action 'self'"
+    ),
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
 }
-
-
-def media_pass(token: str) -> str:
-    """For `<video>` and `<img>`, which cannot send a header. It opens media alone and does not reveal the token."""
-    return hmac.new(token.encode(), b"media", "sha256").hexdigest()
 
 
 class Guard:
@@ -52,6 +48,7 @@ class Guard:
         self._settings = settings
         self._token = token
         self._owner_token = owner_token
+        self._media = MediaAccess(token)
         self._names = {name.strip().lower() for name in (settings.host, *settings.allowed_hosts.split(","))} - {""}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -71,7 +68,10 @@ class Guard:
 
         try:
             self._check_origin(request)
-            self._check_token(request)
+            if media_route := self._media.route_of(request):
+                scope["path"] = media_route
+            else:
+                self._check_token(request)
             await self._app(scope, self._limited(request, receive), stamped)
         except Exception as error:
             if status:
@@ -108,10 +108,7 @@ class Guard:
             return
         if path.startswith(OWNER_PREFIX):
             raise Forbidden("only the owner of the data folder may name a path")
-        if OPEN.fullmatch(path) or admits(self._token, authorization):
-            return
-        cookie = request.cookies.get(MEDIA_COOKIE, "").encode()
-        if not (MEDIA.fullmatch(path) and hmac.compare_digest(cookie, media_pass(self._token).encode())):
+        if not (OPEN.fullmatch(path) or admits(self._token, authorization)):
             raise Unauthorized(
                 "this server needs its token, which is in server.token in its data folder unless it was given one:"
                 " set VIDEOEVOLVE_API_KEY, or send it as a bearer token"

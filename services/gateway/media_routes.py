@@ -1,5 +1,6 @@
 """REST: a video's own bytes, its clips and its keyframes, for players."""
 
+import asyncio
 import re
 from collections.abc import AsyncIterator
 from typing import Annotated
@@ -7,15 +8,15 @@ from typing import Annotated
 from fastapi import APIRouter, Header, HTTPException, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
-from videoevolve.core.errors import NotFound
+from videoevolve.core.errors import NotFound, TooLarge
 from videoevolve.core.media import Span
 from videoevolve.library.library import Library
 from videoevolve.services.gateway.admission import Admission
-from videoevolve.services.gateway.guard import MEDIA_COOKIE, media_pass
 from videoevolve.services.gateway.video_names import VideoId
 
 RANGE = re.compile(r"bytes=(\d{0,18})-(\d{0,18})")
 CLIPS_AT_ONCE, CLIPS_WAITING = 2, 8
+KEEP_AN_HOUR = {"Cache-Control": "private, max-age=3600"}
 Seconds = Annotated[float, Query(description="Seconds from the start of the video.")]
 
 
@@ -30,7 +31,7 @@ def byte_range(header: str, size: int) -> range | None:
     return range(int(first), min(size, int(last) + 1) if last else size)
 
 
-def media_routes(library: Library, token: str) -> APIRouter:
+def media_routes(library: Library) -> APIRouter:
     router = APIRouter(prefix="/v1")
     frames = library.services.frames
     encoders = Admission(CLIPS_AT_ONCE, CLIPS_WAITING)
@@ -69,6 +70,20 @@ def media_routes(library: Library, token: str) -> APIRouter:
 
         return StreamingResponse(body(await encoders.run(request, encoded)), media_type="video/mp4")
 
+    @router.get("/videos/{video_id}/fragment", response_class=Response, responses={200: {"content": {"video/mp4": {}}}})
+    async def fragment(video_id: VideoId, start: Seconds, end: Seconds, request: Request) -> Response:
+        """A short clip as a fragmented MP4. A player joins these to play a format that the browser lacks."""
+        from videoevolve.services.gateway.fragments import MAX_FRAGMENT_SECONDS, fragmented
+
+        if end - start > MAX_FRAGMENT_SECONDS:
+            raise TooLarge(f"a fragment may last {MAX_FRAGMENT_SECONDS:g} seconds at most")
+
+        async def encoded() -> bytes:
+            return b"".join([chunk async for chunk in library.clip_bytes(video_id, Span(start, end))])
+
+        data, media_type = await asyncio.to_thread(fragmented, await encoders.run(request, encoded))
+        return Response(data, headers=KEEP_AN_HOUR, media_type=media_type)
+
     @router.get(
         "/videos/{video_id}/keyframes/{keyframe_id}",
         response_class=Response,
@@ -78,14 +93,6 @@ def media_routes(library: Library, token: str) -> APIRouter:
         """A stored picture, by the `keyframe_id` of a hit or a citation."""
         await library.catalog.stored(video_id)
         (frame,) = await frames.keyframes(video_id, (keyframe_id,))
-        return Response(frame.jpeg, headers={"Cache-Control": "private, max-age=3600"}, media_type="image/jpeg")
-
-    @router.post("/session", status_code=204)
-    async def session(request: Request, response: Response) -> None:
-        """Set the cookie with which a browser may fetch files, clips and keyframes."""
-        secure = request.url.scheme == "https"
-        response.set_cookie(
-            MEDIA_COOKIE, media_pass(token), path="/v1", httponly=True, samesite="strict", secure=secure
-        )
+        return Response(frame.jpeg, headers=KEEP_AN_HOUR, media_type="image/jpeg")
 
     return router

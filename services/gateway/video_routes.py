@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+import time
 from contextlib import ExitStack
 from typing import Annotated
 from urllib.parse import quote
@@ -47,15 +48,23 @@ def video_routes(library: Library) -> APIRouter:
         ] = "given",
         terms: Annotated[str, Form(description="Names and jargon for speech recognition, comma-separated.")] = "",
         ignore_subtitles: Annotated[bool, Form(description="Recognise speech whatever subtitles there are.")] = False,
+        replace_subtitles: Annotated[
+            bool, Form(description="If false, a video that is there already keeps the words that it has.")
+        ] = True,
     ) -> Response:
-        """Keep a video and queue its build. Adding the same bytes again only retries what is missing."""
+        """Keep a video and queue its build. Adding the same bytes again only retries what is missing.
+
+        The header `X-Already-Added` says whether the library had these bytes before.
+        """
+        received = time.time()
         name, given = display_name(file.filename or ""), None
         if subtitles and (subtitles.filename or subtitles.size):  # a form's empty file field is no file
             data = await subtitles.read(MAX_SUBTITLE_BYTES + 1)
-            given = SubtitleFile(display_name(subtitles.filename or ""), data, subtitles_origin)
+            given = SubtitleFile(display_name(subtitles.filename or ""), data, subtitles_origin, replace_subtitles)
         speech = speech_options(terms, ignore_subtitles, subtitles_given=given is not None)
         video = await library.receive(file.file, name, given, language, augment, speech)
-        return json_response(video, 202, {"Location": f"/v1/videos/{video.id}"})
+        headers = {"Location": f"/v1/videos/{video.id}", "X-Already-Added": str(video.added < received).lower()}
+        return json_response(video, 202, headers)
 
     @router.get("/videos", response_model=VideoPage)
     async def list_videos(after: str = "", limit: Annotated[int, Query(ge=1, le=PAGE)] = 100) -> Response:

@@ -1,60 +1,72 @@
-// The front page: adding files, and the videos so far.
+// The front page: the videos, a filter, and questions to all of them or to those that are ticked.
 
-import { allVideos, keyframePath, upload } from "./api.js";
-import { $, clock, h, keepUp, muted, problem, sentence } from "./dom.js";
-import { linkTo, progress, underWay } from "./parts.js";
+import { keyframePath } from "./api.js";
+import { catalogLoaded, followCatalog, underWay, videos } from "./catalog.js";
+import { showConversation } from "./conversation.js";
+import { $, fill, fillIfChanged, h, muted, prose, showList } from "./dom.js";
+import { clock, count, folded, sentence, size } from "./format.js";
+import { linkTo, progress } from "./parts.js";
+import { LIBRARY } from "./threads.js";
 
-const SUBTITLES = /\.(srt|vtt|ass|ssa|ttml|dfxp|sbv|smi)$/i;
-const stem = (file) => file.name.replace(/\.[^.]*$/, "");
+const CARDS_AT_ONCE = 60;
+const ORDERS = {
+  newest: (a, b) => b.added - a.added,
+  name: (a, b) => a.name.localeCompare(b.name, undefined, { numeric: true }),
+  longest: (a, b) => b.duration - a.duration,
+};
+
+const chosen = new Set();
+let limit = CARDS_AT_ONCE;
 
 export function showLibrary(signal) {
-  let shown;
-  keepUp(signal, async () => {
-    const started = performance.now();
-    const videos = await allVideos(signal);
-    if (shown !== (shown = JSON.stringify(videos))) {
-      const focused = document.activeElement.closest("#videos a")?.hash;
-      $("videos").replaceChildren(...videos.map(card));
-      [...$("videos").querySelectorAll("a")].find((link) => link.hash === focused)?.focus();
-    }
-    $("library").classList.toggle("empty", videos.length === 0);
-    // A large library is slow to list, so the pause grows with the time that it took.
-    return (videos.some(underWay) ? 1 : 3) * Math.max(1000, 10 * (performance.now() - started));
-  });
+  const updateConversation = showConversation($("library-ask"), LIBRARY, signal);
+
+  function draw() {
+    for (const id of chosen) if (!videos.get(id)?.searchable) chosen.delete(id);
+    const all = [...videos.values()];
+    const words = folded($("filter").value).split(/\s+/);
+    const matching = all.filter((video) => words.every((word) => folded(video.name).includes(word)));
+    const shown = matching.sort(ORDERS[$("order").value]).slice(0, limit);
+    showList($("videos"), shown, card);
+    for (const box of $("videos").querySelectorAll("input")) box.checked = chosen.has(box.value);
+    const total = count(all.length, "video");
+    fillIfChanged($("tally"), matching.length === all.length ? total : `${matching.length} of ${total}`);
+    fill($("unchoose"), `Untick ${chosen.size}`);
+    $("unchoose").hidden = chosen.size === 0;
+    $("more-videos").hidden = shown.length === matching.length;
+    $("no-match").hidden = matching.length > 0;
+    $("welcome").hidden = all.length > 0;
+    $("shelf").hidden = all.length === 0;
+    updateConversation({ chosen: [...chosen], ready: all.some((video) => video.searchable) });
+  }
+
+  const thenDraw = (change) => (event) => {
+    change(event);
+    draw();
+  };
+  $("filter").oninput = $("order").onchange = thenDraw(() => (limit = CARDS_AT_ONCE));
+  $("more-videos").onclick = thenDraw(() => (limit += CARDS_AT_ONCE));
+  $("unchoose").onclick = thenDraw(() => chosen.clear());
+  $("videos").onchange = thenDraw(({ target }) => (target.checked ? chosen.add(target.value) : chosen.delete(target.value)));
+  if (catalogLoaded()) draw();
+  followCatalog(signal, draw);
 }
 
 function card(video) {
   const poster = video.poster_id
     ? h("img", { src: keyframePath(video.id, video.poster_id), alt: "", loading: "lazy" })
     : h("span", {}, video.width ? "" : "Sound only");
-  let state = muted(`${(video.disk_bytes / 1e6).toFixed(1)} MB${video.gaps.length ? " · has gaps" : ""}`);
+  const added = new Date(1000 * video.added).toLocaleDateString(undefined, { dateStyle: "medium" });
+  let state = muted([added, size(video.disk_bytes), video.gaps.length && "has gaps"].filter(Boolean).join(" · "));
   if (underWay(video)) state = progress(video);
-  if (video.status === "failed") state = h("p", { className: "failed clamp" }, sentence(video.error));
+  if (video.status === "failed") state = h("p", { className: "failed clamp" }, prose(sentence(video.error)));
   const name = h("strong", { className: "one-line", dir: "auto", title: video.name }, video.name);
   const top = h("div", { className: "poster" }, poster, h("time", {}, clock(video.duration)));
-  return h("li", {}, h("a", { href: linkTo(video.id) }, top, h("div", { className: "body" }, name, state)));
-}
-
-export async function addFiles(files) {
-  const subtitles = files.filter((file) => SUBTITLES.test(file.name));
-  const videos = files.filter((file) => !SUBTITLES.test(file.name));
-  const own = (video) =>
-    subtitles.find((file) => stem(file) === stem(video)) ??
-    subtitles.find((file) => videos.length === 1 || stem({ name: stem(file) }) === stem(video));
-  const unused = subtitles.filter((file) => !videos.some((video) => own(video) === file));
-  $("uploads").replaceChildren(
-    ...unused.map((file) => problem(`${file.name} was left out. Add one subtitle file together with its video.`)),
+  const tick = h("input", { type: "checkbox", value: video.id, ariaLabel: `Ask ${video.name}` });
+  return h(
+    "li",
+    {},
+    h("a", { href: linkTo(video.id) }, top, h("div", { className: "body" }, name, state)),
+    video.searchable && h("label", { className: "tick", title: "Ask only the ticked videos" }, tick),
   );
-  for (const video of videos) {
-    const bar = h("progress", { value: 0, ariaLabel: "Upload" });
-    const row = h("div", { className: "progress" }, h("span", {}, `Sending ${video.name}`), bar);
-    $("uploads").append(row);
-    try {
-      const added = await upload(video, own(video), (share) => (bar.value = share));
-      row.remove();
-      if (videos.length === 1 && unused.length === 0 && !location.hash) location.hash = linkTo(added.id);
-    } catch (error) {
-      row.replaceWith(problem(error.message));
-    }
-  }
 }

@@ -1,7 +1,9 @@
 // Pieces that several views show.
 
 import { keyframePath } from "./api.js";
-import { h, percent, range, sentence } from "./dom.js";
+import { openClip } from "./clip.js";
+import { h, iconButton, note } from "./dom.js";
+import { percent, range, sentence } from "./format.js";
 
 const SOURCES = {
   description: "Model's description",
@@ -13,52 +15,73 @@ const STAGES = {
   starting: "Starting",
   speech: "Recognising speech",
   macros: "Describing the video",
-  supers: "Grouping scenes",
+  supers: "Finding chapters",
   augmenting: "Taking a closer look",
   indexing: "Indexing",
   finishing: "Finishing",
 };
 
-export const underWay = (video) => video.status === "queued" || video.status === "building";
 export const linkTo = (id, time) => `#video/${id}${time === undefined ? "" : `/${time}`}`;
 
+/** A link that plays a video from a time. */
+export function playLink(id, time, className, ...children) {
+  return h("a", { className: `plays ${className}`, href: linkTo(id, time) }, ...children);
+}
+
 export function thumbnail(id, keyframe) {
-  return keyframe && h("img", { className: "thumb", src: keyframePath(id, keyframe), alt: "", loading: "lazy" });
+  if (!keyframe) return null;
+  const image = h("img", { className: "thumb", src: keyframePath(id, keyframe), alt: "", loading: "lazy" });
+  image.onerror = () => image.remove(); // an earlier answer may name a keyframe that a rebuild has dropped
+  return image;
 }
 
 export function progress(video) {
-  const label = video.status === "queued" ? "Waiting for its turn" : (STAGES[video.stage] ?? video.stage);
-  return h(
-    "div",
-    { className: "progress" },
-    h("span", {}, `${label} · ${percent(video.progress)}`),
-    h("progress", { value: video.progress, ariaLabel: label }),
-  );
+  let label = STAGES[video.stage] ?? video.stage;
+  if (video.stage === "macros" && !video.width) label = "Indexing what is said";
+  if (video.status === "queued") label = "Waiting for its turn";
+  // Progress is counted in 30-second stretches, so a short clip has none to report until it is done.
+  const known = video.progress >= 0.01;
+  const bar = h("progress", { ariaLabel: label, ...(known && { value: video.progress }) });
+  return h("div", { className: "progress" }, h("span", {}, known ? `${label} · ${percent(video.progress)}` : label), bar);
 }
 
-/** A citation or a hit, as a link to its time. */
-export function moment(id, item, videoName) {
+/** A citation or a hit: a link that plays it, and a button that cuts it out. */
+export function moment(item, videoName, showName = false) {
+  const words = h(
+    "span",
+    { className: "words" },
+    showName && h("strong", { className: "one-line", dir: "auto" }, videoName),
+    h("span", {}, h("time", {}, range(item)), " ", h("small", {}, item.speaker || SOURCES[item.source])),
+    h("span", { className: "clamp", dir: "auto" }, item.text),
+  );
   return h(
-    "a",
-    { className: "moment", href: linkTo(id, item.start) },
-    thumbnail(id, item.keyframe_id),
-    h(
-      "span",
-      { className: "words" },
-      videoName && h("strong", { className: "one-line", dir: "auto" }, videoName),
-      h("span", {}, h("time", {}, range(item)), h("small", {}, SOURCES[item.source])),
-      h("span", { className: "clamp", dir: "auto" }, item.text),
-    ),
+    "div",
+    { className: "cited" },
+    playLink(item.video_id, item.start, "moment", thumbnail(item.video_id, item.keyframe_id), words),
+    iconButton("cut", "Save as a clip", () => openClip(item.video_id, videoName, item)),
   );
 }
 
 /** What a result could not take into account. */
-export function caveats({ draft, coverage, gaps, notices = [] }, name = "This video") {
+export function caveats({ draft, coverage, gaps = [], notices = [] }, name = "This video") {
   return [
-    draft && `${name} is not all in memory yet: ${percent(coverage)} of it has been described.`,
+    draft && `${name} is not all in memory yet: ${percent(coverage)} of it is finished.`,
     gaps.length > 0 && `${name} is missing ${gaps.slice(0, 5).map(range).join(", ")} (${gaps[0].reason}).`,
     ...notices.filter(Boolean).map(sentence),
   ]
     .filter(Boolean)
-    .map((text) => h("p", { className: "note" }, text));
+    .map(note);
+}
+
+/** Hits that match nothing well stay folded away, so that they do not pass for results. */
+export function nearest(...moments) {
+  return h("details", { className: "nearest" }, h("summary", {}, "Show the nearest moments"), ...moments);
+}
+
+/** How far an answer or an alert can be trusted, in words and as a number. */
+export function confidence({ confidence: share, calibrated }) {
+  const level = share >= 0.8 ? "High" : share >= 0.5 ? "Medium" : "Low";
+  const title = calibrated ? "The chance that this is right" : "A rough score, which was not fitted for these models";
+  const text = `${level} confidence · ${percent(Math.min(share, 0.99))}${calibrated ? "" : " (uncalibrated)"}`;
+  return h("span", { className: `badge ${level.toLowerCase()}`, title }, text);
 }

@@ -1,66 +1,153 @@
-// The browser's own player where it can play the file, and the stored keyframes where it cannot.
+// The player. It plays the file itself where the browser can, else a conversion, else shows the stored keyframes.
 
-import { keyframePath, videoPath } from "./api.js";
-import { $, clock, h, muted } from "./dom.js";
+import { filePath, keyframePath, send, videoPath, withTimeout } from "./api.js";
+import { canConvert, playConverted } from "./converted.js";
+import { $, fill, h, muted, sleep } from "./dom.js";
+import { sentence } from "./format.js";
+
+const RETRY_MILLISECONDS = 1000;
+
+const escaped = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
 
 export class Player {
   #video;
   #onTime;
-  #element = null;
+  #signal;
+  #element;
+  #captions;
+  /** Shows the captions of a recording without a picture, which a browser does not. */
+  #spoken = h("p", { className: "spoken", dir: "auto" });
+  #still = null;
   #keyframes = [];
   #time = 0;
-  #draw = () => {};
+  #playing = false;
+  /** Aborted when the element is given another source. */
+  #loading = new AbortController();
 
-  constructor(video, onTime, signal) {
-    this.#video = video;
-    this.#onTime = onTime;
-    signal.addEventListener("abort", () => $("screen").replaceChildren());
-    if (video.file_problem) {
-      this.#showKeyframes("The video's file is not on the server");
-      return;
-    }
-    const element = h(video.width ? "video" : "audio", { controls: true, playsInline: true, preload: "auto" });
-    const unplayable = () => signal.aborted || this.#showKeyframes("This browser cannot play the file");
-    element.onerror = unplayable;
-    // With a picture in a codec that it lacks, a browser plays the sound alone and reports no error.
-    element.onloadedmetadata = () => video.width && !element.videoWidth && unplayable();
-    element.ontimeupdate = () => onTime((this.#time = element.currentTime));
-    if (video.poster_id) element.poster = keyframePath(video.id, video.poster_id);
-    element.src = `${videoPath(video.id)}/file`;
-    $("screen").replaceChildren((this.#element = element));
+  constructor(video, time, onTime, signal) {
+    [this.#video, this.#time, this.#onTime, this.#signal] = [video, time, onTime, signal];
+    const element = h(video.width ? "video" : "audio", { controls: true, playsInline: true, preload: "auto", ariaLabel: "Player" });
+    [this.#element, this.#captions] = [element, element.addTextTrack("captions", "Transcript")];
+    this.#captions.oncuechange = () => fill(this.#spoken, [...(this.#captions.activeCues ?? [])].map((cue) => [cue.getCueAsHTML(), " "]));
+    if (video.poster_id && !time) element.poster = keyframePath(video.id, video.poster_id);
+    element.ontimeupdate = element.onseeking = () => element.readyState && onTime((this.#time = element.currentTime));
+    element.onplay = element.onpause = () => element.error || (this.#playing = !element.paused);
+    this.#rememberCaptions();
+    signal.addEventListener("abort", () => this.#unload());
+    fill($("screen"), !video.width && this.#spoken, element);
+    if (video.file_problem) this.#showKeyframes(sentence(video.file_problem));
+    else this.#playFile();
+    onTime(time);
+  }
+
+  get time() {
+    return this.#time;
   }
 
   set keyframes(keyframes) {
     this.#keyframes = keyframes;
-    this.#draw();
+    this.#drawKeyframe();
   }
 
-  seek(time) {
-    this.#onTime((this.#time = time));
-    if (this.#element) this.#element.currentTime = time;
-    this.#draw();
+  set cues(cues) {
+    for (const cue of [...(this.#captions.cues ?? [])]) this.#captions.removeCue(cue);
+    for (const { start, end, speaker, text } of cues) {
+      this.#captions.addCue(new VTTCue(start, end, escaped(speaker ? `${speaker}: ${text}` : text)));
+    }
+    $("captions").hidden = !cues.length || Boolean(this.#still);
+    this.#spoken.hidden = !cues.length;
+  }
+
+  seek(time, play = false) {
+    this.#onTime((this.#time = Math.max(0, Math.min(time, this.#video.duration))));
+    this.#playing ||= play;
+    if (this.#still) this.#drawKeyframe();
+    else this.#resume();
+  }
+
+  #resume() {
+    this.#element.currentTime = this.#time;
+    // A browser may refuse to start by itself, and its play button is then there to be pressed.
+    if (this.#playing) this.#element.play().catch(() => {});
+  }
+
+  #unload() {
+    this.#loading.abort();
+    this.#loading = new AbortController();
+    this.#element.onerror = this.#element.oncanplay = null;
+    this.#element.removeAttribute("src");
+    this.#element.load();
+  }
+
+  #playFile() {
+    const [element, video] = [this.#element, this.#video];
+    this.#unload();
+    element.onerror = () => this.#recover();
+    // A browser that lacks the codec of the picture or of the sound plays the other alone, and reports no error.
+    element.oncanplay = () => {
+      element.oncanplay = null;
+      const silent = element.mozHasAudio === false || (window.chrome && element.webkitAudioDecodedByteCount === 0);
+      if ((video.width && !element.videoWidth) || (video.has_sound && silent)) this.#playConverted();
+    };
+    element.src = filePath(video.id);
+    this.#resume();
+  }
+
+  /** An error is the format's fault only if the server was there to send the file. */
+  async #recover() {
+    let interrupted = this.#element.error.code === MediaError.MEDIA_ERR_NETWORK;
+    while (!this.#signal.aborted) {
+      if (interrupted) await sleep(RETRY_MILLISECONDS);
+      const probe = { headers: { Range: "bytes=0-0" }, signal: withTimeout(this.#signal) };
+      const error = await send("GET", `${videoPath(this.#video.id)}/file`, probe).then(() => null, (failure) => failure);
+      if (this.#signal.aborted) return;
+      if (!error) return interrupted ? this.#playFile() : this.#playConverted();
+      if (error.status < 500) return this.#showKeyframes(error.message);
+      interrupted = true;
+    }
+  }
+
+  #playConverted() {
+    if (!canConvert()) return this.#showKeyframes("This browser cannot play the file.");
+    this.#unload();
+    const { signal } = this.#loading;
+    const failed = (reason) => signal.aborted || this.#showKeyframes(`The video could not be converted. ${reason}`);
+    this.#element.onerror = () => failed("");
+    playConverted(this.#element, this.#video, signal).catch((error) => failed(error.message));
+    fill($("playing-as"), "Converted as it plays");
+    this.#resume();
   }
 
   #showKeyframes(reason) {
-    const { id, duration, width } = this.#video;
-    this.#element = null;
-    if (!width) {
-      $("screen").replaceChildren(muted(`${reason}. Questions and search still work.`));
-      return;
-    }
-    const picture = h("img", { alt: "The stored keyframe nearest to this time" });
-    const slider = h("input", { type: "range", max: duration, step: 1, ariaLabel: "Time" });
-    const time = h("time");
-    slider.oninput = () => this.seek(Number(slider.value));
-    this.#draw = () => {
-      const shown = this.#keyframes.find((keyframe) => keyframe.time >= this.#time - 0.01) ?? this.#keyframes.at(-1);
-      picture.hidden = !shown;
-      if (shown) picture.src = keyframePath(id, shown.id);
-      slider.value = this.#time;
-      time.textContent = clock(this.#time);
+    this.#unload();
+    this.#still = h("img", { alt: "The stored keyframe nearest to this time" });
+    const instead = this.#video.width ? "These are its stored keyframes; move through them on the timeline." : "Questions and search still work.";
+    fill($("screen"), this.#still, muted(`${reason} ${instead}`));
+    fill($("playing-as"));
+    $("captions").hidden = true;
+    this.#drawKeyframe();
+  }
+
+  #drawKeyframe() {
+    if (!this.#still) return;
+    const shown = this.#keyframes.find((keyframe) => keyframe.time >= this.#time - 0.01) ?? this.#keyframes.at(-1);
+    this.#still.hidden = !shown;
+    if (shown) this.#still.src = keyframePath(this.#video.id, shown.id);
+  }
+
+  /** Captions are switched by our button or by the browser's own menu. Either choice holds for every video. */
+  #rememberCaptions() {
+    const show = (on) => {
+      this.#captions.mode = on ? "showing" : "hidden";
+      $("captions").ariaPressed = on;
+      this.#spoken.classList.toggle("off", !on);
     };
-    const controls = h("div", { className: "row" }, time, slider);
-    $("screen").replaceChildren(picture, controls, muted(`${reason}, so these are its stored keyframes.`));
-    this.#draw();
+    const choose = (on) => {
+      show(on);
+      localStorage.setItem("captions", on);
+    };
+    show(localStorage.getItem("captions") !== "false");
+    $("captions").onclick = () => choose(this.#captions.mode !== "showing");
+    this.#element.textTracks.onchange = () => choose(this.#captions.mode === "showing");
   }
 }

@@ -1,71 +1,147 @@
-// One video: its state while it builds, the player, the outline and the questions.
+// One video: its state while it builds, the player, and the panels around it.
 
-import { call, videoPath } from "./api.js";
-import { showAsking } from "./asking.js";
-import { $, clock, h, keepUp, muted, problem, sentence, warn } from "./dom.js";
-import { movePlayhead, showChapters, showTimeline } from "./outline.js";
-import { caveats, progress, underWay } from "./parts.js";
+import { call, videoPath, withTimeout } from "./api.js";
+import { fetchVideo, underWay, videos } from "./catalog.js";
+import { showChapters } from "./chapters.js";
+import { openClip } from "./clip.js";
+import { showConversation } from "./conversation.js";
+import { $, confirmed, fill, fillIfChanged, h, muted, problem, warn } from "./dom.js";
+import { clock, sentence } from "./format.js";
+import { notesKey, showNotes } from "./notes.js";
+import { caveats, linkTo, progress } from "./parts.js";
 import { Player } from "./player.js";
+import { keepUp } from "./polling.js";
+import { forgetResults } from "./results.js";
+import { selectTab } from "./tabs.js";
+import { forgetVideo } from "./threads.js";
+import { Timeline } from "./timeline.js";
+import { Transcript } from "./transcript.js";
 
 const DRAFT_MILLISECONDS = 5000;
+const ADDRESS_MILLISECONDS = 400;
+const SUGGESTED_CLIP_SECONDS = 15;
 
-/** Returns a function that seeks the player. */
-export function showVideo(signal, id, startTime) {
-  let player, shownVersion, shownAt = 0;
-  for (const part of ["name", "facts", "state", "screen", "timeline", "legend", "chapters"]) $(part).replaceChildren();
-  movePlayhead(0);
-  showAsking(signal, id);
-  $("delete").onclick = () => confirmDelete(id);
+export class OpenVideo {
+  #signal;
+  #start;
+  #video;
+  #player;
+  #timeline;
+  #transcript;
+  #updateConversation;
+  #shown = { version: undefined, at: 0 };
+  #notesVersion;
+  #addressTimer = null;
 
-  keepUp(signal, async () => {
-    const video = await call("GET", videoPath(id), null, signal).catch((error) => {
-      throw error.status === 404 ? new Error("This video is not in the library. Go back to add it again.") : error;
+  /** `start` is the `time` to open at, and whether to `play`. `onGone` is called if the video is not in the library. */
+  constructor(id, start, signal, onGone) {
+    [this.id, this.#start, this.#signal] = [id, start, signal];
+    for (const part of ["state", "screen", "legend", "playing-as", "chapter-list", "notes"]) fill($(part));
+    $("video").classList.add("loading");
+    $("captions").hidden = true;
+    keepUp(signal, async () => {
+      const video = await fetchVideo(this.id, signal);
+      if (!video) {
+        forget(this.id);
+        return onGone();
+      }
+      this.#video = video;
+      if (!this.#player) this.#open(video);
+      this.#showState(video);
+      await this.#showMemory(video);
+      return underWay(video) ? 700 : 5000;
     });
-    showState(video);
-    if (!player) {
-      player = new Player(video, (time) => movePlayhead(time / video.duration), signal);
-      if (startTime) player.seek(startTime);
-    }
-    const draftDue = underWay(video) && Date.now() - shownAt > DRAFT_MILLISECONDS;
-    if (video.searchable && (shownVersion !== video.version_id || (!video.version_id && draftDue))) {
-      const memory = await call("GET", `${videoPath(id)}/memory`, null, signal);
-      [shownVersion, shownAt] = [memory.draft ? null : memory.version_id, Date.now()];
-      player.keyframes = memory.macros.flatMap((macro) => macro.keyframes);
-      showTimeline(memory);
-      showChapters(memory);
-    }
-    return underWay(video) ? 700 : 5000;
-  });
+  }
 
-  return (time) => {
-    player?.seek(time);
+  seek(time, play) {
+    this.#start = { time, play };
+    this.#player?.seek(time, play);
     $("screen").scrollIntoView({ block: "nearest", behavior: "smooth" });
-  };
+  }
+
+  #open(video) {
+    const signal = this.#signal;
+    this.id = video.id; // the address may have had its name
+    this.#updateConversation = showConversation($("ask"), video.id, signal);
+    this.#timeline = new Timeline(video.duration, (time) => this.#player.seek(time));
+    this.#transcript = new Transcript(video);
+    this.#player = new Player(video, Math.min(this.#start.time, video.duration), (time) => this.#onTime(time), signal);
+    if (this.#start.play) this.#player.seek(this.#start.time, true);
+    $("transcript").addEventListener("shown", () => this.#transcript.reveal(), { signal });
+    $("notes").addEventListener("shown", () => this.#showNotes(), { signal });
+    $("delete").onclick = () => remove(this.#video);
+    $("cut").onclick = () => {
+      const start = Math.max(0, Math.min(this.#player.time, this.#video.duration - 1));
+      openClip(video.id, this.#video.name, { start, end: Math.min(start + SUGGESTED_CLIP_SECONDS, this.#video.duration) });
+    };
+    $("video").classList.remove("loading");
+    selectTab("ask");
+  }
+
+  /** The address keeps the player's time, for a reload or a copied link. Browsers limit how often it may change. */
+  #onTime(time) {
+    this.#timeline.time = this.#transcript.time = time;
+    this.#addressTimer ??= setTimeout(() => {
+      this.#addressTimer = null;
+      const address = linkTo(this.id, Math.floor(this.#player.time) || undefined);
+      const isOpen = !this.#signal.aborted && location.hash.startsWith(linkTo(this.id));
+      if (isOpen && address !== location.hash) history.replaceState(history.state, "", address);
+    }, ADDRESS_MILLISECONDS);
+  }
+
+  #showState(video) {
+    document.title = `${video.name} · VideoEvolve`;
+    fillIfChanged($("name"), video.name);
+    fillIfChanged($("facts"), `${clock(video.duration)} · ${video.width ? `${video.width}×${video.height}` : "Sound only"}`);
+    let state = caveats({ gaps: video.gaps, notices: [video.damage, video.subtitles_problem, ...video.notices] });
+    if (underWay(video)) {
+      const hint = video.searchable ? "You can ask now. Answers use what is finished." : "You can ask in a moment.";
+      state = h("div", { className: "panel building" }, progress(video), muted(hint));
+    }
+    if (video.status === "failed") state = problem(`${sentence(video.error)} Add the file again to go on: what is finished is kept.`);
+    fillIfChanged($("state"), state);
+    $("cut").hidden = Boolean(video.file_problem);
+    this.#updateConversation({ videoName: video.name, ready: video.searchable });
+    if (!$("notes").hidden) this.#showNotes();
+  }
+
+  #showNotes() {
+    if (this.#notesVersion === this.#video.version_id) return;
+    this.#notesVersion = this.#video.version_id;
+    showNotes(this.#video, this.#signal);
+  }
+
+  async #showMemory(video) {
+    const version = `${video.version_id} ${video.status}`;
+    const draftDue = !video.version_id && underWay(video) && Date.now() - this.#shown.at > DRAFT_MILLISECONDS;
+    if (!video.searchable || (version === this.#shown.version && !draftDue)) return;
+    const get = (part) => call("GET", `${videoPath(video.id)}/${part}`, null, withTimeout(this.#signal));
+    const [memory, { cues }] = await Promise.all([get("memory"), get("transcript")]);
+    this.#shown = { version, at: Date.now() };
+    this.#player.keyframes = memory.macros.flatMap((macro) => macro.keyframes);
+    this.#player.cues = cues;
+    this.#timeline.memory = memory;
+    this.#transcript.show(video, cues);
+    showChapters(memory);
+  }
 }
 
-function showState(video) {
-  document.title = `${video.name} · VideoEvolve`;
-  $("name").textContent = video.name;
-  const size = video.width ? `${video.width}×${video.height}` : "Sound only";
-  $("facts").textContent = `${clock(video.duration)} · ${size}`;
-  let state = caveats({ gaps: video.gaps, notices: [video.damage, video.subtitles_problem, ...video.notices] });
-  if (underWay(video)) {
-    const hint = video.searchable ? "You can ask now. Answers use what is finished." : "You can ask in a moment.";
-    state = [h("div", { className: "panel building" }, progress(video), muted(hint))];
-  }
-  if (video.status === "failed") {
-    state = [problem(`${sentence(video.error)} Add the file again to go on: what is finished is kept.`)];
-  }
-  if ($("state").textContent !== state.map((each) => each.textContent).join("")) $("state").replaceChildren(...state);
-  for (const button of $("ask").querySelectorAll("button")) button.disabled = !video.searchable;
+/** Removes what this browser holds of a video that is no longer in the library. */
+function forget(id) {
+  videos.delete(id);
+  forgetVideo(id);
+  forgetResults();
+  localStorage.removeItem(notesKey(id));
 }
 
-function confirmDelete(id) {
-  const dialog = $("confirm");
-  dialog.returnValue = "";
-  dialog.onclose = () => {
-    if (dialog.returnValue !== "delete") return;
-    call("DELETE", videoPath(id)).then(() => (location.hash = ""), (error) => warn(error.message));
-  };
-  dialog.showModal();
+async function remove({ id, name }) {
+  const text = "Its memory, its conversation and the uploaded copy are removed. Your own file stays where it is.";
+  if (!(await confirmed(`Delete ${name}?`, text, "Delete for good"))) return;
+  try {
+    await call("DELETE", videoPath(id));
+    forget(id);
+    location.replace("#");
+  } catch (error) {
+    warn(error.message);
+  }
 }

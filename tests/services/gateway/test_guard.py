@@ -30,8 +30,13 @@ def test_the_token_guards_all_but_the_page_and_the_cookie_opens_only_media(tmp_p
         assert guest.post("/v1/session", headers={"Authorization": "Bearer sesam"}).status_code == 401
         session = guest.post("/v1/session", headers={"Authorization": "Bearer sesame"})
         assert "sesame" not in session.headers["set-cookie"]
-        assert guest.get(f"{video}/file").status_code == 200
-        assert (guest.get(f"{video}/memory").status_code, guest.delete(video).status_code) == (401, 401)
+        media = session.json()["media_prefix"] + video
+        assert guest.get(f"{media}/file").status_code == 200
+        assert httpx.get(f"{gateway.url}{media}/file", trust_env=False).status_code == 401
+        assert (guest.get(f"{media}/memory").status_code, guest.delete(media).status_code) == (401, 401)
+        cookie = {"Cookie": session.headers["set-cookie"].partition(";")[0]}
+        for path in (f"{video}/file", f"/media/other{video}/file"):
+            assert guest.get(path, headers=cookie).status_code == 401
 
 
 def test_an_upload_is_cut_off_at_the_limit_whether_or_not_it_states_its_length(tmp_path):

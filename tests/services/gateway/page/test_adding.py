@@ -1,0 +1,159 @@
+"""Signing in, adding files and deleting them, on the page."""
+
+import shutil
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from playwright.sync_api import expect
+
+from tests.scripted.browsers import ask, drop, player_reaches, press, search
+from tests.scripted.gateway import colour_film, running_gateway, subtitle_file
+
+MARKUP = "<img src=x onerror=alert(1)> & <b>bold"
+
+
+def words_of(gateway, video):
+    return [cue["text"] for cue in gateway.http.get(f"/v1/videos/{video}/transcript").json()["cues"]]
+
+
+def test_upload_ask_follow_a_citation_and_delete_with_a_token(page, tmp_path, films):
+    film = shutil.copy(films / "talk.mp4", tmp_path / f"{MARKUP}.mp4")
+    words = subtitle_file(tmp_path / "words.srt", "The walrus says &lt;img src=x onerror=alert(1)&gt;")
+    with running_gateway(tmp_path / "home", api_key="sesame") as gateway:
+        gateway.writer.flowing.clear()
+        page.goto(gateway.url)
+        page.get_by_label("Token").fill("wrong")
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("alert")).to_contain_text("refused")
+        page.get_by_label("Token").fill("sesame")
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("button", name="Choose files")).to_be_visible()
+        page.locator("#files").set_input_files([film, words])
+        expect(page.locator("#name")).to_have_text(film.name)
+        expect(page.locator("#uploads")).to_contain_text("with the subtitles words.srt")
+        expect(page.locator("#state")).to_contain_text("You can ask now")
+        expect(page.locator("#state")).not_to_contain_text("0%")
+        gateway.writer.flowing.set()
+        expect(page.locator("#chapters")).to_contain_text("A blue scene")
+        expect(page.locator("#state")).to_be_empty()
+
+        citation = ask(page, "What does the [walrus] say?").locator(".moment")
+        expect(citation).to_contain_text("The walrus says <img src=x onerror=alert(1)>")
+        citation.click()
+        player_reaches(page, "!video.paused && video.currentTime > 41 && video.videoWidth === 160")
+        assert page.locator("img[src=x], b").count() == 0
+
+        other_tab = page.context.new_page()
+        other_tab.goto(page.url)
+        expect(other_tab.locator(".answer")).to_be_visible()
+        press(page, "Delete")
+        press(page, "Delete for good")
+        expect(page.get_by_role("button", name="Choose files")).to_be_visible()
+        assert "walrus" not in page.evaluate("JSON.stringify(localStorage)")
+        expect(other_tab.get_by_role("heading", name="This video is not in the library")).to_be_visible()
+        expect(other_tab.get_by_role("button", name="Delete")).to_be_hidden()
+
+
+def test_the_link_signs_in_no_other_port_gets_the_cookie_and_signing_out_ends_both(page, tmp_path, films):
+    cookies = []
+
+    class Neighbour(BaseHTTPRequestHandler):
+        def do_GET(self):
+            cookies.append(self.headers["Cookie"])
+            self.send_response(200)
+            self.end_headers()
+
+    with (
+        running_gateway(tmp_path / "home", api_key="sesame") as gateway,
+        ThreadingHTTPServer(("127.0.0.1", 0), Neighbour) as neighbour,
+    ):
+        video = gateway.http.add(films / "talk.mp4")
+        page.goto(f"{gateway.url}/#token=sesame")
+        page.get_by_role("link", name="talk.mp4").click()
+        player_reaches(page, "video.videoWidth === 160")
+        media = page.locator("video").evaluate("video => video.src")
+        assert "sesame" not in page.url + media
+
+        threading.Thread(target=neighbour.serve_forever, daemon=True).start()
+        for path in ("/", "/media/", f"/v1/videos/{video}/file"):
+            page.goto(f"http://127.0.0.1:{neighbour.server_port}{path}")
+        neighbour.shutdown()
+        assert set(cookies) == {None}
+
+        page.goto(gateway.url)
+        assert page.request.get(media).status == 200
+        press(page, "Sign out")
+        page.get_by_role("dialog").get_by_role("button", name="Sign out").click()
+        expect(page.get_by_label("Token")).to_be_visible()
+        assert page.request.get(media).status == 401
+
+
+def test_a_dropped_folder_gives_each_video_its_own_subtitles(page, gateway, tmp_path):
+    (folder := tmp_path / "course" / "week 1").mkdir(parents=True)
+    for name, colour in (("lesson 1", "red"), ("lesson 1.2", "green"), ("lesson 2", "blue")):
+        colour_film(folder / f"{name}.mp4", (colour,), 16)
+    subtitle_file(folder / "lesson 1.2.srt", "Of the second part", 10)
+    subtitle_file(folder / "lesson 2.en.srt", "In English", 10)
+    (folder / "slides.pdf").write_text("no recording")
+    page.goto(gateway.url)
+    expect(page.get_by_role("button", name="Choose files")).to_be_visible()
+    drop(page, folder.parent)
+    expect(page.locator("#videos input")).to_have_count(3)
+    words = [words_of(gateway, gateway.http.ready(f"lesson {number}.mp4")) for number in ("1", "1.2", "2")]
+    assert words == [[], ["Of the second part"], ["In English"]]
+    expect(page.locator("#uploads")).not_to_contain_text("slides.pdf")
+
+
+def test_a_known_video_says_so_and_keeps_its_words_until_the_user_agrees(page, gateway, talk, films, tmp_path):
+    before = words_of(gateway, talk)
+    copy = shutil.copy(films / "talk.mp4", tmp_path / "copy.mp4")
+    page.goto(gateway.url)
+    expect(page.locator("#videos li")).to_have_count(1)
+    drop(page, copy, subtitle_file(tmp_path / "other.srt", "Something unrelated"))
+    row = page.locator("#uploads li")
+    expect(row).to_contain_text("Already in the library as talk.mp4.Replace its transcript with other.srt?")
+    assert words_of(gateway, gateway.http.ready(talk)) == before
+    assert "#" not in page.url
+    press(page, "Replace")
+    expect(row).to_contain_text("Its transcript is now other.srt")
+    assert words_of(gateway, talk) == ["Something unrelated"]
+    press(page, "Undo")
+    expect(row).to_contain_text("earlier transcript")
+    assert words_of(gateway, talk) == before
+
+
+def test_each_upload_keeps_its_outcome_and_leaving_meanwhile_warns(page, gateway, tmp_path):
+    (junk := tmp_path / "junk.mp4").write_text("not a film")
+    with (huge := tmp_path / "huge.mp4").open("wb") as file:
+        file.truncate(40 * 10**9)  # a sparse file, past the default limit
+    held, warnings = [], []
+    page.route("**/v1/videos", lambda route: held.append(route))
+    page.on("dialog", lambda dialog: (warnings.append(dialog.type), dialog.dismiss()))
+    page.goto(gateway.url)
+    with page.expect_request("**/v1/videos"), page.expect_file_chooser() as chooser:
+        press(page, "Choose files")
+        chooser.value.set_files(junk)
+    drop(page, huge)
+    rows = page.locator("#uploads li")
+    expect(rows.last).to_contain_text("It has 40.0 GB, and this server takes 32768 MB (server.max_upload_megabytes)")
+    with page.expect_event("dialog"):
+        page.evaluate("setTimeout(() => location.reload())")
+    assert warnings == ["beforeunload"]
+    held[0].continue_()
+    expect(rows.locator(".failed")).to_have_count(2)
+    press(page, "Dismiss junk.mp4")
+    expect(rows).to_have_count(1)
+
+
+def test_a_search_with_nothing_to_search_says_why_and_can_be_repeated(page, gateway, films):
+    gateway.writer.flowing.clear()
+    page.goto(gateway.url)
+    search(page, "blue")
+    expect(page.locator("#results-body")).to_contain_text("The library is empty")
+    video = gateway.http.upload(films / "talk.mp4").json()["id"]
+    search(page, "blue")
+    expect(page.locator("#results-body")).to_contain_text("talk.mp4 is still being added")
+    gateway.writer.flowing.set()
+    gateway.http.ready(video)
+    search(page, "blue")
+    expect(page.locator("#results-body")).to_contain_text("A blue scene")
