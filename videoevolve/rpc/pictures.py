@@ -4,14 +4,13 @@ In later prompts, a picture's bytes are replaced by `sha256:` and its digest, wh
 """
 
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import replace
 
 from cachetools import TTLCache
 
 from videoevolve.core.errors import TechnicalError
 from videoevolve.core.generation import Message, Part, Prompt, Reply, Role
-from videoevolve.core.sent_pictures import answered_messages, picture_digest
+from videoevolve.core.sent_pictures import picture_digest, with_pictures_sent_once
 
 Sample = Callable[[Role, Prompt], Awaitable[Reply]]
 
@@ -33,11 +32,11 @@ class PictureSender:
         self._sample = sample
 
     async def __call__(self, role: Role, prompt: Prompt) -> Reply:
-        answered = answered_messages(prompt.messages)
-        named = tuple(_with_pictures(message, _reference) for message in prompt.messages[:answered])
-        with suppress(PictureNotKept):
+        async def send(answered: int) -> Reply:
+            named = tuple(_with_pictures(message, _reference) for message in prompt.messages[:answered])
             return await self._sample(role, replace(prompt, messages=named + prompt.messages[answered:]))
-        return await self._sample(role, prompt)
+
+        return await with_pictures_sent_once(prompt.messages, send, miss=PictureNotKept)
 
 
 class PictureKeeper:

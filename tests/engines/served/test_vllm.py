@@ -10,6 +10,7 @@ from tests.scripted.server import Fault, ScriptedServer
 from tests.scripted.tiny_models import picture
 from videoevolve.core.errors import Forbidden, ModelRejected, Unavailable
 from videoevolve.core.generation import Constraint, Message, Part, Prompt, Weights
+from videoevolve.core.sent_pictures import picture_digest
 from videoevolve.engines.template import Template
 
 PROMPT = Prompt(
@@ -150,3 +151,19 @@ async def test_with_a_full_cache_an_episode_under_way_goes_before_new_ones(serve
     seeds = [request.body["sampling_params"]["seed"] for request in server.requests[-4:]]
     assert (seeds if cache_tokens else sorted(seeds)) == order
     assert (server.busiest == 1) == bool(cache_tokens)
+
+
+async def test_in_chat_too_an_earlier_picture_is_named_and_sent_again_after_a_miss(server, engine_for):
+    sent = []
+
+    def chat(body):
+        [part, _] = body["messages"][0]["content"]
+        sent.append((part["image_url"] is not None, part["uuid"]))
+        if part["image_url"] is None:
+            raise Fault(400, "Cache miss for image at index 0 but data is not provided.")
+        return {"choices": [{"message": {"content": "yes"}}], "usage": {"prompt_tokens": 500}}
+
+    server.routes["/v1/chat/completions"] = chat
+    messages = (*PROMPT.messages, Message.of("assistant", "no"), Message.of("user", "Sure?"))
+    assert (await engine_for(url=server.url, vllm=True).sample(Prompt(messages))).text == "yes"
+    assert sent == [(False, picture_digest(picture())), (True, picture_digest(picture()))]

@@ -8,6 +8,7 @@ import asyncio
 import json
 import math
 import os
+import random
 from dataclasses import replace
 
 import httpx
@@ -64,6 +65,17 @@ async def test_an_episode_with_pictures_has_the_learners_log_probabilities(engin
     assert second.tokens.input_ids[: len(before)] == before
     assert second.text in prompt.constraint.choices
     assert gap(replay, prompt, second) < 1e-3
+
+
+@pytest.mark.parametrize("trainable", [False, True])
+async def test_a_picture_that_is_only_named_reads_as_one_that_the_server_had_to_ask_for(engine_for, trainable):
+    engine = engine_for(url=URL, vllm=True, trainable=trainable)
+    never_seen = Message("user", (Part(jpeg=picture(random.getrandbits(32))), Part("Describe this.")))
+    turn = Message.of("assistant", "Noise."), Message.of("user", "What colour is it?")
+    prompt = Prompt((never_seen, *turn), max_tokens=6)
+    after_a_miss = await engine.sample(prompt)
+    assert await engine.sample(prompt) == after_a_miss
+    assert after_a_miss.input_tokens > 64
 
 
 async def test_seeds_repeat_and_differ(engine, replay):

@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from videoevolve.core.errors import Unavailable
 from videoevolve.core.generation import Message, Part
+from videoevolve.core.sent_pictures import picture_digest
 from videoevolve.engines.endpoint import Endpoint, Json
 from videoevolve.engines.scoring import normalised
 
@@ -136,13 +137,17 @@ def pieces_of(message: Message) -> list[str | bytes]:
     return pieces
 
 
-def chat_messages(messages: Sequence[Message]) -> list[Json]:
-    """A message with no picture is a plain string, which every server takes in every role."""
+def chat_messages(messages: Sequence[Message], answered: int | None = None) -> list[Json]:
+    """A message with no picture is a plain string, which every server takes in every role.
+
+    With `answered`, each picture has a uuid for vLLM's cache, and those of that many first messages have no bytes.
+    """
     chat: list[Json] = []
-    for message in messages:
+    for index, message in enumerate(messages):
+        is_sent = None if answered is None else index < answered
         pieces = pieces_of(message)
         texts = [piece for piece in pieces if isinstance(piece, str)]
-        content = "".join(texts) if len(texts) == len(pieces) else [_content_part(piece) for piece in pieces]
+        content = "".join(texts) if len(texts) == len(pieces) else [_content_part(one, is_sent) for one in pieces]
         chat.append({"role": message.role, "content": content})
     return chat
 
@@ -155,10 +160,11 @@ def with_note(messages: tuple[Message, ...], note: str) -> tuple[Message, ...]:
     return (*earlier, Message(last.role, (*last.parts, Part(f"\n\n{note}"))))
 
 
-def _content_part(piece: str | bytes) -> Json:
+def _content_part(piece: str | bytes, is_sent: bool | None) -> Json:
     if isinstance(piece, str):
         return {"type": "text", "text": piece}
-    return {"type": "image_url", "image_url": {"url": data_url(piece)}}
+    part: Json = {"type": "image_url", "image_url": None if is_sent else {"url": data_url(piece)}}
+    return part if is_sent is None else part | {"uuid": picture_digest(piece)}
 
 
 def choice_logprobs(tokens: Sequence[Token], picked: str, choices: Sequence[str]) -> tuple[float, ...]:

@@ -2,9 +2,11 @@
 
 import json
 import re
+from functools import partial
 
 from videoevolve.core.errors import BadReply
 from videoevolve.core.generation import Message
+from videoevolve.core.sent_pictures import with_pictures_sent_once
 from videoevolve.engines.endpoint import Endpoint, Json
 from videoevolve.engines.failures import AccessDenied
 from videoevolve.engines.served.chat import Completion, chat_messages, post_for, with_note
@@ -43,14 +45,20 @@ class CompletionsApi:
             self._thinking_fields = {"reasoning_effort": "none"}
         effort = {"reasoning_effort": settings.reasoning_effort} if settings.reasoning_effort else {}
         self._user_fields = effort | settings.extra_body
+        self._names_pictures = settings.vllm
         self._refused: set[str] = set()
         self._takes_bounds = True
 
     async def send(self, messages: tuple[Message, ...], fields: Json) -> Completion:
+        if self._names_pictures:
+            return await with_pictures_sent_once(messages, partial(self._send, messages, fields), miss=BadReply)
+        return await self._send(messages, fields, None)
+
+    async def _send(self, messages: tuple[Message, ...], fields: Json, answered: int | None) -> Completion:
         fields = self._thinking_fields | fields
         bounded = self._takes_bounds
         while True:
-            body = self._body(messages, fields, bounded)
+            body = self._body(messages, fields, bounded, answered)
             try:
                 completion = await post_for(self._endpoint, "/v1/chat/completions", body, Completion)
             except AccessDenied as error:  # how OpenAI refuses log-probabilities for its reasoning models
@@ -71,7 +79,7 @@ class CompletionsApi:
                 self._takes_bounds &= bounded
                 return completion
 
-    def _body(self, messages: tuple[Message, ...], fields: Json, bounded: bool) -> Json:
+    def _body(self, messages: tuple[Message, ...], fields: Json, bounded: bool, answered: int | None) -> Json:
         body = {name: value for name, value in fields.items() if name.removeprefix("top_") not in self._refused}
         if "max_tokens" not in body:
             body["max_completion_tokens"] = fields["max_tokens"]
@@ -83,7 +91,7 @@ class CompletionsApi:
                 )
             elif not bounded:
                 body["response_format"] = response_format(without_bounds(schema))
-        return merge(body, self._user_fields) | {"messages": chat_messages(messages)}
+        return merge(body, self._user_fields) | {"messages": chat_messages(messages, answered)}
 
     def _refused_field(self, body: Json, error: str) -> str:
         """The field that the error names as one that the server lacks, if it can be left out."""

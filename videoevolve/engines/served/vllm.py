@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field
 from videoevolve.core.errors import BadReply, ContextOverflow, Forbidden, ModelRejected, TechnicalError, Unavailable
 from videoevolve.core.generation import Constraint, Message, ModelCard, Prompt, Reply, Tokens, Weights
 from videoevolve.core.metering import record_tokens
-from videoevolve.core.sent_pictures import answered_messages, picture_digest
+from videoevolve.core.sent_pictures import picture_digest, with_pictures_sent_once
 from videoevolve.core.tokens import estimate_tokens
 from videoevolve.engines.endpoint import Json
 from videoevolve.engines.hub import import_transformers
@@ -180,17 +180,11 @@ class VLLMEngine(OpenAIEngine):
         self._processed = True
 
     async def _generate_with_pictures(self, messages: Sequence[Message], ids: list[int], sampling: Json) -> Generation:
-        """Earlier turns' pictures go by uuid alone. If the server's cache has dropped one, all are sent again."""
-
         async def generate(answered: int) -> Generation:
             parts = await self._aside(lambda: _picture_parts(messages, answered))
             return await self._generate({"token_ids": ids, "content_parts": parts}, sampling)
 
-        answered = answered_messages(messages)
-        if any(part.jpeg for message in messages[:answered] for part in message.parts):
-            with suppress(BadReply):  # a refusal for any other reason comes again
-                return await generate(answered)
-        return await generate(0)
+        return await with_pictures_sent_once(messages, generate, miss=BadReply)
 
     async def _generate(self, body: Json, sampling: Json) -> Generation:
         model = (await self._standing_fields())["model"]
