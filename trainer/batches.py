@@ -1,10 +1,12 @@
 """The sampling side of an update: which instances a policy trains on, and their scored groups."""
 
+import asyncio
+from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from videoevolve.core.concurrency import map_bounded
-from videoevolve.core.errors import TechnicalError
+from videoevolve.core.errors import Conflict, TechnicalError
 from videoevolve.core.generation import Role
 from videoevolve.core.ports.rollouts import Task, Trajectory
 from videoevolve.trainer.bases import current
@@ -19,7 +21,7 @@ MAX_VOIDED_IN_A_ROW = 16
 
 @dataclass(frozen=True, slots=True)
 class SampledBatch:
-    """One step's instances, the group of each, and the weights that sampled them. A voided group is empty."""
+    """One step's instances, the group of each, and the oldest weights that sampled them. A voided group is empty."""
 
     names: list[str]
     groups: list[list[Trajectory]]
@@ -27,13 +29,21 @@ class SampledBatch:
 
 
 class BatchSampler:
-    """An instance is a video for the Controller, and a question for the retrieval policy."""
+    """Samples a plan's batches in the background, and hands them over in order.
+
+    An instance is a video for the Controller, and a question for the retrieval policy.
+    """
 
     def __init__(self, run: TrainingRun, role: Role) -> None:
         self._run, self._role = run, role
         self._state = run.state.roles[role]
         self._evolver = run.config.evolver(role)
+        self._updates_in_flight = run.config.overlap and self._evolver.inflight_updates
         self._voided_in_a_row = 0
+        self._unbegun: list[str] = []
+        self._begun: deque[tuple[str, asyncio.Task[SampledBatch]]] = deque()
+        self._serving = asyncio.Lock()
+        self._served: list[str] = []
         self._instances: dict[str, tuple[str, tuple[Task, ...]]] = {}
         self._buckets: dict[str, dict[str, None]] = {}
         for video in run.pools["train"]:
@@ -56,15 +66,62 @@ class BatchSampler:
         buckets = {capability: list(bucket) for capability, bucket in self._buckets.items()}
         return draw(buckets, state.weights, state.history, count, random, mixture, cap)
 
-    async def sample(self, plan: Sequence[str], version: str) -> SampledBatch:
-        """Plays the first batch of `plan`, which is what remains of the cycle, with the weights of `version`."""
-        await self._run.ensure_served(self._role, version)
-        names = list(plan[: self._evolver.groups_per_step])
+    @property
+    def versions(self) -> list[str]:
+        """The weights with which each batch begins that has not been handed over yet."""
+        return [version for version, _ in self._begun]
+
+    def follow(self, plan: Sequence[str]) -> None:
+        self._unbegun = list(plan)
+
+    def begin_batch(self, version: str) -> None:
+        """Has the plan's next batch, if there is one, sampled with these weights."""
+        if self._unbegun:
+            previous = self._begun[-1][1] if self._begun else None
+            names, remaining = self._unbegun[: self._evolver.groups_per_step], len(self._unbegun)
+            del self._unbegun[: len(names)]
+            self._begun.append((version, asyncio.create_task(self._sample(names, remaining, version, previous))))
+
+    async def next_batch(self) -> SampledBatch:
+        batch = await self._begun[0][1]
+        self._begun.popleft()
+        return batch
+
+    async def serve(self, version: str) -> None:
+        async with self._serving:
+            if version not in self._served[-1:]:
+                self._served.append(version)
+            await self._run.ensure_served(self._role, version)
+
+    async def aclose(self) -> None:
+        tasks = [task for _, task in self._begun]
+        self._begun.clear()
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _sample(
+        self, names: list[str], remaining: int, version: str, previous: asyncio.Task[SampledBatch] | None
+    ) -> SampledBatch:
+        if previous and not self._updates_in_flight:
+            await previous  # it keeps its weights to its end
+        await self.serve(version)
 
         async def play(place: int) -> list[Trajectory]:
-            return await self._play(names[place], remaining=len(plan) - place)
+            return await self._play(names[place], remaining - place)
 
-        return SampledBatch(names, await map_bounded(play, range(len(names)), self._run.config.concurrency), version)
+        groups = await map_bounded(play, range(len(names)), self._run.config.concurrency)
+        if self._updates_in_flight:
+            self._check_versions(groups, allowed=self._served[self._served.index(version) :])
+        return SampledBatch(names, groups, version)
+
+    def _check_versions(self, groups: Sequence[Sequence[Trajectory]], allowed: Sequence[str]) -> None:
+        """The rollouts service can hold a group to one version only, so a batch that may have two is checked here."""
+        used = {turn.weight_version for group in groups for trajectory in group for turn in trajectory.turns}
+        if foreign := used.difference(allowed):
+            raise Conflict(
+                f"the {self._role} policy replied with weights {min(foreign)!r}, not {allowed[0]!r} or newer"
+            )
 
     async def _play(self, name: str, remaining: int) -> list[Trajectory]:
         """Plays one instance's group, with seeds that follow from its place in the plan."""
@@ -73,9 +130,14 @@ class BatchSampler:
         random = run.random("seeds", self._role, self._state.cycles, remaining)
         seeds = tuple(random.sample(range(2**31), self._evolver.group_size))
         version_id = await current(run.services.store, run.state.namespace, video_id)
-        rollout = run.rollout("construction" if self._role == "controller" else "retrieval", version_id, tasks, seeds)
+        if self._role == "controller":
+            rollout = run.rollout("construction", version_id, tasks, seeds)
+            unpinned = replace(rollout, controller_version=None)
+        else:
+            rollout = run.rollout("retrieval", version_id, tasks, seeds)
+            unpinned = replace(rollout, retrieval_version=None)
         try:
-            group = await run.dispatcher.play(rollout)
+            group = await run.dispatcher.play(unpinned if self._updates_in_flight else rollout)
         except Voided as error:
             self._voided_in_a_row += 1
             if self._voided_in_a_row >= MAX_VOIDED_IN_A_ROW:

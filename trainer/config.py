@@ -62,6 +62,8 @@ class Evolver(Section):
     learning_rate: PositiveFloat
     group_size: Annotated[int, Field(ge=2)]
     groups_per_step: PositiveInt
+    inflight_updates: bool = False
+    """With `overlap`, new weights reach episodes that are under way, so that a batch need not wait for the last."""
 
 
 class Lessons(Section):

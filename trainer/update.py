@@ -5,15 +5,16 @@ With `overlap`, the next batch is sampled while the learner works, so it comes f
     sampler   batch 1 by W0 | batch 2 by W0 | batch 3 by W1 | batch 4 by W2
     learner                 | 1 gives W1    | 2 gives W2    | 3 gives W3
 
-Both wait for each other after every step. So a batch has one version, and timing never changes what is learned.
+A batch has one version, so timing never changes what is learned. With `inflight_updates` as well, batch 3 begins as
+soon as W1 is written, and what is left of batch 2 is then sampled by W1 too. No token is ever more than one step old.
 """
 
 import logging
+from contextlib import aclosing
 from statistics import fmean
 
 from torch.utils.tensorboard import SummaryWriter
 
-from videoevolve.core.concurrency import both
 from videoevolve.core.errors import Conflict, InputError
 from videoevolve.core.generation import Role
 from videoevolve.core.ports.rollouts import Trajectory
@@ -58,48 +59,44 @@ class Update:
         self._latest = state.snapshot
         async with open_worker_group(run.config, run.config.initial_model(role), "policy") as worker_group:
             await worker_group.restore(run.weights(state.snapshot))
-            with run.tracker.bar(f"{role} groups", len(state.plan)) as advance:
-                ahead = None
-                if run.config.overlap and state.next_sampled_by:
-                    ahead = await self._sampler.sample(state.plan, state.next_sampled_by)
-                while state.plan:
-                    batch = ahead or await self._sampler.sample(state.plan, self._latest)
-                    rest = state.plan[len(batch.names) :]
-                    saved, ahead = await self._learn_and_sample(worker_group, batch, rest)
-                    state.plan = rest
-                    advance(len(batch.names))
-                    if saved:
-                        state.snapshot, state.next_sampled_by = self._latest, ahead.version if ahead else ""
-                        run.save()
-                    run.sweep(self._latest)
-            await run.ensure_served(role, self._latest)
+            async with aclosing(self._sampler):
+                await self._follow_plan(worker_group, state.plan)
+            await self._sampler.serve(self._latest)
             state.plan, state.next_sampled_by, state.cycles = None, "", state.cycles + 1
             await _keep(run, role, worker_group)
 
-    async def _learn_and_sample(
-        self, worker_group: WorkerGroup, batch: SampledBatch, rest: list[str]
-    ) -> tuple[bool, SampledBatch | None]:
-        """Learns from `batch`. With overlap, the first batch of `rest` is sampled meanwhile."""
-        if not (self._run.config.overlap and rest):
-            return await self._learn(worker_group, batch), None
-        if not self._run.config.ray.enabled:
-            # Loading a model changes torch's default dtype for a moment, which a learner in this process would see.
-            await self._run.ensure_served(self._role, self._latest)
-        return await both(self._learn(worker_group, batch), self._sampler.sample(rest, self._latest))
+    async def _follow_plan(self, worker_group: WorkerGroup, plan: list[str]) -> None:
+        run, state, sampler = self._run, self._state, self._sampler
+        sampler.follow(plan)
+        if run.config.overlap:
+            sampler.begin_batch(state.next_sampled_by or self._latest)
+        sampler.begin_batch(self._latest)
+        with run.tracker.bar(f"{self._role} groups", len(plan)) as advance:
+            while state.plan:
+                batch = await sampler.next_batch()
+                stepped = await self._learn(worker_group, batch)
+                sampler.begin_batch(self._latest)
+                state.plan = state.plan[len(batch.names) :]
+                advance(len(batch.names))
+                if stepped and state.steps % run.config.save_every == 0:
+                    await worker_group.save(run.weights(self._latest))
+                    state.snapshot, state.next_sampled_by = self._latest, next(iter(sampler.versions), "")
+                    run.save()
+                run.sweep(self._latest, *sampler.versions)
 
     async def _learn(self, worker_group: WorkerGroup, batch: SampledBatch) -> bool:
-        """Updates the policy and writes its weights. Returns whether the optimiser was saved beside them."""
-        run, role, state = self._run, self._role, self._state
+        """Updates the policy and writes its weights. Returns False where no group had anything to teach."""
+        run, role = self._run, self._role
         if not (rows := self._rows(batch)):
             return False
+        if not run.config.ray.enabled:
+            # Loading a model changes torch's default dtype for a moment, so it must be over before this process steps.
+            await self._sampler.serve(self._latest)
         metrics = await worker_group.step(rows, run.config.evolver(role).learning_rate)
         self._check_gap(metrics["sampler_gap"], is_stale=batch.version != self._latest)
-        state.steps += 1
+        self._state.steps += 1
         self._log(batch, metrics)
         self._latest = await run.export(role, worker_group)
-        if state.steps % run.config.save_every:
-            return False
-        await worker_group.save(run.weights(self._latest))
         return True
 
     def _rows(self, batch: SampledBatch) -> list[TrainingRow]:

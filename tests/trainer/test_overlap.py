@@ -30,14 +30,14 @@ VIDEOS = tuple(
 class Turn:
     """The Controller's turn, one group a step, resumed where `out` holds a state. It is also its own surroundings."""
 
-    def __init__(self, model, out, overlap=True, save_every=2):
+    def __init__(self, model, out, overlap=True, save_every=2, inflight_updates=False):
         evolver = {"model": model, "learning_rate": 3e-4, "group_size": 2, "groups_per_step": 1}
         self.config = TrainConfig(
             out=out,
             overlap=overlap,
             save_every=save_every,
             data={"questions": "unused"},
-            controller=evolver,
+            controller=evolver | {"inflight_updates": inflight_updates},
             retrieval=evolver,
             learner={"device": "cpu", "checkpointing": False},
             ray={"enabled": False},
@@ -70,8 +70,9 @@ class Turn:
 
     async def play(self, rollout):
         group = [await converse(self.engine, seed, turns=1) for seed in rollout.seeds]
-        assert {one.turns[0].weight_version for one in group} == {rollout.controller_version}
-        self.played.append((rollout.version_id, rollout.seeds, int(rollout.controller_version.split("-")[1])))
+        versions = [one.turns[0].weight_version for one in group]
+        assert rollout.controller_version is None or set(versions) == {rollout.controller_version}
+        self.played.append((rollout.version_id, rollout.seeds, int(versions[0].split("-")[1])))
         return await self.scored([replace(group[0], reward=1), group[1]])
 
     async def scored(self, group):
@@ -120,20 +121,59 @@ async def test_a_killed_run_ends_as_an_undisturbed_one(models, tmp_path, save_ev
     assert torch.allclose(resumed.weights, whole.weights, atol=1e-6)
 
 
-async def test_a_failure_of_sampling_saves_nothing_of_the_step_beside_it(models, tmp_path):
+async def test_a_batch_that_fails_beside_a_step_is_sampled_again_by_the_same_weights(models, tmp_path):
     class Failing(Turn):
         async def scored(self, group):
-            if len(self.played) < 3:
-                return group
-            async with asyncio.timeout(60):
-                while not list(tmp_path.glob("weights/controller-2-*/state/*.safetensors")):
-                    await asyncio.sleep(0.01)
-            raise Unavailable("down")
+            if len(self.played) == 3:
+                raise Unavailable("down")
+            return group
 
     with pytest.raises(Unavailable):
         await Failing(models("qwen3"), tmp_path, save_every=1).train()
     resumed = await Turn(models("qwen3"), tmp_path).train()
-    assert (resumed.sampled_by, resumed.state.groups) == ([0, 1, 2, 3], 5)
+    assert (resumed.sampled_by, resumed.state.groups) == ([1, 2, 3], 5)
+
+
+async def test_with_inflight_updates_a_slow_episode_goes_on_with_the_next_weights(models, tmp_path):
+    class Slow(Turn):
+        """The second batch's episodes take their second turn only when the third batch has been played."""
+
+        async def play(self, rollout):
+            self.begun.append(rollout)
+            is_slow, group = len(self.begun) == 2, await super().play(rollout)
+            if not is_slow:
+                return group
+            async with asyncio.timeout(60):
+                while len(self.played) < 3:
+                    await asyncio.sleep(0.01)
+            later = await converse(self.engine, 7, turns=1)
+            self.straddling = replace(group[0], turns=group[0].turns + later.turns)
+            return [self.straddling, group[1]]
+
+    turn = Slow(models("qwen3"), tmp_path, inflight_updates=True)
+    turn.begun = []
+    await turn.train()
+    assert [said.weight_version.split("-")[1] for said in turn.straddling.turns] == ["0", "1"]
+    assert all(step >= place - 1 for place, step in enumerate(turn.sampled_by))
+    assert turn.state.steps == 5
+
+
+async def test_with_inflight_updates_a_killed_run_learns_from_every_group_once(models, tmp_path):
+    whole = await Turn(models("qwen3"), tmp_path / "whole").train()
+    with pytest.raises(Killed):
+        await Turn(models("qwen3"), tmp_path, inflight_updates=True).train(Killer("controller groups", 4))
+    resumed = await Turn(models("qwen3"), tmp_path, inflight_updates=True).train()
+    assert sorted(group[:2] for group in resumed.played) == sorted(group[:2] for group in whole.played[2:])
+    assert (resumed.state.steps, resumed.state.groups) == (5, 5)
+
+
+async def test_with_inflight_updates_a_reply_from_unknown_weights_stops_the_run(models, tmp_path):
+    class Restarted(Turn):
+        async def scored(self, group):
+            return [replace(one, turns=(replace(one.turns[0], weight_version=""),)) for one in group]
+
+    with pytest.raises(Conflict, match="replied with weights ''"):
+        await Restarted(models("qwen3"), tmp_path, inflight_updates=True).train()
 
 
 async def test_a_run_that_is_resumed_without_overlap_is_on_policy_at_once(models, tmp_path):

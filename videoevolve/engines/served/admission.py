@@ -8,10 +8,11 @@ from videoevolve.core.generation import Message
 from videoevolve.engines.capacity import CapacityQueue
 from videoevolve.settings import ModelSettings
 
-CACHE_SHARE = 0.75
+CACHE_SHARE = 0.6
 """The share of the server's cache that prompts in flight may fill.
 
-The rest holds their replies, and the histories of the episodes that are waiting for a tool.
+The rest holds their replies, and the histories of the episodes that are waiting for a tool. In the simulation of
+`benchmarks/busy_gpus.py`, a larger share pushes those histories out, and a smaller one gains nothing.
 """
 
 
