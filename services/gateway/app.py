@@ -20,6 +20,7 @@ from videoevolve.services.gateway.media_routes import media_routes
 from videoevolve.services.gateway.owner_routes import owner_routes
 from videoevolve.services.gateway.page_routes import PageFiles, page_routes
 from videoevolve.services.gateway.query_routes import query_routes
+from videoevolve.services.gateway.source_routes import source_routes
 from videoevolve.services.gateway.transcript_routes import transcript_routes
 from videoevolve.services.gateway.video_routes import video_routes
 from videoevolve.settings import TLS, ServerSettings
@@ -44,7 +45,7 @@ def create_app(library: Library, server: ServerSettings, token: str, owner_token
     for kind in (VideoEvolveError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, on_error)
     routers = video_routes(library), query_routes(library), transcript_routes(library), owner_routes(library)
-    for router in (*routers, media_routes(library), page_routes(library, token)):
+    for router in (*routers, source_routes(library), media_routes(library), page_routes(library, token)):
         app.include_router(router)
     app.mount("/static", PageFiles())
 
