@@ -18,14 +18,19 @@ from videoevolve.services.frames.source import Source
 T = TypeVar("T")
 
 BATCH = 16
-"""A job hands over this many pictures at a time, so that a video with one keyframe streams too."""
+"""How many pictures a job hands over at a time, so that even a video with one keyframe is streamed."""
 AHEAD = 32
-"""Pictures in hand for each core. Counting jobs would let a few short ones leave a core idle behind a long one."""
+"""How many pictures each core may decode ahead of the caller.
+
+Pictures are counted and not jobs, since a few short jobs would leave a core idle behind a long one.
+"""
 HUGE = 4096 * 2304
 """Above this many pixels a decoder takes hundreds of megabytes, so one runs at a time and none is kept."""
 
 
 class Decoders:
+    """A pool of decoding threads, and of open readers that later jobs reuse."""
+
     def __init__(self) -> None:
         cores = usable_cores()
         self._cores = min(cores, 8)
@@ -36,18 +41,19 @@ class Decoders:
     def pictures(
         self, source: Source, shots: Iterable[Shot], long_edge: int, finish: Callable[[Picture], T]
     ) -> Iterator[T | None]:
-        """`finish(picture)` for each shot, in order; None where it cannot be decoded. Works only a little ahead."""
+        """Yields `finish(picture)` for each shot, in order, or None where it cannot be decoded."""
         runs, room = _runs(shots), 1 if _huge(source) else AHEAD * self._cores
         opening = _first(runs, room)
-        # Jobs share cores better than one decoder's threads do, but only where there are enough of them.
+        # A job for each core is faster than a decoder with several threads, but only if there are enough jobs.
         threads = self._cores if len(opening) < 2 * self._cores else 1
 
         def start(run: list[Shot]) -> tuple[Iterator[T | None], Future[list[T | None]], int]:
             return *self._start(self._job(source, run, threads, long_edge, finish)), _held(run)
 
         room -= sum(map(_held, opening))
-        # Where these are all the jobs, the longest go first, so that no core is left to finish one alone.
-        order = sorted(enumerate(opening), key=lambda pair: pair[1][0].anchor - pair[1][-1].packet if room > 0 else 0)
+        order = list(enumerate(opening))
+        if room > 0:  # these are all the jobs, so the longest start first, and no core is left to finish one alone
+            order.sort(key=lambda pair: pair[1][0].anchor - pair[1][-1].packet)
         ahead = deque(started for _, started in sorted((place, start(run)) for place, run in order))
         try:
             while ahead:
@@ -71,11 +77,13 @@ class Decoders:
                 self._idle.remove(entry)
 
     def _start(self, job: Iterator[T]) -> tuple[Iterator[T], Future[list[T]]]:
+        """Has a thread decode the job's next batch. Returns the job and that batch's future."""
         return job, self._pool.submit(lambda: list(islice(job, BATCH)))
 
     def _job(
         self, source: Source, run: list[Shot], threads: int, long_edge: int, finish: Callable[[Picture], T]
     ) -> Iterator[T | None]:
+        """Decodes one run of shots as it is iterated over, and then leaves its reader for reuse."""
         reader, scaler = self._borrow(source, threads)
         uses: dict[int, int] = {}
         for shot in run:
@@ -107,6 +115,7 @@ def _huge(source: Source) -> bool:
 
 
 def _held(run: list[Shot]) -> int:
+    """How many of a run's pictures are in memory at once."""
     return min(len(run), BATCH)
 
 
@@ -120,7 +129,7 @@ def _first(runs: Iterator[list[Shot]], room: int) -> list[list[Shot]]:
 
 
 def _runs(shots: Iterable[Shot]) -> Iterator[list[Shot]]:
-    """Neighbouring shots that one pass from a keyframe reaches."""
+    """Groups the shots into runs, each of which one pass from a keyframe decodes."""
     run: list[Shot] = []
     for shot in shots:
         if run and (shot.anchor != run[-1].anchor or shot.time < run[-1].time):

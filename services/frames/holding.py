@@ -1,4 +1,4 @@
-"""How one video's files stand, and the mending of those that are damaged."""
+"""Reports on the state of one video's files, and repairs those that are damaged."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -15,7 +15,7 @@ from videoevolve.services.frames.supplied import changed_sidecar, read_supplied,
 
 
 def inspect(media: MediaFolder, segments: SegmentFolders, video_id: str, thorough: bool) -> Holding:
-    """Reports damage, and never raises for it: one video must not stop a listing of all."""
+    """The state of a video's files. Damage is reported and not raised, so one video never stops a listing of all."""
     try:
         folder = media.folder(video_id)
     except InputError as error:
@@ -54,6 +54,7 @@ def own_file(media: MediaFolder, video_id: str) -> Path | None:
 
 
 def repair(media: MediaFolder, video_id: str) -> None:
+    """Writes a video's damaged files again. Damaged keyframes are deleted, so that the next build samples them."""
     media.probe_again(video_id)
     folder = media.folder(video_id)
     try:

@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 
 def put(folder: Path, frames: Sequence[Frame]) -> None:
-    """A damaged file is started again. NotFound where the folder is gone, so that a deleted video stays deleted."""
+    """Stores keyframes, in a new file if the old one is damaged. Raises NotFound if the video's folder was deleted."""
     try:
         _insert(folder, frames)
     except Damaged:
@@ -37,7 +37,7 @@ def get(folder: Path, ids: Sequence[str]) -> tuple[Frame, ...]:
 
 
 def count(folder: Path, thorough: bool = False) -> int:
-    """Raises Damaged. With `thorough`, every page of the file is checked."""
+    """How many keyframes are stored. Raises Damaged; with `thorough`, every page of the file is checked for that."""
     if not _exists(folder):
         return 0
     with _database(folder) as database:
@@ -83,7 +83,7 @@ def _insert(folder: Path, frames: Sequence[Frame]) -> None:
 
 
 def _exists(folder: Path) -> bool:
-    """The file is empty until its table has been made."""
+    """Whether the file is there and has its table. It is empty until then."""
     try:
         return (folder / KEYFRAMES).stat().st_size > 0
     except (FileNotFoundError, NotADirectoryError):

@@ -1,4 +1,4 @@
-"""The videos on disk: a folder each, with its index and either the uploaded file or the places of the user's own."""
+"""The videos on disk. Each has a folder with its index, and either its uploaded file or links to the user's own."""
 
 import logging
 import os
@@ -44,12 +44,15 @@ from videoevolve.services.frames.source import Probe, Source
 log = logging.getLogger(__name__)
 
 ABANDONED_SECONDS = 3600
+"""A scratch file that has not changed for this long was left by an interrupted upload."""
 _LOADING = threading.Lock()
-"""NumPy reads a file's header with Python's own parser, which in 3.11 can fail when two threads use it at once."""
+"""A lock around loading an index. NumPy parses its header in a way that is not thread-safe in Python 3.11."""
 
 
 @dataclass(frozen=True, slots=True)
 class ProbeFormat:
+    """The one field of a stored probe that every format has, which is read first."""
+
     format: int
 
 
@@ -81,6 +84,7 @@ class MediaFolder:
         return tuple(sorted(folder.name for folder in video_folders(self._root)))
 
     def set_claimed(self, video_id: str, claimed: bool) -> None:
+        """Removes or sets the mark that says that the library has not accepted a video, or has let it go."""
         mark = self._unclaimed / self.folder(video_id).name
         if claimed:
             mark.unlink(missing_ok=True)
@@ -93,7 +97,7 @@ class MediaFolder:
         return tuple(mark.name for mark in _untouched(self._unclaimed, seconds) if mark.is_file())
 
     def scratch(self) -> Path:
-        """A new name on the library's own disk."""
+        """A new path for a temporary file, on the library's own disk."""
         self.clear_scratch(ABANDONED_SECONDS)
         with room_needed():
             make_private_folder(self._incoming)
@@ -108,7 +112,7 @@ class MediaFolder:
                 log.warning("deleted %s, which an interrupted upload left", path)
 
     def adopt(self, file: Path) -> Media:
-        """Take in an upload that lies at a `scratch` name."""
+        """Takes in an upload that was written to a `scratch` path."""
         found, index = _probe(file, "the upload")
         video_id = file_id(file)
         with self._lock, room_needed():
@@ -121,6 +125,7 @@ class MediaFolder:
         return media
 
     def link(self, path: Path) -> Media:
+        """Takes in a user's file, which stays where it is."""
         path = path.absolute()
         link = FileLink(os.fsencode(path), stamp_of(path))
         if known := self.links.unchanged(link):
@@ -136,6 +141,7 @@ class MediaFolder:
         return media
 
     def identify(self, path: Path) -> str:
+        """A file's id. It is hashed only if it has changed since it was last seen."""
         path = path.absolute()
         link = FileLink(os.fsencode(path), stamp_of(path))
         return self.links.unchanged(link) or self._identify(path, link.stamp)
@@ -144,7 +150,7 @@ class MediaFolder:
         return self._source(video_id, *self.locate(video_id))
 
     def locate(self, video_id: str) -> tuple[Path, Stamp]:
-        """Raises NotFound, saying why, unless a file with the video's bytes is at hand."""
+        """A file that has the video's bytes, and its stamp. Raises NotFound, saying why, if there is none."""
         upload, problems = self.folder(video_id) / UPLOAD, []
         if upload.is_file():
             stamp = stamp_of(upload)
@@ -188,7 +194,7 @@ class MediaFolder:
             raise Damaged(f"{path} is damaged or missing") from None
 
     def load(self, video_id: str, path: Path, stamp: Stamp) -> Source:
-        """Read a video's probe and index from disk. The stamp is there to key the cache in front of this."""
+        """Reads a video's probe and index from disk. `stamp` is only part of the key when this call is cached."""
         probe, folder = self.probed(video_id), self.folder(video_id)
         try:
             with _LOADING:
@@ -242,6 +248,7 @@ class MediaFolder:
         return (self.folder(video_id) / PROBE).exists()
 
     def _record(self, video_id: str, found: Probe, index: Index) -> Media:
+        """Creates a video's folder and writes its probe. If that fails, a new folder is deleted again."""
         folder = self.folder(video_id)
         fresh = not folder.exists() or not (is_video_folder(folder) or self._is_probed(video_id))
         if fresh or (self._unclaimed / video_id).exists():

@@ -26,9 +26,10 @@ class FileLink:
 
 
 class FileLinks:
-    """A video's links are in its folder, newest first. Each path also has a pointer: a file with the id and the path.
+    """The links between videos and users' files, in both directions. Callers must not write at the same time.
 
-    A pointer spares hashing an unchanged file, and lets a video's links be restored. Callers take turns to write.
+    A video's folder lists its files, newest first. In the other direction, each path has a pointer: a small file that
+    holds the video's id and the path. A pointer spares hashing an unchanged file, and lets a damaged list be restored.
     """
 
     def __init__(self, root: Path) -> None:
@@ -87,7 +88,10 @@ class FileLinks:
             pointer.unlink(missing_ok=True)
 
     def _recovered(self, video_id: str) -> list[FileLink]:
-        """The links, from the pointers if need be. Those get no times, so their files are hashed before use."""
+        """A video's links, rebuilt from the pointers if its list is damaged.
+
+        Rebuilt ones are hashed again before use.
+        """
         with suppress(Damaged):
             return self.of(video_id)
         links = []

@@ -1,4 +1,4 @@
-"""Windows and single frames, as the port gives them. Everything here blocks."""
+"""Samples a video: plans which pictures to take, decodes them, and returns them as JPEG frames. All calls block."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -17,6 +17,8 @@ from videoevolve.services.frames.timeline import SECOND
 
 
 class Encoded(NamedTuple):
+    """A decoded picture as a JPEG, with its `look` if it is to be checked for being a repeat."""
+
     width: int
     height: int
     jpeg: bytes
@@ -24,6 +26,7 @@ class Encoded(NamedTuple):
 
 
 def windows(decoders: Decoders, source: Source, sampling: Sampling, spans: Sequence[Span]) -> Iterator[Window]:
+    """A window for each span, with a frame for each sampling interval, and a gap wherever none could be decoded."""
     for window, looks in unmarked_windows(decoders, source, sampling, spans):
         yield with_repeats_marked(window, looks)
 
@@ -46,7 +49,7 @@ def unmarked_windows(
         inside = Span(max(0.0, span.start), min(span.end, media.duration))
         return sample_shots(source.index, media.gaps, inside, sampling) if source.probe.coding else []
 
-    plans, ahead = tee(map(plan, spans))
+    plans, ahead = tee(map(plan, spans))  # the decoders work through their copy a little ahead of the loop below
     pictures = decoders.pictures(
         source, chain.from_iterable(ahead), sampling.long_edge, lambda picture: _encode(picture, sampling.skip_repeats)
     )
@@ -68,6 +71,7 @@ def unmarked_windows(
 def frames_at(
     decoders: Decoders, source: Source, times: Sequence[float], span: Span, long_edge: int, slack: float = 0.0
 ) -> tuple[Frame, ...]:
+    """The frames on screen at these times, inside `span`. With `slack`, a cheaper frame that near may stand in."""
     media = source.probe.media
     inside = Span(max(0.0, span.start), min(span.end, media.duration))
     if not source.probe.coding or inside.start > inside.end:

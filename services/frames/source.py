@@ -9,19 +9,25 @@ from videoevolve.services.frames.index import Index
 
 @dataclass(frozen=True, slots=True)
 class Coding:
-    """`stored`: packets can be read without a demuxer. `stamped`: they say when their picture is shown."""
+    """How the video stream is coded. `header` is the codec's extradata, and `colour` its four colour tags."""
 
     stream: int
     codec: str
     header: bytes
     colour: tuple[int, int, int, int]
     stored: bool
+    """Whether packets can be read from their offsets, without a demuxer."""
     stamped: bool
+    """Whether packets say when their picture is shown."""
 
 
 @dataclass(frozen=True, slots=True)
 class Geometry:
-    """`aspect` is a pixel's shape. It holds while the stream's own stays `coded_aspect`, which it may overrule."""
+    """How a decoded picture is stretched and turned for display.
+
+    `aspect` is the shape of a pixel, which the container may state differently from the stream. It applies for as long
+    as the stream's own value stays `coded_aspect`.
+    """
 
     aspect: float = 1.0
     coded_aspect: float = 1.0
@@ -30,6 +36,7 @@ class Geometry:
     flip: bool = False
 
     def displayed(self, width: int, height: int, coded_aspect: float) -> tuple[int, int]:
+        """The width and height on screen of a picture with this coded size and pixel shape."""
         aspect = self.aspect if coded_aspect == self.coded_aspect else coded_aspect
         width = max(1, round(width * (aspect if 0.1 < aspect < 10 else 1)))
         return (height, width) if self.transpose else (width, height)
@@ -37,7 +44,7 @@ class Geometry:
 
 @dataclass(frozen=True, slots=True)
 class Probe:
-    """`coding` is None for sound only."""
+    """What probing found. `coding` is None for a file with sound only."""
 
     media: Media
     coding: Coding | None
@@ -46,6 +53,8 @@ class Probe:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Source:
+    """A media file that is ready to be sampled."""
+
     path: Path
     probe: Probe
     index: Index

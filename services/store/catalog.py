@@ -1,4 +1,4 @@
-"""Videos by namespace, and the pointers that queries follow."""
+"""The store's video methods. Each namespace has an entry for a video, which points to the version that is served."""
 
 import math
 from dataclasses import replace
@@ -15,15 +15,16 @@ from videoevolve.services.store.database import VERSIONS, VIDEOS, Database, Leas
 from videoevolve.services.store.vectors import IDLE_SECONDS
 
 DUE = "due"
-"""The table of videos that will have something to collect, in order of time, so that no collection visits them all."""
+"""The table that says when each video will next have something to collect, so that no collection visits them all."""
 
 
 def due_key(time: float, video_id: str) -> str:
+    """A key of the `DUE` table. Keys sort by time."""
     return f"{math.ceil(time):012d}:{video_id}"
 
 
 def pinned(video: Video) -> set[str]:
-    """The versions that an entry keeps alive."""
+    """The ids of the versions that an entry points to, which are therefore never collected."""
     return {name for name in (video.published.version_id if video.published else None, video.draft_id) if name}
 
 
@@ -97,7 +98,7 @@ class CatalogTables(Database):
         return sum(map(self.records.size, tables.fixed() + parts)) + sum(layer.vector_bytes for layer in layers)
 
     def _with_surviving_memory(self, video: Video) -> Video:
-        """The entry that replaces a damaged one. It serves the newest whole memory, with any corrections in it."""
+        """The entry that replaces a damaged one. It points to the video's newest undamaged memory."""
         tables, leases = Tables(video.id), self.read_all(Tables(video.id).leases, Lease)
         if self.namespaces(video.id) != [video.namespace]:  # a version may then be an evaluation's
             return video
@@ -120,7 +121,10 @@ class CatalogTables(Database):
             change.rows[DUE, due_key(due, video.id)] = dumps(video.id)
 
     def _update(self, change: Change, old: Video, new: Video) -> None:
-        """A version that loses its pointer gets its time to live again, for the queries that have pinned it."""
+        """Adds a changed entry to a transaction.
+
+        A version that is no longer pointed to gets its time to live again, so that running queries can finish with it.
+        """
         leases = Tables(old.id).leases
         for version_id in pinned(new) - pinned(old):
             if not self.records.has(leases, version_id):

@@ -25,24 +25,26 @@ S = TypeVar("S", bound="Database")
 T = TypeVar("T")
 
 META = "meta"
-"""The format version and counters."""
+"""The table of the format's number and of counters."""
 VIDEOS = "videos"
-"""Video id: the namespaces that hold it. A video that is not here takes no writes."""
+"""The table from a video's id to the namespaces that hold it. A video that is not in it takes no writes."""
 VERSIONS = "versions"
 JOBS, TICKETS = "jobs", "tickets"
-"""Job id: its `Ticket`. Ticket number: the job."""
+"""The table from a job's id to its `Ticket`, and the one from a ticket's number to the job."""
 DELETED_PARTITIONS = "doomed"
-"""Partitions that have been deleted from the records, and whose points have yet to be erased from the vector index."""
+"""The table of deleted partitions whose points have yet to be erased from the vector index."""
 EVENT_LOGS = "event-logs"
 """Video id: the summary of its log of alert events."""
 SOURCES = "sources"
 """Video id: the record of the live source that feeds it."""
 UNMIGRATED = "unmigrated"
-"""Video id: the older format that its rows are still in."""
+"""The table from a video's id to the older format that its rows are still in."""
 
 
 @dataclass(frozen=True, slots=True)
 class Lease:
+    """How long a version that is not published is kept before it may be collected."""
+
     ttl: float
     expires: float
     stored: float = 0.0
@@ -51,6 +53,8 @@ class Lease:
 
 @dataclass(frozen=True, slots=True)
 class Ticket:
+    """A job's place in the queue."""
+
     number: int
     video_id: str
     namespace: str
@@ -58,7 +62,11 @@ class Ticket:
 
 @dataclass(frozen=True, slots=True)
 class StoredLayer:
-    """A Base's key or a Delta's id, with when it was last in use. With no embedder, it stands for saved parts."""
+    """A note that a video has stored data under a name, so that collection can find and delete it.
+
+    With an `embedder`, the data is a partition of vectors, named by a Base's key or a Delta's id. Without one, it is a
+    track's saved parts. `used` is when it was last needed.
+    """
 
     name: str
     embedder: str
@@ -110,7 +118,7 @@ def entries(namespace: str) -> str:
 
 
 def blocking(method: Callable[Concatenate[S, P], T]) -> Callable[Concatenate[S, P], Coroutine[Any, Any, T]]:
-    """Run a method in a thread, which `close` waits for even where its caller was cancelled."""
+    """Makes a blocking method async by running it in a thread. `close` waits for it even if its caller has left."""
 
     @wraps(method)
     async def call(self: S, /, *args: P.args, **kwargs: P.kwargs) -> T:
@@ -120,7 +128,10 @@ def blocking(method: Callable[Concatenate[S, P], T]) -> Callable[Concatenate[S, 
 
 
 class Database:
-    """What the parts of the store share. Each database is opened when it is first needed."""
+    """The base of each part of the store, with the two databases: `records`, and `points` for vectors.
+
+    Each is opened when it is first needed.
+    """
 
     def __init__(self, settings: StoreSettings, folder: Path, clock: Callable[[], float] = time.time) -> None:
         self.settings = settings
@@ -165,6 +176,7 @@ class Database:
         await asyncio.to_thread(finish)
 
     def read(self, table: str, key: str, kind: type[T]) -> T | None:
+        """A row's value, or None if there is no such row. Raises Damaged if it cannot be decoded."""
         data = self.records.get(table, key)
         value = loads_if_whole(data, kind)
         if value is None and data is not None:
@@ -172,21 +184,21 @@ class Database:
         return value
 
     def read_if_whole(self, table: str, key: str, kind: type[T]) -> T | None:
-        """For bookkeeping, where a damaged row counts as missing and is written anew."""
+        """Like `read`, but a damaged row counts as missing. For bookkeeping that can be written anew."""
         return loads_if_whole(self.records.get(table, key), kind)
 
     def read_all(self, table: str, kind: type[T]) -> dict[str, T]:
-        """Damaged rows are left out, so that one of them never stops the work on a whole library."""
+        """A table's values by key. Damaged rows are left out, so that one never stops work on a whole library."""
         values = {key: loads_if_whole(data, kind) for key, data in self.records.rows(table).items()}
         return {key: value for key, value in values.items() if value is not None}
 
     def layers(self, video_id: str) -> list[StoredLayer]:
-        """A damaged row's key still tells which layer it is, so its parts or vectors can be deleted."""
+        """A video's layers. A damaged row is rebuilt from its key, so its parts or vectors can still be deleted."""
         rows = self.records.rows(Tables(video_id).layers)
         return [loads_if_whole(data, StoredLayer) or StoredLayer.of_key(key) for key, data in rows.items()]
 
     def namespaces(self, video_id: str) -> list[str]:
-        """A video whose list of them is damaged counts as the library's, where it can be seen and removed."""
+        """The namespaces that hold a video. If that row is damaged, the library's, so that it can be removed."""
         data = self.records.get(VIDEOS, video_id)
         return [] if data is None else loads_if_whole(data, list[str]) or [LIBRARY]
 
@@ -201,7 +213,7 @@ class Database:
             raise NotFound(f"there is no video {video_id}")
 
     def add(self, change: Change, counter: str, amount: int) -> int:
-        """A counter's new value. One that reaches zero is deleted, which a full database still allows."""
+        """Adds to a counter, and returns its new value. At zero it is deleted, which even a full database allows."""
         stored = change.rows[META, counter] if (META, counter) in change.rows else self.records.get(META, counter)
         value = int(stored or 0) + amount
         change.rows[META, counter] = dumps(value) if value else None
@@ -251,7 +263,7 @@ def _checked(records: Records) -> Records:
 
 
 def _migrate(records: Records) -> None:
-    """Rows of format 1 can be read as they are, so on a full disk the store still opens, and room can be made."""
+    """Migrates the store, unless the disk is full. Format 1 can be read as it is, so room can then be made."""
     from videoevolve.services.store.migration import migrate
 
     try:

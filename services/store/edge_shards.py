@@ -1,4 +1,4 @@
-"""Making a Qdrant Edge shard, reading one through to find damage, and saving what is left of a damaged one."""
+"""Creating a Qdrant Edge shard, checking one for damage, and salvaging what is left of a damaged one."""
 
 import logging
 import math
@@ -23,7 +23,7 @@ EXHAUSTIVE = edge.SearchParams(exact=True)
 
 @contextmanager
 def named_errors(path: Path) -> Iterator[None]:
-    """Edge raises only plain exceptions and Rust panics, which are told apart here by their text."""
+    """Turns Edge's errors into ours. It raises only plain exceptions and Rust panics, so their text is matched."""
     try:
         yield
     except (VideoEvolveError, KeyboardInterrupt, SystemExit, GeneratorExit):
@@ -38,10 +38,10 @@ def named_errors(path: Path) -> Iterator[None]:
 
 
 def create(path: Path, dimensions: int | None, source: edge.EdgeShard | None = None) -> None:
-    """Make a shard in place of any that is there, with the points of `source` that can still be read.
+    """Makes a shard in place of any that is there, copying the points of `source` that can still be read.
 
-    `source` is closed. With neither `dimensions` nor such points, no shard is left. The shard gets its name last, so
-    one that a crash interrupted is never loaded.
+    `source` is closed. With no `dimensions` and no such points, no shard is left. The new shard is renamed into place
+    last, so one that a crash interrupted is never loaded.
     """
     unfinished, discarded = path.with_suffix(".new"), path.with_suffix(".old")
     for leftover in (unfinished, discarded):
@@ -49,7 +49,7 @@ def create(path: Path, dimensions: int | None, source: edge.EdgeShard | None = N
     shard = _new_shard(unfinished, dimensions) if dimensions else None
     if source:
         for ids in _pages_of_ids(source):
-            if records := list(_sound_records(source, ids, path)):
+            if records := list(_readable_records(source, ids, path)):
                 shard = shard or _new_shard(unfinished, len(_vector(records[0])))
                 points = [point(record.id, _vector(record), record.payload) for record in records]
                 shard.update(edge.UpdateOperation.upsert_points(points))
@@ -81,9 +81,10 @@ def vectors(shard: edge.EdgeShard, ids: list[Any]) -> dict[int, list[float]]:
 
 
 def intact(shard: edge.EdgeShard, ids: list[Any]) -> set[Any]:
-    """Those of these points whose vector and payload are both stored. A search reads them without copying them out.
+    """Those of these ids whose vector and payload can both be read.
 
-    A file that was cut short either fails the search or reads as zeros, which no vector of unit length is.
+    They are tested by a search, which is cheaper than copying them out. A file that was cut short either fails that
+    search or reads as zeros, and so gives a score of 0.
     """
     found = [record.id for record in shard.retrieve(ids, with_payload=False, with_vector=False)]
     if not found:
@@ -126,7 +127,7 @@ def _pages_of_ids(shard: edge.EdgeShard) -> Iterator[list[Any]]:
             return
 
 
-def _sound_records(shard: edge.EdgeShard, ids: list[Any], path: Path) -> Iterator[edge.Record]:
+def _readable_records(shard: edge.EdgeShard, ids: list[Any], path: Path) -> Iterator[edge.Record]:
     for point_id in ids:
         with suppress(BrokenIndex), named_errors(path):
             (record,) = shard.retrieve([point_id], with_payload=True, with_vector=[VECTOR])

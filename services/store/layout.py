@@ -1,8 +1,8 @@
-"""How partitions map onto Qdrant, which is the same for Edge and for a server.
+"""How partitions are laid out in Qdrant, the same way for Edge and for a server.
 
-Each embedder has one collection. A partition is a tenant in it, since every call names the partitions that it is about.
-A point's kind is stored with its partition's name, so that a filter is always on one field and reads only the points
-that it keeps. Given two fields, Qdrant may walk through a kind's points in the whole library.
+Each embedder has one collection, and each partition is a tenant in it. A point's kind is stored joined to its
+partition's name, so that every filter is on a single field and reads only the points that it keeps. Given two fields,
+Qdrant may walk through all the library's points of a kind.
 """
 
 import hashlib
@@ -21,6 +21,7 @@ PREFIX = "videoevolve-"
 TENANT, KIND, KEY = "shelf", "kind", "key"
 """The names of the payload fields. They are stored with every point, so they never change."""
 FEW = 16
+"""Up to this many values, a filter matches each separately, which Qdrant does faster than a list."""
 
 
 @lru_cache
@@ -35,14 +36,14 @@ def tenant(partition: Partition) -> str:
 
 
 def point_ids(partition: Partition, keys: Sequence[str]) -> list[int]:
-    """Qdrant takes only integers and UUIDs as ids."""
+    """Qdrant's ids for these keys. They are hashes, since it takes only integers and UUIDs."""
     is_live = block_of(partition.layer) is not None  # a point then keeps its id when it moves to a later block
     prefix = partition.video_id if is_live else tenant(partition)
     return [int.from_bytes(hashlib.blake2b((prefix + key).encode(), digest_size=8).digest()) >> 1 for key in keys]
 
 
 def structs(make: Callable[..., Any], partition: Partition, points: Sequence[Point]) -> list[Any]:
-    """`make` takes what either library's point class takes."""
+    """The points as Qdrant objects. `make` is the point class of either Edge or the client."""
     name = tenant(partition)
     return [
         make(id=number, vector=point.vector, payload={TENANT: name, KIND: f"{name}:{point.kind}", KEY: point.key})
@@ -51,7 +52,7 @@ def structs(make: Callable[..., Any], partition: Partition, points: Sequence[Poi
 
 
 def selection(models: ModuleType, partitions: Sequence[Partition], kinds: Sequence[str] = ()) -> Any:
-    """A filter from either library's `models`, whose classes have the same names."""
+    """A filter for these partitions and kinds. `models` is the module of Edge or of the client, whose names agree."""
     field, values = TENANT, [tenant(partition) for partition in partitions]
     if kinds:
         field, values = KIND, [f"{name}:{kind}" for name in values for kind in kinds]

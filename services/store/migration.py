@@ -1,8 +1,8 @@
-"""Bringing the records of format 1 up to today's format. No model is called, and no vector or file is touched.
+"""Brings the records of format 1 up to today's format. No model is called, and no vector or file is touched.
 
-One transaction stamps the new format, so that the old release keeps out, and lists the videos to do. Each video then
-takes one transaction, which also strikes it from the list. A process that is killed leaves a shorter list, and
-several processes can work through the same one.
+One transaction stamps the new format, so that the old release refuses the store, and lists the videos to migrate. Each
+video then takes one transaction, which also removes it from the list. So a killed migration resumes where it stopped,
+and several processes can work through the list together.
 """
 
 import logging
@@ -58,7 +58,7 @@ def _begin(records: Records, change: Change) -> None:
 
 
 class _VideoMigration:
-    """One video's rows, in every namespace. Each keeps its id, so whatever names a version still finds it."""
+    """Migrates one video's rows, in every namespace. Ids do not change, so whatever names a version still finds it."""
 
     def __init__(self, records: Records, video_id: str) -> None:
         self._records, self._video_id, self._tables = records, video_id, Tables(video_id)
@@ -87,7 +87,7 @@ class _VideoMigration:
         return {version.id: version for version in stored if version and version.format == 1}
 
     def _upgrade_bases(self, change: Change, versions: dict[str, Version], subtitled: set[str]) -> dict[str, Base]:
-        """`subtitled` holds the keys of the Bases whose subtitles the user supplied. Returns the Bases by id."""
+        """Upgrades the Bases, and returns them by id. `subtitled` has the keys of those with the user's subtitles."""
         bases = {}
         for base_id in {version.base_id for version in versions.values()}:
             if base := _read(self._records, self._tables.bases, base_id, Base):
@@ -99,7 +99,7 @@ class _VideoMigration:
         return bases
 
     def _move_parts(self, change: Change, bases: list[Base]) -> None:
-        """File a build's saved parts under their tracks' keys. A Base with their key tells their recipe and cues."""
+        """Moves a build's saved parts from the Base's key, where format 1 kept them, to their tracks' keys."""
         for key in {base.key for base in bases}:
             layer = _read(self._records, self._tables.layers, StoredLayer(key, "").key, StoredLayer)
             if layer is None:
@@ -127,5 +127,5 @@ def _track_parts(base: Base, parts: dict[str, bytes]) -> list[tuple[Track, str, 
 
 
 def _read(records: Records, table: str, key: str, kind: type[T]) -> T | None:
-    """None also for a damaged row, which is left as it is, so that it does not keep the others from opening."""
+    """A row's value, or None if it is missing or damaged. A damaged row is left alone, so the others still open."""
     return loads_if_whole(records.get(table, key), kind)

@@ -36,9 +36,12 @@ from videoevolve.services.store.vectors import IDLE_SECONDS, VectorTables, mark_
 log = logging.getLogger(__name__)
 
 UNSCRUBBED = "unscrubbed"
+"""The counter of deletions whose rows may still be readable in the database's files."""
 
 
 class Removal(VectorTables):
+    """The store's methods that delete. A version is collected once no entry points to it and its lease has run out."""
+
     @blocking
     def delete_video(self, video_id: str) -> None:
         self.records.transact(partial(self._remove, video_id, None))
@@ -91,13 +94,14 @@ class Removal(VectorTables):
             self._expire_if_readable(video_id, building=video_id in working)
 
     def _expire_if_readable(self, video_id: str, *, building: bool) -> None:
-        """A damaged record may be the one that names a memory, so its video keeps everything."""
+        """Runs `_expire`, unless a record is damaged. That one might name a memory, so nothing is deleted then."""
         try:
             self.records.transact(partial(self._expire, video_id, building))
         except Damaged as error:
             log.warning("nothing of video %s is collected: %s", video_id, error)
 
     def _with_jobs(self) -> set[str]:
+        """The ids of the videos that have a job waiting or running."""
         return {ticket.video_id for ticket in self.read_all(JOBS, Ticket).values()}
 
     def _entries(self, video_id: str) -> list[Video]:
@@ -106,7 +110,10 @@ class Removal(VectorTables):
         return list(filter(None, found))
 
     def _sweep(self) -> None:
-        """Do the work that deletions left. They have taken effect, so what cannot be done now waits its turn."""
+        """Erases what deletions left on disk.
+
+        The deletions have already taken effect, so a failure only delays this.
+        """
         try:
             if (deletions := self.read(META, UNSCRUBBED, int)) and self.records.scrub():
                 self.records.transact(lambda change: self.add(change, UNSCRUBBED, -deletions))
@@ -115,7 +122,7 @@ class Removal(VectorTables):
             log.warning("deleted vectors will be erased later: %s", error)
 
     def _remove(self, video_id: str, namespace: str | None, change: Change) -> None:
-        """From one namespace or from all. The last entry takes everything else with it."""
+        """Removes a video from one namespace, or with None from all. With its last entry, all its data goes too."""
         holders = self.namespaces(video_id)
         remaining = [name for name in holders if namespace not in (name, None)]
         for name in set(holders).difference(remaining):
@@ -137,6 +144,7 @@ class Removal(VectorTables):
             self.add(change, UNSCRUBBED, 1)
 
     def _expire(self, video_id: str, building: bool, change: Change) -> None:
+        """Deletes a video's expired versions, and the Bases, Deltas and layers that only they used."""
         tables, now = Tables(video_id), self.clock()
         videos = self._entries(video_id)
         named = {version_id for video in videos for version_id in pinned(video)}

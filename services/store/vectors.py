@@ -19,13 +19,15 @@ from videoevolve.services.store.backends import Change, Point
 from videoevolve.services.store.database import DELETED_PARTITIONS, Database, StoredLayer, Tables, blocking
 
 BATCH = 1024
-"""Edge holds the interpreter's lock during a call, so a longer one would stall the event loop."""
+"""The most points in one call. Edge holds Python's global lock during a call, so more would stall the event loop."""
 TIE_ROOM = 4
+"""How many points are fetched beyond the limit, to see whether any tie with the last."""
 IDLE_SECONDS = 3600.0
-"""How long a layer that no version names is kept after its last use, for a version that is about to."""
+"""How long a layer that no version names is kept after its last use, since a build may be about to name it."""
 
 
 def mark_deleted(change: Change, partition: Partition) -> None:
+    """Adds to a change the note that a partition's points are to be erased."""
     change.rows[DELETED_PARTITIONS, content_id(partition)] = dumps(partition)
 
 
@@ -121,6 +123,7 @@ class VectorTables(Database):
         return None if data is None else loads_if_whole(data, StoredLayer) or StoredLayer.of_key(key)
 
     def _use(self, change: Change, partition: Partition, added_bytes: int) -> None:
+        """Notes in the records that a partition exists and was just used, and adds to its size."""
         self.require(partition.video_id)
         layer = self._layer(partition) or StoredLayer(partition.layer, partition.embedder)
         used = replace(layer, used=self.clock(), vector_bytes=layer.vector_bytes + added_bytes)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import torch
 
 LONG_EDGE = 896
-"""Of the largest frame that a model is sent."""
+"""The longer side, in pixels, of the largest frame that a model is sent."""
 
 
 def base_of(name: str) -> str:
@@ -23,7 +23,7 @@ def base_of(name: str) -> str:
 
 
 def read_config(name: str) -> dict[str, Any]:
-    """`config.json`, without the seconds that importing transformers takes."""
+    """The model's `config.json`, read directly because importing transformers takes seconds."""
     return _read(model_folder(base_of(name), CONFIGS) / "config.json")
 
 
@@ -32,7 +32,7 @@ def context_of(config: dict[str, Any]) -> int:
 
 
 def image_tokens_of(config: dict[str, Any]) -> int:
-    """The most that one frame takes, with the markers around it; 0 for a text-only model."""
+    """The most tokens that one frame takes, with the markers around it. It is 0 for a text-only model."""
     if not (vision := config.get("vision_config")):
         return 0
     if "mm_tokens_per_image" in config:
@@ -46,7 +46,7 @@ def image_tokens_of(config: dict[str, Any]) -> int:
 
 
 def load_model(name: str, dtype: "torch.dtype", adapter: str = "") -> Any:
-    """The model on the CPU, with `adapter` applied, or the adapter that `name` itself is."""
+    """Loads a model on the CPU, with a LoRA adapter if one is given or if `name` is itself one."""
     import_transformers()
     import torch
     from safetensors import SafetensorError

@@ -1,4 +1,4 @@
-"""What a model server's error reply means. Servers share no error codes, so their words are matched."""
+"""Works out what a model server's error reply means. Servers share no error codes, so their wording is matched."""
 
 import email.utils
 import json
@@ -14,14 +14,14 @@ import httpx2
 from videoevolve.core.errors import BadReply, ContextOverflow, ModelRejected, Unavailable
 
 LONGEST_WAIT = 120.0
-"""Seconds. A server that asks for a longer pause is reported, not waited for."""
+"""The longest pause, in seconds, that a server may ask for. A longer one is reported as an error."""
 
 BAD_KEY = re.compile(r"(invalid|incorrect|valid).{0,3}api.key|api.key (is )?(not valid|invalid)", re.I)
 SPENT = re.compile(
     r"insufficient.(quota|credits|balance)|credit balance|billing.hard.limit|spending cap|credits are depleted", re.I
 )
 QUOTA = re.compile(r"exceeded your current quota", re.I)
-"""Gemini says this both of a quota that is spent and of a limit for one minute."""
+"""Gemini's wording for both a spent quota and a per-minute limit. `DAILY` and `BRIEFLY` tell them apart."""
 DAILY = re.compile(r"per.?day|limit: 0\b", re.I)
 BRIEFLY = re.compile(r"per.?minute|retry in|retryDelay", re.I)
 RETRY_DELAY = re.compile(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"')
@@ -36,9 +36,9 @@ TEXT_ONLY = re.compile(
 IMAGE_LIMIT = re.compile(r"at most \d+ image|too many images|maximum (number )?of images|only supports one image", re.I)
 STATED_IMAGE_LIMIT = re.compile(r"(?:at most|up to|max\w*|limit)\D{0,30}(\d+)", re.I)
 CACHE_FULL = re.compile(r"context size has been exceeded", re.I)
-"""From llama.cpp and LM Studio, to every running request, when the cache that their slots share fills up."""
+"""What llama.cpp and LM Studio say to every running request when the cache that their slots share is full."""
 NO_MEMORY = re.compile(r"model requires more system memory", re.I)
-"""From Ollama, which cannot load the model with the context that the request asks for."""
+"""What Ollama says when it cannot load the model with the context that a request asks for."""
 OVERFLOW = re.compile(r"context.(length|size|window)|maximum model length|prompt is too long|input token count", re.I)
 
 
@@ -68,7 +68,7 @@ class PromptTruncated(ContextOverflow):
 
 
 class TooManyImages(ContextOverflow):
-    """`limit` is the number of pictures that the server allows in a request, if it said."""
+    """A request had too many pictures. `limit` is how many the server allows, if it said."""
 
     def __init__(self, message: str, limit: int | None = None) -> None:
         super().__init__(message)

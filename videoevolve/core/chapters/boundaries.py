@@ -34,20 +34,20 @@ CLOSINGS = (
     "To sum up, that is what we have learned.",
     "I hope this was useful; try it yourself.",
 )
-"""Sentences are compared with these by meaning, so they stand for their like in any language of the embedder."""
+"""Typical last words of a topic. They are matched by meaning, so they work in any language that the embedder has."""
 
 # These weights were chosen on the tuning recordings of `benchmarks/chapters.py`, which reports on others.
 MEANING_SHARE = 0.7
 """The share of two statements' likeness that comes from their vectors. The rest comes from the words they share."""
 PRICE, PRICE_GROWTH = 0.9, 0.18
-"""A boundary costs the first, plus the second times the logarithm of the number of statements."""
+"""The cost of adding a boundary: `PRICE`, plus `PRICE_GROWTH` times the logarithm of the number of statements."""
 PAUSE_BONUS, SIGNPOST_BONUS, SLIDE_BONUS = 0.6, 0.7, 0.6
 SIGNPOST_COSINES = (0.4, 0.65)
-"""The cosines with an opening or a closing between which a sentence goes from no signpost to a full one."""
+"""A signpost is a sentence that opens or closes a topic. Its strength rises from 0 to 1 between these cosines."""
 PAUSE_RANGE = (1.0, 4.0)
 
 SAME_MEANING = 0.95
-"""The cosine from which two neighbouring chapters are one."""
+"""Two neighbouring chapters with at least this cosine are merged."""
 MIN_SECONDS = 25.0
 MAX_STATEMENTS = 300
 """The longest chapter. It keeps the search linear in the recording's length."""
@@ -59,7 +59,10 @@ WORD = re.compile(r"(?=([\u3040-\u9fff]{2}))|([^\W\u3040-\u9fff]{3,})")
 
 
 class Topics:
-    """`vectors` has a row for each statement, and `signposts` one for each of the openings and then the closings."""
+    """Divides a recording's statements into chapters.
+
+    `vectors` has a row for each statement, and `signposts` has one for each of the openings and then of the closings.
+    """
 
     def __init__(
         self, statements: Sequence[Statement], vectors: Vectors, signposts: Vectors, slide_changes: Sequence[float]
@@ -96,7 +99,7 @@ class Topics:
         return self._without_repeats(starts[::-1])
 
     def _without_repeats(self, starts: list[int]) -> list[int]:
-        """Where a recording says the same throughout, chance alone sets boundaries. Those are dropped."""
+        """The starts, without those between chapters that say the same, which only chance has set."""
         meanings = np.add.reduceat(self._vectors * self._weights[:, None], starts)
         _normalise(meanings)
         cosines = (meanings[:-1] * meanings[1:]).sum(axis=1)
@@ -144,7 +147,7 @@ def _add_words(rows: Vectors, statements: Sequence[Statement]) -> None:
 
 
 def _pause_bonuses(statements: Sequence[Statement]) -> Scores:
-    """A change from speech to silence or back counts as a full pause. A hole between two scenes is none."""
+    """A bonus for a boundary at each pause. A change between speech and silence counts as a full one."""
     bonuses = np.zeros(len(statements))
     for place in range(1, len(statements)):
         before, after = statements[place - 1], statements[place]
@@ -156,7 +159,7 @@ def _pause_bonuses(statements: Sequence[Statement]) -> Scores:
 
 
 def _signpost_bonuses(statements: Sequence[Statement], vectors: Vectors, signposts: Vectors) -> Scores:
-    """A chapter tends to begin with an opening and after a closing, and not with a closing."""
+    """A bonus for a boundary at an opening or after a closing, and a penalty for one at a closing."""
     cosines = vectors @ signposts.T * np.array([[statement.spoken] for statement in statements])
     opens = np.interp(cosines[:, : len(OPENINGS)].max(axis=1), SIGNPOST_COSINES, (0.0, 1.0))
     closes = np.interp(cosines[:, len(OPENINGS) :].max(axis=1), SIGNPOST_COSINES, (0.0, 1.0))

@@ -24,7 +24,7 @@ class Keyphrase:
 
 
 def keyphrases(chapters: Sequence[Sequence[str]], limit: int) -> list[list[Keyphrase]]:
-    """The best `limit` for each chapter, which is given as its sentences."""
+    """The best `limit` key phrases of each chapter. A chapter is given as its sentences."""
     tokenised = [[TOKEN.findall(sentence) for sentence in chapter] for chapter in chapters]
     stop_words = _stop_words([token.casefold() for chapter in tokenised for tokens in chapter for token in tokens])
     spellings: dict[str, Counter[str]] = {}
@@ -52,7 +52,7 @@ def keyphrases(chapters: Sequence[Sequence[str]], limit: int) -> list[list[Keyph
 
 
 def _without_fragments(count: Counter[str]) -> dict[str, int]:
-    """Without the phrases that occur only as part of one longer, repeated phrase."""
+    """Drops the phrases that occur only as part of one longer, repeated phrase."""
     fragments = set()
     for phrase, times in count.items():
         if times > 1 and len(tokens := TOKEN.findall(phrase)) > 1:
@@ -79,7 +79,7 @@ def _phrases(tokens: Sequence[str], stop_words: frozenset[str]) -> Iterator[str]
 
 
 def _is_content(token: str, stop_words: frozenset[str]) -> bool:
-    """Fillers such as "uh" are on no list, so a word of two letters counts only in capitals."""
+    """Whether a word carries meaning. One of two letters counts only in capitals, which rules out "uh"."""
     is_long_enough = len(token) > 2 or token.isupper() or bool(IS_UNSPACED.match(token))
     stem = re.split("['’]", token.casefold())[0]
     return is_long_enough and any(map(str.isalpha, token)) and stem not in stop_words
@@ -90,7 +90,7 @@ def _written(tokens: Sequence[str]) -> str:
 
 
 def _stop_words(words: Sequence[str]) -> frozenset[str]:
-    """The list of the language whose stop words make up most of the text."""
+    """The stop words of the text's language, which is taken to be the one whose list covers most of it."""
     sample = Counter(words[:: max(1, len(words) // LANGUAGE_SAMPLE)])
     return max(_stop_lists(), key=lambda each: sum(times for word, times in sample.items() if word in each))
 

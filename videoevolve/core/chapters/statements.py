@@ -18,6 +18,8 @@ SCENE_SECONDS = 8.0
 
 @dataclass(frozen=True, slots=True)
 class Statement:
+    """One unit by which chapters are found: a spoken sentence or, where nothing is said, something seen."""
+
     start: float
     end: float
     text: str
@@ -33,7 +35,7 @@ class Statement:
 
 
 def statements(cues: Sequence[Cue], macros: Sequence[Macro]) -> list[Statement]:
-    """In order of time. What runs beside the speech, such as a chat, is left out."""
+    """A recording's statements in order of time. What runs beside the speech, such as a chat, is left out."""
     spoken = sentences(sorted((cue for cue in cues if cue.source != "aside"), key=lambda cue: cue.start))
     said = [Statement(each.start, each.end, each.text, speaker=each.speaker) for each in spoken]
     starts = [sentence.start for sentence in said]

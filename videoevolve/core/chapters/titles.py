@@ -60,7 +60,7 @@ class ChapterContent:
 
 
 async def titles(chapters: Sequence[ChapterContent], embed: Embed) -> list[str]:
-    """A heading on screen; else the key phrases of what is said; else the scene. Empty for an empty chapter."""
+    """A title for each chapter: a heading on screen, else key phrases of its speech, else its scene."""
     phrases = keyphrases([[each.text for each in c.statements if each.spoken] for c in chapters], CANDIDATES)
     texts = {phrase.text for each in phrases for phrase in each} | {h.text for c in chapters for h in c.headings}
     vectors = dict(zip(sorted(texts), await embed(tuple(sorted(texts))) if texts else (), strict=True))
@@ -76,7 +76,7 @@ async def titles(chapters: Sequence[ChapterContent], embed: Embed) -> list[str]:
 
 
 def description(chapter: ChapterContent) -> str:
-    """Its most typical statements. What is quoted is kept apart from what a model described."""
+    """A chapter's description, from its most typical statements. Quoted words are kept apart from a model's."""
     texts = [shortened(each.text, DESCRIPTION_CHARS) for each in chapter.typical(DESCRIPTION_STATEMENTS)]
     return " ".join(f"Said: “{text}”" if chapter.is_narrated else text for text in texts)
 

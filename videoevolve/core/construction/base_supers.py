@@ -20,9 +20,9 @@ from videoevolve.core.ports import Services
 from videoevolve.core.ports.writer import Group, Grouping, MacroBrief, Writer, WriterCard
 
 RUN_MACROS = 40
-"""The reply lists every member, so the output limit bounds a run even where the context does not."""
+"""The most Macros that the Writer groups in one call. Its reply must list them all within the output limit."""
 CORRECTED_SHARE = 0.2
-"""The most cues, counting both the old and the new, that may differ for a transcript to keep its chapters."""
+"""A corrected transcript keeps its chapters if at most this share of its cues, old and new together, differ."""
 LEAD_IN_SECONDS = 5.0
 """The time before a file's first chapter becomes a chapter of its own if it is this long."""
 
@@ -35,7 +35,10 @@ async def find_supers(
     cues: Sequence[Cue] | None,
     earlier: Base | None = None,
 ) -> list[Grouping]:
-    """`cues` is None where the transcript may reach only the Writer. Its proposals then stand, as in the paper."""
+    """The groupings from which a Base's Supers are made.
+
+    `cues` is None if the transcript is not searchable, as in the paper. The Writer's proposals then stand as they are.
+    """
     if earlier and cues and (kept := await asyncio.to_thread(_after_corrections, earlier, macros, cues)):
         return [kept]
     listed = await _file_chapters(services, video_id, earlier) if cues is not None else ()
@@ -104,7 +107,10 @@ async def _chapters(listed: Sequence[FileChapter], macros: Sequence[Macro], outl
 
 
 def _off_the_grid(proposed: list[Grouping], macros: Sequence[Macro], outline: Outline) -> list[Grouping]:
-    """The Writer's groups, each starting with its first sentence. Unless they tile the video, they stay as they are."""
+    """The Writer's groups, with each start moved from the edge of a Macro to the nearest good sentence.
+
+    They are returned unchanged unless they cover every Macro in order.
+    """
     groups = [group for grouping in proposed for group in grouping.groups if group.macro_ids]
     if [name for group in groups for name in group.macro_ids] != [macro.id for macro in macros]:
         return proposed

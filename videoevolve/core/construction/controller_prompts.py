@@ -21,7 +21,7 @@ from videoevolve.core.memory.records import Macro
 T = TypeVar("T")
 
 MAX_OFFERED = 960
-"""Hosted models refuse an enumeration of more than 1,000 replies."""
+"""The most Macros that are offered at once. Hosted models refuse an enumeration of more than 1,000 replies."""
 SHORTEST_LINE, LONGEST_LINE = 72, 400
 
 ROLE = """\
@@ -54,7 +54,10 @@ class StageMenu(Generic[T]):
 
 
 def macro_menu(trajectory: AugmentState, room: int) -> StageMenu[Macro]:
-    """Where the Macros cannot all have a line, every n-th is offered, and the next step offers its neighbours."""
+    """The first stage's menu, which asks for a Macro, in about `room` bytes.
+
+    If the Macros cannot all have a line, every n-th one is offered, and the next step offers their neighbours.
+    """
     terse, macros = trajectory.options.terse, trajectory.actionable()
     headings = {macro.id: _heading(macro, terse) for macro in macros}
     head: list[str] = []
@@ -79,6 +82,7 @@ def macro_menu(trajectory: AugmentState, room: int) -> StageMenu[Macro]:
 
 
 def action_menu(trajectory: AugmentState, macro: Macro, room: int) -> StageMenu[Action]:
+    """The second stage's menu, which asks how to look at the chosen Macro, in about `room` bytes."""
     terse = trajectory.options.terse
     actions = list(trajectory.legal_actions(macro))
     room -= 0 if terse else len(ROLE + OBSERVE)
@@ -108,6 +112,7 @@ def action_menu(trajectory: AugmentState, macro: Macro, room: int) -> StageMenu[
 
 
 def correction(reply: str, terse: bool) -> tuple[Message, ...]:
+    """The messages that follow an illegal reply, to ask for another."""
     feedback = "That is not a legal reply. Use only what is listed as open, repeat no look, and keep to the format."
     return Message.of("assistant", _clip(reply, 60) or "?"), Message.of("user", "again" if terse else feedback)
 
@@ -129,6 +134,7 @@ def _heading(macro: Macro, terse: bool) -> str:
 
 
 def _state(trajectory: AugmentState, visits: Sequence[Visit], room: int) -> list[str]:
+    """The lines that say which looks were taken, and what is left of the budgets."""
     if trajectory.options.terse:
         return [
             *_fit([f"seen {_words(v.region, v.level, v.focus)}" for v in visits], room - 12),
@@ -154,7 +160,7 @@ def _section(title: str, lines: Sequence[str], room: int) -> list[str]:
 
 
 def _fit(lines: Sequence[str], room: int) -> list[str]:
-    """Shorten the lines alike, and where that is not enough keep the first."""
+    """The lines, all shortened alike to fit `room` bytes. If that is not enough, the last ones are dropped."""
     kept = []
     for line in (_clip(line, _width(room, len(lines))) for line in lines):
         room -= len(line.encode()) + 1
@@ -169,5 +175,5 @@ def _width(room: int, count: int) -> int:
 
 
 def _clip(text: str, size: int) -> str:
-    """One line, so that no note can pass for an entry of the listing."""
+    """The text cut to `size` bytes and on one line, so that no note can pass for an entry of the listing."""
     return " ".join(text.split()).encode()[: max(size, 0)].decode(errors="ignore")

@@ -16,7 +16,7 @@ from videoevolve.core.ports.writer import SpeakerTurn, Voice
 from videoevolve.core.spans import union, within
 
 STRETCH_SECONDS = 240.0
-"""Long enough to fill the recogniser's windows with speech, and short enough that a stopped build loses little."""
+"""The sound is recognised and saved in stretches this long: enough to fill batches, and little to lose in a stop."""
 STRETCHES_IN_FLIGHT = 2
 
 OnTime = Callable[[float], Awaitable[None]]
@@ -32,7 +32,7 @@ class SavedParts:
 
 
 class TrackListener:
-    """`transcript()` and `turns` may be read at any time, and hold what is finished."""
+    """Recognises one sound track. `transcript()` and `turns` may be read at any time, and hold what is finished."""
 
     def __init__(self, services: Services, video_id: str, track: SoundTrack, recipe: Recipe, saved: SavedParts) -> None:
         self._services, self._video_id, self._recipe, self._saved = services, video_id, recipe, saved
@@ -96,7 +96,7 @@ class TrackListener:
         return await self._services.writer.transcribe(self._video_id, sound, self._recipe.language, self._recipe.terms)
 
     async def _diarize(self, sound: Sound, wanted: bool) -> None:
-        """One stretch at a time and in order, since each needs the voices of those before it."""
+        """Finds the speakers of a stretch. Stretches go in order, since each needs the voices of those before it."""
         async with self._diarizing:
             if wanted and sound.start not in self._diarized:
                 found = await self._services.writer.diarize(sound, self._voices)
@@ -108,7 +108,7 @@ class TrackListener:
         return self._services.frames.sound(self._video_id, start, self._recipe.language, self.track.number)
 
     async def _stretches(self) -> AsyncIterator[Sound]:
-        """Always from the start: decoding sound is cheap, and a resumed build must cut it at the same places."""
+        """The track's stretches, always from its start, so that a resumed build cuts it at the same places."""
         pieces: list[Sound] = []
         async for sound in self._sound(0.0):
             if pieces and (sound.start != pieces[-1].end or sound.end - pieces[0].start > STRETCH_SECONDS):

@@ -10,9 +10,9 @@ from videoevolve.core.spans import Timed, total_seconds, union, within
 
 MIN_VOICE_SECONDS = 5.0
 MIN_VOICE_SHARE = 0.1
-"""A voice needs one of these. Less is more often a laugh, or one speaker's changed tone, than another person."""
+"""A voice counts as a speaker only if it reaches one of these limits. Less is usually a laugh or a change of tone."""
 MIN_TURN_WORDS = 3
-"""Word times are too rough to cut a cue for fewer words."""
+"""The fewest words for which a cue is cut at a change of speaker. Word times are too rough for fewer."""
 
 
 def with_speakers(cues: Sequence[Cue], turns: Sequence[SpeakerTurn]) -> list[Cue]:

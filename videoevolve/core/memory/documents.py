@@ -1,4 +1,4 @@
-"""The retrieval-facing view of a memory (A.1.1): documents whose search text is apart from their payload."""
+"""Documents: a memory's records in the form that is searched and cited (the paper's A.1.1). They are never stored."""
 
 import re
 from bisect import bisect_right
@@ -56,7 +56,7 @@ class Document:
 
 
 def documents(memory: Memory) -> tuple[Document, ...]:
-    """Those that have words, in order of time. Speech is among them only where the recipe makes it searchable."""
+    """A memory's documents that have words, in order of time. Speech is included only if it is searchable."""
     by_id = {document.id: document for document in (*base_documents(memory.base), *delta_documents(memory))}
     return tuple(sorted((each for each in by_id.values() if each.text), key=lambda document: document.start))
 
@@ -67,7 +67,7 @@ def preview(members: Iterable[Document]) -> str:
 
 
 def base_documents(base: Base) -> list[Document]:
-    """With the Macros and CaptionUnits that have no words, since the tools find their way by them."""
+    """A Base's documents, including Macros and CaptionUnits without words, by which the tools find their way."""
     owners = _owners(base)
     found = [document for macro in base.macros for document in _macro_documents(macro, owners.get(macro.id, ""))]
     if base.recipe.searchable_transcript:
@@ -117,6 +117,7 @@ def keyframe_document(keyframe: Keyframe, macro_id: str, end: float) -> Document
 
 
 def _owners(base: Base) -> dict[str, str]:
+    """The id of each Macro's Super."""
     return {macro_id: group.id for group in base.supers for macro_id in group.macro_ids}
 
 
@@ -172,7 +173,7 @@ def _transcript_documents(base: Base, owners: dict[str, str]) -> Iterator[Docume
 
 
 def _joined(*parts: str) -> str:
-    """Each part once: a label that only opens its summary, or a subject that its description names, adds nothing."""
+    """The parts as one text, without any part whose words another already holds."""
     given = [part for part in map(str.strip, parts) if part]
     if len(given) == 1:
         return given[0]

@@ -11,7 +11,7 @@ from videoevolve.core.memory.records import Base, Macro, Recipe
 SCREEN_TEXT = "format-1"
 """The recipe's name for screen text that format 1 read as a part of the notes."""
 STYLES_WITH_OCR_TEXT_ONLY = ("captions:", "text#")
-"""How the names begin of the Writers that read no screen text with a model of their own."""
+"""The prefixes of the names of Writers whose screen text can only have come from OCR."""
 
 
 def format_1_id(value: object) -> str:

@@ -53,7 +53,7 @@ def cues_by_macro(cues: Iterable[Cue], count: int) -> list[tuple[Cue, ...]]:
 
 
 def make_macro(span: Span, notes: Notes, keyframes: tuple[Keyframe, ...] = (), gaps: tuple[Gap, ...] = ()) -> Macro:
-    """With the CaptionUnits whose midpoints it holds: the two grids line up, so those are the ones inside it."""
+    """A Macro, with its keyframes sorted into CaptionUnits. The two time grids line up, so each unit lies inside it."""
     units = []
     for i in range(round(span.start / CAPTION_UNIT_SECONDS), math.ceil(span.end / CAPTION_UNIT_SECONDS)):
         start, end = i * CAPTION_UNIT_SECONDS, (i + 1) * CAPTION_UNIT_SECONDS
@@ -72,6 +72,7 @@ def assemble(
     gaps: Iterable[Gap] = (),
     subtitles: Transcript | None = None,
 ) -> Base:
+    """A whole Base from its Macros. `groupings` are the Writer's proposals for Supers, which are checked here."""
     every_gap = join_gaps([*media.gaps, *transcript.gaps, *gaps, *(gap for macro in macros for gap in macro.gaps)])
     root = Root(media.duration, 0, 0, "", ())
     base = Base("", key, media.id, recipe, root, (), tuple(macros), (), transcript, every_gap)
@@ -124,11 +125,12 @@ def entity_names(macro: Macro) -> tuple[str, ...]:
 
 
 def frequent_entities(macros: Iterable[Macro], limit: int) -> tuple[str, ...]:
-    """By the number of Macros that name them; ties go to the earlier."""
+    """The `limit` entities that the most Macros name. Ties go to the one named first."""
     return tuple(name for name, _ in Counter(n for macro in macros for n in entity_names(macro)).most_common(limit))
 
 
 def _supers(macros: Sequence[Macro], groupings: Sequence[Grouping]) -> tuple[tuple[Super, ...], tuple[Link, ...]]:
+    """The Supers, and the relations between them. Macros that no proposal holds go into fixed groups."""
     free = {macro.id: macro for macro in macros}
     found: list[tuple[list[Macro], Group | None, int]] = []
     for run, grouping in enumerate(groupings):
@@ -154,7 +156,7 @@ def _supers(macros: Sequence[Macro], groupings: Sequence[Grouping]) -> tuple[tup
 
 
 def _super(super_id: str, members: list[Macro], group: Group | None) -> Super:
-    """What the Writer left empty comes from the members."""
+    """One Super. Whatever the Writer left empty is filled in from its Macros."""
     group = group or Group("", "", "", (), ())
     labels = list(dict.fromkeys(macro.notes.label.rstrip(".") for macro in members if macro.notes.label))
     span = _span(members, group)

@@ -10,7 +10,7 @@ from videoevolve.core.media import Cue
 
 PASSAGE_SECONDS = 24.0
 PASSAGE_CHARS = 480
-"""A passage takes no further sentence once it would pass either of these."""
+"""The limits of a passage. It takes no further sentence that would make it longer than either."""
 SENTENCE_SECONDS = 20.0
 SENTENCE_CHARS = 400
 """Text without punctuation is cut into pieces no longer than these, where its cues allow."""

@@ -8,7 +8,10 @@ from videoevolve.core.ports.reading import Reading
 
 
 class Embedding(Reading, Protocol):
-    """`model` is the name that an index carries. One that is neither configured nor on disk is a BrokenIndex."""
+    """Turns texts and pictures into vectors. Each call names its `model`, which is the one that made the index.
+
+    A model that is neither configured nor on disk raises BrokenIndex.
+    """
 
     async def describe(self) -> Embedders:
         """The configured models. Loads none."""
@@ -20,4 +23,4 @@ class Embedding(Reading, Protocol):
     async def embed_images(self, model: str, jpegs: tuple[bytes, ...]) -> Vectors: ...
 
     async def embed_captions(self, model: str, texts: tuple[str, ...]) -> Vectors:
-        """Text in the image model's space."""
+        """Vectors of texts in the image model's space, for finding pictures by words."""

@@ -16,6 +16,8 @@ from videoevolve.core.videos import Job, Progress, Published, Video
 
 
 class VideoRecords(Protocol):
+    """Each namespace's entries for videos, with the pointer to the version that is served."""
+
     async def add_video(self, video: Video) -> Video:
         """Store it unless its namespace has a whole record with that id; return what is stored."""
 
@@ -25,7 +27,7 @@ class VideoRecords(Protocol):
         """In order of id, from the first above `after`. A damaged record is listed as `unreadable_video`."""
 
     async def video_ids(self) -> tuple[str, ...]:
-        """Of every namespace."""
+        """The ids of the videos in all namespaces."""
 
     async def namespaces_of(self, video_id: str) -> tuple[str, ...]:
         """The namespaces that hold a video."""
@@ -38,7 +40,7 @@ class VideoRecords(Protocol):
     async def publish_draft(self, namespace: str, video_id: str, version_id: str) -> None: ...
 
     async def delete_video(self, video_id: str) -> None:
-        """From every namespace, with its memories, parts, cache, jobs and vectors. Idempotent."""
+        """Delete a video from every namespace, with its memories, parts, cache, jobs and vectors. Idempotent."""
 
     async def release(self, namespace: str) -> None:
         """Drop a namespace's entries. What only they referred to is collected."""
@@ -56,6 +58,8 @@ class VideoRecords(Protocol):
 
 
 class Memories(Protocol):
+    """Versions with their Bases and Deltas, the saved parts of builds, and the cache."""
+
     async def put_version(self, version: Version, base: Base | None, delta: Delta | None, ttl: float) -> None:
         """Store all three at once; no `base` where it is stored already. One that is given replaces a damaged one.
 
@@ -63,7 +67,7 @@ class Memories(Protocol):
         """
 
     async def get_version(self, version_id: str) -> Version:
-        """Raises VersionGone, as do the next two."""
+        """A stored version. Raises VersionGone if there is none, as do `get_base` and `get_delta`."""
 
     async def get_base(self, video_id: str, base_id: str) -> Base: ...
 
@@ -86,18 +90,20 @@ class Memories(Protocol):
     async def cache_get(self, video_id: str, key: str) -> bytes | None: ...
 
     async def cache_put(self, video_id: str, key: str, data: bytes) -> None:
-        """The cache is bounded: its oldest entries go first."""
+        """Cache a value. The cache has a size limit, and its oldest entries go first."""
 
 
 class Jobs(Protocol):
+    """The durable queue of builds. A worker leases a job, and keeps it by sending heartbeats."""
+
     async def enqueue(self, job: Job, limit: int) -> None:
-        """Durable, and a no-op while a job with its id is unfinished. Busy if `limit` are unfinished."""
+        """Queue a job, unless one with its id is unfinished. Raises Busy if `limit` jobs are unfinished."""
 
     async def claim(self, worker: str, lease: float, wait: float) -> Job | None:
         """The oldest job that is new, or whose worker has been silent for `lease` seconds; None after `wait`."""
 
     async def heartbeat(self, worker: str, job_id: str) -> bool:
-        """False once the job is another worker's, or gone."""
+        """Renew a worker's lease. Returns False once the job is another worker's, or gone."""
 
     async def finish(self, job_id: str) -> None: ...
 
@@ -123,7 +129,7 @@ class Neighbours:
 
 
 class VectorIndex(Protocol):
-    """A point's key comes from its content, so a draft, a resumed build and a candidate embed only what is new."""
+    """Vectors by partition and key. A key is a hash of the content, so only new content is ever embedded."""
 
     async def missing_points(self, partition: Partition, keys: tuple[str, ...]) -> tuple[str, ...]: ...
 
@@ -135,7 +141,7 @@ class VectorIndex(Protocol):
     async def put_points(
         self, partition: Partition, keys: tuple[str, ...], kinds: tuple[str, ...], vectors: Vectors
     ) -> None:
-        """Vectors of unit length, searchable when this returns."""
+        """Store vectors of unit length. They are searchable when this returns."""
 
     async def nearest(
         self, partitions: tuple[Partition, ...], kinds: tuple[str, ...], vector: Vectors, limit: int
@@ -171,5 +177,7 @@ class WatchedSources(Protocol):
 
 
 class Store(VideoRecords, Memories, Jobs, VectorIndex, AlertRecords, WatchedSources, Protocol):
+    """The store service: all of the parts above."""
+
     async def problems(self) -> tuple[str, ...]:
         """What is wrong with the databases themselves, such as a Redis that may evict."""

@@ -6,7 +6,7 @@ from videoevolve.core.retrieval.evidence import Hit, NodeType, Overview, ToolCal
 
 
 class Tools(Protocol):
-    """A version that is gone raises VersionGone, and one whose vectors are missing BrokenIndex."""
+    """The retrieval tools. A version that is gone raises VersionGone, and one that has lost vectors BrokenIndex."""
 
     async def overview(self, version_id: str) -> Overview: ...
 

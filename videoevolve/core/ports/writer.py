@@ -10,7 +10,10 @@ from videoevolve.core.memory.records import Link, Notes, ScreenText
 
 @dataclass(frozen=True, slots=True)
 class WriterCard:
-    """Names that change whenever the output would. `speech` and `screen_text` are empty where they are off."""
+    """What the Writer says of itself. `writer`, `speech` and `screen_text` name the models of the three tracks.
+
+    A name changes whenever that track's output would, and is empty where the track is off.
+    """
 
     writer: str
     speech: str
@@ -24,6 +27,8 @@ class WriterCard:
 
 @dataclass(frozen=True, slots=True)
 class MacroBrief:
+    """As much of a Macro as the Writer needs to group it with others."""
+
     id: str
     start: float
     end: float
@@ -34,6 +39,8 @@ class MacroBrief:
 
 @dataclass(frozen=True, slots=True)
 class Group:
+    """A proposed Super."""
+
     id: str
     label: str
     description: str
@@ -54,6 +61,8 @@ class Grouping:
 
 @dataclass(frozen=True, slots=True)
 class NamedCue:
+    """A cue with the id by which a claim cites it."""
+
     id: str
     cue: Cue
 
@@ -75,7 +84,7 @@ class Observation:
 
 @dataclass(frozen=True, slots=True)
 class Observed:
-    """`frames` counts deliveries, and is the same from the cache. An unusable reply gives no claims."""
+    """The claims of one closer look, and how many frames were sent for it. An unusable reply gives no claims."""
 
     claims: tuple[Claim, ...]
     frames: int
@@ -130,7 +139,7 @@ class ChapterDraft:
 
 class Writer(Protocol):
     async def describe(self) -> WriterCard:
-        """Loads no model."""
+        """The Writer's card. This loads no model."""
 
     async def check_model(self) -> str:
         """Tries the generative model with a schema, a long prompt and a picture, and says what was found."""
@@ -165,4 +174,4 @@ class Writer(Protocol):
         """What OCR reads in each frame."""
 
     async def count_tokens(self, texts: tuple[str, ...]) -> tuple[int, ...]:
-        """By the tokenizer that `describe` names."""
+        """The length of each text, by the tokenizer that the card names."""

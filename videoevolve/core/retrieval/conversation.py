@@ -7,11 +7,14 @@ from videoevolve.core.generation import Message, ModelCard, Part, Reply, Tokens
 from videoevolve.core.tokens import estimate_tokens
 
 TURN_TOKENS = 8
-"""What a chat template puts around a message."""
+"""The tokens that a chat template puts around a message."""
 
 
 class Conversation:
-    """A result may take half of the free context, so later ones always have room, as does the final decision."""
+    """The messages of one episode, with a count of how much of the context they use.
+
+    A tool result may take only half of the free context. So later results, and the final decision, always have room.
+    """
 
     def __init__(self, card: ModelCard, terse: bool) -> None:
         self.card = card
@@ -19,11 +22,13 @@ class Conversation:
         self.previous: Tokens | None = None
         self._used = 0
         self._reply = min(card.max_output, 48 if terse else max(160, card.context // 32))
+        """The tokens that are kept free for a reply."""
         self._status = 16 if terse else 64
+        """The tokens that are kept free for the status line that ends each turn."""
 
     @property
     def room(self) -> int:
-        """Tokens for the next tool result."""
+        """How many tokens the next tool result may take."""
         return max(0, self._free // 2)
 
     @property
@@ -41,10 +46,11 @@ class Conversation:
 
     @property
     def can_explore(self) -> bool:
+        """Whether there is room for another tool call before the final decision."""
         return self._free >= self._reply + 2 * self._status
 
     def max_tokens(self, final: bool) -> int:
-        """Even a reply that runs to this limit leaves room for the final decision."""
+        """The limit for the next reply. Even a reply that reaches it leaves room for the final decision."""
         spare = self.card.context - self._used if final else self._free
         return min(self.card.max_output, max(self._reply, spare))
 
@@ -72,6 +78,7 @@ class Conversation:
         self.tell([*last.parts, Part(text)])
 
     def hear(self, reply: Reply) -> None:
+        """Adds the model's reply. Its reported token counts replace our estimate of the context used."""
         self._append(Message.of("assistant", reply.text))
         self.previous = reply.tokens
         if reply.input_tokens:

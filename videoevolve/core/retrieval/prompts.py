@@ -106,7 +106,7 @@ def terse_opening(overview: Overview, question: Question) -> str:
 
 
 def evidence_line(name: str, hit: Hit, known: bool, terse: bool, scored: bool = False) -> str:
-    """`known` words were shown before and are not repeated."""
+    """One hit as the agent sees it, under its evidence id. If it is `known`, its words are not repeated."""
     if terse:
         return f"{name} {math.floor(hit.start)} {math.ceil(hit.end)} {_one_line(hit.text)}".rstrip()
     source = "" if hit.type == "ocr" else SOURCES.get(hit.source, "")
@@ -141,11 +141,11 @@ def full_note(result: ToolResult) -> str:
 
 
 def status(menu: Menu, slots: int, frames: int) -> str:
-    """What changes between decisions. It ends the newest message, so that earlier ones never change."""
+    """The line on the budgets that are left. It ends the newest message, so that earlier messages never change."""
     if menu.terse:
         return f"steps {slots} frames {frames}" if menu.tools else "final"
     last = len(menu.evidence)
-    citable = "nothing yet" if not last else "ev_1" if last == 1 else f"ev_1 to ev_{last}"
+    citable = {0: "nothing yet", 1: "ev_1"}.get(last, f"ev_1 to ev_{last}")
     if not menu.tools:
         return f"Final decision, with no more tools: answer, or abstain. You may cite {citable}."
     revisit = "view_video is not available."
@@ -189,7 +189,7 @@ def full_outline(supers: tuple[Super, ...], room: int) -> str | None:
 
 
 def _merged_outline(supers: tuple[Super, ...], room: int) -> str:
-    """Neighbouring Supers share a line, so that the whole range is always there."""
+    """An outline for little room, in which neighbouring Supers share a line so that it still covers the video."""
     size = max(1, len(supers) * 30 // max(room, 1))
     while True:
         runs = [supers[first : first + size] for first in range(0, len(supers), size)]

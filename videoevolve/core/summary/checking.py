@@ -48,7 +48,7 @@ async def fits(title: str, sections: Sequence[Speech], embed: Embed) -> bool:
 
 
 def _without_label(point: str) -> tuple[str, str]:
-    """A point's leading "Name:", and the rest. A model that is shown speakers' names also makes some up."""
+    """Splits a leading "Name:" from a point. The name must be checked, since a model makes some up."""
     match = SPEAKER_LABEL.match(point)
     return (match[1], point[match.end() :]) if match else ("", point)
 
@@ -71,10 +71,10 @@ async def _first_that_entails(point: str, passages: Sequence[Speech], reading: R
 
 
 def _has_its_numbers(passage: str, claim: str) -> bool:
-    """Entailment models are weak at figures, so each of a claim's must be in the passage."""
+    """Whether every number of a claim is in the passage. Entailment models are weak at figures."""
     return _numbers(claim) <= _numbers(passage)
 
 
 def _numbers(text: str) -> set[str]:
-    """A comma sets off thousands, as in 1,500, or is a decimal mark, as in 1,5."""
+    """The numbers in a text. A comma may set off thousands, as in 1,500, or be a decimal mark, as in 1,5."""
     return {THOUSANDS_COMMA.sub("", number).replace(",", ".") for number in NUMBER.findall(text)}

@@ -21,7 +21,7 @@ from videoevolve.core.summary.sections import Speech, sections
 from videoevolve.core.summary.types import ChapterNotes, KeyPoint, VideoNotes
 
 REVISION = 1
-"""Raise it when a change to the code should have kept notes written again."""
+"""The revision of stored notes. Raise it when a change to the code should have them written again."""
 QUOTED_POINTS = 2
 """The sentences that are quoted from a section of which no written point passed the check."""
 SEEN_POINTS = 8

@@ -9,7 +9,7 @@ from videoevolve.core.media import Cue
 from videoevolve.core.memory.passages import dialogue
 
 SECTION_BYTES = 4000
-"""About four minutes of English, or a thousand tokens."""
+"""The most speech in one prompt: about four minutes of English, or a thousand tokens."""
 PASSAGE_SENTENCES = (1, 2, 4, 7)
 """The lengths of the passages against which a key point is checked."""
 PASSAGE_BYTES = 1000
@@ -36,7 +36,7 @@ class Speech:
 
 
 def sections(sentences: Sequence[Statement]) -> list[Speech]:
-    """As few as will hold the sentences, of about equal size."""
+    """The sentences in as few sections as will hold them, of about equal size."""
     sizes = [len(sentence.text.encode()) + 1 for sentence in sentences]
     total = sum(sizes)
     count = math.ceil(total / SECTION_BYTES)

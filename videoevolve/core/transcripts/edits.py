@@ -105,7 +105,7 @@ def _content(cue: Cue) -> tuple[float, float, str, str]:
 
 
 def _twins(stored: Sequence[Cue], cues: Sequence[Cue]) -> list[Cue | None]:
-    """For each cue, the stored one of the same time, if any. Among several, one with the same words comes first."""
+    """For each cue, the stored cue with the same time, if any. Among several, one with the same words is preferred."""
     by_second: dict[int, list[Cue]] = {}
     for cue in stored:
         by_second.setdefault(int(cue.start), []).append(cue)
@@ -122,7 +122,7 @@ def _twins(stored: Sequence[Cue], cues: Sequence[Cue]) -> list[Cue | None]:
 
 
 def _has_time_of(cue: Cue, stored: Cue) -> bool:
-    """Subtitles give times to the millisecond. Plain text gives whole seconds, and no end to a cue within one."""
+    """Whether two cues have the same time, allowing for plain text's whole seconds and missing ends."""
     if abs(cue.start - stored.start) < MILLISECOND and abs(cue.end - stored.end) < MILLISECOND:
         return True
     return cue.start == int(stored.start) and int(stored.end) in (cue.end, cue.start)

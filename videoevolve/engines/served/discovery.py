@@ -11,7 +11,7 @@ from videoevolve.engines.failures import KeyRefused
 from videoevolve.settings import ModelSettings
 
 DEFAULT_CONTEXT = 32_768
-"""Tokens. What a server that states no context is taken to have, and what Ollama is asked for."""
+"""The context in tokens that is assumed if a server states none, and that Ollama is asked for."""
 CONTEXT_KEYS = ("max_model_len", "context_length", "context_window", "n_ctx")
 NAMES_SHOWN = 12
 
@@ -35,10 +35,11 @@ class ServerFacts:
     other_models: tuple[str, ...] = ()
     """What the server offers, if `model` is not among that."""
     key_refused: bool = False
-    """The list of models refused the key. Anthropic's does so for a key that its chat route takes."""
+    """Whether the list of models refused the key. Anthropic's does so even for a key that its chat route takes."""
 
 
 async def discover(endpoint: Endpoint, settings: ModelSettings) -> ServerFacts:
+    """Lists the server's models, and asks llama.cpp and Ollama for more through their own routes."""
     try:
         data = (await endpoint.get("/v1/models", optional=True)).get("data")
     except KeyRefused:
@@ -55,7 +56,8 @@ async def discover(endpoint: Endpoint, settings: ModelSettings) -> ServerFacts:
     with suppress(ModelRejected):  # a proxy in front may open only the OpenAI routes
         if facts.kind == "llamacpp":
             return await _ask_llama_cpp(endpoint, facts)
-        if facts.kind == "library" or (listed and all(":" in name for name in listed)):  # Ollama's names have a tag
+        # Ollama lists "library" as the owner of its models, and their names have a tag after a colon.
+        if facts.kind == "library" or (listed and all(":" in name for name in listed)):
             facts = await _ask_ollama(endpoint, facts, settings)
     if facts.kind == "library" and not settings.context:
         raise ModelRejected(
@@ -103,7 +105,7 @@ async def _ask_llama_cpp(endpoint: Endpoint, facts: ServerFacts) -> ServerFacts:
 
 
 async def _ask_ollama(endpoint: Endpoint, facts: ServerFacts, settings: ModelSettings) -> ServerFacts:
-    """Ollama's context is chosen by each request. Its own default is often 4,096, which holds only a few frames."""
+    """Adds what Ollama's own API says. Each request chooses its context, since the default holds only a few frames."""
     shown = await endpoint.post("/api/show", {"model": facts.model}, optional=True)
     if not isinstance(capabilities := shown.get("capabilities"), list):
         return facts
