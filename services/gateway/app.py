@@ -14,6 +14,7 @@ from videoevolve import __version__
 from videoevolve.core.errors import InputError, VideoEvolveError
 from videoevolve.library.library import Library
 from videoevolve.library.views import Diagnosis, Failure
+from videoevolve.services.gateway.event_routes import event_routes
 from videoevolve.services.gateway.failures import json_response, on_error
 from videoevolve.services.gateway.guard import Guard
 from videoevolve.services.gateway.media_routes import media_routes
@@ -40,13 +41,14 @@ def create_app(library: Library, server: ServerSettings, token: str, owner_token
         redirect_slashes=False,
         responses={"4XX": failure, "5XX": failure},
     )
-    app.state.library = library
+    app.state.library, app.state.stopping = library, asyncio.Event()
     app.add_middleware(Guard, settings=server, token=token, owner_token=owner_token)
     for kind in (VideoEvolveError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, on_error)
     routers = video_routes(library), query_routes(library), transcript_routes(library), owner_routes(library)
     for router in (*routers, source_routes(library), media_routes(library), page_routes(library, token)):
         app.include_router(router)
+    app.include_router(event_routes(library, app.state.stopping))
     app.mount("/static", PageFiles())
 
     @app.get("/healthz")
@@ -74,8 +76,9 @@ async def serve(
     library: Library, server: ServerSettings, tls: TLS, token: str, ready: Callable[[str], None], owner_token: str = ""
 ) -> None:
     """Until a signal or a cancellation; requests under way are answered first. `ready` gets the local URL."""
+    app = create_app(library, server, token, owner_token)
     config = uvicorn.Config(
-        create_app(library, server, token, owner_token),
+        app,
         log_config=None,
         lifespan="off",
         ws="none",
@@ -101,6 +104,10 @@ async def serve(
             """Only now does it handle signals, which a caller may send as soon as it has the URL."""
             await super().startup(sockets)
             ready(f"{scheme}://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
+
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            app.state.stopping.set()
+            await super().shutdown(sockets)
 
     running = Announced(config)
     task = asyncio.create_task(running.serve([listener]))

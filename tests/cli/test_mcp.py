@@ -44,6 +44,8 @@ async def test_the_official_client_calls_every_tool(gateway, film):
         out = film.with_name("cut.mp4")
         written = json.loads((await call("clip", video=video, start_sec=29, end_sec=31, path=str(out)))[0])
         assert written == {"file": str(out), "bytes": out.stat().st_size}
+        assert json.loads((await call("try_alert", video=video, text='"purple"', end_sec=9))[0])["events"] == []
+        assert json.loads((await call("list_events"))[0]) == {"events": [], "last_id": 0}
         assert called == {tool.name for tool in (await client.list_tools()).tools}
 
         for arguments in ({"video": "absent", "macro_id": "m1"}, {"video": video}, {"video": video, "macro_id": "x"}):

@@ -78,6 +78,11 @@ def offers(client: Client) -> dict[str, Offer]:
         client.clip(video, start_sec, end_sec, file)
         return _json({"file": str(file), "bytes": file.stat().st_size})
 
+    def try_alert(
+        video: str, text: str, start_sec: float | None = None, end_sec: float | None = None
+    ) -> list[types.ContentBlock]:
+        return _json(client.try_alert(video, text, start=start_sec, end=end_sec))
+
     def tool(name: Tool, video: str, **arguments: Any) -> list[types.ContentBlock]:
         found = client.video(video)
         result = client.tool(found, tool_call(name, arguments))
@@ -109,6 +114,12 @@ def offers(client: Client) -> dict[str, Offer]:
         'Find moments and video names in the whole library, or in one video, by a query ("quoted words" are an exact '
         "phrase) or by the path of a picture on this machine."
     )
+    trying = (
+        "List each separate event in a video that fits a sentence about what is seen, said or written, as a live "
+        "source's alert would have reported it. It can take minutes on a long range."
+    )
+    listing = "The events that live sources' alerts have reported, oldest first, after an event's id."
+    times: dict[str, Schema] = {"start_sec": {"type": "number"}, "end_sec": {"type": "number"}}
     cutting = "Cut a moment of a video to a new .mp4 file at this path, on this machine."
     cut = VIDEO | extended_tool_specs()["search_by_time"].required | {"path": TEXT}
     searched: dict[str, Schema] = VIDEO | {"query": TEXT, "picture": TEXT, "top_k": {"type": "integer"}}
@@ -120,6 +131,11 @@ def offers(client: Client) -> dict[str, Offer]:
         ),
         "ask": Offer(ToolSpec(asking, {"question": TEXT}, VIDEO | ASKED), ask),
         "search": Offer(ToolSpec(searching, {}, searched), search),
+        "try_alert": Offer(ToolSpec(trying, VIDEO | {"text": TEXT}, times), try_alert),
+        "list_events": Offer(
+            ToolSpec(listing, {}, VIDEO | {"after": {"type": "integer", "minimum": 0, "maximum": 2**53}}),
+            lambda video=None, after=0: _json(client.event_page(video, int(after))),
+        ),
         "clip": Offer(ToolSpec(cutting, cut, {}), clip, True),
     } | {
         name: Offer(replace(spec, required=VIDEO | spec.required), partial(tool, name))

@@ -19,6 +19,8 @@ VIEW_PICTURES = 30
 """About how many of the latest distinct pictures say whether the camera keeps to one view."""
 ONE_VIEW = 0.75
 """The mean cosine among those pictures from which it does. Edited footage has 0.5 to 0.7."""
+LEAST_SAMPLES = 3
+"""Fewer samples than this do not show that it does."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,13 +37,17 @@ class CameraView:
 
     mean: list[float] = field(default_factory=list)
     pictures: int = 0
+    samples: int = 0
+    """How many samples there have been, repeats included, up to `LEAST_SAMPLES`."""
     keyframe_id: str = ""
 
     @property
     def is_fixed(self) -> bool:
-        return not self.mean or float(np.dot(self.mean, self.mean)) >= ONE_VIEW
+        """Without vectors there is no telling, and the view counts as fixed."""
+        return not self.mean or (self.samples >= LEAST_SAMPLES and float(np.dot(self.mean, self.mean)) >= ONE_VIEW)
 
     def add(self, picture: SampledPicture) -> None:
+        self.samples = min(self.samples + 1, LEAST_SAMPLES)
         if picture.vector is None or picture.keyframe_id == self.keyframe_id:
             return
         if len(self.mean) != len(picture.vector):
