@@ -3,21 +3,25 @@
 import asyncio
 import re
 from collections.abc import AsyncIterator
+from dataclasses import replace
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Header, HTTPException, Query, Request, Response
-from fastapi.responses import StreamingResponse
+from fastapi.responses import RedirectResponse, StreamingResponse
 
 from videoevolve.core.errors import NotFound, TooLarge
 from videoevolve.core.media import Span
 from videoevolve.library.library import Library
 from videoevolve.services.gateway.admission import Admission
+from videoevolve.services.gateway.live_media import Excerpts, playable_span
 from videoevolve.services.gateway.video_names import VideoId
 
 RANGE = re.compile(r"bytes=(\d{0,18})-(\d{0,18})")
 CLIPS_AT_ONCE, CLIPS_WAITING = 2, 8
 KEEP_AN_HOUR = {"Cache-Control": "private, max-age=3600"}
 Seconds = Annotated[float, Query(description="Seconds from the start of the video.")]
+LiveSeconds = Annotated[float | None, Query(ge=0, allow_inf_nan=False, description="Only for a live source.")]
 
 
 def byte_range(header: str, size: int) -> range | None:
@@ -35,13 +39,27 @@ def media_routes(library: Library) -> APIRouter:
     router = APIRouter(prefix="/v1")
     frames = library.services.frames
     encoders = Admission(CLIPS_AT_ONCE, CLIPS_WAITING)
+    excerpts = Excerpts(frames)
 
     @router.get("/videos/{video_id}/file", response_class=Response, responses={200: {"content": {"*/*": {}}}})
-    async def file(video_id: VideoId, wanted: Annotated[str, Header(alias="range")] = "") -> Response:
-        """The video as it was added. Honours `Range`."""
-        media = (await library.catalog.stored(video_id)).media
+    async def file(
+        video_id: VideoId,
+        request: Request,
+        wanted: Annotated[str, Header(alias="range")] = "",
+        start: LiveSeconds = None,
+        end: LiveSeconds = None,
+    ) -> Response:
+        """The video as it was added, or a range of a live source as an MP4. Honours `Range`."""
+        video = await library.catalog.stored(video_id)
         if problem := (await frames.holding(video_id)).problem:
             raise NotFound(problem)
+        media, read = video.media, partial(frames.read, video_id)
+        if video.live:
+            span = playable_span(video, start, end)
+            if (span.start, span.end) != (start, end):  # a player's later requests must get the very same bytes
+                return RedirectResponse(f"?{request.url.include_query_params(start=span.start, end=span.end).query}")
+            excerpt = excerpts.kept(video, span) or await encoders.run(request, partial(excerpts.make, video, span))
+            media, read = replace(media, size=excerpt.size), partial(excerpt.read)
         part = byte_range(wanted, media.size)
         headers = {"Accept-Ranges": "bytes"}
         if part is None:
@@ -52,7 +70,7 @@ def media_routes(library: Library) -> APIRouter:
             raise HTTPException(416, "that range is outside the file", {"Content-Range": f"bytes */{media.size}"})
         headers["Content-Length"] = str(len(part))
         mime = media.mime if re.fullmatch(r"(video|audio)/[\w.+-]+", media.mime) else "application/octet-stream"
-        return StreamingResponse(frames.read(video_id, part.start, len(part)), status, headers, mime)
+        return StreamingResponse(read(part.start, len(part)), status, headers, mime)
 
     @router.get("/videos/{video_id}/clip", response_class=Response, responses={200: {"content": {"video/mp4": {}}}})
     async def clip(video_id: VideoId, start: Seconds, end: Seconds, request: Request) -> Response:

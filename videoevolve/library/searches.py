@@ -15,6 +15,7 @@ from videoevolve.core.ports import Tools
 from videoevolve.core.retrieval.evidence import Hit
 from videoevolve.core.terms import exact_words, key_terms, share_held
 from videoevolve.core.videos import Video
+from videoevolve.library.live.wall_times import with_wall_times
 from videoevolve.library.served import ServedVideos
 from videoevolve.library.views import SearchResult, VideoHits
 
@@ -45,6 +46,7 @@ class Searches:
             return await self._tools.search(versions, query, top_k) if versions else ()
 
         hits, covered = await self._served.run([video_id] if video_id else [], find)
+        hits = with_wall_times(hits, covered.videos)
         named = [] if video_id else [video for video in covered.videos if _name_matches(query, video.name)][:top_k]
         weak = not any(matches_well(phrase or query, hit) for hit in hits)
         return SearchResult(hits, covered.unseen, weak, _by_video(hits, covered.videos, named))
@@ -58,6 +60,7 @@ class Searches:
             return await self._tools.search_picture(versions, jpeg, top_k) if versions else ()
 
         hits, covered = await self._served.run([video_id] if video_id else [], find)
+        hits = with_wall_times(hits, covered.videos)
         weak = all((hit.visual or 0.0) < LOOKALIKE for hit in hits)
         return SearchResult(hits, covered.unseen, weak, _by_video(hits, covered.videos, []))
 
