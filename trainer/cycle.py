@@ -55,6 +55,8 @@ def rounds(config: TrainConfig) -> list[tuple[Role, ...]]:
 
 
 def _phases(run: TrainingRun, board: SummaryWriter, shares: list[float]) -> Iterator[Phase]:
+    """The phases after preparation, in order. A phase's name is how a resumed run knows that it is done."""
+
     async def record() -> None:
         if shares:  # the sequential schedule goes through the rounds twice, once for each policy
             run.state.share = shares[len(run.state.cycles) % len(shares)]
@@ -102,6 +104,7 @@ async def _build_pools(run: TrainingRun) -> None:
 
 
 async def _once(run: TrainingRun, name: str, work: Callable[[], Awaitable[None]]) -> None:
+    """Runs a phase unless the saved state has it as done, and then saves the state."""
     if name not in run.state.done:
         await work()
         run.state.done.append(name)

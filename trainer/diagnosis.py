@@ -1,4 +1,4 @@
-"""The phases that yield no gradients: rebuilding memories, the paired probe, and the measurements."""
+"""The phases of a run that train nothing: rebuilding memories, the paired probe, and measuring accuracy."""
 
 from collections.abc import Sequence
 from copy import deepcopy
@@ -59,7 +59,7 @@ def held_out(run: TrainingRun) -> str:
 
 
 async def measure(run: TrainingRun) -> None:
-    """Add a row to Table 4, decoding greedily as the benchmarks do."""
+    """Measure held-out accuracy for this cycle, as a row of the paper's Table 4. Decoding is greedy."""
     pool, state = held_out(run), run.state
     if pool != "probe" or f"probe {len(state.cycles)}" not in state.done:
         await rebuild(run, pool)
@@ -121,7 +121,7 @@ async def compare_pairs(run: TrainingRun) -> None:
 
 
 async def compare(run: TrainingRun, pool: str) -> None:
-    """Table 6a, memory-only: the final retrieval policy on each strategy's memories, all at one budget."""
+    """Measure the final retrieval policy, memory-only, on each strategy's memories at one budget (Table 6a)."""
     final = run.serving["controller"]
     scores = {}
     for name in run.config.compare:
@@ -134,6 +134,8 @@ async def compare(run: TrainingRun, pool: str) -> None:
 async def _try_strategy(
     run: TrainingRun, pool: str, name: str, strategy: Strategy, memory_only: bool = True
 ) -> MeasuredAccuracy:
+    """The accuracy on a pool whose memories are built anew by this strategy."""
+
     async def answers(video: Subject) -> list[Trajectory]:
         tasks = tuple(replace(task, question=replace(task.question, memory_only=memory_only)) for task in video.tasks)
         rollout = run.rollout("retrieval", await _build(run, video, strategy), tasks, (0,))

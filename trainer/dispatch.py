@@ -28,7 +28,7 @@ class Voided(VideoEvolveError):
 
 
 class Dispatcher:
-    """Lets a group begin only while the groups under way hold at most `episodes` episodes with it."""
+    """Sends groups to the rollouts service. A group waits while it would bring those under way past `episodes`."""
 
     def __init__(self, hosts: Sequence[Rollouts], episodes: float = math.inf, pause: float = 1.0) -> None:
         self._hosts = hosts

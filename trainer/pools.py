@@ -16,7 +16,7 @@ UNLABELLED = "unlabelled"
 
 @dataclass(frozen=True, slots=True)
 class Subject:
-    """A video with a Base, and its questions. `capabilities` has a label for each task."""
+    """A training video with its Base and its questions. `capabilities` has a label for each task."""
 
     video_id: str
     name: str
@@ -26,7 +26,7 @@ class Subject:
 
 
 Pools = dict[str, tuple[Subject, ...]]
-"""`train`, `probe`, and where they are set `test` and each control."""
+"""The videos of each pool, by its name: `train`, `probe`, and where they are set `test` and each control."""
 
 
 def read_videos(source: QuestionSource, drop: Sequence[str] = (), open_ended: bool = False) -> list[list[Item]]:

@@ -54,6 +54,7 @@ class TrainingRun:
         tasks: tuple[Task, ...],
         seeds: tuple[int, ...],
     ) -> Rollout:
+        """A request to sample with this run's settings, pinned to the weights that are being served."""
         objective = self.config.objective
         return Rollout(
             id=secrets.token_hex(16),
@@ -77,7 +78,10 @@ class TrainingRun:
         return self.config.out.absolute() / "weights" / version
 
     async def serve(self, role: Role, version: str, folder: Path | None = None) -> None:
-        """`folder` holds weights that are not among the run's own versions, such as a checkpoint's."""
+        """Have the policy service load a version of the weights.
+
+        `folder` is for those kept elsewhere, such as a checkpoint.
+        """
         kind: Literal["lora", "full"] = "lora" if self.config.learner.lora_rank else "full"
         await self.services.policy.update_weights(role, Weights(str(folder or self.weights(version)), version, kind))
         self.serving[role] = version
@@ -88,7 +92,7 @@ class TrainingRun:
 
     async def export(self, role: Role, worker_group: WorkerGroup) -> str:
         """Write the learner's weights where the policy service can load them, and return their version."""
-        # A step that is redone after a kill has other weights, so its number alone would not do as a name.
+        # The name has a random part, because a step that is redone after a kill gives other weights.
         version = f"{role}-{self.state.roles[role].steps}-{secrets.token_hex(4)}"
         await worker_group.export(self.weights(version), standalone=False)
         return version
@@ -98,7 +102,7 @@ class TrainingRun:
         await self.serve(role, await self.export(role, worker_group))
 
     async def snapshot(self, role: Role, worker_group: WorkerGroup) -> None:
-        """Put the optimiser beside the served weights. The run resumes from there once the state is saved."""
+        """Save the optimiser's state beside the served weights, as the point from which the run can resume."""
         if self.state.roles[role].snapshot != self.serving[role]:  # or a kill could tear the only saved optimiser
             await worker_group.save(self.weights(self.serving[role]))
             self.state.roles[role].snapshot = self.serving[role]
@@ -129,6 +133,7 @@ async def open_run(config: TrainConfig, tracker: Tracker) -> AsyncIterator[Train
 
 
 def claimed(folder: Path) -> FileLock:
+    """The lock of a run's folder. Raises Conflict if another command holds it."""
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / ".lock", timeout=0)
     try:
@@ -139,7 +144,7 @@ def claimed(folder: Path) -> FileLock:
 
 
 def training_settings(config: TrainConfig) -> Settings:
-    """Both policies take weight updates, and one that runs in this process starts as the learner does."""
+    """The settings for training: both policies accept new weights, and a local one starts as the learner does."""
     settings = config.base_settings()
     models: dict[str, ModelSettings] = {}
     for role in ROLES:
@@ -150,6 +155,7 @@ def training_settings(config: TrainConfig) -> Settings:
 
 
 def _state(config: TrainConfig) -> RunState:
+    """The saved state of the run, or a new one. Raises if a setting that cannot change on resuming has changed."""
     fixed = {
         "seed": str(config.seed),
         "data": config.data.model_dump_json(),

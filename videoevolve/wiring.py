@@ -40,7 +40,7 @@ Closable = TypeVar("Closable", bound=_Closes)
 
 
 class Wiring:
-    """Each service is made when first asked for, so a process imports and opens only what it uses."""
+    """Connects each port to its service. Each is made when first asked for, so a process opens only what it uses."""
 
     def __init__(self, settings: Settings, stack: AsyncExitStack) -> None:
         self.settings = settings
@@ -130,7 +130,7 @@ class Wiring:
         return Recorder(source, hosts, self.settings.watch, position)
 
     def _engine(self, model: ModelSettings) -> Engine:
-        """Roles with equal settings share an engine, unless its weights may change."""
+        """The engine for a model's settings. Roles with equal settings share one, unless its weights may change."""
         from videoevolve.engines import open_engine
 
         if model.trainable or model not in self._engines:
@@ -151,7 +151,7 @@ class Wiring:
 
 
 def _local_store(settings: Settings) -> "StoreService":
-    """A database that has gone missing is not made anew: that would pass a library off as empty."""
+    """The store in this process. A database that has gone missing is an error, and is not made anew as if empty."""
     from videoevolve.services.frames.ownership import has_claimed_videos
     from videoevolve.services.store.read_only import CopiedStore
     from videoevolve.services.store.service import StoreService
@@ -241,7 +241,7 @@ def _named_server(settings: Settings, folder: DataFolder) -> "RemoteLibrary":
 
 
 async def _take_or_find(settings: Settings, folder: DataFolder) -> "RemoteLibrary | None":
-    """None once this process has the folder. One that is read-only needs no holder."""
+    """Takes the data folder and returns None, or returns the library of the process that holds it."""
     if folder.read_only:
         folder.prepare()
         return None

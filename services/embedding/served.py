@@ -11,7 +11,7 @@ from videoevolve.engines.endpoint import Endpoint
 from videoevolve.settings import EmbeddingSettings
 
 BATCH = 32
-"""The most that Text Embeddings Inference takes by default; other servers take more."""
+"""The texts in one request. It is the most that Text Embeddings Inference takes by default."""
 CONCURRENCY = 4
 MAX_CHARS = 2000
 

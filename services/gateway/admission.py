@@ -1,4 +1,4 @@
-"""A bounded queue in front of the queries, and their end when the caller leaves."""
+"""Limits how many queries run and wait at once, and cancels a query whose caller has disconnected."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine
@@ -20,6 +20,8 @@ class CallerLeft(InputError):
 
 
 class Admission:
+    """Lets `running` queries run at once and `waiting` more queue. Any beyond that are refused as Busy."""
+
     def __init__(self, running: int, waiting: int) -> None:
         self._slots = asyncio.Semaphore(running)
         self._room = running + waiting
@@ -40,7 +42,7 @@ class Admission:
             self._room += 1
 
     async def run(self, request: Request, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
-        """Do the work in its turn, for as long as the caller stays. The request's body has been read."""
+        """Does the work in its turn, and cancels it if the caller leaves. The request's body must have been read."""
 
         async def admitted() -> T:
             async with self.turn():

@@ -10,7 +10,7 @@ from videoevolve.library.library import Library
 from videoevolve.settings import TLS
 
 DELAY_SECONDS = 2.0
-"""A quicker command is over before anyone could use it, and should not pay for a web server."""
+"""How long a command runs before it shares its library. A quicker one should not pay for starting a server."""
 
 
 async def share(library: Library, folder: DataFolder) -> None:

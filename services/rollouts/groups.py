@@ -1,4 +1,4 @@
-"""Playing one job: construction candidates or retrieval episodes, each scored as it ends (3.4, A.4)."""
+"""Plays one rollout: a group of candidate Deltas or of retrieval episodes, each scored as it ends (3.4, A.4)."""
 
 import asyncio
 from collections import OrderedDict, defaultdict
@@ -20,14 +20,17 @@ from videoevolve.core.retrieval.answers import Episode
 from videoevolve.core.retrieval.strict import answer_strictly
 
 CANDIDATE_TTL = 3600.0
+"""How many seconds a candidate memory stays in the store."""
 CONCURRENCY = 32
 REMEMBERED_SCORES = 20_000
 
 Scores = OrderedDict[str, tuple[bool, ...]]
-"""Which tasks a memory gets right, by everything that decides it."""
+"""A cache of which tasks a memory gets right, keyed by a hash of everything that decides that."""
 
 
 class RolloutGroup:
+    """Plays the episodes of one rollout, and hands each finished trajectory to `emit`."""
+
     def __init__(
         self, services: Services, rollout: Rollout, scores: Scores, emit: Callable[[Trajectory], None]
     ) -> None:
@@ -39,7 +42,7 @@ class RolloutGroup:
         self._scoring: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def play(self) -> None:
-        """A technical failure is raised, and stops the group's other episodes."""
+        """Plays every episode. A technical failure is raised, and stops the others."""
         rollout, store = self._rollout, self._services.store
         if rollout.kind == "construction":
             reference = await load_memory(store, await store.get_version(rollout.version_id))
@@ -51,6 +54,7 @@ class RolloutGroup:
         await map_bounded(lambda pair: self._retrieve(*pair), product(tasks, rollout.seeds), CONCURRENCY)
 
     async def _construct(self, reference: Memory, seed: int) -> None:
+        """Has the Controller build one Delta, and rewards it by how it changes the answers to the tasks."""
         rollout = self._rollout
         decoding = Decoding(rollout.temperature, seed, rollout.want_tokens)
         built = await augment(self._services, reference.base, rollout.augment, decoding, corrections=False)
@@ -78,7 +82,10 @@ class RolloutGroup:
         self._emit(replace(trajectory, turns=turns, images=images))
 
     async def _score(self, memory: Memory, version: Callable[[], Awaitable[str]]) -> tuple[bool, ...]:
-        """The scorer has one seed and reads only records, so memories with equal records are scored once."""
+        """Which tasks the retrieval policy gets right from a memory alone. `version` indexes it, if it must be asked.
+
+        The scorer has one seed and reads only records, so memories with equal records are scored only once.
+        """
         rollout, scores = self._rollout, self._scores
         decoding = Decoding(rollout.scorer_temperature, rollout.scorer_seed)
         records = memory.delta.records if memory.delta else ()
@@ -98,6 +105,7 @@ class RolloutGroup:
             return scores[key]
 
     async def _retrieve(self, task: Task, seed: int) -> None:
+        """Has the retrieval policy answer one task, and rewards it."""
         rollout, options = self._rollout, self._rollout.retrieval
         episode = await self._answer(rollout.version_id, task, Decoding(rollout.temperature, seed, rollout.want_tokens))
         correct, usage = episode.answer.option in task.answers, episode.answer.usage
@@ -127,7 +135,10 @@ class RolloutGroup:
         return episode
 
     def _turns(self, role: Role, decisions: Sequence[Decision]) -> tuple[tuple[Turn, ...], tuple[bytes, ...]]:
-        """Each picture travels once, however many later prompts hold it."""
+        """The decisions as training turns, and their pictures.
+
+        Each picture is listed once, however many prompts hold it.
+        """
         if role == "controller":
             _check_version(role, decisions, self._rollout.controller_version)
         places: dict[bytes, int] = {}
@@ -146,6 +157,7 @@ def _asked(task: Task, memory_only: bool) -> Task:
 
 
 def _check_version(role: Role, decisions: Sequence[Decision], wanted: str | None) -> None:
+    """Raises Conflict if any reply came from other weights than those wanted."""
     for decision in decisions:
         if wanted is not None and (got := decision.reply.weight_version) != wanted:
             raise Conflict(f"the {role} policy replied with weights {got!r}, not {wanted!r}; the group is refused")

@@ -25,10 +25,11 @@ from videoevolve.services.tools import arguments
 from videoevolve.services.tools.views import DuplicateFilter, View
 
 ANCHORED_SECONDS = 12.0
-"""A range this short is listed with its CaptionUnits."""
+"""A range of up to this many seconds is listed with its CaptionUnits, by which its pictures can be asked for."""
 
 
 def get_macro_events(view: View, call: ToolCall) -> ToolResult:
+    """Lists Macros with their summaries: all of them, those of one Super, or those with given ids."""
     names: Sequence[str]
     if call.super_id is not None and call.macro_ids:
         raise InputError("give super_id or macro_ids, not both")
@@ -47,6 +48,7 @@ def get_macro_events(view: View, call: ToolCall) -> ToolResult:
 
 
 def get_subgraph(view: View, call: ToolCall) -> ToolResult:
+    """Lists the records of one Macro."""
     macro = _macro(view, call.macro_id or "")
     found = _members(view, macro)
     note = "" if found else "This Macro has no records."
@@ -56,6 +58,7 @@ def get_subgraph(view: View, call: ToolCall) -> ToolResult:
 
 
 def search_by_time(view: View, call: ToolCall) -> ToolResult:
+    """Lists what the memory holds in a range, in order of time."""
     span = arguments.span(call, view.base.root.duration, may_be_instant=False)
     types = arguments.types(call.node_types, ("macro", *LOCAL_KINDS, "caption"))
     anchored = bool(call.node_types) or span.end - span.start <= ANCHORED_SECONDS
@@ -79,6 +82,7 @@ def search_by_time(view: View, call: ToolCall) -> ToolResult:
 
 
 def read_document(view: View, call: ToolCall) -> ToolResult:
+    """Gives the full content of documents, a page at a time."""
     names = arguments.ids("doc_ids", call.doc_ids, MAX_DOC_IDS)
     limit, offset = arguments.number("limit", call.limit, DEFAULT_READ_CHARS, MAX_READ_CHARS), call.offset or 0
     if offset < 0:
@@ -149,7 +153,7 @@ def _members(view: View, macro: Document) -> list[Document]:
 
 
 def _content(view: View, document: Document) -> str:
-    """The search text, then whatever else the payload holds, a line each."""
+    """A document in full: its search text, then each other field of its record on a line."""
     payload = document.payload
     if isinstance(payload, tuple):
         return "\n".join(f"[{cue.start:.1f}-{cue.end:.1f} s] {dialogue([cue])}" for cue in payload)

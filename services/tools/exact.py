@@ -35,7 +35,7 @@ def find_text(view: View, call: ToolCall) -> ToolResult:
 
 
 def _said(view: View, passages: Sequence[Document], wanted: Sequence[str]) -> Iterator[Hit]:
-    """The words may run on from one sentence into the next of the same turn."""
+    """The occurrences in speech. The words may run on from one sentence into the next of the same turn."""
     holders: dict[Cue, Document] = {}
     for passage in passages:
         holders |= {sentence: passage for sentence in passage.sentences if sentence not in holders}
@@ -48,7 +48,7 @@ def _said(view: View, passages: Sequence[Document], wanted: Sequence[str]) -> It
 
 
 def _written(view: View, records: Sequence[Document], wanted: Sequence[str]) -> Iterator[Hit]:
-    """One hit for each showing, however many records it takes and however often the words stand in it."""
+    """The occurrences on screen: one for each time that the text is shown, however many records that spans."""
     showings: list[Hit] = []
     for record in records:
         if any(True for _ in _places(exact_words(record.text), wanted)):

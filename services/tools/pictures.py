@@ -44,6 +44,7 @@ class Pictures:
         self._readings: LRUCache[tuple[str, str], str] = LRUCache(KEPT_READINGS)
 
     async def get_keyframes(self, view: View, call: ToolCall) -> ToolResult:
+        """Stored pictures, spread over the scope. Repeats are used only if there are too few different ones."""
         count = arguments.number("max_images", call.max_images, DEFAULT_IMAGES, MAX_IMAGES)
         scope = _scope(view, call)
         if not scope:
@@ -61,7 +62,7 @@ class Pictures:
         return ToolResult(tuple(hits), frames, note=note if len(frames) < len(scope) else "")
 
     async def get_contact_sheet(self, view: View, call: ToolCall) -> ToolResult:
-        """Its hits have no captions, which could only mislead beside the pictures themselves."""
+        """One picture that tiles several keyframes. Its hits have no captions, which may be wrong."""
         from videoevolve.services.tools.contact_sheet import contact_sheet
 
         count = arguments.number("max_images", call.max_images, DEFAULT_TILES, MAX_TILES)
@@ -75,6 +76,7 @@ class Pictures:
         return ToolResult(hits, note=note if len(frames) < len(distinct) else "", sheet=sheet)
 
     async def view_video(self, view: View, call: ToolCall, allowance: int) -> ToolResult:
+        """New frames from the video's file, evenly spaced, and at most `allowance` of them."""
         span = arguments.span(call, view.base.root.duration, may_be_instant=True)
         wanted = arguments.number("frames", call.frames, DEFAULT_VIEW_FRAMES, MAX_VIEW_FRAMES)
         if allowance < 1:
@@ -82,7 +84,7 @@ class Pictures:
         count, video_id = min(wanted, allowance), view.version.video_id
         cell = (span.end - span.start) / count
         times = tuple(dict.fromkeys(span.start + (place + 0.5) * cell for place in range(count)))
-        # Leeway lets the decoder take a cheaper frame; more would leave holes that a brief event could fall into.
+        # A little slack lets the decoder take a cheaper frame. More would leave holes in which a brief event is missed.
         slack = cell / 4 if cell >= EXACT_SECONDS else 0.0
         frames = await self._frames.frames_at(video_id, times, span, VIEW_LONG_EDGE, slack)
         hits = []
@@ -94,6 +96,7 @@ class Pictures:
         return ToolResult(tuple(hits), frames, len(frames), note if frames else "The video has no picture there.")
 
     async def _read(self, video_id: str, frames: Sequence[Frame]) -> list[str]:
+        """What OCR reads in each frame, from a cache where possible. Empty without a reader."""
         texts = {frame.id: self._readings.get((video_id, frame.id)) for frame in frames}
         if self._reader and (unread := tuple(frame for frame in frames if texts[frame.id] is None)):
             for frame, text in zip(unread, await self._reader.read_text(unread), strict=True):
@@ -102,7 +105,7 @@ class Pictures:
 
 
 def _scope(view: View, call: ToolCall) -> list[Keyframe]:
-    """The keyframes inside both the documents and the times, in order. None from outside stands in."""
+    """The keyframes that lie inside both the call's documents and its times, in order."""
     timed = call.start_sec is not None or call.end_sec is not None
     if not (timed or call.doc_ids):
         raise InputError("give doc_ids, or start_sec and end_sec, or both")
@@ -119,7 +122,7 @@ def _scope(view: View, call: ToolCall) -> list[Keyframe]:
 
 
 def _distinct(keyframes: Sequence[Keyframe]) -> list[Keyframe]:
-    """Without the repeats, unless the first is one."""
+    """The keyframes without the repeats. The first is kept even if it is one."""
     return [keyframe for place, keyframe in enumerate(keyframes) if not (keyframe.repeat and place)]
 
 

@@ -109,13 +109,13 @@ def title_request(points: str) -> str:
 
 
 def frame_parts(frames: Sequence[Frame]) -> tuple[Part, ...]:
-    """Frames are named f1, f2 and so on: short names are copied back more reliably than ids."""
+    """The frames, each after a label. They are named f1, f2 and so on, which models copy more reliably than ids."""
     labelled = ((Part(f"Frame f{n} at {f.time:.2f} s:"), Part(jpeg=f.jpeg)) for n, f in enumerate(frames, 1))
     return tuple(part for pair in labelled for part in pair)
 
 
 def _is_aside(cue: Cue) -> bool:
-    """Asides go last in a prompt, since telemetry alone can fill the room for subtitles."""
+    """Whether a cue is an aside. Those go last in a prompt, since telemetry alone can fill the room for subtitles."""
     return cue.source == "aside"
 
 

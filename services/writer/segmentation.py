@@ -15,7 +15,7 @@ from videoevolve.services.writer.samples import Samples
 
 WEIGHTS = "onnx/model.onnx"
 WINDOW = 10 * SAMPLE_RATE
-"""The length that the model was trained on."""
+"""The samples that the model hears at once: the ten seconds that it was trained on."""
 FRAME = 270
 """Samples between two frames of the model's output."""
 FIRST_FRAME = 360
@@ -24,7 +24,7 @@ SPEAKERS_OF_CLASS = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1,
 """The model's classes are the sets of at most two out of three speakers. The first is silence."""
 
 SILENCE = 10 ** (-60 / 20)
-"""Sound that never moves further than this from its middle is not given to the model."""
+"""Sound that never deviates further than this (-60 dB) is not given to the model."""
 MIN_SPEECH_SECONDS = 0.15
 PADDING_SECONDS = 0.2
 PAUSE = SAMPLE_RATE // 10

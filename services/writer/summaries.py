@@ -31,7 +31,7 @@ TITLE_LABEL = re.compile(r"^(?:chapter(?: title| \d+)?|title)\s*:\s*", re.IGNORE
 
 
 def open_notes_engine(settings: ModelSettings) -> Engine:
-    """A local notes model is the largest of the default models, so those that are loaded give way to it."""
+    """Opens the notes model. A local one is the largest default model, so the shared small ones are unloaded first."""
     if not settings.url:
         release_shared()
     return open_engine(settings)

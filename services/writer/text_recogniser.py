@@ -20,11 +20,11 @@ MAX_SIDE = 2560
 """The longest side that the detector sees. Lines are still cut from the picture at its full size."""
 LINE_ASPECT = 4.0
 LINE_SCORE = 0.7
-"""A box with at least this shape and detector's score is writing, even where nothing can be read in it."""
+"""A line-shaped box with at least this score from the detector is writing, even if nothing can be read in it."""
 UNDERSCORE_ROOM = np.array([[0, 0], [0, 0], [0, 2], [0, 2]])
 """Moves a box's two lower corners down, since the detector may cut off the underscores of small code."""
 MIN_DENSITY = 0.4
-"""The fewest characters for each line height of width. A recogniser skips the letters of a script that it lacks."""
+"""The fewest characters in a width of one line height. Fewer means that letters of an unknown script were skipped."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -26,6 +26,7 @@ Chat = tuple[Message, ...]
 
 
 def judge(name: str, task: Task, episode: Episode, right: bool) -> TrajectoryReview:
+    """Reviews a trajectory. Its `flaw` is the first that it has, or None."""
     answer = episode.answer
     path = tuple(step.call.tool for step in answer.steps if step.call)
     flaws = {
@@ -40,7 +41,10 @@ def judge(name: str, task: Task, episode: Episode, right: bool) -> TrajectoryRev
 def strict_pool(
     verdicts: Iterable[TrajectoryReview], jaccard: float = 0.8
 ) -> tuple[list[TrajectoryReview], dict[str, int]]:
-    """The flawless trajectories less near-duplicates, and how many went for each reason."""
+    """The trajectories without flaws or near-duplicates, and how many were dropped for each reason.
+
+    A near-duplicate has the same video and tool calls as an earlier one, and nearly the same words in its question.
+    """
     kept: list[TrajectoryReview] = []
     dropped: Counter[str] = Counter()
     asked: dict[tuple[str, tuple[str, ...]], list[set[str]]] = {}

@@ -11,7 +11,7 @@ EXTENSIONS = (".mp4", ".MP4", ".mkv", ".webm")
 
 
 class Folders:
-    """A file that is nowhere gets the first place tried, for the message that lists it as missing."""
+    """Finds a benchmark's files. For one that is missing it gives the first place tried, for the error message."""
 
     def __init__(self, questions: Path, videos: Path | None) -> None:
         self.root = videos or questions.parent

@@ -1,4 +1,7 @@
-"""One reader for each kind of question file. Each turns a row into an Item, or None for an open-ended question."""
+"""A reader for each kind of question file: our own, and those of six public benchmarks.
+
+Each reader turns a row into an Item. It returns None for a benchmark's open-ended question, which is not scored.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -19,6 +22,7 @@ OWN = "videoevolve"
 GOLD_FIELDS = ("answer", "answers", "answerable", "evidence")
 OWN_FIELDS = ("id", "video", "question", "options", "capability", "subtitles", "history", *GOLD_FIELDS)
 LOGIC_STRUCTURES = ("[1,2,3,4]", "[1,[2,3],4]", "[[1,2],3,4]")
+"""The orders in which Video-MME-v2's four questions on a video may depend on each other."""
 MLVU_FOLDERS = {
     "plotQA": "1_plotQA",
     "needle": "2_needle",
@@ -28,18 +32,22 @@ MLVU_FOLDERS = {
     "anomaly_reco": "6_anomaly_reco",
     "topic_reasoning": "7_topic_reasoning",
 }
+"""The folder that holds the videos of each of MLVU's tasks."""
 
 
 @dataclass(frozen=True, slots=True)
 class QuestionFormat:
-    """A file is of this format if a row has one of `marks`. `labels` gives a row's capabilities and length class."""
+    """How to recognise and read one kind of question file."""
 
     marks: tuple[str, ...]
+    """A file is of this format if a row has one of these fields."""
     read: Callable[[QuestionRow, Folders], Item | None]
     labels: Callable[[QuestionRow], tuple[Sequence[str], str]]
+    """Gives a row's capabilities and its video's length class, by which scores are broken down."""
 
 
 def _own(row: QuestionRow, folders: Folders) -> Item:
+    """Reads a row of our own format. A field that looks like a misspelling of a known one is an error."""
     absent = [name for name in OWN_FIELDS if name not in row.fields]
     for name in row.fields:
         if name not in OWN_FIELDS and (meant := get_close_matches(name.lower(), absent, 1, 0.85)):
@@ -118,11 +126,12 @@ def _videomme_v2(row: QuestionRow, folders: Folders) -> Item:
 
 
 def _longvideobench(row: QuestionRow, folders: Folders) -> Item:
-    options = (
-        row.texts("candidates") if "option0" not in row.fields else [row.text(f"option{n}", "N/A") for n in range(5)]
-    )
-    while "option0" in row.fields and options and options[-1] == "N/A":
-        options.pop()
+    if "option0" in row.fields:  # five columns, of which the unused ones say N/A
+        options = [row.text(f"option{number}", "N/A") for number in range(5)]
+        while options and options[-1] == "N/A":
+            options.pop()
+    else:
+        options = row.texts("candidates")
     question = _question(row, row.text("question"), options, "candidates")
     choice = row.get("correct_choice", int, -1)
     if not 0 <= choice < len(options):
@@ -134,7 +143,7 @@ def _longvideobench(row: QuestionRow, folders: Folders) -> Item:
         row.text("id"),
         folders.video(row.text("video_path")),
         question,
-        _alike(question, question.options[choice]),
+        _letters_of(question, question.options[choice]),
         subtitles=(folders.subtitles(name) or folders.root / "subtitles" / name) if name else None,
         subtitle_offset=offset,
     )
@@ -160,7 +169,7 @@ def _mlvu(row: QuestionRow, folders: Folders) -> Item | None:
         name = row.text("video")
         question = _question(row, row.text("question"), row.texts("candidates"), "candidates")
         # The answer is an option's text, even where it looks like an index or a letter.
-        if not (answers := _alike(question, row.text("answer"))):
+        if not (answers := _letters_of(question, row.text("answer"))):
             raise row.error("answer", f"{row.text('answer')!r} is none of the candidates")
     video = folders.video(f"{MLVU_FOLDERS.get(task, task)}/{name}", f"{task}/{name}", name)
     return Item(f"{row.path.stem}-{row.text('question_id', str(row.number))}", video, question, answers)
@@ -185,9 +194,11 @@ def _mmvu(row: QuestionRow, folders: Folders) -> Item | None:
 def _question(
     row: QuestionRow, text: str, options: Sequence[str], options_field: str, may_be_open: bool = False
 ) -> Question:
+    """The row's Question. An error names the field at fault, which is "question" or `options_field`."""
     field = "question"
     try:
-        question, field = Question(text), options_field
+        question = Question(text)
+        field = options_field
         if not options and may_be_open:
             return question
         if not options:
@@ -198,7 +209,8 @@ def _question(
 
 
 def _gold(row: QuestionRow, question: Question) -> tuple[str, ...]:
-    # A number could be a position, from 0 or from 1, or an option's text.
+    """The letters of the right options, from the row's `answer`."""
+    # A bare number is refused: it could be a position counted from 0 or from 1, or an option's text.
     answer = row.fields.get("answer") if type(row.fields.get("answer")) is int else row.text("answer")
     letter = match_option(answer, question.options) if isinstance(answer, str) else None
     if letter is None:
@@ -209,10 +221,11 @@ def _gold(row: QuestionRow, question: Question) -> tuple[str, ...]:
     elsewhere = all(labels) and letter in labels and split_label(option)[0] != letter
     if elsewhere and answer != option:
         raise row.error("answer", f"{answer!r} is ambiguous: the options' own letters do not run from A in order")
-    return _alike(question, option)
+    return _letters_of(question, option)
 
 
-def _alike(question: Question, text: str) -> tuple[str, ...]:
+def _letters_of(question: Question, text: str) -> tuple[str, ...]:
+    """The letters of every option with this text. Some benchmarks list the same option twice."""
     return tuple(letter for letter, option in zip(LETTERS, question.options, strict=False) if option == text)
 
 
@@ -229,14 +242,14 @@ def split_options(text: str) -> tuple[str, list[str]]:
 
 
 def _time_reference(text: str) -> Span | None:
-    """`12:05-12:40`, `75:10-1:16:00` or one time. Anything else is no evidence, which is not a fault."""
+    """The span of a time such as `12:05-12:40` or `1:16:00`. None for anything else, which is no error."""
     clocks = re.findall(r"(?:([0-9]{1,2}):)?([0-9]{1,4}):([0-9]{2})", text)
     times = [3600.0 * int(hours or 0) + 60 * int(minutes) + int(seconds) for hours, minutes, seconds in clocks]
     return Span(min(times), max(times)) if times else None
 
 
 def question_rows(row: QuestionRow) -> Iterator[QuestionRow]:
-    """LVBench has a line for each video, with its questions under `qa`; every other row is one question."""
+    """The questions of a row. LVBench lists a video's questions under `qa`; any other row is one question."""
     questions = row.fields.get("qa")
     if not isinstance(questions, list):
         yield row

@@ -23,7 +23,7 @@ class Preflight:
     missing: tuple[str, ...]
 
     def refuse_if_hopeless(self) -> None:
-        """A user can mend their own file, so its faults stop the run. A publisher's are counted as unscored."""
+        """Stops the run for faults in a user's own file, which they can mend. A publisher's only count as unscored."""
         if self.faults and (self.benchmark == OWN or len(self.faults) == self.questions):
             more = f" (and {len(self.faults) - 1} more)" if len(self.faults) > 1 else ""
             raise InputError(self.faults[0] + more)

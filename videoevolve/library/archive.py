@@ -38,7 +38,7 @@ from videoevolve.library.ingest import VERSION_TTL, publish, subtitles_id
 MAX_MANIFEST_BYTES = 256 * 2**20
 MAX_PICTURE_BYTES = 32 * 2**20
 MAX_PACKING_RATIO = 100
-"""How many times the file's size its pictures may take once unpacked. Blank ones zip to about a twentieth."""
+"""The most that an export's pictures may unpack to, in multiples of its size. Blank ones reach about twenty."""
 MAX_LIVE_SECONDS, MAX_ORIGIN = 1e9, 1e10
 """Bounds on a live source's clock that keep its times within the calendar: 30 years, and the year 2286."""
 BATCH = 64
@@ -48,11 +48,15 @@ PLAIN_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
 
 @dataclass(frozen=True, slots=True)
 class ArchiveFormat:
+    """The one field that every format's manifest has, which is read first."""
+
     format: int
 
 
 @dataclass(frozen=True, slots=True)
 class Manifest(ArchiveFormat):
+    """The content of an export's `memory.json`."""
+
     name: str
     media: Media
     memory: Memory
@@ -92,7 +96,7 @@ def _snapshot(media: Media, base: Base) -> tuple[Media, Memory]:
 
 
 async def import_memory(services: Services, catalog: Catalog, path: Path, replace_old: bool) -> str:
-    """Returns the video's id. The whole file is checked before anything is stored."""
+    """Imports an export, and returns the video's id. The whole file is checked before anything is stored."""
     store = services.store
     with _readable():
         opened = await asyncio.to_thread(zipfile.ZipFile, path)
@@ -143,7 +147,7 @@ def _manifest(archive: ArchiveReader) -> Manifest:
 
 
 def _faults(manifest: Manifest) -> Iterator[str]:
-    """What the rest of the system takes for granted in a memory of its own making."""
+    """Checks an imported memory for what the rest of the system takes for granted in one that it built."""
     media, base, delta = manifest.media, manifest.memory.base, manifest.memory.delta
     if (
         not all(map(HEX_ID.fullmatch, (media.id, base.key, delta.id if delta else base.id)))

@@ -1,4 +1,4 @@
-"""The two ways that jobs get done: from the store's queue by a server, or at once by the process that asked."""
+"""The two ways that builds are run: at once by the process that asked, or from the store's queue by a server."""
 
 import asyncio
 import logging
@@ -22,13 +22,15 @@ OUTAGE_SECONDS = 600.0
 
 
 class Builds(Protocol):
+    """Runs a library's jobs in the background."""
+
     async def submit(self, job: Job) -> None: ...
 
     async def pending(self) -> set[str]:
-        """The videos that have a job which someone will go on with."""
+        """The ids of the videos with a job that is running, or that some process will run."""
 
     async def stop(self, video_id: str) -> None:
-        """End this process's work on a deleted video, so that none of it lands on the same bytes added again."""
+        """End this process's work on a deleted video, so that none of it is stored if the video is added again."""
 
     async def close(self) -> None: ...
 
@@ -50,9 +52,10 @@ class _Running:
 
 
 class DirectBuilds(_Running):
-    """Builds one video at a time, and only what this process was asked for: Ctrl-C leaves no job behind.
+    """Builds one video at a time, and only what this process was asked for, so Ctrl-C leaves no job behind.
 
-    Unless the store is `shared`, no server runs beside this process, so the jobs in its queue stand still.
+    `shared` says that servers use the same store. Otherwise nothing runs the jobs in its queue, and they do not count
+    as pending.
     """
 
     def __init__(self, ingest: Ingest, store: Store, *, shared: bool) -> None:
@@ -99,6 +102,7 @@ class QueuedBuilds(_Running):
         await cancel(*self._tasks)
 
     async def _work(self, worker: str) -> None:
+        """One worker's loop, which leases a job and runs it."""
         while True:
             try:
                 if job := await self._store.claim(worker, self._settings.lease_seconds, 2.0):
@@ -108,7 +112,7 @@ class QueuedBuilds(_Running):
                 await asyncio.sleep(1.0)
 
     async def _hold(self, worker: str, job: Job) -> None:
-        """Run a job for as long as it is ours: it stops when its video is deleted or another worker takes it."""
+        """Runs a job while renewing its lease. It stops if its video is deleted or another worker takes it over."""
         request_id.set(job.request_id or "-")
         log.info("building %s", job.video_id)
         task = self._start(job, self._outlast_outages(job))
@@ -122,6 +126,7 @@ class QueuedBuilds(_Running):
             await cancel(task)
 
     async def _outlast_outages(self, job: Job) -> None:
+        """Runs a job, trying again while a service is unavailable, for up to `OUTAGE_SECONDS`."""
         clock = asyncio.get_running_loop().time
         deadline, pause = None, 0.25
         while True:
@@ -137,7 +142,8 @@ class QueuedBuilds(_Running):
                     return
                 log.warning("building %s waits for a service: %s", job.video_id, error)
                 await self._ingest.wait(job, error)
-                await asyncio.sleep(pause := min(2 * pause, 5.0))
+                pause = min(2 * pause, 5.0)
+                await asyncio.sleep(pause)
 
 
 async def cancel(*tasks: asyncio.Task[None]) -> None:

@@ -1,7 +1,7 @@
-"""Collecting what interrupted work left behind, and keyframes that no memory uses.
+"""Garbage collection: deletes what interrupted work left behind, and keyframes that no memory uses.
 
-Files are never deleted merely because no record names them: the records may be missing, or from an older backup.
-A video's files go only if we marked them as unclaimed, which they are while the video is on its way in or out.
+Files are never deleted merely because no record names them, since the records may be missing or from an older backup. A
+video's files go only if they are marked as unclaimed, which they are while the video is being added or removed.
 """
 
 import asyncio
@@ -18,10 +18,11 @@ from videoevolve.library.locks import VideoLocks
 log = logging.getLogger(__name__)
 
 ROUND_SECONDS = 300.0
+"""How often a server collects."""
 IN_FLIGHT_SECONDS = 3600.0
 """How long an upload or an import may stand still before it counts as abandoned."""
 DUE_AT_ONCE = 4
-"""A build makes at most one video due, so this many keep up without making a build's cost grow with the library."""
+"""How many videos are collected after a build. Each build makes at most one due, so a few keep up."""
 DUE_PER_ROUND = 1000
 
 
@@ -42,7 +43,7 @@ async def require_records(services: Services) -> None:
 
 
 class Collector:
-    """With `alone`, no other process uses the same store or files."""
+    """Collects one library's garbage. `alone` says that no other process uses the same store or files."""
 
     def __init__(self, services: Services, folder: DataFolder, locks: VideoLocks, *, alone: bool) -> None:
         self._services = services
@@ -52,19 +53,19 @@ class Collector:
         self._alone = alone
 
     async def at_opening(self) -> None:
-        """Nothing of this process is in flight yet, so where it is alone, every leftover is that of a dead one."""
+        """Collects as the library opens. If this process is alone, every leftover is a dead process's."""
         if self._alone:
             with _postponing():
                 await self._leftovers(0.0)
             await self.collect_some()
 
     async def collect_some(self) -> None:
-        """For a few of the videos whose replaced versions have expired."""
+        """Collects a few of the videos whose replaced versions have expired."""
         with _postponing():
             await self._keyframes(await self._store.collect_due(DUE_AT_ONCE))
 
     async def run_rounds(self) -> None:
-        """For a server. Its first round looks at every video's keyframes, and later ones at those that are due."""
+        """A server's loop. Its first round looks at every video's keyframes, and later ones at those that are due."""
         first = True
         while True:
             await asyncio.sleep(ROUND_SECONDS)
@@ -79,6 +80,7 @@ class Collector:
             await self._keyframes(await self._store.video_ids() if everything else due)
 
     async def _leftovers(self, seconds: float) -> None:
+        """Deletes the files of uploads, imports and removals that have stood still for `seconds`."""
         await asyncio.to_thread(self._folder.clear_spool, seconds)
         await self._frames.clear_scratch(seconds)
         if unclaimed := await self._frames.unclaimed(seconds):
@@ -89,6 +91,7 @@ class Collector:
                     await self._unclaimed(video_id)
 
     async def _unclaimed(self, video_id: str) -> None:
+        """Deletes an unclaimed video that never fully arrived, or else marks it as claimed."""
         async with self._locks.of(video_id):
             namespaces = await self._store.namespaces_of(video_id)
             if not namespaces or (namespaces == (LIBRARY,) and await self._is_half_imported(video_id)):
@@ -108,7 +111,7 @@ class Collector:
         return (await self._frames.holding(video_id)).problem is not None
 
     async def _keyframes(self, video_ids: Iterable[str]) -> None:
-        """Keep only those that a stored version names."""
+        """Deletes the keyframes of these videos that no stored version names."""
         for video_id in video_ids:
             if self._locks.is_held(video_id):
                 continue
@@ -123,7 +126,7 @@ class Collector:
 
 @contextmanager
 def _postponing() -> Iterator[None]:
-    """A collection that fails must not fail the command that it runs beside."""
+    """Logs and swallows a failure, so that collection never fails the command that it runs beside."""
     try:
         yield
     except (VideoEvolveError, OSError) as error:

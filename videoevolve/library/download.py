@@ -26,7 +26,7 @@ PAGE_TYPES = re.compile(r"html|xml|mpegurl", re.IGNORECASE)
 
 @dataclass(frozen=True, slots=True)
 class Download:
-    """`name` is for the library alone: the file's own name never comes from the other side."""
+    """A downloaded file. `name` is only shown in the library: a name from the server is never used on disk."""
 
     path: Path
     name: str
@@ -51,7 +51,7 @@ def is_url(source: object) -> bool:
 
 
 def shown_url(url: str) -> str:
-    """Without the password and the query, either of which may be a secret."""
+    """The URL without its password and its query, either of which may be a secret."""
     return re.sub(r"(?<=://)[^/]*@", "", re.split(r"[?#]", url)[0], count=1)
 
 

@@ -15,11 +15,14 @@ IMPLIED = {
     "model": tuple(f"models.{role}.name" for role in ROLES),
     "model_url": MODEL_URLS,
 }
-"""The settings that a flag decides. Whoever names a profile also relies on where it sends their videos."""
+"""For each flag that stands for several settings, those that must agree. A profile includes where videos are sent."""
 
 
 def setting_hashes(settings: Settings) -> dict[str, str]:
-    """By dotted key. A URL may hold a password, so no value is kept, and keys for servers are left out."""
+    """A hash of each setting, by its dotted key.
+
+    Values are hashed since a URL may hold a password. API keys are left out.
+    """
     values = settings.model_dump(exclude=set(OF_ONE_PROCESS))
     return {
         key: content_id(repr(value)) for key, value in flattened(values).items() if not isinstance(value, SecretStr)
@@ -27,6 +30,7 @@ def setting_hashes(settings: Settings) -> dict[str, str]:
 
 
 def refuse_conflicts(settings: Settings, holder: Holder) -> None:
+    """Raises Conflict if a setting that the user gave differs from the holder's."""
     own = setting_hashes(settings)
     for given in sorted(settings.given_keys):
         for key in IMPLIED.get(given, (given,)):

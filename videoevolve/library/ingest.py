@@ -26,7 +26,7 @@ VERSION_TTL = 3600.0
 DRAFT_TTL = 600.0
 DRAFT_SECONDS = 5.0
 DRAFT_SHARE = 0.05
-"""A draft costs time in proportion to the memory, so drafts are spaced to take at most this share of a build."""
+"""The most of a build's time that goes to drafts. A draft costs more as the memory grows, so they get rarer."""
 
 
 def subtitles_id(subtitles: Transcript | None) -> str:
@@ -34,11 +34,12 @@ def subtitles_id(subtitles: Transcript | None) -> str:
 
 
 def recipe_id(recipe: Recipe) -> str:
-    """Of what the settings decide, without what is chosen for each video."""
+    """A hash of the part of a recipe that the settings decide, without what is chosen for each video."""
     return content_id(replace(recipe, language="", terms=()))
 
 
 def pointer(version: Version, memory: Memory, subtitles: str) -> Published:
+    """The record that says which version of a video is served, with what a listing shows of it."""
     return Published(
         version_id=version.id,
         recipe_id=recipe_id(memory.base.recipe),
@@ -83,7 +84,7 @@ def _subtitles_part(subtitles: str) -> str:
 
 
 def _poster(base: Base) -> str | None:
-    """From the middle of the longest Event, which is seldom a fade or a title."""
+    """The keyframe that stands for the video: the middle of its longest Event, which is seldom a fade or a title."""
     events = (event for macro in base.macros for event in macro.notes.events)
     longest = max(events, key=lambda event: event.end - event.start, default=None)
     middle = (longest.start + longest.end) / 2 if longest else base.root.duration / 2
@@ -93,6 +94,8 @@ def _poster(base: Base) -> str | None:
 
 
 class Ingest:
+    """Runs one job from start to end: builds the Base, adds any Delta, indexes the memory and publishes it."""
+
     def __init__(self, services: Services, settings: Settings) -> None:
         self._services = services
         self._store = services.store
@@ -127,7 +130,7 @@ class Ingest:
         return await self._store.get_video(job.namespace, job.video_id)
 
     async def wait(self, job: Job, outage: Exception) -> None:
-        """Tell whoever watches the video why it stands still."""
+        """Record on the video why its build is waiting."""
         with suppress(VideoEvolveError):
             video = await self._store.get_video(job.namespace, job.video_id)
             await self._report(job, f"waiting: {outage}", video.progress.fraction)
@@ -140,13 +143,13 @@ class Ingest:
             await self._store.report(job.namespace, job.video_id, failed)
 
     async def _with_earlier_words(self, job: Job, published: Published) -> Job:
-        """Subtitles and a language stay until others are given, also those of a job that ended while this waited."""
+        """The job with the video's current subtitles and language, unless it brings others."""
         if job.subtitles is None and published.subtitles_id:
             job = replace(job, subtitles=await self.published_subtitles(job.video_id, published))
         return replace(job, language=job.language or published.language, terms=job.terms or published.terms)
 
     async def published_subtitles(self, video_id: str, published: Published) -> Transcript:
-        """From the Base or, where that is damaged, from the copy that `publish` saved."""
+        """The published memory's subtitles: from its Base or, if that is damaged, from the copy `publish` saved."""
         with suppress(Damaged):
             base = await self._published_base(published)
             return base.subtitles or base.transcript  # format 1 kept them as the transcript
@@ -172,6 +175,7 @@ class Ingest:
         return None
 
     async def _satisfies(self, published: Published | None, job: Job) -> bool:
+        """Whether the published memory is already what this job would make."""
         return published is not None and published == replace(
             published,
             recipe_id=recipe_id(await self.recipe()),
@@ -211,6 +215,7 @@ class Ingest:
             await self.attempt(job)  # another job published meanwhile; this one was asked for all the same
 
     async def _base(self, video: Video, job: Job) -> Base:
+        """Builds the Base, and publishes drafts on the way if the video has no memory yet."""
         from videoevolve.core.construction.base import build_base
         from videoevolve.core.construction.indexing import index_memory
 

@@ -52,7 +52,7 @@ class Files(Protocol):
 
 
 class Library:
-    """With `queued`, jobs go through the store's queue."""
+    """The `Backend` in this process. With `queued`, builds go through the store's queue, as in a server."""
 
     def __init__(self, services: Services, settings: Settings, files: Files, *, queued: bool) -> None:
         self.services = services

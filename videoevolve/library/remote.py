@@ -54,7 +54,7 @@ def server_url(url: str) -> httpx2.URL:
 
 
 class RemoteLibrary:
-    """`token` gives the bearer token for each request, or an empty string for none.
+    """The `Backend` on a server, reached over REST. `token` gives each request's bearer token, or "" for none.
 
     A proxy is never used for a server on this machine: one on loopback, or one that is known to be `local`.
     """
@@ -276,7 +276,7 @@ class RemoteLibrary:
 
 
 class HeldLibrary(RemoteLibrary):
-    """The data folder's library, through the process that holds it. Files are named to it, and never sent."""
+    """The data folder's library, reached through the process that holds it. Files are passed by path, never sent."""
 
     async def add(
         self,

@@ -20,10 +20,11 @@ from videoevolve.engines.scoring import normalised
 ReplyType = TypeVar("ReplyType", bound=BaseModel)
 
 BREAK = "\u200b"
+"""A zero-width space. Put inside what looks like a special token, it makes the server read that as plain text."""
 MARKUP = re.compile(
     r"<(?=[|｜/]?[A-Za-z_][\w▁.:-]*[|｜]?>)|\[(?=/?(INST|IMG|img[\]-]|SYSTEM_PROMPT|TOOL_|AVAILABLE_TOOLS))"
 )
-"""The shapes of special tokens. The server's tokenizer is unknown, so an invisible break goes into each."""
+"""The start of anything shaped like a special token. Shapes are matched, since the server's tokenizer is unknown."""
 THOUGHT = re.compile(r"\A\s*<think>.*?(</think>|\Z)", re.S)
 FENCED = re.compile(r"[^{`]*```(?:json)?(.*)```[^`]*", re.S | re.I)
 UNSEEN = 1e-9
@@ -41,7 +42,7 @@ class Logprobs(BaseModel):
 
 
 class AssistantMessage(BaseModel):
-    """Servers that separate a model's thinking from its answer use one of the last two names for it."""
+    """A reply's message. Servers that separate thinking from the answer put it in one of the last two fields."""
 
     content: str | None = None
     reasoning: Any = None
@@ -72,8 +73,8 @@ class Completion(BaseModel):
     def text(self, json_wanted: bool) -> str:
         """The answer, without the thinking before it.
 
-        A model that a schema holds from its first token never closes its thinking, so Ollama and LM Studio file its
-        whole reply as thinking. Where there is no answer, thinking that is a JSON object is taken for it.
+        If the answer is empty and the thinking is a JSON object, that is returned. A model that is held to a schema
+        from its first token never closes its thinking, so Ollama and LM Studio file its whole reply as thinking.
         """
         text = THOUGHT.sub("", self.choices[0].message.content or "")
         if json_wanted and not text.strip():
@@ -100,7 +101,7 @@ class Completion(BaseModel):
 
     @property
     def output_tokens(self) -> int:
-        """With the thinking, which Gemini counts only in its total."""
+        """The reply's tokens, including its thinking, which Gemini counts only in the total."""
         usage = self.usage or TokenCounts()
         return int(max(usage.completion_tokens or 0, (usage.total_tokens or 0) - self.input_tokens))
 
@@ -111,6 +112,7 @@ class Completion(BaseModel):
 
 
 async def post_for(endpoint: Endpoint, path: str, body: Json, reply_type: type[ReplyType]) -> ReplyType:
+    """Posts a request, and parses the reply as `reply_type`."""
     try:
         return reply_type.model_validate(await endpoint.post(path, body))
     except ValidationError:
@@ -118,7 +120,7 @@ async def post_for(endpoint: Endpoint, path: str, body: Json, reply_type: type[R
 
 
 def unfenced(text: str) -> str:
-    """Where a server ignores the constraint, its model may put the reply in a code block, with words around it."""
+    """The reply without the Markdown code block that a model may wrap it in if its server ignores the constraint."""
     return fenced[1].strip() if (fenced := FENCED.fullmatch(text)) else text
 
 
@@ -138,10 +140,7 @@ def pieces_of(message: Message) -> list[str | bytes]:
 
 
 def chat_messages(messages: Sequence[Message], answered: int | None = None) -> list[Json]:
-    """A message with no picture is a plain string, which every server takes in every role.
-
-    With `answered`, each picture has a uuid for vLLM's cache, and those of that many first messages have no bytes.
-    """
+    """The messages as JSON. One without pictures is a plain string, which every server takes in every role."""
     chat: list[Json] = []
     for index, message in enumerate(messages):
         is_sent = None if answered is None else index < answered
@@ -168,15 +167,16 @@ def _content_part(piece: str | bytes, is_sent: bool | None) -> Json:
 
 
 def choice_logprobs(tokens: Sequence[Token], picked: str, choices: Sequence[str]) -> tuple[float, ...]:
-    """Each choice gets the probability of the listed alternatives that turn from the reply towards it.
+    """An estimate of each choice's log-probability, from one reply that spelled the choice `picked`.
 
-    Without log-probabilities, the choice that was picked gets everything.
+    At each token of that reply, the server lists its likeliest alternatives. An alternative that would have led to
+    another choice adds its probability to that choice. If the server lists none, `picked` gets all the probability.
     """
     text = "".join(token.token for token in tokens)
     start = text.rfind(picked)
     closing = text[start + len(picked) :][:1]
     mass = dict.fromkeys(choices, UNSEEN)
-    before, path = "", 0.0
+    before, path = "", 0.0  # the reply's text so far, and the log-probability of the part that spells the choice
     for token in tokens if start >= 0 else ():
         if start < len(before + token.token) and len(before) <= start + len(picked):
             for other in token.top_logprobs or ():

@@ -1,4 +1,4 @@
-"""The OpenAI chat-completions route, whose optional fields each server takes a different share of."""
+"""The OpenAI chat-completions route. Servers differ in which of its optional fields they accept."""
 
 import json
 import re
@@ -15,7 +15,7 @@ from videoevolve.engines.served.schemas import BOUNDS, without_bounds
 from videoevolve.settings import ModelSettings, merge
 
 TEMPLATE_SERVERS = ("vllm", "llamacpp", "sglang")
-"""These pass `chat_template_kwargs` to the model's template, and refuse a prompt that is too long."""
+"""Servers that pass `chat_template_kwargs` to the model's template, and refuse a prompt that is too long."""
 DISPENSABLE = (
     "max_tokens",
     "temperature",
@@ -25,6 +25,7 @@ DISPENSABLE = (
     "chat_template_kwargs",
     "response_format",
 )
+"""The fields that a request can do without, or say in another way, if the server refuses them."""
 UNSUPPORTED = re.compile(
     r"unsupported|not support|deprecated|unknown|unrecognized|unavailable|not (permitted|allowed|enabled)"
     r"|must be (one of|')",
@@ -33,7 +34,10 @@ UNSUPPORTED = re.compile(
 
 
 class CompletionsApi:
-    """Remembers what the server has refused, and does without that from then on. What the user set is always sent."""
+    """Sends chat requests. When the server refuses a field, that request and all later ones go without it.
+
+    Fields that the user set are always sent.
+    """
 
     def __init__(self, endpoint: Endpoint, server: ServerFacts, settings: ModelSettings) -> None:
         self._endpoint = endpoint

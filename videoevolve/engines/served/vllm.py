@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 UNTRUNCATED = {"top_p": 1.0, "top_k": 0, "min_p": 0.0, "repetition_penalty": 1.0, "presence_penalty": 0.0}
-"""Sent with every request, since vLLM fills what is left out from the model's generation config."""
+"""Sampling parameters that leave the distribution as it is. Without them, vLLM uses the model's own defaults."""
 QWEN_IMAGE_TOKENS = 786
 
 
@@ -51,7 +51,9 @@ class Generation(BaseModel):
 
 
 class VLLMEngine(OpenAIEngine):
-    """A prompt goes as token ids if tokens are wanted or the weights may change, and as chat otherwise."""
+    """The `Engine` for vLLM. A prompt is sent as token ids if tokens are wanted or the weights may change, else as
+    chat.
+    """
 
     def __init__(self, settings: ModelSettings) -> None:
         super().__init__(settings)
@@ -108,6 +110,7 @@ class VLLMEngine(OpenAIEngine):
         return sum(self._image_tokens if part.jpeg else estimate_tokens(part.text) for part in parts)
 
     async def _reload(self, weights: Weights) -> None:
+        """Pauses the server and loads full weights into it."""
         post = self._endpoint.post
         try:
             await post("/pause?mode=wait", {})
@@ -130,7 +133,10 @@ class VLLMEngine(OpenAIEngine):
         return {"model": self._adapter or (await self.describe()).model} | UNTRUNCATED
 
     async def _constrain(self, constraint: Constraint) -> tuple[Json, None]:
-        """As a grammar, so that the server's whitespace flag and schema converter have no say."""
+        """The request's fields for a constraint.
+
+        It goes as a grammar, so the server's own schema conversion is not used.
+        """
         grammar = await self._aside(lambda: _grammar(constraint))
         return {"structured_outputs": {"grammar": grammar}} if grammar else {}, None
 
@@ -157,19 +163,25 @@ class VLLMEngine(OpenAIEngine):
         logprobs = tuple(token.logprob for token in drawn.logprobs.content or ())
         grammar = constraint["structured_outputs"]["grammar"] if constraint else ""
         tokens = Tokens(tuple(ids), tuple(drawn.token_ids), logprobs, grammar, prompt.temperature)
-        # The server's own word counts, since it may have restarted; it knows nothing of adapters' versions.
+        # The version that the server states is believed, since it may have restarted. It states none for an adapter.
         stated = "+".join(span.version for span in drawn.weight_versions or ())
+        version = self._version
+        if stated and not self._adapter:
+            version = "" if stated == "default" else stated
         return Reply(
             template.decode(drawn.token_ids),
             cut_off=drawn.finish_reason == "length",
             input_tokens=len(ids),
             output_tokens=len(drawn.token_ids),
-            weight_version=self._version if self._adapter or not stated else "" if stated == "default" else stated,
+            weight_version=version,
             tokens=tokens if prompt.want_tokens else None,
         )
 
     async def _require_processed(self, template: "Template") -> None:
-        """By default vLLM's log-probabilities ignore the temperature, which would bias training with no other sign."""
+        """Checks that vLLM's log-probabilities reflect the temperature.
+
+        By default they do not, which would bias training.
+        """
         body, likeliest = {"token_ids": template.stop_ids[:1]}, []
         for temperature in (0.5, 2.0):
             generation = await self._generate(body, {"max_tokens": 1, "temperature": temperature, "logprobs": 1})
@@ -206,6 +218,7 @@ class VLLMEngine(OpenAIEngine):
         return Template(source)
 
     async def _aside(self, work: Callable[[], T]) -> T:
+        """Runs blocking work, such as tokenizing, on the engine's thread."""
         return await asyncio.wrap_future(self._thread.submit(work))
 
 
@@ -231,7 +244,10 @@ def _token_ids(template: "Template", prompt: Prompt) -> tuple[list[int], list[in
 
 
 def _picture_parts(messages: Sequence[Message], answered: int) -> list[Json]:
-    """The request's pictures. Those of the first `answered` messages are only named."""
+    """The request's pictures.
+
+    Those of the first `answered` messages go by id only, since the server has cached them.
+    """
     return [
         {"type": "image_url", "uuid": picture_digest(part.jpeg)}
         | ({"url": data_url(part.jpeg)} if index >= answered else {})
