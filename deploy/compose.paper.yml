@@ -11,17 +11,13 @@ x-profile: &profile
   VIDEOEVOLVE_CONFIG: /state/secrets/vllm.toml
   VIDEOEVOLVE_MODELS__WRITER__URL: http://vllm-writer:8000/v1
   VIDEOEVOLVE_MODELS__RETRIEVAL__URL: http://vllm-retrieval:8000/v1
+  VIDEOEVOLVE_MODELS__RETRIEVAL__CACHE_TOKENS: "${RETRIEVAL_CACHE_TOKENS:-110000}"
   VIDEOEVOLVE_MODELS__CONTROLLER__URL: http://vllm-controller:8000/v1
   VIDEOEVOLVE_EMBEDDING__URL: http://vllm-embedding:8000/v1
 
 services:
   vllm-writer:
-    <<: *vllm
-    command: >-
-      Qwen/Qwen3.8-27B --config /state/secrets/vllm.yaml --max-model-len 65536 --gpu-memory-utilization 0.92
-      --max-num-seqs 32 --limit-mm-per-prompt '{"image":32,"video":0}' --generation-config vllm
-      --structured-outputs-config '{"backend":"xgrammar","disable_any_whitespace":true}'
-      --logprobs-mode processed_logprobs --enable-scale-out
+    extends: {file: deploy/vllm.yml, service: writer}
     depends_on:
       credentials: {condition: service_completed_successfully}
     deploy: {resources: {reservations: {devices: [{<<: *gpu, device_ids: ["${WRITER_GPU:-0}"]}]}}}
@@ -32,7 +28,7 @@ services:
     command: >-
       Qwen/Qwen3-VL-8B-Instruct --config /state/secrets/vllm.yaml --max-model-len 65536
       --gpu-memory-utilization ${RETRIEVAL_SHARE:-0.45}
-      --limit-mm-per-prompt '{"image":160,"video":0}' --generation-config vllm
+      --limit-mm-per-prompt '{"image":192,"video":0}' --mm-processor-cache-gb 16 --generation-config vllm
       --structured-outputs-config '{"backend":"xgrammar","disable_any_whitespace":true}'
       --logprobs-mode processed_logprobs --enable-scale-out ${POLICY_FLAGS:-}
     depends_on:
@@ -44,7 +40,7 @@ services:
     command: >-
       Qwen/Qwen3.5-4B --config /state/secrets/vllm.yaml --max-model-len 48000
       --gpu-memory-utilization ${CONTROLLER_SHARE:-0.22}
-      --max-num-seqs 32 --limit-mm-per-prompt '{"image":32,"video":0}' --generation-config vllm
+      --max-num-seqs ${CONTROLLER_SEQUENCES:-32} --limit-mm-per-prompt '{"image":32,"video":0}' --generation-config vllm
       --structured-outputs-config '{"backend":"xgrammar","disable_any_whitespace":true}'
       --logprobs-mode processed_logprobs --enable-scale-out ${POLICY_FLAGS:-}
     depends_on:

@@ -27,8 +27,10 @@ x-ray: &ray
     VIDEOEVOLVE_PROFILE: paper
     VIDEOEVOLVE_CONFIG: /state/secrets/vllm.toml
     VIDEOEVOLVE_MODELS__WRITER__URL: http://vllm-writer:8000/v1
+    VIDEOEVOLVE_MODELS__WRITER__REPLICAS: http://vllm-writer-2:8000/v1
     VIDEOEVOLVE_MODELS__RETRIEVAL__URL: http://vllm-retrieval:8000/v1
     VIDEOEVOLVE_MODELS__CONTROLLER__URL: http://vllm-controller:8000/v1
+    PYTORCH_CUDA_ALLOC_CONF: expandable_segments:True  # rows of all lengths would fragment the learner's memory
     RAY_AUTH_MODE: token
     RAY_AUTH_TOKEN_PATH: /state/secrets/token
     RAY_USAGE_STATS_ENABLED: "0"
@@ -52,6 +54,19 @@ services:
       ray-head: {condition: service_healthy}
     deploy:
       resources: {reservations: {devices: [{driver: nvidia, capabilities: [gpu], device_ids: ["4", "5", "6", "7"]}]}}
+
+  vllm-writer-2:
+    extends: {file: deploy/vllm.yml, service: writer}
+    depends_on:
+      vllm-writer: {condition: service_healthy}  # by then the weights are downloaded
+    deploy:
+      resources: {reservations: {devices: [{driver: nvidia, capabilities: [gpu], device_ids: ["1"]}]}}
+
+  writer:
+    environment:
+      VIDEOEVOLVE_MODELS__WRITER__REPLICAS: http://vllm-writer-2:8000/v1
+    depends_on:
+      vllm-writer-2: {condition: service_healthy}
 
   policy:
     environment:

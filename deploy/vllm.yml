@@ -16,3 +16,12 @@ services:
       interval: 15s
       timeout: 10s
       start_period: 2h  # the first start downloads the weights
+
+  # The Writer's model also teaches and answers, and an episode may hold 16 pictures from each of its 12 tool calls.
+  writer:
+    extends: vllm
+    command: >-
+      Qwen/Qwen3.8-27B --config /state/secrets/vllm.yaml --max-model-len 65536 --gpu-memory-utilization 0.92
+      --max-num-seqs 32 --limit-mm-per-prompt '{"image":192,"video":0}' --generation-config vllm
+      --structured-outputs-config '{"backend":"xgrammar","disable_any_whitespace":true}'
+      --logprobs-mode processed_logprobs --enable-scale-out

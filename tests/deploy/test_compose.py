@@ -13,6 +13,7 @@ import yaml
 from deploy import credentials
 from deploy.stack import ROOT
 from videoevolve.settings import load_settings
+from videoevolve.trainer.dispatch import SERVICES
 
 SETUPS = [(), ("paper",), ("one-gpu",), ("prometheus",), ("rollouts",), ("paper", "ray", "rollouts", "prometheus")]
 HOST_GATEWAY = "host.docker.internal:host-gateway"
@@ -20,12 +21,12 @@ each_setup = pytest.mark.parametrize("overrides", SETUPS, ids=lambda overrides: 
 
 
 @cache
-def services(overrides):
+def services(overrides, *flags):
     compose = ["docker-compose"] if shutil.which("docker-compose") else ["docker", "compose"]
     if not shutil.which(compose[0]) or subprocess.run([*compose, "version"], capture_output=True).returncode:
         pytest.skip("Docker Compose is not installed")
     files = ["docker-compose.yml", *(f"deploy/compose.{name}.yml" for name in overrides)]
-    line = [*compose, *(f"--file={name}" for name in files), "config", "--format=json"]
+    line = [*compose, *flags, *(f"--file={name}" for name in files), "config", "--format=json"]
     done = subprocess.run(line, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)["services"]
@@ -77,6 +78,23 @@ def test_each_service_has_valid_settings_a_token_and_keys_for_its_servers(overri
             assert server["command"][0] == getattr(model, "name", settings.embedding.model)
             assert model.api_key.get_secret_value() == (tmp_path / "secrets" / "vllm").read_text()
             assert server["networks"].keys() & service["networks"].keys()
+
+
+def test_on_eight_gpus_everything_has_its_place_and_an_episodes_pictures_fit():
+    everything = services(("paper", "ray"), "--env-file=deploy/eight-gpus.env")
+    shares = dict.fromkeys("01234567", 0.0)
+    for service in everything.values():
+        for device in service.get("deploy", {}).get("resources", {}).get("reservations", {}).get("devices", ()):
+            stated = re.search(r"--gpu-memory-utilization (\S+)", " ".join(service["command"]))
+            for gpu in device["device_ids"]:
+                shares[gpu] += float(stated[1]) if stated else 1.0
+    assert all(0.8 < share <= 1 for share in shares.values()), shares
+    budgets = load_settings(home=ROOT, profile="paper").retrieval
+    for name in ("vllm-writer", "vllm-writer-2", "vllm-retrieval"):
+        command = everything[name]["command"]
+        limit = json.loads(command[command.index("--limit-mm-per-prompt") + 1])["image"]
+        assert limit >= budgets.slots * budgets.frames_per_call
+    assert all(f"VIDEOEVOLVE_SERVICES__{name.upper()}" in everything["ray-head"]["environment"] for name in SERVICES)
 
 
 def test_prometheus_finds_every_replica_at_its_port():

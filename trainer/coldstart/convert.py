@@ -103,10 +103,8 @@ def _own_fields(published: PublishedQuestion) -> dict[str, object]:
         raise InputError("it asks for a time span")
     stem, lettered = split_options(published.text)
     if len(lettered) < 2:
-        if re.fullmatch(r"[A-Z]\.?", published.answer) and re.search(
-            r"\bA[.):] .*\bB[.):] ", published.text, re.DOTALL
-        ):
-            raise InputError("its options are not each on a line")
+        if re.fullmatch(r"[A-E]\.?", published.answer):
+            raise InputError("its answer is a letter, and it has no options on lines of their own")
         return {"question": Question(published.text).text, "answers": [published.answer]}
     # What follows the last option on later lines tells the publisher's model how to reply.
     options = bare_options([*lettered[:-1], lettered[-1].splitlines()[0]])

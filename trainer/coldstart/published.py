@@ -4,15 +4,16 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import Literal
 
 import msgspec
 
 from videoevolve.evaluation.rows import QuestionRow
 
 MEDIA_TAG = re.compile(r"<(?:image|video)>")
-LONGVT_INSTRUCTIONS = re.compile(r"Think first, call|The video path for this video is", re.IGNORECASE)
+LONGVT_INSTRUCTIONS = re.compile(r"Think\sfirst,\scall|The\svideo\spath\sfor\sthis\svideo\sis", re.IGNORECASE)
 """LongVT's prompts follow the question with these."""
-LONGVT_VIDEO = re.compile(r"video path for this video is:?\s*(.+\.(?:mp4|mkv|webm|avi|mov))", re.IGNORECASE)
+LONGVT_VIDEO = re.compile(r"path\sfor\sthis\svideo\sis:?\s*(.+\.(?:mp4|mkv|webm|avi|mov))", re.IGNORECASE)
 LONGVT_ANSWER = re.compile(r"<answer>((?:(?!<answer>).)*?)</answer>", re.DOTALL)
 
 
@@ -48,7 +49,7 @@ class LongvtTurn:
 
 
 class LlavaTurn(msgspec.Struct):
-    speaker: str = msgspec.field(name="from")
+    speaker: Literal["system", "human", "gpt"] = msgspec.field(name="from")
     value: str
 
 

@@ -94,7 +94,7 @@ def test_llava_video_gives_a_question_for_each_turn(converted, llava):
     }
     assert summary["skipped"] == {
         "its answer names none of its options": 1,
-        "its options are not each on a line": 1,
+        "its answer is a letter, and it has no options on lines of their own": 1,
         "several videos have its name": 1,
         "its video is not in the folder": 1,
     }
