@@ -59,7 +59,7 @@ def estimate(settings: Settings, media: Media, has_subtitles: bool, strategy: St
         transfers.append(transfer([settings.embedding.url], "the memory's text", math.ceil(macros / 4), 0, words))
     if media.has_sound and settings.writer.speech_model and settings.writer.speech_url:
         what = "the speech, as far as the subtitles do not cover it" if has_subtitles else "the speech"
-        sound = transfer(settings.writer.speech_url, what, math.ceil(media.duration / SECONDS_PER_CLIP), 0, 0)
+        sound = transfer([settings.writer.speech_url], what, math.ceil(media.duration / SECONDS_PER_CLIP), 0, 0)
         transfers.append(replace(sound, megabytes=round(media.duration * SAMPLE_RATE * 2 / 1e6, 1)))
     if media.has_sound and not has_subtitles and settings.writer.speech_model:
         seconds += media.duration * SPEECH_SHARE_OF_DURATION
