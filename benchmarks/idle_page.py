@@ -16,8 +16,7 @@ from benchmarks.harness import Row
 from tests.scripted.browsers import chromium, new_page
 from tests.scripted.stack import scripted_models
 
-SECONDS = 30
-REPEATS = 2
+SECONDS = 60
 
 
 def measure() -> list[Row]:
@@ -36,10 +35,10 @@ def measure() -> list[Row]:
             expect(page.locator("#tally")).to_have_text(f"{size:,} videos")
             requests = []
             page.on("request", lambda request: request.resource_type == "fetch" and requests.append(request.url))
-            shares = [_percent_of_a_core(server) for _ in range(REPEATS)]
+            share = _percent_of_a_core(server)
             page.title()  # lets Playwright report the requests
-    note = f"{len(requests)} requests in {REPEATS * SECONDS} s; with no page open, {alone:.2f}%"
-    return [Row(f"The server under an idle page, {size:,} videos", shares, "% of a core", note)]
+    note = f"{len(requests)} requests in {SECONDS} s; with no page open, {alone:.2f}%"
+    return [Row(f"The server under an idle page, {size:,} videos", [share], "% of a core", note)]
 
 
 def _percent_of_a_core(server: psutil.Process) -> float:

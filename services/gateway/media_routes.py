@@ -19,7 +19,6 @@ from videoevolve.services.gateway.video_names import VideoId
 
 RANGE = re.compile(r"bytes=(\d{0,18})-(\d{0,18})")
 CLIPS_AT_ONCE, CLIPS_WAITING = 2, 8
-KEEP_AN_HOUR = {"Cache-Control": "private, max-age=3600"}
 Seconds = Annotated[float, Query(description="Seconds from the start of the video.")]
 LiveSeconds = Annotated[float | None, Query(ge=0, allow_inf_nan=False, description="Only for a live source.")]
 
@@ -100,7 +99,7 @@ def media_routes(library: Library) -> APIRouter:
             return b"".join([chunk async for chunk in library.clip_bytes(video_id, Span(start, end))])
 
         data, media_type = await asyncio.to_thread(fragmented, await encoders.run(request, encoded))
-        return Response(data, headers=KEEP_AN_HOUR, media_type=media_type)
+        return Response(data, headers={"Cache-Control": "no-store"}, media_type=media_type)
 
     @router.get(
         "/videos/{video_id}/keyframes/{keyframe_id}",
@@ -111,6 +110,6 @@ def media_routes(library: Library) -> APIRouter:
         """A stored picture, by the `keyframe_id` of a hit or a citation."""
         await library.catalog.stored(video_id)
         (frame,) = await frames.keyframes(video_id, (keyframe_id,))
-        return Response(frame.jpeg, headers=KEEP_AN_HOUR, media_type="image/jpeg")
+        return Response(frame.jpeg, headers={"Cache-Control": "private, max-age=3600"}, media_type="image/jpeg")
 
     return router

@@ -15,6 +15,13 @@ from tests.scripted.stack import until
 
 TIMEOUT_MILLISECONDS = 60_000
 CHROMIUM_FLAGS = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+# The colour of the picture on show, as the index of its strongest channel.
+CHANNEL = """(() => {
+    const canvas = new OffscreenCanvas(1, 1).getContext("2d");
+    canvas.drawImage(video, 0, 0, 1, 1);
+    const colour = [...canvas.getImageData(0, 0, 1, 1).data.slice(0, 3)];
+    return Math.max(...colour) > 100 ? colour.indexOf(Math.max(...colour)) : -1;
+})()"""
 expect.set_options(timeout=TIMEOUT_MILLISECONDS)
 
 
@@ -68,9 +75,9 @@ def firefox(profile):
 
 
 @contextmanager
-def new_page(browser):
+def new_page(browser, **options):
     """A page with storage of its own. A script error in it, or in a tab that it opens, fails the test."""
-    with browser.new_context() as context:
+    with browser.new_context(**options) as context:
         errors = []
         context.set_default_timeout(TIMEOUT_MILLISECONDS)
         context.on("weberror", lambda error: errors.append(error.error))

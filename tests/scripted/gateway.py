@@ -65,6 +65,12 @@ class Gateway:
     writer: StallingWriter
     embedding: HashEmbedding
     engine: ScriptedEngine
+    library: Library
+    loop: asyncio.AbstractEventLoop
+
+    def run(self, coroutine):
+        """The result of a coroutine that uses the library, run in the server's own thread."""
+        return asyncio.run_coroutine_threadsafe(coroutine, self.loop).result()
 
 
 @contextmanager
@@ -78,15 +84,17 @@ def running_gateway(home, server=None, **settings):
             given, task = wiring.settings, asyncio.current_task()
             library = Library(wiring.services, given, wiring, queued=True)
             with suppress(asyncio.CancelledError):
-                await serve(library, given.server, given.tls, given.token, lambda url: started.set_result((url, task)))
+                await serve(
+                    library, given.server, given.tls, given.token, lambda url: started.set_result((url, task, library))
+                )
             await library.close()
 
     thread = threading.Thread(target=lambda: asyncio.run(main()), daemon=True)
     thread.start()
-    url, task = started.result(timeout=60)
+    url, task, library = started.result(timeout=60)
     try:
         with Caller(url, settings.get("api_key", "")) as http:
-            yield Gateway(url, http, writer, embedding, engine)
+            yield Gateway(url, http, writer, embedding, engine, library, task.get_loop())
     finally:
         task.get_loop().call_soon_threadsafe(task.cancel)
         thread.join()

@@ -48,8 +48,8 @@ class Searches:
         hits, covered = await self._served.run([video_id] if video_id else [], find)
         hits = with_wall_times(hits, covered.videos)
         named = [] if video_id else [video for video in covered.videos if _name_matches(query, video.name)][:top_k]
-        weak = not any(matches_well(phrase or query, hit) for hit in hits)
-        return SearchResult(hits, covered.unseen, weak, _by_video(hits, covered.videos, named))
+        strong = {hit.video_id for hit in hits if matches_well(phrase or query, hit)}
+        return SearchResult(hits, covered.unseen, not strong, _by_video(hits, covered.videos, named, strong))
 
     async def search_picture(self, video_id: str | None, picture: bytes, top_k: int) -> SearchResult:
         _check_top_k(top_k)
@@ -61,8 +61,8 @@ class Searches:
 
         hits, covered = await self._served.run([video_id] if video_id else [], find)
         hits = with_wall_times(hits, covered.videos)
-        weak = all((hit.visual or 0.0) < LOOKALIKE for hit in hits)
-        return SearchResult(hits, covered.unseen, weak, _by_video(hits, covered.videos, []))
+        strong = {hit.video_id for hit in hits if (hit.visual or 0.0) >= LOOKALIKE}
+        return SearchResult(hits, covered.unseen, not strong, _by_video(hits, covered.videos, [], strong))
 
     async def _with_phrase(self, versions: tuple[str, ...], query: str, phrase: str, top_k: int) -> tuple[Hit, ...]:
         """The videos take turns, so that one cannot fill the list. Hits with more of the query's other words lead."""
@@ -110,10 +110,15 @@ def _name_matches(query: str, name: str) -> bool:
     return share_held(key_terms(" ".join(name_words(query))), " ".join(name_words(name))) == 1
 
 
-def _by_video(hits: Sequence[Hit], videos: Sequence[Video], named: Sequence[Video]) -> tuple[VideoHits, ...]:
+def _by_video(
+    hits: Sequence[Hit], videos: Sequence[Video], named: Sequence[Video], strong: set[str]
+) -> tuple[VideoHits, ...]:
+    """`strong` has the ids of the videos with a hit that matches well."""
     names = {video.id: video.name for video in videos}
     places: dict[str, list[int]] = {video.id: [] for video in named}
     for place, hit in enumerate(hits):
         places.setdefault(hit.video_id, []).append(place)
     matching = {video.id for video in named}
-    return tuple(VideoHits(each, names[each], each in matching, tuple(own)) for each, own in places.items())
+    return tuple(
+        VideoHits(each, names[each], each in matching, tuple(own), each not in strong) for each, own in places.items()
+    )

@@ -107,6 +107,8 @@ class VideoHits:
     name: str
     name_matches: bool
     hits: tuple[int, ...]
+    weak: bool = False
+    """Whether none of this video's hits matches well."""
 
 
 @dataclass(frozen=True, slots=True)

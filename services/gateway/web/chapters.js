@@ -1,8 +1,8 @@
 // A memory's chapters: a Super each, which unfolds into its Macros.
 
 import { $, fill, h, iconButton, showList } from "./dom.js";
-import { clock, range } from "./format.js";
 import { playLink, thumbnail } from "./parts.js";
+import { during, when } from "./times.js";
 
 const middle = (items) => items[Math.floor(items.length / 2)];
 const within = ({ start, end }) => ({ time }) => start <= time && time < end;
@@ -14,7 +14,7 @@ export function showChapters(memory) {
   const macros = new Map(memory.macros.map((macro) => [macro.id, macro]));
   const events = Map.groupBy(memory.documents.filter((each) => each.type === "event"), (event) => event.super_id);
   const keyframes = memory.macros.flatMap((macro) => macro.keyframes);
-  const written = memory.supers.filter((group) => group.label || !memory.draft);
+  const written = memory.supers.filter((group) => group.label || !(memory.draft || memory.root.origin));
   const chapters = written.map((group) => {
     // A chapter that is named after one of its events shows that event's picture.
     const named = events.get(group.id)?.find((event) => event.text.startsWith(group.label.slice(0, 40)));
@@ -39,12 +39,12 @@ function drawChapter(videoId, { id, start, label, picture, members }) {
   const inside = h("div", { className: "members" });
   const draw = () => {
     toggle.ariaExpanded = unfolded.has(id);
-    fill(inside, unfolded.has(id) && members.map((macro) => row(macro.start, macro.picture, range(macro), macro.summary)));
+    fill(inside, unfolded.has(id) && members.map((macro) => row(macro.start, macro.picture, during(videoId, macro), macro.summary)));
   };
-  const toggle = iconButton("unfold", `Details of the chapter at ${clock(start)}`, () => {
+  const toggle = iconButton("unfold", `Details of the chapter at ${when(videoId, start)}`, () => {
     if (!unfolded.delete(id)) unfolded.add(id);
     draw();
   });
   draw();
-  return h("li", {}, h("div", { className: "cited" }, row(start, picture, clock(start), label), members.length > 0 && toggle), inside);
+  return h("li", {}, h("div", { className: "cited" }, row(start, picture, when(videoId, start), label), members.length > 0 && toggle), inside);
 }

@@ -13,7 +13,6 @@ export function parseClock(text) {
   return text.split(":").reduce((seconds, part) => 60 * seconds + Number(part), 0);
 }
 
-export const range = ({ start, end }) => (clock(start) === clock(end) ? clock(start) : `${clock(start)}–${clock(end)}`);
 export const percent = (share) => `${Math.floor(100 * share)}%`;
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 export const stem = (name) => name.replace(/\.[^.]*$/, "");

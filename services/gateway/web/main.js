@@ -2,6 +2,7 @@
 
 import { session } from "./api.js";
 import { $, warn } from "./dom.js";
+import { followEvents } from "./events.js";
 import { droppedFiles } from "./files.js";
 import { showLibrary } from "./library.js";
 import { keepUp } from "./polling.js";
@@ -43,7 +44,7 @@ function decoded(text) {
 
 function route() {
   const [name, subject = "", time] = location.hash.slice(1).split("/");
-  const start = { time: Math.max(0, Number(time) || 0), play: playNext };
+  const start = { time: time === undefined ? null : Math.max(0, Number(time) || 0), play: playNext };
   playNext = false;
   if (name === "video" && watching?.id === subject) return watching.seek(start.time, start.play);
   const query = name === "search" ? decoded(location.hash.slice("#search/".length)) : name === "picture" && picture;
@@ -132,3 +133,4 @@ $("library-search").onsubmit = (event) => {
 handleSignIn(start, () => open("sign-in"));
 takeToken();
 start();
+followEvents();

@@ -2,8 +2,9 @@
 
 import { call, videoPath } from "./api.js";
 import { $, button, fill, h, muted, problem, working } from "./dom.js";
-import { clock, count } from "./format.js";
+import { count } from "./format.js";
 import { caveats, playLink } from "./parts.js";
+import { when } from "./times.js";
 
 /** The browser remembers for which version the server has kept notes, and shows those at once. */
 export const notesKey = (id) => `notes:${id}`;
@@ -31,7 +32,7 @@ export function showNotes(video, signal) {
 }
 
 function drawChapter(id, { start, title, points, left_out }) {
-  const line = (time, ...text) => playLink(id, time, "line", h("time", {}, clock(time)), h("span", { dir: "auto" }, text));
+  const line = (time, ...text) => playLink(id, time, "line", h("time", {}, when(id, time)), h("span", { dir: "auto" }, text));
   return h(
     "section",
     {},

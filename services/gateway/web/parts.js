@@ -3,7 +3,8 @@
 import { keyframePath } from "./api.js";
 import { openClip } from "./clip.js";
 import { h, iconButton, note } from "./dom.js";
-import { percent, range, sentence } from "./format.js";
+import { percent, sentence } from "./format.js";
+import { during } from "./times.js";
 
 const SOURCES = {
   description: "Model's description",
@@ -51,7 +52,7 @@ export function moment(item, videoName, showName = false) {
     "span",
     { className: "words" },
     showName && h("strong", { className: "one-line", dir: "auto" }, videoName),
-    h("span", {}, h("time", {}, range(item)), " ", h("small", {}, item.speaker || SOURCES[item.source])),
+    h("span", {}, h("time", {}, during(item.video_id, item)), " ", h("small", {}, item.speaker || SOURCES[item.source])),
     h("span", { className: "clamp", dir: "auto" }, item.text),
   );
   return h(
@@ -63,10 +64,10 @@ export function moment(item, videoName, showName = false) {
 }
 
 /** What a result could not take into account. */
-export function caveats({ draft, coverage, gaps = [], notices = [] }, name = "This video") {
+export function caveats({ video_id, draft, coverage, gaps = [], notices = [] }, name = "This video") {
   return [
     draft && `${name} is not all in memory yet: ${percent(coverage)} of it is finished.`,
-    gaps.length > 0 && `${name} is missing ${gaps.slice(0, 5).map(range).join(", ")} (${gaps[0].reason}).`,
+    gaps.length > 0 && `${name} is missing ${gaps.slice(-5).map((gap) => during(video_id, gap)).join(", ")} (${gaps.at(-1).reason}).`,
     ...notices.filter(Boolean).map(sentence),
   ]
     .filter(Boolean)
@@ -78,10 +79,10 @@ export function nearest(...moments) {
   return h("details", { className: "nearest" }, h("summary", {}, "Show the nearest moments"), ...moments);
 }
 
-/** How far an answer or an alert can be trusted, in words and as a number. */
+/** How far an answer or an alert can be trusted, in words and as a number. Only an answer says whether it is `calibrated`. */
 export function confidence({ confidence: share, calibrated }) {
   const level = share >= 0.8 ? "High" : share >= 0.5 ? "Medium" : "Low";
-  const title = calibrated ? "The chance that this is right" : "A rough score, which was not fitted for these models";
-  const text = `${level} confidence · ${percent(Math.min(share, 0.99))}${calibrated ? "" : " (uncalibrated)"}`;
+  const title = calibrated ? "The chance that this is right" : "A rough score of how well the evidence fits";
+  const text = `${level} confidence · ${percent(Math.min(share, 0.99))}${calibrated === false ? " (uncalibrated)" : ""}`;
   return h("span", { className: `badge ${level.toLowerCase()}`, title }, text);
 }

@@ -1,7 +1,7 @@
 // The player. It plays the file itself where the browser can, else a conversion, else shows the stored keyframes.
 
 import { filePath, keyframePath, send, videoPath, withTimeout } from "./api.js";
-import { canConvert, playConverted } from "./converted.js";
+import { Conversion, canConvert } from "./converted.js";
 import { $, fill, h, muted, sleep } from "./dom.js";
 import { sentence } from "./format.js";
 
@@ -36,12 +36,18 @@ export class Player {
     signal.addEventListener("abort", () => this.#unload());
     fill($("screen"), !video.width && this.#spoken, element);
     if (video.file_problem) this.#showKeyframes(sentence(video.file_problem));
+    else if (video.live) this.#playConverted();
     else this.#playFile();
     onTime(time);
   }
 
   get time() {
     return this.#time;
+  }
+
+  set video(video) {
+    this.#video = video;
+    this.#element.dispatchEvent(new Event("grown"));
   }
 
   set keyframes(keyframes) {
@@ -59,7 +65,7 @@ export class Player {
   }
 
   seek(time, play = false) {
-    this.#onTime((this.#time = Math.max(0, Math.min(time, this.#video.duration))));
+    this.#onTime((this.#time = Math.max(this.#video.live?.start ?? 0, Math.min(time, this.#video.duration))));
     this.#playing ||= play;
     if (this.#still) this.#drawKeyframe();
     else this.#resume();
@@ -113,8 +119,8 @@ export class Player {
     const { signal } = this.#loading;
     const failed = (reason) => signal.aborted || this.#showKeyframes(`The video could not be converted. ${reason}`);
     this.#element.onerror = () => failed("");
-    playConverted(this.#element, this.#video, signal).catch((error) => failed(error.message));
-    fill($("playing-as"), "Converted as it plays");
+    new Conversion(this.#element, () => this.#video, signal).run().catch((error) => failed(error.message));
+    fill($("playing-as"), !this.#video.live && "Converted as it plays");
     this.#resume();
   }
 

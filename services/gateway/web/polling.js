@@ -7,6 +7,9 @@ const RETRY_MILLISECONDS = 2000;
 /** Makes every view that polls do so at once, as after a change that this page made. */
 export const refresh = () => document.dispatchEvent(new Event("refresh"));
 
+// Whoever comes back from a terminal may have added a video there.
+addEventListener("focus", refresh);
+
 /** Calls `work` now and after each pause that it returns, until the signal aborts. Errors show and are retried. */
 export async function keepUp(signal, work) {
   let failed = false;

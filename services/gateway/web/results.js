@@ -41,11 +41,11 @@ export async function showResults(signal, query) {
 function resultsOf(result) {
   const draw = (groups) => groups.map((group) => groupOf(group, result.hits));
   if (!result.videos.length) return h("p", {}, whyNothing());
-  if (!result.weak) return draw(result.videos);
-  const named = result.videos.filter((group) => group.name_matches).map((group) => ({ ...group, hits: [] }));
+  const found = result.videos.filter((group) => !group.weak || group.name_matches);
+  const others = result.videos.filter((group) => group.weak && group.hits.length);
   return [
-    named.length ? draw(named) : h("p", {}, "Nothing was found."),
-    result.hits.length > 0 && nearest(draw(result.videos.filter((group) => group.hits.length))),
+    found.length ? draw(found.map((group) => (group.weak ? { ...group, hits: [] } : group))) : h("p", {}, "Nothing was found."),
+    others.length > 0 && nearest(draw(others)),
   ];
 }
 

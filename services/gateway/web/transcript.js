@@ -1,10 +1,12 @@
 // The transcript: it follows the player, and can be searched, corrected and downloaded.
 
 import { download, videoPath } from "./api.js";
+import { isWatched } from "./catalog.js";
 import { correctionForm } from "./correction.js";
 import { $, fill, h, iconButton, saveFile, warn } from "./dom.js";
-import { clock, count, folded, stem } from "./format.js";
+import { count, folded, stem } from "./format.js";
 import { playLink } from "./parts.js";
+import { when } from "./times.js";
 
 const LINES_AT_ONCE = 400;
 /** A speaker who goes on is named again this often, so that the name is always in sight. */
@@ -79,7 +81,7 @@ export class Transcript {
     const sought = folded($("find").value.trim());
     const matches = ({ speaker, text }) => !sought || folded(`${speaker}: ${text}`).includes(sought);
     this.#matching = [...this.#cues.keys()].filter((index) => matches(this.#cues[index]));
-    const none = this.#video.version_id ? "This video has no speech and no subtitles." : "Words appear here as they are recognised.";
+    const none = this.#video.version_id && !isWatched(this.#video) ? "This video has no speech and no subtitles." : "Words appear here as they are recognised.";
     fill($("found"), !this.#cues.length ? none : sought && count(this.#matching.length, "matching line"));
     $("transcript-tools").hidden = !this.#cues.length;
     this.#current = this.#cues.findLastIndex((cue) => cue.start <= this.#time + 0.01);
@@ -115,12 +117,14 @@ export class Transcript {
     const cue = this.#cues[index];
     const named = cue.speaker !== previous?.speaker || index % SPEAKER_EVERY_LINES === 0;
     const speaker = cue.speaker && named && h("strong", {}, marked(cue.speaker));
-    const link = playLink(this.#video.id, cue.start, "line", h("time", {}, clock(cue.start)), h("span", { dir: "auto" }, speaker, marked(cue.text)));
+    const { id, status, live } = this.#video;
+    const time = when(id, cue.start);
+    const link = playLink(id, cue.start, "line", h("time", {}, time), h("span", { dir: "auto" }, speaker, marked(cue.text)));
     link.draggable = false;
     const edit = () => {
       if (this.#editing) this.#search(this.#first);
       this.#editing = true;
-      const form = correctionForm(this.#video.id, cue, this.#cues, (saved) => {
+      const form = correctionForm(id, cue, this.#cues, (saved) => {
         if (!form.isConnected) return;
         this.#cues = saved ?? this.#cues;
         this.#search(this.#first);
@@ -130,7 +134,7 @@ export class Transcript {
       fill(this.#rows.get(index), form);
       form.words.focus();
     };
-    return h("li", {}, link, this.#video.status === "ready" && iconButton("edit", `Correct the line at ${clock(cue.start)}`, edit));
+    return h("li", {}, link, status === "ready" && !live && iconButton("edit", `Correct the line at ${time}`, edit));
   }
 
   async #download(format) {

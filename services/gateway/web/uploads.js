@@ -1,11 +1,12 @@
 // Adding files, one at a time. Each has a row that reports its outcome and stays until it is dismissed.
 
 import { call, formOf, session, upload, videoPath } from "./api.js";
-import { $, button, fill, h, iconButton, prose } from "./dom.js";
+import { button, fill, h, prose } from "./dom.js";
 import { paired } from "./files.js";
 import { size } from "./format.js";
 import { linkTo } from "./parts.js";
 import { refresh } from "./polling.js";
+import { addRow } from "./tray.js";
 
 const SUCCESS_MILLISECONDS = 8000;
 
@@ -15,21 +16,6 @@ let unfinished = 0;
 addEventListener("beforeunload", (event) => {
   if (unfinished) event.preventDefault();
 });
-
-/** Adds a row to the list. Closing it aborts its `signal`. */
-function addRow(name) {
-  const [closed, body] = [new AbortController(), h("div")];
-  const close = () => {
-    closed.abort();
-    element.remove();
-  };
-  const title = h("strong", { className: "one-line", dir: "auto", title: name }, name);
-  const element = h("li", {}, h("div", {}, title, body), iconButton("close", `Dismiss ${name}`, close));
-  $("uploads").append(element);
-  const show = (...children) => fill(body, ...children);
-  const fail = (message) => show(h("p", { className: "failed" }, prose(message.replace(`${name}: `, ""))));
-  return { signal: closed.signal, close, show, fail };
-}
 
 export function addFiles(files) {
   if (!files.length) addRow("Nothing was added").fail("There is no video or recording in that folder.");

@@ -30,7 +30,7 @@ def test_upload_ask_follow_a_citation_and_delete_with_a_token(page, tmp_path, fi
         expect(page.get_by_role("button", name="Choose files")).to_be_visible()
         page.locator("#files").set_input_files([film, words])
         expect(page.locator("#name")).to_have_text(film.name)
-        expect(page.locator("#uploads")).to_contain_text("with the subtitles words.srt")
+        expect(page.locator("#tray")).to_contain_text("with the subtitles words.srt")
         expect(page.locator("#state")).to_contain_text("You can ask now")
         expect(page.locator("#state")).not_to_contain_text("0%")
         gateway.writer.flowing.set()
@@ -101,7 +101,7 @@ def test_a_dropped_folder_gives_each_video_its_own_subtitles(page, gateway, tmp_
     expect(page.locator("#videos input")).to_have_count(3)
     words = [words_of(gateway, gateway.http.ready(f"lesson {number}.mp4")) for number in ("1", "1.2", "2")]
     assert words == [[], ["Of the second part"], ["In English"]]
-    expect(page.locator("#uploads")).not_to_contain_text("slides.pdf")
+    expect(page.locator("#tray")).not_to_contain_text("slides.pdf")
 
 
 def test_a_known_video_says_so_and_keeps_its_words_until_the_user_agrees(page, gateway, talk, films, tmp_path):
@@ -110,7 +110,7 @@ def test_a_known_video_says_so_and_keeps_its_words_until_the_user_agrees(page, g
     page.goto(gateway.url)
     expect(page.locator("#videos li")).to_have_count(1)
     drop(page, copy, subtitle_file(tmp_path / "other.srt", "Something unrelated"))
-    row = page.locator("#uploads li")
+    row = page.locator("#tray li")
     expect(row).to_contain_text("Already in the library as talk.mp4.Replace its transcript with other.srt?")
     assert words_of(gateway, gateway.http.ready(talk)) == before
     assert "#" not in page.url
@@ -134,7 +134,7 @@ def test_each_upload_keeps_its_outcome_and_leaving_meanwhile_warns(page, gateway
         press(page, "Choose files")
         chooser.value.set_files(junk)
     drop(page, huge)
-    rows = page.locator("#uploads li")
+    rows = page.locator("#tray li")
     expect(rows.last).to_contain_text("It has 40.0 GB, and this server takes 32768 MB (server.max_upload_megabytes)")
     with page.expect_event("dialog"):
         page.evaluate("setTimeout(() => location.reload())")

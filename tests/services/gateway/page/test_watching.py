@@ -6,17 +6,9 @@ import shutil
 import av
 from playwright.sync_api import expect
 
-from tests.scripted.browsers import player_reaches, press
+from tests.scripted.browsers import CHANNEL, player_reaches, press
 from tests.scripted.gateway import running_gateway
 from tests.scripted.videos import make_video
-
-# The colour of the picture on show, as the index of its strongest channel.
-CHANNEL = """(() => {
-    const canvas = new OffscreenCanvas(1, 1).getContext("2d");
-    canvas.drawImage(video, 0, 0, 1, 1);
-    const colour = [...canvas.getImageData(0, 0, 1, 1).data.slice(0, 3)];
-    return Math.max(...colour) > 100 ? colour.indexOf(Math.max(...colour)) : -1;
-})()"""
 
 
 def test_the_timeline_and_chapters_seek_and_the_address_keeps_the_time(page, stocked):
