@@ -55,7 +55,8 @@ class Dispatcher:
                     # A host that has restarted no longer knows the job.
                     if isinstance(error, InputError | ModelRejected | DiskFull) and not isinstance(error, NotFound):
                         raise
-                    log.warning("%s rollout failed: %s", rollout.kind, failure := error)
+                    failure = error
+                    log.warning("%s rollout failed: %s", rollout.kind, error)
             raise Voided(f"a {rollout.kind} rollout failed {ATTEMPTS} times: {failure}")
         finally:
             with suppress(VideoEvolveError):

@@ -37,7 +37,7 @@ BT709, LIMITED_RANGE = 1, 1
 
 
 def clip_span(start: float, end: float, duration: float) -> Span:
-    """An end past the video's is taken as the video's."""
+    """The checked range of a clip. An end past the video's end is cut back to it."""
     if not 0 <= start < duration:
         raise InputError(f"a clip must start inside the video, which is {timestamp(duration)} long")
     if not start < end:
@@ -51,7 +51,10 @@ def clip_span(start: float, end: float, duration: float) -> Span:
 def write_clip(
     decoders: Decoders, parts: Sequence[PlacedSource], span: Span, language: str, path: Path
 ) -> Iterator[None]:
-    """Yields after each second of the clip, so that the caller can give up. The first part sets its size and rate."""
+    """Writes a clip, yielding after each second so that the caller can give up.
+
+    The first part sets its size and rate.
+    """
     seconds = span.end - span.start
     with open_mp4(path) as output:
         pictured = [part for part in parts if part.source.probe.coding]
@@ -138,7 +141,7 @@ def _converted(picture: Picture, stream: VideoStream) -> VideoFrame:
 
 
 def _fitted(picture: Picture, width: int, height: int) -> Picture:
-    """An odd row or column is cut off. A picture of another size, as where recordings were joined, is scaled."""
+    """The picture at the clip's size: an odd row or column is cut off, and any other size is scaled."""
     if 0 <= picture.shape[0] - height <= 1 and 0 <= picture.shape[1] - width <= 1:
         return np.ascontiguousarray(picture[:height, :width])
     return np.asarray(cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA))

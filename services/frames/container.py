@@ -23,10 +23,10 @@ MIME = {
      "ac3", "eac3", "dts", "amr", "caf", "w64", "au", "ape", "wv"),
     "application/octet-stream",
 )  # fmt: skip
-"""The only demuxers allowed. Each is self-contained, unlike those of playlists, scripts and picture sequences."""
+"""The demuxers that are allowed, with their MIME types. Each reads one file only, unlike those for playlists."""
 
 DECODER_OPTIONS = {"max_pixels": str(MAX_PIXELS + 2**20)}
-"""Decoders count their padding against this limit."""
+"""The limit on a picture's size. It has a margin, since decoders count their padding against it."""
 
 NOT_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.still_image
 PICTURE_CODECS = ("mjpeg", "png", "bmp", "webp")
@@ -45,7 +45,7 @@ CAUSES = (
 
 
 def open_media(path: Path, name: str = "the video", *, glance: bool = False) -> InputContainer:
-    """A `glance` decodes nothing."""
+    """Opens a file with FFmpeg. With `glance`, no decoder is opened, which is enough to read its headers."""
     # So that damage does not shift every time: AVI follows its index, and MP4 fragments are read one by one.
     flags = "+ignidx" if is_fragmented(path) else "+sortdts"
     allowed = {"format_whitelist": ",".join(MIME), "protocol_whitelist": "file", "fflags": flags}
@@ -63,6 +63,7 @@ def is_fragmented(path: Path) -> bool:
 
 
 def refusal(path: Path, name: str) -> UnreadableMedia:
+    """The error for a file that FFmpeg cannot open, with the cause if its first bytes tell it."""
     with path.open("rb") as file:
         head = file.read(1024)
     causes = (cause for pattern, cause in CAUSES if re.match(pattern, head))
@@ -74,7 +75,7 @@ def demuxer(container: InputContainer) -> str:
 
 
 def picture_stream(container: InputContainer) -> VideoStream | None:
-    """The one that a player would show: never cover art; the default one, then the largest."""
+    """The video stream that a player would show: never cover art, but the default one, and then the largest."""
     return max(
         (stream for stream in container.streams.video if not stream.disposition & NOT_FOOTAGE),
         key=lambda stream: (
@@ -93,13 +94,16 @@ def sound_stream(container: InputContainer, language: str = "") -> AudioStream |
 
 
 def rank(stream: Stream, language: str) -> tuple[int, bool, bool]:
-    """Higher is better: the language asked for, then not a commentary or a forced track, then the default."""
+    """A sort key for tracks.
+
+    Best is the language asked for, then not a commentary or forced track, then the default.
+    """
     flags = stream.disposition
     return preference(stream.language or "", language), not flags & ASIDES, bool(flags & Disposition.default)
 
 
 def read_only(container: InputContainer, *wanted: Stream) -> None:
-    """Spare the demuxer every other stream."""
+    """Tells the demuxer to discard every other stream."""
     indexes = {stream.index for stream in wanted}
     for stream in container.streams:
         stream.discard = Discard.default if stream.index in indexes else Discard.all

@@ -61,8 +61,9 @@ class Index:
 
     def release(self) -> None:
         """Give back the pages that were read, or a pass over the video would end up holding them all."""
-        for each in self.maps if hasattr(mmap, "MADV_DONTNEED") else ():
-            each.madvise(mmap.MADV_DONTNEED)
+        if hasattr(mmap, "MADV_DONTNEED"):
+            for each in self.maps:
+                each.madvise(mmap.MADV_DONTNEED)
 
     def time_of(self, packet: int) -> int:
         return int(self.packets["time"][packet])

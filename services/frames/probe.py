@@ -24,11 +24,14 @@ from videoevolve.services.frames.timeline import SECOND, may_restart, micros, pa
 
 LIMIT = micros(MAX_DURATION)
 PLACEHOLDER = 16
-"""XviD and DivX pad with packets of a few bytes, and mark some as keyframes. Decoding from one gives grey."""
+"""MPEG-4 packets of up to this many bytes are padding, though XviD and DivX mark some of them as keyframes."""
 
 
 def probe(path: Path, name: str) -> tuple[Probe, Index]:
-    """The media's id is left empty. Raises UnreadableMedia or TooLarge, with `name` in the message."""
+    """Inspects a file, and builds its index. The id in the result is left empty, for the caller to fill in.
+
+    Raises UnreadableMedia or TooLarge, with `name` in the message.
+    """
     _check_limits(path, name)
     with open_media(path, name) as container:
         video, audio = picture_stream(container), sound_stream(container)
@@ -61,7 +64,7 @@ def probe(path: Path, name: str) -> tuple[Probe, Index]:
 
 
 def _check_limits(path: Path, name: str) -> None:
-    """From the headers and one seek, with no decoder, so that a huge file is refused at once."""
+    """Refuses a file that is too large or too long. It reads the headers and seeks once, so it is quick."""
     with open_media(path, name, glance=True) as container:
         video = picture_stream(container)
         if video and video.codec_context and video.width * video.height > MAX_PIXELS:
@@ -83,6 +86,10 @@ def _too_long(name: str) -> TooLarge:
 def _scan(
     container: InputContainer, watched: VideoStream | AudioStream, name: str
 ) -> tuple[Index, Coding | None, int, list[Gap]]:
+    """Reads every packet.
+
+    Returns the index, the coding (None without pictures), the end in microseconds, and the gaps.
+    """
     video = watched if isinstance(watched, VideoStream) else None
     table, count = new_table(max(BLOCK, len(watched.index_entries)) if video else 0, PACKET), 0
     inspector = Inspector(container, watched)
@@ -130,7 +137,7 @@ def _scan(
 
 
 def _shown_times(times: NDArray[np.int64], delay: int) -> NDArray[np.int64]:
-    """With no stamps, a picture leaves the decoder `delay` packets late, and takes the pauses of that packet."""
+    """The pictures' times in a stream with no timestamps, where each leaves the decoder `delay` packets late."""
     times = np.sort(times)
     delay, step = min(delay, len(times) - 1), _usual_step(times)
     return np.append(times[delay:], times[-1] + step * np.arange(1, delay + 1)) - step * delay
@@ -141,7 +148,7 @@ def _usual_step(times: NDArray[np.int64]) -> int:
 
 
 def _first_picture(reader: FrameReader, index: Index, aspect: float, name: str) -> tuple[Geometry, int, int]:
-    """The orientation and the displayed size. Tries all over the file, whose start may be damaged."""
+    """The orientation and the displayed size, from the first picture that decodes among 12 across the file."""
     for row in np.unique(np.linspace(0, len(index.shown) - 1, 12).astype(int)):
         anchor = int(index.shown["anchor"][row])
         packet = anchor if row else int(index.shown["packet"][0])

@@ -194,7 +194,8 @@ class _PacketDecoder:
 
         spare: Literal["BIDIR", "NONREF"] = "BIDIR" if skip and self._spares_b_frames(start, last, wanted) else "NONREF"
         decoder.flush_buffers()
-        for number, packet in self._needed(start, last, wanted) if skip else self._read(start, last):
+        packets = self._needed(start, last, wanted) if skip else self._read(start, last)
+        for number, packet in packets:
             # The decoder hands a packet's timestamp on to its picture, so the number identifies it.
             packet.pts, packet.dts = number, None
             if self._coding.codec in SKIPPING:

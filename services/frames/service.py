@@ -44,6 +44,8 @@ CHUNK = 2**20
 
 
 class FrameService:
+    """Implements the `Frames` port on the media folder, with all blocking work done in threads."""
+
     def __init__(self, folder: Path) -> None:
         self._media = MediaFolder(folder)
         self._segments = SegmentFolders(self._media)
@@ -52,7 +54,7 @@ class FrameService:
         self._lock = threading.Lock()
 
     async def link(self, path: Path) -> Media:
-        """Refer to the user's file where it lies. Cheap for an unchanged file; heals the link to a moved one."""
+        """Take in the user's file where it lies. This is cheap for an unchanged file, and relinks a moved one."""
         return await asyncio.to_thread(self._media.link, path)
 
     async def identify(self, path: Path) -> str:
@@ -276,7 +278,7 @@ class FrameService:
 
 
 async def _in_thread(generate: Callable[[], Iterator[T]]) -> AsyncIterator[T]:
-    """Each step of a blocking generator, off the event loop. One that is abandoned closes as it is dropped."""
+    """Iterates over a blocking generator, running each step in a thread."""
     items = generate()
     while (item := await asyncio.to_thread(lambda: next(items, None))) is not None:
         yield item

@@ -141,9 +141,11 @@ class RolloutGroup:
         """
         if role == "controller":
             _check_version(role, decisions, self._rollout.controller_version)
+        if not self._rollout.want_tokens:
+            return (), ()
         places: dict[bytes, int] = {}
         turns = []
-        for decision in decisions if self._rollout.want_tokens else ():
+        for decision in decisions:
             if (reply := decision.reply).tokens is None:
                 raise InputError(f"the {role} model's engine gives no token ids; RL needs transformers or vLLM")
             jpegs = [part.jpeg for message in decision.messages for part in message.parts if part.jpeg]

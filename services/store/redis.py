@@ -91,7 +91,8 @@ class RedisRecords:
         with self._writing, _translated():
             while True:
                 revision = self._client.get(REVISION) or 0
-                result = plan(change := Change())
+                change = Change()
+                result = plan(change)
                 words = [word for command in _commands(change) for word in (len(command), *command)]
                 if self._client.eval(COMMIT, 1, REVISION, revision, *words):
                     return result

@@ -19,4 +19,7 @@ def event_line(event: "AlertEvent") -> str:
 
 def print_event(event: "AlertEvent", json: bool) -> None:
     """One line on standard output, flushed at once."""
-    emit(event) if json else say(event_line(event))
+    if json:
+        emit(event)
+    else:
+        say(event_line(event))

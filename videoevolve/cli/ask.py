@@ -67,7 +67,10 @@ def command(
         if question is None:
             return answer_each(listed, ask, show, json)
         answer = ask(question)
-    emit(answer) if json else say(show(answer))
+    if json:
+        emit(answer)
+    else:
+        say(show(answer))
 
 
 def show_step(step: Step) -> None:

@@ -45,7 +45,10 @@ def command(
                 notice(f"error: {error}" if isinstance(error, VideoEvolveError) else "stopped")
                 continue
             history.append(answer.as_turn(question))
-            emit(answer) if json else say(f"{render(answer, with_videos=len(chosen) != 1)}\n")
+            if json:
+                emit(answer)
+            else:
+                say(f"{render(answer, with_videos=len(chosen) != 1)}\n")
 
 
 def _questions() -> Iterator[str]:

@@ -51,7 +51,8 @@ def _options(
 def _app(arguments: list[str]) -> typer.Typer:
     """The Typer application. If the first argument names a command, only that one is imported, which is faster."""
     app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False, callback=_options)
-    for name in arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS:
+    names = arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS
+    for name in names:
         if importlib.util.find_spec(f"videoevolve.cli.{name}"):
             app.command(name)(importlib.import_module(f"videoevolve.cli.{name}").command)
     return app

@@ -10,4 +10,7 @@ def command(video: VideoArgument, json: Json = False) -> None:
 
     with Client() as client:
         video_id = client.remove(video, on_notice=notice)
-    emit({"removed": video_id}) if json else say(f"removed {video_id[:12]}")
+    if json:
+        emit({"removed": video_id})
+    else:
+        say(f"removed {video_id[:12]}")

@@ -13,4 +13,7 @@ def command(name: Annotated[str, typer.Argument(help="The source's name.")], jso
 
     with Client() as client:
         source = client.stop_watching(name)
-    emit(source) if json else say(f"stopped watching {source.name}")
+    if json:
+        emit(source)
+    else:
+        say(f"stopped watching {source.name}")

@@ -39,6 +39,9 @@ def command(
         start = partial(client.watch, source, name, keep=keep or None, language=language, detach=detach, **options)
         if detach:
             view = start()
-            emit(view) if json else say(f"the server is watching {view.source} as {view.name}")
+            if json:
+                emit(view)
+            else:
+                say(f"the server is watching {view.source} as {view.name}")
         else:
             WatchLoop(client, start, json).run()

@@ -41,6 +41,8 @@ def display_name(name: str) -> str:
 
 
 class Catalog:
+    """Adds, lists, rebuilds and removes the library's videos."""
+
     def __init__(
         self, services: Services, settings: Settings, ingest: RepairingIngest, builds: Builds, locks: VideoLocks
     ) -> None:
@@ -152,7 +154,7 @@ class Catalog:
         return VideoPage(await self._status.views(found[:limit]), found[limit - 1].id if len(found) > limit else None)
 
     async def remove(self, video_id: str) -> tuple[str, ...]:
-        """Returns the other namespaces that held the video. Also removes files of ours that have no record."""
+        """Removes a video, and returns the other namespaces that held it. Files of ours with no record go too."""
         self._folder.require_writable()
         namespaces = await self._store.namespaces_of(video_id)
         if not namespaces and video_id not in await self._frames.held():
@@ -217,7 +219,10 @@ class Catalog:
         augment: Strategy | None,
         damaged: bool,
     ) -> Job | None:
-        """The job that `add` calls for. What is not given stays as it was, and a changed model rebuilds nothing."""
+        """The job that an `add` calls for.
+
+        Options that are not given stay as they were; a changed model starts no job.
+        """
         published = video.published
         pending = video.id in await self._builds.pending()
         if pending and video.progress.status != "failed" and not (subtitles or language or terms or augment):
@@ -244,7 +249,7 @@ class Catalog:
         return Job("", video.id, LIBRARY, kind, subtitles, language, augment or published.strategy, terms=terms)
 
     async def _submit(self, video: Video, job: Job) -> None:
-        """Equal requests share a job while it is under way; a retry after a failure never joins the failed one."""
+        """Submits a job. Equal requests share one while it runs, but a retry after a failure gets a new one."""
         if job.subtitles is None and job.kind in ("build", "rebuild"):
             job = replace(job, subtitles=await self._subtitles.pending(video.id))
         nonce = uuid.uuid4().hex if video.progress.status == "failed" else ""

@@ -1,4 +1,4 @@
-"""From a check's scores to the chance that its answer is right."""
+"""Turns the scores behind an answer into the chance that it is right, by a logistic function for each method."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -64,5 +64,5 @@ def models_of(method: str, models: Mapping[ModelRole, str]) -> tuple[str, ...]:
 
 @cache
 def shipped_fits() -> tuple[Fit, ...]:
-    """Those for the default models."""
+    """The fits for the default models, which come with the package."""
     return loads(files(__package__).joinpath("calibration.json").read_bytes(), tuple[Fit, ...])

@@ -14,7 +14,7 @@ LONGEST_ODDS = 8.0
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """`method` names how it was found and checked, and so which weights turn its `scores` into a confidence."""
+    """A proposed answer. `method` names how it was found, and so which weights turn its `scores` into a confidence."""
 
     method: str
     text: str
@@ -50,4 +50,5 @@ def softmax(scores: Sequence[float]) -> list[float]:
 
 
 def best_place(scores: Sequence[float]) -> int:
+    """The index of the highest score."""
     return max(range(len(scores)), key=scores.__getitem__)

@@ -19,7 +19,7 @@ QUOTED_SECONDS = 45.0
 SUMMARY_POINTS = 16
 SPEAKER_SENTENCES = 6
 ECHO_WORDS = 4
-"""A shorter question shares its words with a sentence by chance."""
+"""The fewest words that a question needs for `_echo`. A shorter one shares its words with a sentence by chance."""
 
 
 async def quote_time(context: Context, scope: Scope) -> list[Candidate]:

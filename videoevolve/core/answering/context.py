@@ -58,7 +58,10 @@ class PicturedHit:
 
 
 class Context:
-    """A call that the budgets or the memory cannot serve gives nothing, and answering goes on without it."""
+    """What the methods share while one question is answered, and their access to the tools.
+
+    A tool call that the budgets or the memory cannot serve returns nothing, and answering goes on without it.
+    """
 
     def __init__(
         self, services: Services, state: EpisodeState, intent: Intent, model_sees: bool, model_is_served: bool
@@ -80,7 +83,7 @@ class Context:
         return kind in self.state.overview.node_types
 
     def for_reader(self, scope: Scope) -> str:
-        """The question as a model that answers it is shown it: a follow-up comes after the earlier turns."""
+        """The question as an answering model is shown it. A follow-up comes after the earlier turns."""
         return as_dialogue(self.question) if scope.near else scope.text
 
     async def search(self, query: str, types: Sequence[NodeType]) -> tuple[Hit, ...]:
@@ -100,7 +103,7 @@ class Context:
         return list(hits), len(hits) < MAX_RECORDS
 
     async def picture_at(self, time: float) -> PicturedHit | None:
-        """The very frame on screen then or, where the video cannot be looked at, the nearest stored one."""
+        """The exact frame on screen at a time, or the nearest keyframe if the video cannot be revisited."""
         if frames := await self.watch(Span(time, time), 1):
             return frames[0]
         stored = await self.stored(self.widen(Span(time, time), SAMPLE_REACH), 4)
@@ -113,19 +116,19 @@ class Context:
         return found[0] if found else None
 
     async def stored(self, span: Span, count: int) -> list[PicturedHit]:
-        """Keyframes from across a span."""
+        """Up to `count` keyframes from across a span."""
         call = ToolCall("get_keyframes", start_sec=span.start, end_sec=span.end, max_images=count)
         return _pictures(await self.call(call))
 
     async def watch(self, span: Span, count: int) -> list[PicturedHit]:
-        """New frames from across a span."""
+        """Up to `count` new frames from across a span."""
         call = ToolCall("view_video", start_sec=round(span.start, 3), end_sec=round(span.end, 3), frames=count)
         if call not in self._results and count > self.state.frames_now:
             return []
         return _pictures(await self.call(call))
 
     async def similarities(self, phrases: Sequence[str], texts: Sequence[str]) -> Vectors:
-        """The cosines of their text vectors, with a row for each phrase."""
+        """The cosine of each phrase with each text, in a row for each phrase."""
         rows = await self.models.embed_documents(self.embedders.text, (*phrases, *texts))
         return rows[: len(phrases)] @ rows[len(phrases) :].T
 

@@ -13,7 +13,7 @@ from videoevolve.core.retrieval.evidence import Hit, NodeType, ToolCall
 from videoevolve.core.terms import STOP_WORDS, key_terms, share_held
 
 LONGEST_TERM = 2
-"""Unquoted, a subject of more words than this is a topic, which may be put in other words."""
+"""The most words of an unquoted subject that are looked for exactly. More are a topic, which may be reworded."""
 APART_SECONDS = 10.0
 """Mentions that are closer than this are one moment."""
 CITED = 16
@@ -22,12 +22,14 @@ NEAREST = 5
 
 @dataclass(frozen=True, slots=True)
 class Scan:
+    """The result of scanning the transcript and the screen text for exact words."""
+
     words: str
     verb: str
     """How the words would occur, as an answer puts it: "said", "written", "said by Ann"."""
     hits: Sequence[Hit]
     count: int
-    """More than the hits where the tool left some out."""
+    """How many occurrences there are. It exceeds the number of hits if the tool left some out."""
     nearest: Sequence[Hit]
     """What a search for the words finds, whether it has them or not."""
 

@@ -32,6 +32,7 @@ NEAREST = 3
 
 
 async def run_guided(services: Services, state: EpisodeState, options: AnsweringOptions) -> Episode:
+    """Runs the methods that suit the question, the most trusted first, and gives the surest answer or abstains."""
     sees = (await services.policy.describe("retrieval")).sees_images
     question = state.question
     intent = await services.embedding.interpret(question.text)
@@ -91,13 +92,14 @@ async def quote_topic(services: Services, state: EpisodeState, options: Answerin
 
 
 async def _as_option(context: Context, candidate: Candidate) -> Candidate | None:
-    """Where the question has options, a candidate counts only if its short answer is one of them."""
+    """The candidate as a choice among the question's options, if it has any. None if its answer is none of them."""
     options = context.question.options
     if not options or candidate.option is not None:
         return candidate
     if not candidate.short:
         return None
-    if len(same := [at for at, option in enumerate(options) if _states(option, candidate.short)]) == 1:
+    same = [at for at, option in enumerate(options) if _states(option, candidate.short)]
+    if len(same) == 1:
         return replace(candidate, text="", option=same[0])
     likeness = (await context.similarities([candidate.short], options))[0].tolist()
     closest = best_place(likeness)
@@ -119,7 +121,10 @@ def _check_of(candidate: Candidate) -> Check:
 
 
 def _own_words(hit: Hit) -> Hit:
-    """A search lists a keyframe with the words of a record near it, which are not what the answer rests on."""
+    """The hit without borrowed text.
+
+    A search lists a keyframe with the words of a nearby record, which are no evidence.
+    """
     is_found_picture = hit.type == "keyframe" and hit.visual is not None
     return replace(hit, text="", source="description") if is_found_picture else hit
 

@@ -20,7 +20,7 @@ WORD_ALLOWANCE = 0.005
 PICTURE_SHARE = 0.8
 """How much of a scene's strength comes from its picture. The rest is from its caption, which may be invented."""
 SAME_MOMENT = 4.5
-"""Seconds. Matches this close are one moment, so a single missed sample does not split it."""
+"""Matches within this many seconds are one moment, so a single missed sample does not split it."""
 MOMENT_DROP = 1.5
 """A moment takes in the neighbouring matches that are at most this much weaker than its best."""
 
@@ -46,12 +46,13 @@ def middle(hit: Hit) -> float:
 
 
 def picture_strength(phrase: str, cosine: float) -> float:
+    """The strength of a picture that has this cosine with the phrase."""
     further_words = min(max(len(key_terms(phrase)) - 1, 0), 3)
     return (cosine - BORDERLINE_PICTURE - WORD_ALLOWANCE * further_words) / PICTURE_STEP
 
 
 def text_strength(phrase: str, text: str, cosine: float) -> float:
-    """By meaning, raised by the share of the phrase's words that the text has."""
+    """The strength of a text that has this cosine with the phrase, raised by the words that they share."""
     return (cosine - BORDERLINE_TEXT) / TEXT_STEP + 3 * share_held(key_terms(phrase), text) ** 2
 
 
@@ -89,7 +90,7 @@ def weigh(phrase: str, hits: Sequence[Hit]) -> list[Match]:
 
 
 def moments(matches: Sequence[Match]) -> list[Moment]:
-    """Best first. Each grows outwards from its best match."""
+    """Groups the matches into moments, best first. Each grows outwards from its best match."""
     found: list[Moment] = []
     for seed in matches:
         if any(moment.start <= middle(seed.hit) <= moment.end for moment in found):

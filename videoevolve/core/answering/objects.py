@@ -28,6 +28,8 @@ LARGEST_COUNT = 9
 
 @dataclass(frozen=True, slots=True)
 class Thing:
+    """An object that a question asks about and that the detector knows."""
+
     label: str
     """The detector's name for it."""
     is_plain: bool
@@ -63,7 +65,7 @@ def presence_scores(odds: dict[str, float], is_there: bool) -> dict[str, float]:
 
 
 async def presence(context: Context, scope: Scope) -> list[Candidate]:
-    """Both answers are proposed, with the scores signed towards each."""
+    """Whether a thing is seen. Both yes and no are proposed, each with the scores signed in its favour."""
     subject = context.subject
     thing = await known_thing(context, subject) if subject else None
     is_one_picture = scope.is_instant

@@ -11,6 +11,8 @@ ModelRole = Literal["text", "image", "reranker", "reader", "entailment", "detect
 
 @dataclass(frozen=True, slots=True)
 class Prior:
+    """The roles of the models that a method uses, and the weight of each of its scores."""
+
     roles: tuple[ModelRole, ...]
     weights: dict[str, float]
 

@@ -17,15 +17,15 @@ RERANKED = 14
 SPEECH_REACH = 8.0
 """Seconds on each side of a named instant whose speech counts as said then."""
 INTERJECTION_CHARS = 15
-"""The reranker is not shown shorter turns, whose speakers' names would outweigh what is said."""
+"""Turns shorter than this are hidden from the reranker, since their speakers' names would outweigh the words."""
 
 # A passage's rank is its reranker score plus these, which were set on meetings, tutorials and dialogue.
 MEANING_WEIGHT = 5.0
-"""For the cosine of its text vector with the question's."""
+"""The weight, in a passage's rank, of the cosine of its vector with the question's."""
 NEIGHBOUR_SECONDS = 60.0
 """A topic spans many passages, so each hit also votes for those within about this distance."""
 SPEAKER_WEIGHT = 4.0
-"""For the share of it that is said by someone whom the question names."""
+"""The weight, in a passage's rank, of the share of it that is said by someone whom the question names."""
 NEAR_SECONDS = 75.0
 """A follow-up's answer is sought this far on each side of the last answer."""
 NEAR_WEIGHT = 0.1
@@ -51,9 +51,12 @@ class Passage:
 @dataclass(frozen=True, slots=True)
 class Ranking:
     passages: Sequence[Passage]
-    """Best first."""
+    """The reranked passages, best first."""
     rarity: dict[int, float]
-    """For each of the question's terms but speakers' names, 1 where no hit has it, down to 0 where every hit does."""
+    """How rare each of the question's terms is: 1 if no hit has it, down to 0 if all do.
+
+    Speakers' names are left out.
+    """
     named: frozenset[str]
     """The speakers whom the question names."""
 
@@ -116,7 +119,10 @@ def seconds_apart(said: Hit | Cue, span: Span) -> float:
 
 
 async def rerank(context: Context, question: str, hits: Sequence[Hit], near: Span | None = None) -> Ranking:
-    """`hits` come best first. For a follow-up, closeness to `near` takes the place of the search's scores."""
+    """Orders the search's best hits by the cross-encoder, plus the votes of meaning, neighbours and speaker.
+
+    For a follow-up, closeness to `near` takes the place of those votes.
+    """
     named = named_speakers(question, hits)
     topic = key_terms(question) - set(terms(" ".join(named))) or key_terms(question)
     chosen = hits[:RERANKED]
@@ -143,7 +149,7 @@ def _reads_pictures(context: Context) -> bool:
 
 
 def _is_evidence(context: Context, hit: Hit) -> bool:
-    """A small model's caption may be invented, so where its picture can be read it only serves to find that."""
+    """Whether a hit may be quoted. A small model's caption may be invented, so it counts only if no picture is read."""
     return hit.source != "description" or hit.layer == "delta" or not _reads_pictures(context)
 
 

@@ -15,7 +15,7 @@ from videoevolve.core.terms import exact_words
 
 FRAMES_A_SECOND = 4
 SPARSEST = 2.0
-"""Seconds between frames at which looking again sees no more than the memory did."""
+"""If new frames would be this many seconds apart, looking again sees no more than the memory did."""
 AROUND_INSTANT, AROUND_SCENE = 2.0, 8.0
 """Seconds that are watched on each side of a named time, and of the scene that fits the question best."""
 MISREAD = 0.75
@@ -60,7 +60,10 @@ def _letters(line: str) -> str:
 
 
 def _is_new(line: str, known: set[str]) -> bool:
-    """Text that is fading or sliding in reads as a part of a known line, or as a slightly wrong one."""
+    """Whether a line is unlike every known one.
+
+    Fading or sliding text reads as a part of a known line, or a near miss.
+    """
     digits = [*filter(str.isdigit, line)]
     alike = (other for other in known if [*filter(str.isdigit, other)] == digits)
     is_misread = any(SequenceMatcher(None, line, other).ratio() > MISREAD for other in alike)

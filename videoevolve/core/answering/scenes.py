@@ -1,4 +1,7 @@
-"""Finding described scenes, and multiple choice between them: which is there, which is first, and what follows."""
+"""Questions about scenes: when a described one is shown, and which of several is there, missing, first or next.
+
+Each scene is searched for by its description. `matching.py` gives every hit a strength, and groups hits into moments.
+"""
 
 import math
 import re
@@ -16,7 +19,7 @@ from videoevolve.core.retrieval.evidence import Hit, NodeType
 from videoevolve.core.terms import exact_words, key_terms, share_held
 
 SHARPNESS = 1.5
-"""Turns a difference of strengths into log-odds between options."""
+"""The factor that turns a difference between two options' strengths into log-odds."""
 RIVAL_MOMENTS = 6
 """How many of a phrase's best moments may be the one that is meant."""
 SCENE_REACH = 8.0
@@ -24,13 +27,16 @@ SCENE_REACH = 8.0
 NEIGHBOUR_SECONDS = 12.0
 """Each further gap of this length makes it e times less likely that one moment follows the other."""
 MISREADING = 0.05
-"""The chance that is left to a common reading of a question even where its wording seems to rule that out."""
+"""The chance that is kept for a common reading of a question, even where its wording seems to rule that out."""
 SEPARATOR = re.compile(r"\s*(?:-+>|[→>;,])\s*")
 LABEL = re.compile(r"(?<!\w)\(?(\d|[a-h])[).]|([①-⑨])")
 
 
 async def find_scene(context: Context, scope: Scope, phrase: str, slots: int = 2) -> list[Match]:
-    """Best first. With two slots pictures get a search of their own, which places a scene to the frame."""
+    """The matches for a described scene, best first.
+
+    With two slots to spend, keyframes get a search of their own, which places the scene to the frame.
+    """
     worded: list[NodeType] = ["event", "ocr", "transcript"]
     searches: list[list[NodeType]] = [["keyframe"], worded] if slots > 1 else [["keyframe", *worded]]
     hits = [hit for types in searches for hit in await context.search(phrase, types)]
@@ -67,16 +73,17 @@ async def time_of_scene(context: Context, scope: Scope) -> list[Candidate]:
 
 
 async def option_from_scenes(context: Context, scope: Scope) -> list[Candidate]:
-    """Each option is looked for, and every way of reading the question proposes the option that it favours.
+    """Chooses among options that describe scenes, by searching for each.
 
-    A reading is trusted by the question's wording and by what is found: where just one option is there, it is hardly
-    asked which comes first.
+    The question may ask which is present, absent, first, last or next to another scene. Each such reading proposes the
+    option that it favours. A reading is trusted by the question's wording, and by what is found: if only one option is
+    there, the question is unlikely to ask which comes first.
     """
     order, options = context.intent.order, context.question.options
     if sequences := _sequences(context.question.text, options):
         return await _best_sequence(context, scope, sequences)
     is_beside = order.after + order.before > 0.1 or describes_scenes([context.subject])
-    anchor = context.subject if is_beside else ""
+    anchor = context.subject if is_beside else ""  # the scene that the options may come before or after
     slots = context.state.slots_left // (len(options) + bool(anchor))
     if not slots:
         return []
@@ -96,7 +103,7 @@ async def option_from_scenes(context: Context, scope: Scope) -> list[Candidate]:
 
     others = [[hits[0] for other, hits in enumerate(best) if hits and other != at] for at in range(len(options))]
     candidates = []
-    if context.has("keyframe"):  # of words, the reader is the better judge
+    if context.has("keyframe"):  # without pictures, the reader judges presence better than a search does
         absent = favoured("absent_scene", "absent", softmax([-SHARPNESS * each for each in strengths]), others)
         candidates.append(replace(absent, examined=context.state.remembered))
         candidates.append(favoured("scene", "present", softmax([SHARPNESS * each for each in strengths]), best))
@@ -163,9 +170,10 @@ def _earliest(found: Sequence[Sequence[Moment]], sign: int) -> tuple[list[float]
 def _adjacent(
     anchors: Sequence[Moment], found: Sequence[Sequence[Match]], after: float
 ) -> tuple[list[float], list[list[Hit]]]:
-    """Each option's chance of being next to the anchor. `after` is the chance that the later side is meant.
+    """Each option's chance of being next to the anchor, which is the scene that the question itself describes.
 
-    The anchor's moment and the option are chosen together, so that each settles doubt about the other.
+    `after` is the chance that the later side is meant. The anchor's moment and the option's are chosen together, so
+    that each settles doubt about the other.
     """
     scores, cited = [], []
     for matches in found:
@@ -186,7 +194,8 @@ def _adjacent(
 
 
 def _sequences(question: str, options: Sequence[str]) -> list[list[str]]:
-    """Each option's events in its order, where all the options put the same ones in different orders."""
+    """The events of each option in its order, if all options put the same events in different orders. Else empty."""
+    # The question may list labelled events, as in "(1) a bell (2) a dog", which the options then order by label.
     _, *pieces = LABEL.split(question)
     listed = {first or second: text.strip(" ,;.\n") for first, second, text in zip(*[iter(pieces)] * 3, strict=True)}
     labels = [re.findall(r"\w", option) for option in options]

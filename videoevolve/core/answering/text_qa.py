@@ -31,7 +31,7 @@ async def answer_from_text(context: Context, scope: Scope) -> list[Candidate]:
 
 
 async def read_ranking(context: Context, scope: Scope, ranking: Ranking) -> list[Candidate]:
-    """A short answer where the question wants one and a sentence holds it; else the passage that explains."""
+    """The answer from ranked passages: a few words if one sentence holds them, or else the passage that explains."""
     if not ranking.passages:
         return []
     text, shown = reading_context(ranking.passages, READ_CHARS)
@@ -68,7 +68,7 @@ async def read_ranking(context: Context, scope: Scope, ranking: Ranking) -> list
 
 
 async def yes_or_no_from_text(context: Context, scope: Scope) -> list[Candidate]:
-    """Both answers are proposed, each with the entailment scores for it."""
+    """Answers yes or no from the best passage. Both are proposed, each with its entailment scores."""
     ranking = await ranked(context, scope)
     if not ranking.passages:
         return []
@@ -102,7 +102,7 @@ async def speaker_from_text(context: Context, scope: Scope) -> list[Candidate]:
 
 
 async def time_from_text(context: Context, scope: Scope) -> list[Candidate]:
-    """Where a topic comes up, in whatever words."""
+    """The time at which a topic comes up, in whatever words."""
     query = context.subject or scope.text
     ranking = await rerank(context, query, await retrieve(context, scope, query))
     if not ranking.passages:
@@ -133,7 +133,7 @@ async def passage_on_topic(context: Context, scope: Scope) -> list[Candidate]:
 def text_scores(
     context: Context, scope: Scope, ranking: Ranking, excerpt: Excerpt, sentence: float
 ) -> dict[str, float]:
-    """Verify: how well the quoted words, and the passage around them, fit the question."""
+    """The scores of how well the quoted words, and the passage around them, fit the question."""
     coverage, other_speaker = ranking.coverage(f"{excerpt.passage.hit.text} {excerpt.text}"), 0.0
     if ranking.named and context.intent.medium.said > 0.5:
         # The question asks for one person's words, so what only the others say on its topic counts against it.

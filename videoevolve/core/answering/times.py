@@ -50,7 +50,7 @@ def without_words(question: str, *matches: re.Match[str]) -> str:
 
 
 def find_time(question: str, duration: float) -> StatedTime | None:
-    """A bare length, as in "boil for ten minutes", names no time, and nor does anything in quotation marks."""
+    """The time that a question names, if any. A bare length, as in "boil for ten minutes", or a quoted time is none."""
     text, spelling = mask_quotations(question), ""
     is_open = False
     edge = min(30.0, max(4.0, duration / 6))

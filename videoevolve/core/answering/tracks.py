@@ -61,7 +61,7 @@ async def _asks_if_empty(context: Context, scope: Scope) -> bool:
 
 
 def _runs(pictures: Sequence[Hit], wanted: Sequence[bool]) -> list[Hit]:
-    """Each run of wanted pictures, as its first one made to last until the run ends."""
+    """Each run of consecutive wanted pictures, as its first picture stretched to the run's end."""
     groups = groupby(zip(pictures, wanted, strict=True), lambda pair: pair[1])
     runs = [[hit for hit, _ in pairs] for is_wanted, pairs in groups if is_wanted]
     return [replace(run[0], end=run[-1].end) for run in runs]

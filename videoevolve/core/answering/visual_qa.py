@@ -20,9 +20,9 @@ from videoevolve.core.terms import key_terms, share_held
 
 ANSWER_TOKENS = 32
 USUAL_SURPRISE = 0.7
-"""Stands in for minus the log-probability of an answer where the engine does not give that."""
+"""The surprise (minus the log-probability) that is assumed for an answer if the engine does not report it."""
 CERTAIN, BARE_PICK = 0.99999, 0.9
-"""A server that gives no log-probabilities seems certain of its pick, which is then given the second chance."""
+"""A server with no log-probabilities seems certain of its pick. A chance above `CERTAIN` is replaced by `BARE_PICK`."""
 FADE_SECONDS = 1.5
 """A stored picture counts e times less for each such distance from the time that a question names."""
 
@@ -73,7 +73,7 @@ async def odds_of_yes(policy: Policy, frames: Sequence[Frame], question: str) ->
 
 
 async def answer_from_picture(context: Context, scope: Scope) -> list[Candidate]:
-    """The model's answer is verified by its own chance of giving it, and by a second picture where there is one."""
+    """Asks the vision model about one picture. Its own probability, and any second picture, verify the answer."""
     if not context.model_sees or not (seen := await sighting(context, scope)):
         return []
     frame = seen.picture.frame
@@ -98,7 +98,7 @@ async def answer_from_picture(context: Context, scope: Scope) -> list[Candidate]
 
 
 async def option_from_picture(context: Context, scope: Scope) -> list[Candidate]:
-    """For options that mean something only with the question, such as colours."""
+    """Has the vision model choose among options that mean something only with the question, such as colours."""
     if not context.model_sees or not (seen := await sighting(context, scope)):
         return []
     options = context.question.options
@@ -116,7 +116,7 @@ def not_visible(context: Context, scope: Scope) -> float:
 
 
 async def scene_at_time(context: Context, scope: Scope) -> list[Candidate]:
-    """For options that describe whole scenes: the one most like the pictures, or failing those the records, there."""
+    """Among options that describe whole scenes, the one most like the pictures at a time, or else its records."""
     if not (span := scope.span):
         return []
     options, reach = context.question.options, context.widen(span, SAMPLE_REACH * scope.is_instant)

@@ -20,7 +20,7 @@ from videoevolve.core.spans import total_seconds, union, within
 SAMPLES = 3
 """The most places at which subtitles are compared with the sound."""
 SAME_SPEECH = 0.15
-"""The share of word pairs from which subtitles count as what is said. Recognition errors keep it well below 1."""
+"""Subtitles count as what is said if they share this much of their word pairs with the recognised speech."""
 OUT_OF_STEP_SECONDS = 5.0
 """Recognised words that the subtitles have within this time are not added again."""
 
@@ -96,7 +96,7 @@ class Hearing:
         return heard if has_subtitles else replace(heard, cues=tuple(with_speakers(heard.cues, listener.turns)))
 
     async def _find_subtitles(self, given: Transcript) -> Transcript:
-        """The given ones, with the file's own where they hold no speech."""
+        """The subtitles to use: the given ones, with the file's own if those hold no speech."""
         if given.source == "ignored":
             return Transcript(notices=(IGNORED,))
         if any(cue.source != "aside" for cue in given.cues):

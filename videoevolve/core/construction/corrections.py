@@ -21,7 +21,7 @@ MacroCues = list[tuple[Cue, ...]]
 
 
 async def with_transcript(services: Services, media: Media, memory: Memory, transcript: Transcript) -> Memory:
-    """The other tracks and the Delta stay, but for what they took from words that were corrected."""
+    """The memory with a corrected transcript. The other tracks and the Delta stay, except what used corrected words."""
     base = memory.base
     before, after = (cues_by_macro(each.cues, len(base.macros)) for each in (base.transcript, transcript))
     if wording(base.transcript.cues) == wording(transcript.cues) and base.transcript.gaps == transcript.gaps:

@@ -17,12 +17,12 @@ IMAGE_BATCH = 32
 
 
 def point_key(video_id: str, document: Document) -> str:
-    """Documents of one type that say the same share a point."""
+    """The key of a document's vector. Documents of one type with the same text share it."""
     return content_id(video_id, document.type, document.id if document.type == "keyframe" else document.text)
 
 
 def text_partitions(version: Version) -> tuple[Partition, ...]:
-    """The Base's, then the Delta's if there is one."""
+    """The partitions of a version's text vectors: the Base's, then the Delta's if there is one."""
     layers = filter(None, (version.base_key, version.delta_id))
     return tuple(Partition(version.embedders.text, version.video_id, layer) for layer in layers)
 

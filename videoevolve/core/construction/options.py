@@ -25,4 +25,7 @@ class AugmentOptions:
         """The frame budget for a video of this many seconds: b_F(T) of Eq. 15."""
         if self.frame_budget is not None:
             return self.frame_budget
-        return 32 if duration <= 300 else 64 if duration <= 900 else 96 if duration <= 1800 else 128
+        for longest, frames in ((300, 32), (900, 64), (1800, 96)):
+            if duration <= longest:
+                return frames
+        return 128
