@@ -11,15 +11,18 @@ from videoevolve.core.answering.library.comparison import compare
 from videoevolve.core.answering.library.listing import list_mentioning, list_showing
 from videoevolve.core.answering.library.routing import Lead, best_of_each, leads_by_pictures, leads_by_words
 from videoevolve.core.answering.library.videos import LibraryVideo, named_in
-from videoevolve.core.answering.times import quotation
+from videoevolve.core.answering.times import find_time, quotation
 from videoevolve.core.errors import Conflict
 from videoevolve.core.retrieval.answers import Answer, Question
+from videoevolve.core.terms import key_terms
 
 MOST_ASKED = 3
 """How many videos are asked, one after another, until an answer is sure enough."""
 SURE_ENOUGH = 0.6
 RIVAL_MARGIN = 2.0
 """A video whose lead is weaker than the best by more than this is not asked."""
+UNLIKELY_PICTURE = 4.0
+"""What a picture's lead loses against words where the question does not seem to be about one."""
 CLEARLY = 0.7
 """The chance from which a question is taken to want a list or a comparison, and so no ordinary answer."""
 NEAREST = 3
@@ -61,7 +64,7 @@ async def _as_list(
         if reach.said >= reach.shown:
             return await list_mentioning(asker, videos, question, topic, False)
         return await list_showing(asker, videos, question, intent.subject or topic, False)
-    if len(videos) > 1 and yes_or_no and intent.subject and intent.absence < LIKELY:
+    if len(videos) > 1 and yes_or_no and intent.subject and intent.absence < LIKELY and not find_time(question.text, 1):
         if medium.said + medium.written > LIKELY:
             return await list_mentioning(asker, videos, question, intent.subject, yes_or_no)
         if medium.seen > LIKELY:
@@ -97,8 +100,13 @@ async def _from_likeliest(
 async def _leads(asker: VideoAsker, videos: Sequence[LibraryVideo], question: Question, intent: Intent) -> list[Lead]:
     """Pictures are searched too where the question may be about one, or the words give no lead."""
     leads = await leads_by_words(asker, videos, " ".join((question.text, *question.options)))
-    if intent.medium.seen > LIKELY / 2 or not leads or (leads[0].strength < -RIVAL_MARGIN and intent.subject):
-        for phrase in question.options[:MOST_ASKED] if not intent.subject and question.options else ():
-            leads += await leads_by_pictures(asker, videos, phrase)
-        leads += await leads_by_pictures(asker, videos, intent.subject or question.text)
+    may_be_seen = intent.medium.seen > LIKELY / 2
+    if not may_be_seen and leads and leads[0].strength > -RIVAL_MARGIN:
+        return leads
+    # A subject of one word, such as "animal", leaves out what tells one video from another.
+    phrases = [intent.subject if len(key_terms(intent.subject)) > 1 else question.text]
+    handicap = 0.0 if may_be_seen else UNLIKELY_PICTURE
+    for phrase in [*phrases, *question.options[:MOST_ASKED]]:
+        found = await leads_by_pictures(asker, videos, phrase)
+        leads += [replace(lead, strength=lead.strength - handicap) for lead in found]
     return best_of_each(leads)
