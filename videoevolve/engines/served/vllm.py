@@ -182,7 +182,8 @@ class VLLMEngine(OpenAIEngine):
 
         By default they do not, which would bias training.
         """
-        body, likeliest = {"token_ids": template.stop_ids[:1]}, []
+        # A prompt of one token stops vLLM's CPU server on a model with linear attention, such as Qwen3.5.
+        body, likeliest = {"token_ids": template.stop_ids[:1] * 4}, []
         for temperature in (0.5, 2.0):
             generation = await self._generate(body, {"max_tokens": 1, "temperature": temperature, "logprobs": 1})
             first = (generation.choices[0].logprobs.content or [])[0]
