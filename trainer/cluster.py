@@ -5,7 +5,7 @@ import secrets
 import shlex
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -21,11 +21,12 @@ LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "GLOO_SOCKET_IFNAME": INTE
 
 
 @contextmanager
-def ray_session(address: str) -> Iterator[None]:
+def ray_session(address: str, gpus: Sequence[str] = ()) -> Iterator[None]:
     """Join the cluster at `address`, or start one that binds and reaches only loopback.
 
     Left alone, Ray binds the machine's own address and asks the cloud metadata addresses where it is. The variables
-    stop the first, and a bootstrap file in its processes' home stops the second.
+    stop the first, and a bootstrap file in its processes' home stops the second. A Ray that is started here has only
+    the GPUs with the UUIDs in `gpus`, or every GPU if that is empty.
     """
     with ExitStack() as stack:
         stack.enter_context(_environment(QUIET if address else QUIET | LOOPBACK | _local_token()))
@@ -39,8 +40,15 @@ def ray_session(address: str) -> Iterator[None]:
                 raise Conflict("Ray was imported before it could be confined to loopback; import it after training")
             home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="videoevolve-ray-")))
             (home / "ray_bootstrap_config.yaml").write_text("{}\n")
-            with _environment({"HOME": str(home), **_real_folders()}):
-                ray.init("local", include_dashboard=False, object_store_memory=2**30, logging_level="warning")
+            visible = {"CUDA_VISIBLE_DEVICES": ",".join(gpus)} if gpus else {}
+            with _environment({"HOME": str(home), **_real_folders(), **visible}):
+                ray.init(
+                    "local",
+                    num_gpus=len(gpus) or None,
+                    include_dashboard=False,
+                    object_store_memory=2**30,
+                    logging_level="warning",
+                )
         yield
 
 
@@ -73,12 +81,12 @@ def _environment(variables: Mapping[str, str]) -> Iterator[None]:
                 os.environ[name] = value
 
 
-async def run_as_job(url: str, command: str, config: Path) -> None:
+async def run_as_job(url: str, command: str, config: Path, *flags: str) -> None:
     """Run a command on the cluster through Ray Jobs, and follow its log. The cluster must see this working folder."""
     with _environment(QUIET | LOOPBACK):
         from ray.job_submission import JobStatus, JobSubmissionClient
 
-    words = shlex.join(["videoevolve", command, str(config.absolute()), "--ray", "auto"])
+    words = shlex.join(["videoevolve", command, str(config.absolute()), "--ray", "auto", *flags])
     try:
         with _environment({"RAY_API_SERVER_ADDRESS": url}):  # Ray lets its variables win over the argument
             client = JobSubmissionClient(url)

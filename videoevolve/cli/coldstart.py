@@ -1,12 +1,15 @@
 """`videoevolve coldstart`."""
 
 from videoevolve.cli.output import Json, emit, progress_bar, say
-from videoevolve.cli.train import Config, RayAddress, begin
+from videoevolve.cli.train import CheckOnly, Config, RayAddress, begin, report_check
 
 
-def command(config: Config, ray: RayAddress = None, json: Json = False) -> None:
+def command(config: Config, ray: RayAddress = None, check: CheckOnly = False, json: Json = False) -> None:
     """Teach the retrieval policy to use its tools, from a teacher's trajectories."""
     begin()
+    if check:
+        report_check("coldstart", config, ray, json)
+        return
     from videoevolve.trainer.coldstart.stages import StageSummary, cold_start
     from videoevolve.trainer.launch import launch
 

@@ -1,12 +1,15 @@
 """`videoevolve prepare`."""
 
 from videoevolve.cli.output import Json, emit, progress_bar, say
-from videoevolve.cli.train import Config, RayAddress, begin
+from videoevolve.cli.train import CheckOnly, Config, RayAddress, begin, report_check
 
 
-def command(config: Config, ray: RayAddress = None, json: Json = False) -> None:
+def command(config: Config, ray: RayAddress = None, check: CheckOnly = False, json: Json = False) -> None:
     """Split a training run's questions into pools and build their first memories."""
     begin()
+    if check:
+        report_check("prepare", config, ray, json)
+        return
     from videoevolve.trainer.cycle import prepare
     from videoevolve.trainer.launch import launch
     from videoevolve.trainer.pools import Pools
