@@ -1,5 +1,9 @@
 import pytest
 
+from tests.scripted.embedding import bags_of_words
+from videoevolve.core.alerts.footage import SampledPicture
+from videoevolve.core.alerts.likeness import CameraView
+
 EMPTY, ONE, TWO, DOG = "room", "one", "two", "dog"
 
 
@@ -83,3 +87,14 @@ async def test_the_absence_of_a_scene_fires_when_it_ends(watch):
     watch.alert("there is no flag", subject="flag", absence=1.0)
     watch.shown = {view("flag"): ["flag"]}
     assert await watch.starts([view("flag")] * 5 + [view()] * 5) == [10]
+
+
+def test_a_camera_that_is_turned_stays_fixed_and_edited_footage_never_is():
+    def is_fixed_after(names):
+        camera = CameraView()
+        for place, name in enumerate(names):
+            camera.add(SampledPicture(2.0 * place, str(place), bags_of_words([name])[0]))
+        return camera.is_fixed
+
+    assert is_fixed_after([view()] * 20 + ["street"] * 4)
+    assert not is_fixed_after([view()] * 20 + [name for name in ("street", "studio", "pitch") for _ in range(5)])

@@ -21,6 +21,9 @@ ONE_VIEW = 0.75
 """The mean cosine among those pictures from which it does. Edited footage has 0.5 to 0.7."""
 LEAST_SAMPLES = 3
 """Fewer samples than this do not show that it does."""
+SETTLED_SAMPLES, OTHER_VIEW = 12, 0.7
+"""A camera that has kept to one view for this many samples has been turned if a picture has a lower cosine with that
+view. It is then judged afresh, so that the two views together are not taken for edited footage."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,23 +41,30 @@ class CameraView:
     mean: list[float] = field(default_factory=list)
     pictures: int = 0
     samples: int = 0
-    """How many samples there have been, repeats included, up to `LEAST_SAMPLES`."""
+    """How many samples there have been, repeats included, up to `SETTLED_SAMPLES`."""
     keyframe_id: str = ""
 
     @property
     def is_fixed(self) -> bool:
         """Without vectors there is no telling, and the view counts as fixed."""
-        return not self.mean or (self.samples >= LEAST_SAMPLES and float(np.dot(self.mean, self.mean)) >= ONE_VIEW)
+        if not self.mean:
+            return True
+        # The mean's squared length also counts each picture's cosine with itself, which is taken out here.
+        count, squared = self.pictures, float(np.dot(self.mean, self.mean))
+        return self.samples >= LEAST_SAMPLES and (count == 1 or (count * squared - 1) / (count - 1) >= ONE_VIEW)
 
     def add(self, picture: SampledPicture) -> None:
-        self.samples = min(self.samples + 1, LEAST_SAMPLES)
+        self.samples = min(self.samples + 1, SETTLED_SAMPLES)
         if picture.vector is None or picture.keyframe_id == self.keyframe_id:
             return
-        if len(self.mean) != len(picture.vector):
-            self.mean, self.pictures = [0.0] * len(picture.vector), 0
+        if len(self.mean) != len(picture.vector) or self._has_turned(picture.vector):
+            self.mean, self.pictures, self.samples = [0.0] * len(picture.vector), 0, min(self.samples, LEAST_SAMPLES)
         self.keyframe_id, self.pictures = picture.keyframe_id, min(self.pictures + 1, VIEW_PICTURES)
         mean = np.array(self.mean)
         self.mean = np.round(mean + (picture.vector - mean) / self.pictures, 5).tolist()
+
+    def _has_turned(self, vector: Vectors) -> bool:
+        return self.samples == SETTLED_SAMPLES and self.is_fixed and float(np.dot(self.mean, vector)) < OTHER_VIEW
 
 
 @dataclass(frozen=True, slots=True, eq=False)

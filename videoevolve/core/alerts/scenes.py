@@ -30,7 +30,7 @@ CUTAWAY_SECONDS = 12.0
 """In edited footage, a scene that returns within this time is the same event."""
 
 # These were set on the reel's tuning captions, with the default models.
-EVEN_LEAD = 0.056
+EVEN_LEAD = 0.06
 """The lead at which a picture in edited footage is as likely to show the scene as not."""
 USUAL_PEAK, PEAK_WEIGHT = 0.026, 0.6
 """Where earlier footage has had leads above the first, that lead rises by this share of the excess."""
