@@ -117,11 +117,16 @@ class FrameReader:
         decoder = self._last_used = self._second_pass = self._second_pass or self._open(strict=False)
         decoder.prime(start)
         last_number, last_frame = start, None
+        # A strict decoder also rejects some valid streams, such as those with open groups of pictures. So unless this
+        # pass finds damage too, later first passes use this decoder, and the false alarm costs time only once.
+        strict_decoder, self._first_pass = self._first_pass, decoder
 
         def still_on_screen(number: int) -> VideoFrame | None:
             return last_frame if 0 <= time_of(number) - time_of(last_number) <= SECOND // 4 else None
 
         for number, frame in decoder.pictures(start, list(pending), skip=False):
+            if frame is None and time_of(number) >= time_of(start):
+                self._first_pass = strict_decoder
             while frame and pending and time_of(pending[0]) < time_of(number):
                 passed = pending.popleft()
                 yield passed, still_on_screen(passed)

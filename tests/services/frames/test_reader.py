@@ -102,3 +102,14 @@ def test_damage_to_an_h264_reference_is_not_concealed_differently_from_a_full_de
     for pick in range(len(clip.pictures)):
         for number, found in clip.sampled(data, [pick]).items():
             assert found is None or number not in full or found == full[number], f"packet {number} differs"
+
+
+def test_a_valid_stream_with_open_groups_is_decoded_in_full_at_most_once(tmp_path, monkeypatch):
+    path = h264(tmp_path / "a.mp4", "open-gop=1:keyint=7:bframes=2:b-pyramid=normal:ref=3")
+    found, index = probe(path, "a")
+    reader, passes = FrameReader(path, found.coding, index), []
+    in_full = reader._decode_every_frame
+    monkeypatch.setattr(reader, "_decode_every_frame", lambda *given: passes.append(given) or in_full(*given))
+    pictures = [next(reader.decode(anchor, [packet]))[1] for _, packet, anchor in index.shown.tolist()]
+    assert [frame.to_ndarray().tobytes() for frame in pictures] == full_decode(path)
+    assert len(passes) == 1
