@@ -1,8 +1,9 @@
 """Whether a live source grows: 48 hours of scripted footage, of which 6 are kept.
 
 The models are scripted, and the frames service and the store are real. Segments last a minute, change colour now and
-then, and have speech and screen text that never repeat. Each figure compares the last hours with those just after the
-first footage was dropped. `BENCHMARK_HOURS=4` runs a shorter history, of which an eighth is kept.
+then, and have screen text that never repeats; a tenth have speech. A picture is sampled every 15 seconds. Each figure
+compares the last hours with those just after the first footage was dropped. `BENCHMARK_HOURS=4` runs a shorter history,
+of which an eighth is kept.
 """
 
 import asyncio
@@ -26,7 +27,7 @@ HOURS = float(os.environ.get("BENCHMARK_HOURS", "48"))
 SEGMENT_SECONDS = 60
 PERIODS = 16
 """The history is measured in this many periods, and two of them are kept."""
-SAMPLING = {"interval": 10.0}
+SAMPLING = {"interval": 15.0, "long_edge": 64}
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ async def history(home: Path) -> list[Period]:
         for period in range(PERIODS):
             started = time.process_time()
             for number in range(period * count, (period + 1) * count):
-                data = segment(colours[number // 3 % len(colours)], SEGMENT_SECONDS, sound=True, fps=1)
+                data = segment(colours[number // 3 % len(colours)], SEGMENT_SECONDS, sound=number % 10 == 0, fps=1)
                 await feed.append(data, ORIGIN + number * SEGMENT_SECONDS, SEGMENT_SECONDS)
                 await feed.caught_up()
             built = time.process_time()
@@ -75,4 +76,4 @@ def measure() -> Iterator[Row]:
         values = [getattr(period, field) / scale for period in periods]
         early, late = statistics.mean(values[3:6]), statistics.mean(values[-3:])
         note = f"{early:.0f} {unit}, then {late:.0f}; by period: {' '.join(f'{value:.0f}' for value in values)}"
-        yield Row(f"{name}: the end of {HOURS:g} hours over their second quarter", [late / early], note=note)
+        yield Row(f"{name}: late over early in {HOURS:g} hours", [late / early], note=note)

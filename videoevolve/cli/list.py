@@ -7,7 +7,7 @@ from videoevolve.cli.session import made_from, missing, table
 from videoevolve.core.clock import timestamp
 
 if TYPE_CHECKING:
-    from videoevolve.library.views import VideoView
+    from videoevolve.library.views import LiveView, VideoView
 
 
 def command(json: Json = False) -> None:
@@ -27,6 +27,7 @@ def command(json: Json = False) -> None:
 def _row(video: "VideoView") -> tuple[str, ...]:
     notes = [
         f"building, {video.progress:.0%}" if video.status == "building" else video.status,
+        video.live and _live_note(video.live),
         video.error,
         missing(video.gaps) if video.gaps else None,
         video.outdated and f"made with other settings: `videoevolve {video.outdated}` updates it",
@@ -36,4 +37,14 @@ def _row(video: "VideoView") -> tuple[str, ...]:
         *made_from(video),
     ]
     disk = f"{video.disk_bytes / 1e6:.1f} MB"
-    return video.id[:12], timestamp(video.duration), disk, video.name, "; ".join(note for note in notes if note)
+    length = timestamp(video.duration - (video.live.start if video.live else 0))
+    return video.id[:12], length, disk, video.name, "; ".join(note for note in notes if note)
+
+
+def _live_note(live: "LiveView") -> str:
+    from videoevolve.core.live.types import wall_time
+
+    if live.origin is None:
+        return "live, with no footage yet"
+    state = "recorded live" if not live.watching else "live, and behind" if live.behind else "live"
+    return f"{state}, from {wall_time(live.origin, live.start)}"

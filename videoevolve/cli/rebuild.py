@@ -12,7 +12,7 @@ from videoevolve.core.errors import InputError
 
 def command(
     video: Annotated[str | None, typer.Argument(metavar="[VIDEO]", help="A file, a name or an id.")] = None,
-    everything: Annotated[bool, typer.Option("--all", help="Every video that has a memory.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="Every file that has a memory.")] = False,
     json: Json = False,
 ) -> None:
     """Write memories again with today's models."""
@@ -21,5 +21,8 @@ def command(
     if (video is None) != everything:
         raise InputError("name one video, or pass --all")
     with Client() as client:
-        videos = [each for each in client.videos() if each.version_id] if video is None else [client.video(video)]
+        if video is None:
+            videos = [each for each in client.videos() if each.version_id and not each.live]
+        else:
+            videos = [client.video(video)]
         build_each({each.id: partial(client.rebuild, each) for each in videos}, json)

@@ -9,6 +9,7 @@ from typing import Literal
 
 from videoevolve.core.codec import content_id
 from videoevolve.core.errors import NotFound, TechnicalError, Unavailable
+from videoevolve.core.live.types import Live
 from videoevolve.core.ports import Services
 from videoevolve.core.ports.frames import Holding
 from videoevolve.core.videos import LIBRARY, Progress, Video
@@ -38,6 +39,10 @@ def current_name(video: Video, holding: Holding) -> str:
         name = PurePath(video.name)
         return f"{name.stem} (earlier){name.suffix}"
     return holding.new_name or video.name
+
+
+def _live_view(live: Live) -> LiveView:
+    return LiveView(live.origin, live.start, live.keep, live.is_watched(time.time()), live.behind)
 
 
 class StatusReader:
@@ -112,7 +117,7 @@ class StatusReader:
             height=media.height,
             mime=media.mime,
             has_sound=media.has_sound,
-            live=live and LiveView(live.origin, live.start, live.keep, live.is_watched(time.time()), live.behind),
+            live=_live_view(live) if live else None,
             poster_id=published.poster_id if published else None,
             added=video.added,
             disk_bytes=holding.own_bytes + await self._store.stored_bytes(video.id),

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pytest
 
+from tests.scripted.embedding import HashEmbedding
 from tests.scripted.gateway import StallingWriter
 from tests.scripted.live import ORIGIN, EndlessWriter, record, scripted_library, segment
 from tests.scripted.programs import require_programs
@@ -15,7 +16,7 @@ from tests.scripted.remote import reached
 from tests.scripted.wiring import scripted_wiring
 from tests.scripted.writer import ScriptedWriter, colour_of
 from videoevolve.core.construction.indexing import text_partitions
-from videoevolve.core.errors import BadReply, BrokenIndex, Conflict, NotFound, UnreadableMedia, VersionGone
+from videoevolve.core.errors import BadReply, BrokenIndex, Conflict, NotFound, Unavailable, UnreadableMedia, VersionGone
 from videoevolve.core.live.versions import version_between
 from videoevolve.core.media import Cue, Gap, Span
 from videoevolve.core.memory.records import OCRText, ScreenText
@@ -292,3 +293,20 @@ async def test_what_is_stored_stops_growing_and_so_does_the_work_for_a_new_segme
             embedded.append(sum(len(inputs) for _, inputs in library.services.embedding.calls))
         assert sizes[3] == pytest.approx(sizes[1], rel=0.25) and sizes[3][1:] == (10, 5)
         assert embedded[3] == pytest.approx(embedded[1], rel=0.25)
+
+
+async def test_footage_waits_for_an_embedder_that_is_away(tmp_path):
+    class AbsentEmbedding(HashEmbedding):
+        refusals = 2
+
+        async def embed_images(self, model, jpegs):
+            if self.refusals:
+                self.refusals -= 1
+                raise Unavailable("the embedding service is away")
+            return await super().embed_images(model, jpegs)
+
+    async with scripted_library(tmp_path, embedding=AbsentEmbedding()) as library:
+        feed = await library.live.open("door")
+        await record(feed, ["red", "green"])
+        assert (await library.video(feed.video_id)).gaps == ()
+        assert (await best_hit(library, None, "red")).start == 0

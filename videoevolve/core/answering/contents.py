@@ -97,5 +97,5 @@ async def _echo(context: Context, scope: Scope) -> Hit | None:
 
 
 async def length(context: Context, scope: Scope) -> list[Candidate]:
-    lasts = timestamp(context.duration)
+    lasts = timestamp(context.duration - context.start)
     return [] if scope.span else [Candidate("quotation", f"The video lasts {lasts}.", [], short=lasts)]

@@ -73,7 +73,7 @@ class Context:
         self.model_sees = model_sees
         self.model_is_served = model_is_served
         self.question = state.question
-        self.duration = state.overview.root.duration
+        self.start, self.duration = state.overview.root.start, state.overview.root.duration
         self.embedders = state.overview.version.embedders
         self.quoted = quotation(self.question.text)
         self.subject = self.quoted or intent.subject
@@ -133,7 +133,7 @@ class Context:
         return rows[: len(phrases)] @ rows[len(phrases) :].T
 
     def widen(self, span: Span, seconds: float) -> Span:
-        return Span(max(0.0, span.start - seconds), min(self.duration, span.end + seconds))
+        return Span(max(self.start, span.start - seconds), min(self.duration, span.end + seconds))
 
     async def call(self, call: ToolCall) -> ToolResult:
         """Runs a tool, once: the same call again costs no slot."""

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import chain, groupby
 
 from videoevolve.core.live.types import Chunk, Live
 from videoevolve.core.media import Gap, Span, Transcript, join_gaps
@@ -32,7 +32,7 @@ def compose(version: Version, live: Live, chunks: Sequence[Chunk]) -> Base:
     # An outage that is still going on lies after the end, and is reported for as long as it lasts.
     gaps = [gap for gap in live.outages if gap.start <= span.end + 1]
     # A drop-out is stored with the footage after it, which a version of a range may not reach.
-    gaps += [gap for holder in (*chunks, live) for gap in holder.gaps if gap.start < span.end]
+    gaps += [gap for gap in chain(live.gaps, *(chunk.gaps for chunk in chunks)) if gap.start < span.end]
     root = Root(span.end, 0, 0, "", (), span.start, span.origin)
     base = Base(version.base_id, version.base_key, version.video_id, live.recipe, root, (), macros, (), transcript)
     base = replace(base, gaps=gaps_from(span.start, gaps), block_seconds=live.block_seconds)

@@ -17,12 +17,15 @@ from videoevolve.core.memory.records import MACRO_SECONDS, Keyframe, OCRText, Sc
 from videoevolve.core.ports import Services
 from videoevolve.core.videos import Video
 from videoevolve.library.live.describer import Describer
-from videoevolve.library.live.journal import LiveJournal, patiently
+from videoevolve.library.live.journal import LiveJournal
+from videoevolve.library.live.retries import Retries, patiently
 from videoevolve.library.views import valid_text
 
 log = logging.getLogger(__name__)
 
 NO_FOOTAGE = "no footage was recorded"
+OUTAGE_SECONDS = 300.0
+"""How long a step waits for a model. After that footage becomes a gap, so that `keep` still bounds the disk."""
 RECENT_SECONDS = 60.0
 """How far back the version that listeners get reaches."""
 
@@ -43,6 +46,7 @@ class LiveBuilder:
     ) -> None:
         self._services, self._journal, self._describer, self._announce = services, journal, describer, announce
         self._indexer = ChunkIndexer(services)
+        self._retries = Retries(OUTAGE_SECONDS)
         self._open: Window | None = None
         """The samples so far of the Macro that is not finished yet."""
         self._texts: tuple[OCRText, ...] = ()
@@ -89,9 +93,9 @@ class LiveBuilder:
             return
         chunk = Chunk(macro_index(span.end - 1e-4))
         try:
-            heard = await patiently(lambda: hear(self._services, video.id, live.recipe, span, is_last=True))
+            heard = await self._retries.run(lambda: hear(self._services, video.id, live.recipe, span, is_last=True))
             chunk = _with_speech(chunk, heard.transcript)
-            await patiently(lambda: self._indexer.embed_texts(video, chunk))
+            await self._retries.run(lambda: self._indexer.embed_texts(video, chunk))
         except Exception as error:
             chunk = Chunk(chunk.macro, left_out=(self._failure(span, error),))
         await self._journal.write(lambda now, state: replace(now, live=replace(state, heard_until=span.end)), chunk)
@@ -112,7 +116,7 @@ class LiveBuilder:
 
     async def _perceive_or_gap(self, span: Span, pace: Pace) -> Perceived:
         try:
-            return await patiently(lambda: self._perceive(span, pace))
+            return await self._retries.run(lambda: self._perceive(span, pace))
         except Exception as error:
             return Perceived(Chunk(macro_index(span.start), gaps=(self._failure(span, error),)), span.end)
 

@@ -13,12 +13,15 @@ from videoevolve.core.live.types import Chunk
 from videoevolve.core.media import Cue, Gap, Window
 from videoevolve.core.memory.hierarchy import macro_index
 from videoevolve.core.ports import Services
-from videoevolve.library.live.journal import LiveJournal, patiently
+from videoevolve.library.live.journal import LiveJournal
+from videoevolve.library.live.retries import Retries
 from videoevolve.library.views import valid_text
 
 log = logging.getLogger(__name__)
 
 WAITING_MACROS = 2
+OUTAGE_SECONDS = 15.0
+"""How long a description waits for a model server that is away."""
 KEPT_CUES = 200
 FAILED = "Some footage could not be described in words"
 UNDESCRIBED = "There was no time to describe some footage in words; its pictures can still be searched"
@@ -29,6 +32,7 @@ class Describer:
         """Without a `budget` the Writer is a server's, and costs this machine nothing."""
         self._services, self._journal, self._budget = services, journal, budget
         self._indexer = ChunkIndexer(services)
+        self._retries = Retries(OUTAGE_SECONDS)
         self._waiting: deque[Window] = deque()
         self._more = asyncio.Event()
         self._closing = asyncio.Event()
@@ -79,8 +83,10 @@ class Describer:
         if not (window.frames or cues):
             return Chunk(macro)
         try:
-            chunk = Chunk(macro, notes=await patiently(lambda: describe(self._services, video.id, window, cues)))
-            await patiently(lambda: self._indexer.embed_texts(self._journal.video, chunk))
+            chunk = Chunk(
+                macro, notes=await self._retries.run(lambda: describe(self._services, video.id, window, cues))
+            )
+            await self._retries.run(lambda: self._indexer.embed_texts(self._journal.video, chunk))
         except (NotFound, Conflict):
             raise
         except Exception as error:  # the source goes on, since its other tracks may still work

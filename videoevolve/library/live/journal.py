@@ -1,14 +1,11 @@
 """The one writer of a live source's record. Each write publishes a new version."""
 
 import asyncio
-import logging
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
 
 from videoevolve.core.codec import content_id
-from videoevolve.core.errors import Busy, DiskFull, Unavailable
 from videoevolve.core.live.composition import gaps_from
 from videoevolve.core.live.types import Chunk, Live
 from videoevolve.core.live.versions import LiveVersionId
@@ -16,28 +13,12 @@ from videoevolve.core.memory.hierarchy import omission_notices
 from videoevolve.core.ports import Services
 from videoevolve.core.videos import Progress, Published, Video
 from videoevolve.library.ingest import recipe_id
-
-log = logging.getLogger(__name__)
-
-T = TypeVar("T")
+from videoevolve.library.live.retries import patiently
 
 LISTED_GAPS = 100
 """How many of the latest gaps, and of the latest omissions, a listing shows."""
 GRACE_SECONDS = 30.0
 """How long dropped footage stays after it has left the served version, for the queries that are under way."""
-LONGEST_PAUSE = 5.0
-
-
-async def patiently(work: Callable[[], Awaitable[T]]) -> T:
-    """Try again for as long as a service is away or the disk is full."""
-    pause = 0.0
-    while True:
-        try:
-            return await work()
-        except (Unavailable, Busy, DiskFull) as error:
-            if not pause:
-                log.warning("a live source waits: %s", error)
-            await asyncio.sleep(pause := min(2 * pause or 0.25, LONGEST_PAUSE))
 
 
 class LiveJournal:

@@ -4,6 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -51,20 +52,13 @@ class LiveSources:
             raise InputError("the time for which footage is kept must be above zero")
         services, video_id = self._services, source_id(name)
         card, recipe = await services.writer.describe(), await self._ingest.recipe(language)
-        live = Live(recipe, await services.embedding.describe(), block_seconds(keep))
+        live = Live(recipe, await services.embedding.describe(), block_seconds(keep), keep)
         media = Media(video_id, 0.0, 0, 0, False, "video/mp4", 0)
         new = Video(video_id, LIBRARY, display_name(name), media, time.time(), Progress("ready"), live=live)
         async with self._catalog.arriving(video_id):
-            stored = await services.store.add_video(new)
-            if not stored.live:
-                raise Conflict(f"the library has another video with the id of {name}; remove it first")
             if (feed := self._feeds.get(video_id)) and feed.is_open:
                 raise Conflict(f"{name} is being watched already")
-            journal = LiveJournal(services, stored)
-            # New footage follows today's settings, but one index cannot mix the vectors of two embedders.
-            await journal.write(
-                lambda video, old: replace(video, live=replace(old, recipe=recipe, keep=keep, watching=True))
-            )
+            journal = await self._take_over(new)
             await services.frames.create_source(video_id)
             await journal.finish_deleting()
             newest = next(iter(await services.frames.segments(video_id, Span(math.inf, math.inf))), None)
@@ -85,6 +79,24 @@ class LiveSources:
     async def close(self) -> None:
         for feed in list(self._feeds.values()):
             await feed.close(ended=False)
+
+    async def _take_over(self, new: Video) -> LiveJournal:
+        """Write the next revision. The last writer may get in one more first, and then this is tried again."""
+        wanted = new.live
+        assert wanted
+
+        def reopened(video: Video, old: Live) -> Video:
+            # New footage follows today's settings, but one index cannot mix the vectors of two embedders.
+            return replace(video, live=replace(old, recipe=wanted.recipe, keep=wanted.keep, watching=True))
+
+        while True:
+            stored = await self._services.store.add_video(new)
+            if not stored.live:
+                raise Conflict(f"the library has another video with the id of {new.name}; remove it first")
+            journal = LiveJournal(self._services, stored)
+            with suppress(Conflict):
+                await journal.write(reopened)
+                return journal
 
     def _announce(self, footage: NewFootage) -> None:
         for listener in list(self._listeners):
