@@ -4,7 +4,7 @@ import { call, eventsOf, send, videoPath } from "./api.js";
 import { videos } from "./catalog.js";
 import { $, button, fill, h, iconButton, muted, problem, showList, working } from "./dom.js";
 import { drawEvent } from "./events.js";
-import { count, sentence } from "./format.js";
+import { count } from "./format.js";
 import { during } from "./times.js";
 
 const EVENTS_SHOWN = 100;
@@ -44,7 +44,7 @@ export function showAlerts(id, signal) {
     fill(
       outcome,
       h("strong", {}, `It would have fired ${count(result.events.length, "time")} in ${during(id, result)}.`),
-      muted(result.checks.map(sentence).join(" ")),
+      result.checks.map((check) => muted(`What is checked: ${check}`)),
       result.events.slice(0, EVENTS_SHOWN).map(drawEvent),
     );
   }

@@ -17,6 +17,11 @@ export const percent = (share) => `${Math.floor(100 * share)}%`;
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 export const stem = (name) => name.replace(/\.[^.]*$/, "");
 
+export function period(seconds) {
+  const [noun, length] = [["day", 86_400], ["hour", 3600]].find(([, unit]) => seconds % unit === 0) ?? ["minute", 60];
+  return count(Math.round(seconds / length), noun);
+}
+
 export function size(bytes) {
   if (bytes < 1e6) return `${Math.ceil(bytes / 1e3)} kB`;
   return bytes < 1e9 ? `${(bytes / 1e6).toFixed(1)} MB` : `${(bytes / 1e9).toFixed(1)} GB`;

@@ -3,7 +3,7 @@
 import { call, withTimeout } from "./api.js";
 import { isWatched } from "./catalog.js";
 import { confirmed, h, warn } from "./dom.js";
-import { clock } from "./format.js";
+import { period } from "./format.js";
 import { refresh } from "./polling.js";
 import { during, when } from "./times.js";
 
@@ -18,15 +18,16 @@ export function liveFacts(video) {
   const { id, duration, live } = video;
   if (!live.origin) return "No footage yet";
   const recorded = isWatched(video) ? `Since ${when(id, live.start)}` : `Recorded ${during(id, { start: live.start, end: duration })}`;
-  return live.keep && isWatched(video) ? `${recorded} · keeps ${clock(live.keep)}` : recorded;
+  return live.keep && isWatched(video) ? `${recorded} · keeps ${period(live.keep)}` : recorded;
 }
 
-/** Sentences on what is wrong with a source at present. */
+/** Sentences on a source that is not simply recording. */
 export async function liveNotices(video, signal) {
   const { sources } = await call("GET", "/v1/sources", null, withTimeout(signal));
   const source = sources.find((each) => each.video_id === video.id);
   const troubles = {
     reconnecting: `Reconnecting: ${source?.notices.at(-1)?.message ?? "no footage is arriving"}`,
+    finishing: "Recording has stopped, and the last footage is being read",
     interrupted: "The process that recorded this source has stopped",
     failed: source?.error,
   };

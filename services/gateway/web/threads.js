@@ -1,10 +1,11 @@
-// Conversations, kept in the browser's storage: the server holds none. A thread is named by a video's id, or "library".
+// Conversations, kept in the browser's storage: the server holds none. A thread is named by a video's id, or is the `LIBRARY`.
 // A turn has an `id`, a `question` and, once it has ended, an `answer`, the `found` of a search, or an `error`.
 
 const PREFIX = "thread:";
 const MAX_TURNS = 50;
 
-export const LIBRARY = "library";
+/** No address can name a video by this. */
+export const LIBRARY = "";
 
 /** Threads that did not fit in the storage last until the page is closed. */
 const unsaved = new Map();

@@ -1,6 +1,7 @@
 // The rows in the page's corner, which every view shows: uploads, and alerts as they fire.
 
 import { $, fill, h, iconButton, prose } from "./dom.js";
+import { sentence } from "./format.js";
 
 /** Adds a row. Closing it aborts its `signal`. */
 export function addRow(name) {
@@ -13,6 +14,6 @@ export function addRow(name) {
   const element = h("li", {}, h("div", {}, title, body), iconButton("close", `Dismiss ${name}`, close));
   $("tray").append(element);
   const show = (...children) => fill(body, ...children);
-  const fail = (message) => show(h("p", { className: "failed" }, prose(message.replace(`${name}: `, ""))));
+  const fail = (message) => show(h("p", { className: "failed" }, prose(sentence(message.replace(`${name}: `, "")))));
   return { signal: closed.signal, close, show, fail };
 }

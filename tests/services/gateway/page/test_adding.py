@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from tests.scripted.browsers import ask, drop, player_reaches, press, search
 from tests.scripted.gateway import colour_film, running_gateway, subtitle_file
+from videoevolve.core.errors import ModelRejected
 
 MARKUP = "<img src=x onerror=alert(1)> & <b>bold"
 
@@ -157,3 +158,15 @@ def test_a_search_with_nothing_to_search_says_why_and_can_be_repeated(page, gate
     gateway.http.ready(video)
     search(page, "blue")
     expect(page.locator("#results-body")).to_contain_text("A blue scene")
+
+
+def test_a_failed_build_says_why_and_adding_the_video_alone_keeps_its_subtitles(page, gateway, films):
+    gateway.writer.failures[0.0] = ModelRejected("the model takes no pictures")
+    page.goto(gateway.url)
+    expect(page.get_by_role("button", name="Choose files")).to_be_visible()
+    drop(page, films / "talk.mp4", films / "talk.vtt")
+    expect(page.locator("#state")).to_contain_text("The model takes no pictures. Add the file again")
+    gateway.writer.failures.clear()
+    drop(page, films / "talk.mp4")
+    expect(page.locator("#tray")).to_contain_text("Already in the library as talk.mp4. Its build goes on.")
+    assert len(words_of(gateway, gateway.http.ready("talk.mp4"))) == 3
