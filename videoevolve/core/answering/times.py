@@ -109,7 +109,7 @@ def find_time(question: str, duration: float) -> StatedTime | None:
     return StatedTime(Span(float(start), float(end)), spelling, without_words(question, found), is_open)
 
 
-def _number(text: str) -> float:
+def number_of(text: str) -> float:
     if text[0].isdigit():
         return float(text.replace(",", ""))
     return sum(NUMBERS[word] for word in re.split("[ -]", text.casefold()))
@@ -126,5 +126,5 @@ def seconds_of(text: str) -> float:
         rf"(?:({NUMBER})|\b((?:half )?an?)(?= ))( and a half)?[ -]?({UNIT})?( and a half)?", text
     ):
         size = sizes.get(unit[0], 1) if unit else size / 60
-        total += size * ((_number(n) if n else 0.5 if "half" in article else 1) + 0.5 * bool(half or late_half))
+        total += size * ((number_of(n) if n else 0.5 if "half" in article else 1) + 0.5 * bool(half or late_half))
     return total
