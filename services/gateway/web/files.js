@@ -2,13 +2,20 @@
 
 import { stem } from "./format.js";
 
-const SUBTITLES = /\.(srt|vtt|ass|ssa|ttml|dfxp|sbv|smi)$/i;
+const SUBTITLES = /\.(srt|vtt|ass|ssa|ttml|dfxp|sbv|smi|sub|transcript\.txt)$/i;
+/** What may follow a video's name in that of its subtitles, as in `talk.en.sdh.srt`. */
+const TAGS = /^(\.([a-z]{2,3}([-_]\w+)?|forced|default|auto|orig|transcript|captions))*$/;
+/** Zoom adds a view and a size to each video's name, but not to the transcript's. */
+const ZOOM_VIEW = /(gmt\d{8}-\d{6}_[^/]*?)(_(gallery|avo|gvo|as))?_\d+x\d+$/;
 /** Recordings for which a browser may know no media type. */
 const RECORDINGS = /\.(mkv|mka|ts|mts|m2ts|mxf|flv|wmv|wma|avi|mpe?g|vob|3gp|ogv|opus|m4[abv])$/i;
 
 /** The path of each file that came out of a dropped folder. */
 const paths = new WeakMap();
-const pathOf = (file) => paths.get(file) ?? file.name;
+const pathOf = (file) => (paths.get(file) ?? file.name).normalize().toLowerCase();
+
+/** A text file that was picked by itself is taken for a transcript. In a folder it could be anything. */
+const isSubtitles = (file) => SUBTITLES.test(file.name) || /\.txt$/i.test(file.name);
 
 /** The files of a drop. From a folder, only recordings and subtitles are taken. */
 export async function droppedFiles(transfer) {
@@ -31,19 +38,29 @@ async function filesUnder(entry) {
     entries.push(...batch.filter((each) => !each.name.startsWith(".")));
   }
   entries.sort((a, b) => a.name.localeCompare(b.name, undefined, { numeric: true }));
-  return (await Promise.all(entries.map(filesUnder))).flat();
+  // A `.sub` with an `.idx` holds pictures of words.
+  const isBitmaps = ({ name }) => /\.sub$/i.test(name) && entries.some((other) => other.name === `${stem(name)}.idx`);
+  return (await Promise.all(entries.filter((each) => !isBitmaps(each)).map(filesUnder))).flat();
 }
 
-/** Returns each video with its subtitles, and the subtitles that go with none. */
+/** Returns each video with its subtitles, and the subtitles that go with none. Names match as they do for `videoevolve add`. */
 export function paired(files) {
-  const subtitles = files.filter((file) => SUBTITLES.test(file.name));
-  const videos = files.filter((file) => !SUBTITLES.test(file.name));
-  const nameOf = (file) => stem(pathOf(file));
-  const spare = subtitles.filter((file) => !videos.some((video) => nameOf(video) === nameOf(file)));
+  const [subtitles, videos] = [files.filter(isSubtitles), files.filter((file) => !isSubtitles(file))];
+  const stems = new Set(videos.map((video) => stem(pathOf(video))));
+  const labels = new Map(subtitles.map((file) => [file, stem(pathOf(file))]));
+  const rank = (file) => labels.get(file).length + (/\.forced\b/.test(labels.get(file)) ? 1000 : 0);
+  subtitles.sort((a, b) => rank(a) - rank(b));
+  const namedAfter = (name) =>
+    subtitles.find((file) => {
+      const label = labels.get(file);
+      return label === name || (label.startsWith(name) && TAGS.test(label.slice(name.length)) && !stems.has(label));
+    });
   const own = (video) =>
-    subtitles.find((file) => nameOf(file) === nameOf(video)) ??
-    spare.find((file) => nameOf(file).replace(/\.[a-z]{2,3}([-_]\w+)?$/i, "") === nameOf(video)) ?? // as in talk.en.srt
-    (files.length === 2 && !paths.has(video) ? spare[0] : undefined);
+    namedAfter(pathOf(video)) ??
+    namedAfter(stem(pathOf(video))) ??
+    namedAfter(stem(pathOf(video)).replace(ZOOM_VIEW, "$1")) ??
+    (files.length === 2 && !paths.has(video) ? subtitles[0] : undefined);
   const pairs = videos.map((video) => [video, own(video)]);
-  return { pairs, unused: subtitles.filter((file) => !pairs.some(([, taken]) => taken === file)) };
+  const taken = new Set(pairs.map(([, file]) => file));
+  return { pairs, unused: subtitles.filter((file) => !taken.has(file)) };
 }

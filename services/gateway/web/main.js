@@ -1,6 +1,7 @@
 // Which view shows: `#` the library, `#search/QUERY` or `#picture` its moments, `#video/ID[/SECONDS]` one video.
 
 import { session } from "./api.js";
+import { videos } from "./catalog.js";
 import { $, warn } from "./dom.js";
 import { followEvents } from "./events.js";
 import { droppedFiles } from "./files.js";
@@ -82,7 +83,7 @@ function searchByPicture(file) {
 function receive(files) {
   if (!session.media_prefix) return;
   if (files.length === 1 && STILL_PICTURE.test(files[0].type)) searchByPicture(files[0]);
-  else addFiles(files);
+  else addFiles(files, videos.get(watching?.id));
 }
 
 function onPicked(input, handle) {

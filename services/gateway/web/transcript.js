@@ -4,7 +4,8 @@ import { download, videoPath } from "./api.js";
 import { isWatched } from "./catalog.js";
 import { correctionForm } from "./correction.js";
 import { $, fill, h, iconButton, saveFile, warn } from "./dom.js";
-import { count, folded, stem } from "./format.js";
+import { findInCues, marked } from "./finding.js";
+import { count, stem } from "./format.js";
 import { playLink } from "./parts.js";
 import { when } from "./times.js";
 
@@ -19,6 +20,7 @@ export class Transcript {
   /** The indexes of the cues that match the search, and the first of them that is drawn. */
   #matching = [];
   #first = 0;
+  #marks = new Map();
   #rows = new Map();
   #current = -1;
   #time = 0;
@@ -78,9 +80,9 @@ export class Transcript {
   }
 
   #search(first = 0) {
-    const sought = folded($("find").value.trim());
-    const matches = ({ speaker, text }) => !sought || folded(`${speaker}: ${text}`).includes(sought);
-    this.#matching = [...this.#cues.keys()].filter((index) => matches(this.#cues[index]));
+    const sought = $("find").value.trim();
+    this.#marks = findInCues(this.#cues, sought);
+    this.#matching = [...this.#cues.keys()].filter((index) => !sought || this.#marks.has(index));
     const none = this.#video.version_id && !isWatched(this.#video) ? "This video has no speech and no subtitles." : "Words appear here as they are recognised.";
     fill($("found"), !this.#cues.length ? none : sought && count(this.#matching.length, "matching line"));
     $("transcript-tools").hidden = !this.#cues.length;
@@ -116,10 +118,11 @@ export class Transcript {
   #row(index, previous) {
     const cue = this.#cues[index];
     const named = cue.speaker !== previous?.speaker || index % SPEAKER_EVERY_LINES === 0;
-    const speaker = cue.speaker && named && h("strong", {}, marked(cue.speaker));
+    const speaker = cue.speaker && named && h("strong", {}, cue.speaker);
     const { id, status, live } = this.#video;
     const time = when(id, cue.start);
-    const link = playLink(id, cue.start, "line", h("time", {}, time), h("span", { dir: "auto" }, speaker, marked(cue.text)));
+    const words = marked(cue.text, this.#marks.get(index));
+    const link = playLink(id, cue.start, "line", h("time", {}, time), h("span", { dir: "auto" }, speaker, words));
     link.draggable = false;
     const edit = () => {
       if (this.#editing) this.#search(this.#first);
@@ -145,11 +148,4 @@ export class Transcript {
       warn(error.message);
     }
   }
-}
-
-/** The text, with what the search box holds marked in it. */
-function marked(text) {
-  const sought = $("find").value.trim().replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-  if (!sought) return text;
-  return text.split(new RegExp(`(${sought})`, "iu")).map((part, index) => (index % 2 ? h("mark", {}, part) : part));
 }

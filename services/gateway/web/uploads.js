@@ -17,10 +17,12 @@ addEventListener("beforeunload", (event) => {
   if (unfinished) event.preventDefault();
 });
 
-export function addFiles(files) {
+/** A lone subtitle file is offered to the video `onShow`, if there is one. */
+export function addFiles(files, onShow) {
   if (!files.length) addRow("Nothing was added").fail("There is no video or recording in that folder.");
   const { pairs, unused } = paired(files);
-  for (const file of unused) addRow(file.name).fail("Left out. Add one subtitle file together with its video.");
+  if (files.length === 1 && unused.length === 1 && onShow && !onShow.live) return offerSubtitles(addRow(onShow.name), null, onShow, unused[0]);
+  for (const file of unused) addRow(file.name).fail("Left out. A video takes one subtitle file: add the two together, or drop it on the open video.");
   for (const [file, subtitles] of pairs) {
     const row = addRow(file.name);
     if (file.size > session.max_upload_megabytes * 2 ** 20) {

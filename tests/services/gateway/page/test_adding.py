@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from playwright.sync_api import expect
 
-from tests.scripted.browsers import ask, drop, player_reaches, press, search
+from tests.scripted.browsers import TIMEOUT_MILLISECONDS, ask, drop, player_reaches, press, search
 from tests.scripted.gateway import colour_film, running_gateway, subtitle_file
 from videoevolve.core.errors import ModelRejected
 
@@ -91,18 +91,22 @@ def test_the_link_signs_in_no_other_port_gets_the_cookie_and_signing_out_ends_bo
 
 def test_a_dropped_folder_gives_each_video_its_own_subtitles(page, gateway, tmp_path):
     (folder := tmp_path / "course" / "week 1").mkdir(parents=True)
-    for name, colour in (("lesson 1", "red"), ("lesson 1.2", "green"), ("lesson 2", "blue")):
-        colour_film(folder / f"{name}.mp4", (colour,), 16)
+    names = ("lesson 1", "lesson 1.2", "lesson 2", "GMT20260105-100000_Recording_1920x1080")
+    for seconds, name in enumerate(names, 16):
+        colour_film(folder / f"{name}.mp4", ("red",), seconds)
     subtitle_file(folder / "lesson 1.2.srt", "Of the second part", 10)
-    subtitle_file(folder / "lesson 2.en.srt", "In English", 10)
-    (folder / "slides.pdf").write_text("no recording")
+    subtitle_file(folder / "Lesson 2.en.sdh.srt", "In English", 10)
+    subtitle_file(folder / "lesson 2.forced.srt", "Only a sign", 10)
+    (folder / "GMT20260105-100000_Recording.transcript.txt").write_text("00:00:02 Ann: One\n00:00:09 Ben: Two\n")
+    for other in ("slides.pdf", "lesson 1.txt", "lesson 1.sub", "lesson 1.idx"):
+        (folder / other).write_text("neither a recording nor its words")
     page.goto(gateway.url)
     expect(page.get_by_role("button", name="Choose files")).to_be_visible()
     drop(page, folder.parent)
-    expect(page.locator("#videos input")).to_have_count(3)
-    words = [words_of(gateway, gateway.http.ready(f"lesson {number}.mp4")) for number in ("1", "1.2", "2")]
-    assert words == [[], ["Of the second part"], ["In English"]]
-    expect(page.locator("#tray")).not_to_contain_text("slides.pdf")
+    expect(page.locator("#videos input")).to_have_count(4)
+    words = [words_of(gateway, gateway.http.ready(f"{name}.mp4")) for name in names]
+    assert words == [[], ["Of the second part"], ["In English"], ["One", "Two"]]
+    expect(page.locator("#tray li:has(.failed) strong")).to_have_text(["lesson 2.forced.srt"])
 
 
 def test_a_known_video_says_so_and_keeps_its_words_until_the_user_agrees(page, gateway, talk, films, tmp_path):
@@ -121,6 +125,34 @@ def test_a_known_video_says_so_and_keeps_its_words_until_the_user_agrees(page, g
     press(page, "Undo")
     expect(row).to_contain_text("earlier transcript")
     assert words_of(gateway, talk) == before
+
+
+def test_subtitles_that_are_dropped_on_an_open_video_are_offered_to_it(page, gateway, talk, tmp_path):
+    page.goto(f"{gateway.url}/#video/{talk}")
+    page.get_by_role("tab", name="Transcript").click()
+    drop(page, subtitle_file(tmp_path / "better.srt", "Better words"))
+    press(page, "Replace")
+    expect(page.locator("#lines")).to_have_text("00:41Better words")
+
+
+def test_a_file_of_over_two_gigabytes_is_sent_and_plays_from_its_far_end(page, gateway, films, tmp_path):
+    film, padding = (films / "talk.mp4").read_bytes(), 2**31
+    index = film.rindex(b"moov") - 4
+    assert index > film.index(b"mdat")
+    with (large := tmp_path / "large.mp4").open("wb") as file:  # the index comes after a sparse box that players skip
+        file.write(film[:index] + padding.to_bytes(4) + b"free")
+        file.seek(index + padding)
+        file.write(film[index:])
+    page.goto(gateway.url)
+    expect(page.get_by_role("button", name="Choose files")).to_be_visible()
+    try:
+        drop(page, large)
+        expect(page.locator("#tray")).to_contain_text("Sending 2.1 GB")
+        expect(page.locator("#name")).to_have_text("large.mp4", timeout=5 * TIMEOUT_MILLISECONDS)
+        player_reaches(page, "video.videoWidth === 160 && video.duration === 90")
+        expect(page.locator("#playing-as")).to_be_empty()
+    finally:
+        gateway.http.delete("/v1/videos/large.mp4")
 
 
 def test_each_upload_keeps_its_outcome_and_leaving_meanwhile_warns(page, gateway, tmp_path):

@@ -45,6 +45,10 @@ def test_the_transcript_follows_the_player_and_is_searched_and_downloaded(page, 
     page.get_by_label("Find in the transcript").fill("HARBOUR")
     expect(page.locator("#lines li mark")).to_have_text("harbour")
     expect(page.locator("#lines li")).to_have_count(1)
+    page.get_by_label("Find in the transcript").fill("hárbour  the wal")
+    expect(page.locator("#lines li mark")).to_have_text(["harbour", "The wal"])
+    page.get_by_label("Find in the transcript").fill("ben")
+    expect(page.locator("#lines li")).to_have_text(["00:41BenThe walrus says <b>hello"])
     with page.expect_download() as download:
         page.get_by_label("Download the transcript").select_option("SRT")
     assert download.value.suggested_filename == "talk.srt"
