@@ -22,3 +22,11 @@ def test_no_two_classes_share_a_name():
                 places[node.name].append(f"{path.relative_to(ROOT.resolve())}:{node.lineno}")
     assert "Client" in places
     assert {name: found for name, found in places.items() if len(found) > 1} == {}
+
+
+def test_pyav_is_imported_before_its_parts():
+    """PyAV's modules import each other. A thread that starts at one of them deadlocks with one that starts at `av`."""
+    texts = {str(path): path.read_text() for path in source_files()}
+    users = {name: text for name, text in texts.items() if "\nfrom av." in text}
+    assert users
+    assert [name for name, text in users.items() if "\nimport av" not in text.partition("\nfrom av.")[0]] == []

@@ -7,6 +7,7 @@ import struct
 from pathlib import Path
 from typing import Any
 
+import av  # noqa: F401  (before its parts, or two threads that import it can deadlock)
 from av.audio.stream import AudioStream
 from av.container import InputContainer
 from av.packet import Packet

@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import TypeVar
 
+import av  # noqa: F401  (before its parts, or two threads that import it can deadlock)
 from av.video.reformatter import VideoReformatter
 
 from videoevolve.core.concurrency import usable_cores

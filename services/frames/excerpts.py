@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from pathlib import Path
 
+import av  # noqa: F401  (before its parts, or two threads that import it can deadlock)
 import numpy as np
 from av.container import OutputContainer
 from av.stream import Stream

@@ -1,5 +1,6 @@
 """What the recorder needs from one connection to a source, whatever its protocol."""
 
+import av  # noqa: F401  (before its parts, or two threads that import it can deadlock)
 from av.container import InputContainer
 
 

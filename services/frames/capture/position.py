@@ -6,6 +6,7 @@ import zlib
 from dataclasses import dataclass
 from typing import Any
 
+import av  # noqa: F401  (before its parts, or two threads that import it can deadlock)
 from av.packet import Packet
 
 

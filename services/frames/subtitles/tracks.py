@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import av  # noqa: F401  (before its parts, or two threads that import it can deadlock)
 from av.container import InputContainer
 from av.stream import Disposition, Stream
 
