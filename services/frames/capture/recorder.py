@@ -70,8 +70,12 @@ class Recorder:
 
         threading.Thread(target=run, name="recorder", daemon=True).start()
         try:
-            # A thread that is only trying to connect holds no footage, and is not waited for.
-            while self._reading or not (queue.empty() and self._stopping.is_set()):
+            while True:
+                # A thread that is only trying to connect holds no footage, and is not waited for.
+                is_over = self._stopping.is_set() and not self._reading
+                await asyncio.sleep(0)  # what the thread has sent so far reaches the queue
+                if is_over and queue.empty():
+                    return
                 try:
                     async with asyncio.timeout(0.25):
                         item = await queue.get()
@@ -91,7 +95,7 @@ class Recorder:
         resume = True
         while not self._stopping.is_set():
             with closing(self._new_feed()) as feed:
-                failure = None
+                failure: Exception | None = None
                 try:
                     yield from self._read(feed, resume)
                 except PositionNotFound:
@@ -146,7 +150,7 @@ class Recorder:
             raise InputError(cause)  # reading the same bytes again would fail in the same way
         if not self._outage:
             self._outage = cause
-            yield RecorderNotice(f"{cause}; trying again", connected=False)
+            yield RecorderNotice(cause, connected=False)
         self._stopping.wait(self._pause)
         self._pause = min(2 * self._pause, LONGEST_PAUSE)
 

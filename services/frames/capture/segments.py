@@ -135,7 +135,7 @@ def as_matroska(segment: ClosedSegment, leading: Stream, sound: AudioStream | No
 
 
 def _as_pcm(items: list[TimedPacket], start: float, sound: AudioStream, output: OutputContainer) -> list[Packet[Any]]:
-    pcm = cast(AudioStream, output.add_stream("pcm_s16le", rate=sound.rate, layout=f"{sound.channels}c"))
+    pcm = output.add_stream("pcm_s16le", rate=sound.rate, layout=f"{sound.channels}c")
     packets = []
     for item in items:
         for frame in sound.decode(item.packet):

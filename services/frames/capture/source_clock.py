@@ -7,10 +7,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import av  # noqa: F401  (before its parts, or two threads that import it can deadlock)
 from av.packet import Packet
 
 LONGEST_STEP = 5.0
 """The most seconds between two pictures of a stream that has lost nothing."""
+UNKNOWN_STEP = 0.04
 SHORTEST_GAP = 1.5
 LONGEST_FILE_PAUSE = 600.0
 BACKWARD_JITTER = 1.0
@@ -49,6 +51,7 @@ class SourceClock:
         self._shift: float | None = None
         self._sound_shift = 0.0
         self._latest = 0.0
+        self._has_begun = False
         self._decode_stamp: float | None = None
         self._arrival = now()
         self._late_since: float | None = None
@@ -56,10 +59,13 @@ class SourceClock:
 
     def place(self, packet: Packet[Any]) -> PacketTime:
         decode_stamp, stamp = _seconds(packet, packet.dts), _stamp(packet)
-        if stamp is None:  # a raw stream has no timestamps
-            stamp = self._latest - (self._shift or 0.0) + (_seconds(packet, packet.duration) or self.step or 0.04)
-        if self._shift is None:
-            self._shift, self.step = -stamp, min(_seconds(packet, packet.duration) or 0.0, LONGEST_STEP)
+        self.step = self.step or min(_seconds(packet, packet.duration) or 0.0, LONGEST_STEP)
+        if stamp is None or self._shift is None:
+            self._latest += (self.step or UNKNOWN_STEP) if self._has_begun else 0.0
+            self._has_begun = True
+            if stamp is None:  # a raw stream has no timestamps, and RTSP often has none for its first picture
+                return PacketTime(self._latest)
+            self._shift = self._latest - stamp
         # Pictures are shown out of order, so only the times of decoding tell a jump from a reordering.
         if decode_stamp is not None and self._decode_stamp is not None:
             step = decode_stamp - self._decode_stamp

@@ -5,6 +5,7 @@ import logging
 import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -64,6 +65,7 @@ class SourceRun:
         self._finishes = True
         self._stopping = False
         self._is_behind = False
+        self._outage = ""
         self.task = asyncio.create_task(self._run())
 
     def stop(self, *, for_good: bool) -> None:
@@ -76,8 +78,8 @@ class SourceRun:
         try:
             await self._watch()
             outcome = "ended"
-        except (NotFound, Conflict, Unavailable) as error:  # removed, taken by another gateway, or a service is away
-            self._notice(str(error))
+        except (NotFound, Conflict, Unavailable) as loss:  # removed, taken by another gateway, or a service is away
+            self._notice(str(loss))
         except Exception as caught:
             error = underlying(caught)
             if not isinstance(error, VideoEvolveError):
@@ -93,21 +95,31 @@ class SourceRun:
         async with self._parts.alerts.watching(self.view.video_id) as alerts:
             async for event in self._recording.events():
                 if isinstance(event, RecorderNotice):
-                    self._report(event)
+                    await self._report(event)
                     continue
                 await self._store(event)
-                if isinstance(self._source, Path) and self._finishes:  # a file can wait, so it is never sampled less
+                # A file can wait, so it is never sampled less.
+                if isinstance(self._source, Path) and not self._stopping:
                     await self._feed.caught_up()
                     await alerts.caught_up()
             if not self._finishes:
                 raise asyncio.CancelledError  # leaves without waiting for the alerts, which the next run checks
+            if self.view.state == "reconnecting":
+                await self._report_gap()
             self._set("finishing")
             await self._feed.close(ended=True)
 
-    def _report(self, notice: RecorderNotice) -> None:
-        self._notice(notice.message)
+    async def _report(self, notice: RecorderNotice) -> None:
+        self._notice(notice.message if notice.connected else f"{notice.message}; trying again")
         if not notice.connected:
             self._set("reconnecting")
+            self._outage = notice.message
+            await self._report_gap()
+
+    async def _report_gap(self) -> None:
+        """Extends the gap to the present. If that cannot be stored now, the next segment reports it."""
+        with suppress(TechnicalError):
+            await self._feed.report_gap(self._outage)
 
     async def _store(self, segment: RecordedSegment) -> None:
         """Waits out a full disk or a service that is away. Meanwhile the recorder holds a bounded amount."""

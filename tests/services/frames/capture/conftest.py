@@ -50,7 +50,7 @@ def record():
             if isinstance(event, RecordedSegment):
                 recorded.segments.append(event)
             else:
-                recorded.notices.append(event.message)
+                recorded.notices.append(event.message if event.connected else f"{event.message}; trying again")
             if until(recorded):
                 recorder.stop()
         return recorded

@@ -21,6 +21,7 @@ def test_a_camera_with_a_password_and_g711_sound_is_recorded(record, tmp_path, c
     with running(Camera([footage(tmp_path / "a.ts", 8, **coding)], sound=sound, password="s3cret")) as camera:
         recorded = record(camera.address, hosts=hosts, until=has_dropped_out(1))
     assert recorded.shows((0, 8))
+    assert sum(segment.duration for segment in recorded.segments) == pytest.approx(8, abs=0.05)
     assert recorded.sound_seconds == pytest.approx(8, abs=0.5)
     assert recorded.notices == [f"rtsp://127.0.0.1:{camera.server_address[1]} stopped sending; trying again"]
 
