@@ -1,7 +1,6 @@
 """The Python client. The command line and the MCP server are built on it."""
 
 import asyncio
-import json
 import logging
 import os
 import tempfile
@@ -11,13 +10,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
+import msgspec
+
 from videoevolve.core.alerts.types import AlertEvent, EventPage
 from videoevolve.core.codec import dumps
 from videoevolve.core.errors import Damaged, InputError, NotFound, Unavailable, error_for
 from videoevolve.core.limits import MAX_PICTURE_BYTES
 from videoevolve.core.media import Cue, Span, Transcript
 from videoevolve.core.memory.delta import Strategy
-from videoevolve.core.retrieval.answers import Answer, ChatTurn, Question, Step
+from videoevolve.core.retrieval.answers import Answer, ChatTurn, Question, Step, schema_text
 from videoevolve.core.retrieval.evidence import ToolCall, ToolResult
 from videoevolve.core.rewards import bare_options
 from videoevolve.core.summary.types import VideoNotes
@@ -382,8 +383,11 @@ class Client(SourceCalls):
 def _question(
     text: str, options: Sequence[str], memory_only: bool, history: Sequence[ChatTurn], schema: Mapping[str, Any] | None
 ) -> Question:
-    schema_text = "" if schema is None else json.dumps(dict(schema))
-    return Question(text, bare_options(options), memory_only, tuple(history), schema_text)
+    try:
+        turns = msgspec.convert(msgspec.to_builtins(history), tuple[ChatTurn, ...])
+    except (TypeError, msgspec.ValidationError) as error:
+        raise InputError(f"`history` must list turns, as `Answer.as_turn` makes them: {error}") from None
+    return Question(text, bare_options(options), memory_only, turns, schema_text(schema))
 
 
 def _existing(file: File) -> Path:

@@ -1,7 +1,6 @@
 """REST: questions, searches and tools."""
 
 import asyncio
-import json
 from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Annotated, Any
 
@@ -11,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from videoevolve.core.codec import dumps
 from videoevolve.core.limits import MAX_TOP_K
-from videoevolve.core.retrieval.answers import Answer, ChatTurn, CitedSpan, Question, Step
+from videoevolve.core.retrieval.answers import Answer, ChatTurn, CitedSpan, Question, Step, schema_text
 from videoevolve.core.retrieval.evidence import ToolCall, ToolResult
 from videoevolve.core.rewards import bare_options
 from videoevolve.core.summary.types import VideoNotes
@@ -71,7 +70,7 @@ class QueryBody(Body):
     @property
     def asked(self) -> Question:
         history = tuple(each.turn for each in self.history or ())
-        schema = "" if self.answer_schema is None else json.dumps(self.answer_schema)
+        schema = schema_text(self.answer_schema)
         return Question(self.question, bare_options(self.options or ()), self.memory_only, history, schema)
 
 

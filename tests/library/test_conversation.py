@@ -132,6 +132,8 @@ def test_a_whole_answer_can_be_sent_back_as_history(guided):
     assert guided.http.post("/v1/query", json=body).status_code == 400
     with pytest.raises(TooLarge):
         guided.ask("Why?", history=[ChatTurn("What?")] * 101)
+    with pytest.raises(InputError, match="as_turn"):
+        guided.ask("Why?", history=["What does the train cost?"])
     with pytest.raises(InputError, match="no words"):
         guided.ask("???")
 

@@ -17,10 +17,9 @@ from mcp.server.stdio import stdio_server
 from videoevolve import __version__
 from videoevolve.cli.session import caveats
 from videoevolve.client import Client
-from videoevolve.core.codec import dumps, loads
+from videoevolve.core.codec import dumps
 from videoevolve.core.errors import InputError, VideoEvolveError
 from videoevolve.core.media import Frame
-from videoevolve.core.retrieval.answers import ChatTurn
 from videoevolve.core.retrieval.catalog import Schema, ToolSpec, extended_tool_specs, tool_call
 from videoevolve.core.retrieval.evidence import Tool
 from videoevolve.core.retrieval.prompts import full_note, short_line
@@ -63,15 +62,14 @@ def offers(client: Client) -> dict[str, Offer]:
 
     def ask(question: str, video: str = "", videos: Sequence[str] = (), **rest: Any) -> list[types.ContentBlock]:
         chosen = [client.video(each) for each in filter(None, [video, *videos])]
-        history = loads(dumps(rest.pop("history", ())), tuple[ChatTurn, ...])
-        return _json(client.ask_library(question, videos=chosen or None, history=history, **rest))
+        return _json(client.ask_library(question, videos=chosen or None, **rest))
 
     def search(query: str = "", picture: str = "", video: str = "", top_k: int = 10) -> list[types.ContentBlock]:
         if bool(query) == bool(picture):
             raise InputError("give either a query or a picture")
         if picture:
-            return _json(client.search_picture(Path(picture).expanduser(), video or None, top_k=top_k))
-        return _json(client.search(query, video or None, top_k=top_k))
+            return _json(client.search_picture(Path(picture).expanduser(), video or None, top_k=int(top_k)))
+        return _json(client.search(query, video or None, top_k=int(top_k)))
 
     def clip(video: str, start_sec: float, end_sec: float, path: str) -> list[types.ContentBlock]:
         file = Path(path).expanduser().absolute()

@@ -40,12 +40,20 @@ def read_questions(path: Path) -> list[str]:
 
 
 def read_schema(path: Path) -> dict[str, Any]:
+    """It is checked here as well, so that a faulty one is refused before a long build."""
+    from videoevolve.core.answering.answer_schema import plain_schema
+    from videoevolve.core.retrieval.answers import schema_text
+
     try:
         schema = json_format.loads(_read_text(path))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not JSON: {error}") from None
     if not isinstance(schema, dict):
         raise InputError(f"{path} must hold one JSON object, the schema")
+    try:
+        plain_schema(schema_text(schema))
+    except InputError as error:
+        raise type(error)(f"{path}: {error}") from None
     return schema
 
 

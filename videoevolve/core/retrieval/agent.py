@@ -73,7 +73,8 @@ class Agent:
             talk.tell([Part(prompts.terse_opening(overview, question))])
             return
         talk.instruct(prompts.instructions(self._tools(), bool(question.options), self._state.options.abstain_early))
-        asked = estimate_tokens(" ".join((question.text, *question.options)))
+        beside = filter(None, (prompts.earlier_turns(question, overview), question.schema))
+        asked = estimate_tokens(" ".join((question.text, *question.options, *beside)))
         if asked > 2 * talk.room:
             raise TooLarge(f"the question does not fit the model's context of {talk.card.context} tokens")
         room = min(OUTLINE_TOKENS, (2 * talk.room - asked) // 4)

@@ -1,6 +1,9 @@
 """A question, its answer, and the episode that led there."""
 
+import json
 import math
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import astuple, dataclass
 from typing import Any, Literal
 
@@ -61,6 +64,16 @@ class Question:
             raise InputError("an option is empty")
         if any(len(option) > MAX_OPTION_CHARS for option in self.options):
             raise TooLarge(f"an option is longer than {MAX_OPTION_CHARS} characters")
+
+
+def schema_text(schema: Mapping[str, Any] | None) -> str:
+    """A schema as a `Question` holds it. Letters are not escaped, since its words are read and compared."""
+    if schema is None:
+        return ""
+    with suppress(TypeError, ValueError, RecursionError):
+        if isinstance(schema, Mapping):
+            return json.dumps(dict(schema), ensure_ascii=False, allow_nan=False).encode().decode()
+    raise InputError("the schema must be a JSON object")
 
 
 @dataclass(frozen=True, slots=True)

@@ -40,9 +40,11 @@ async def compare(
     answer = asker.answer("\n".join(lines), cited, confidence, abstained=len(answered) < 2)
     if answer.abstained or not has_served_model(asker.options, asker.answering):
         return answer
-    data, usage = await restate(asker.services.policy, question.text, answer, TEXT_SCHEMA, is_prose=True)
-    asker.charge(usage)
-    return asker.finish(replace(answer, answer=f"{data['comparison']}\n{answer.answer}") if data else answer)
+    restated = await restate(asker.services.policy, question.text, answer, TEXT_SCHEMA, is_prose=True)
+    asker.charge(restated.usage)
+    if not restated.problem:
+        answer = replace(answer, answer=f"{restated.data['comparison']}\n{answer.answer}")
+    return asker.finish(answer)
 
 
 async def _side(asker: VideoAsker, video: LibraryVideo, question: Question, topic: str) -> tuple[LibraryVideo, Answer]:
