@@ -6,6 +6,7 @@ The library is the large one of `add_growth`, which takes some minutes to fill t
 
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import psutil
@@ -17,6 +18,8 @@ from tests.scripted.browsers import chromium, new_page
 from tests.scripted.stack import scripted_models
 
 SECONDS = 60
+SETTLING_SECONDS = 20
+"""The time that the page gets to load its pictures."""
 
 
 def measure() -> list[Row]:
@@ -29,19 +32,26 @@ def measure() -> list[Row]:
         chromium(playwright) as browser,
     ):
         server = psutil.Process(process.pid)
-        alone = _percent_of_a_core(server)
+        alone = _percent_of_a_core(server, lambda: time.sleep(SECONDS / 2))
         with new_page(browser) as page:
             page.goto(f"{caller.base_url}/#token=benchmark")
             expect(page.locator("#tally")).to_have_text(f"{size:,} videos")
             requests = []
-            page.on("request", lambda request: request.resource_type == "fetch" and requests.append(request.url))
-            share = _percent_of_a_core(server)
-            page.title()  # lets Playwright report the requests
-    note = f"{len(requests)} requests in {SECONDS} s; with no page open, {alone:.2f}%"
+
+            def wait_for_requests(seconds: float) -> None:
+                """Ends at a reply, so that a measurement holds whole rounds of the page's polling."""
+                requests.clear()
+                end = time.monotonic() + seconds
+                while not requests or time.monotonic() < end:
+                    requests.append(page.wait_for_event("response"))
+
+            wait_for_requests(SETTLING_SECONDS)
+            share = _percent_of_a_core(server, lambda: wait_for_requests(SECONDS))
+    note = f"{len(requests)} requests in just over {SECONDS} s; with no page open, {alone:.2f}%"
     return [Row(f"The server under an idle page, {size:,} videos", [share], "% of a core", note)]
 
 
-def _percent_of_a_core(server: psutil.Process) -> float:
-    before = sum(server.cpu_times()[:2])
-    time.sleep(SECONDS)
-    return 100 * (sum(server.cpu_times()[:2]) - before) / SECONDS
+def _percent_of_a_core(server: psutil.Process, wait: Callable[[], None]) -> float:
+    before, start = sum(server.cpu_times()[:2]), time.monotonic()
+    wait()
+    return 100 * (sum(server.cpu_times()[:2]) - before) / (time.monotonic() - start)

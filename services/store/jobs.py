@@ -2,6 +2,8 @@
 
 import asyncio
 import time
+from contextlib import suppress
+from functools import cached_property
 
 from videoevolve.core.codec import dumps
 from videoevolve.core.errors import Busy
@@ -9,7 +11,8 @@ from videoevolve.core.videos import Job
 from videoevolve.services.store.backends import Change
 from videoevolve.services.store.database import JOBS, TICKETS, Database, Ticket, blocking
 
-POLL_SECONDS = 0.1
+POLL_SECONDS = 1.0
+"""How soon a waiting worker sees a lease that has run out, or a job that another process has queued."""
 
 
 def withdraw(change: Change, job_id: str, ticket: Ticket) -> None:
@@ -21,8 +24,18 @@ def withdraw(change: Change, job_id: str, ticket: Ticket) -> None:
 class JobTables(Database):
     """The store's job methods. `JOBS` maps a job's id to its ticket, and `TICKETS` a ticket's number to the job."""
 
+    @cached_property
+    def _queued(self) -> asyncio.Event:
+        """Set when this process queues its next job, and then replaced."""
+        return asyncio.Event()
+
+    async def enqueue(self, job: Job, limit: int) -> None:
+        await self._enqueue(job, limit)
+        self._queued.set()
+        del self._queued
+
     @blocking
-    def enqueue(self, job: Job, limit: int) -> None:
+    def _enqueue(self, job: Job, limit: int) -> None:
         def plan(change: Change) -> None:
             self.entry(job.namespace, job.video_id)
             unfinished = self.records.rows(JOBS)
@@ -43,9 +56,13 @@ class JobTables(Database):
         It polls, because a blocking read would hold a thread and would not wake when another worker's lease runs out.
         """
         deadline = time.monotonic() + wait
-        while not (job := await self._take(worker, lease)) and (left := deadline - time.monotonic()) > 0:
-            await asyncio.sleep(min(left, POLL_SECONDS))
-        return job
+        while True:
+            queued = self._queued
+            if (job := await self._take(worker, lease)) or (left := deadline - time.monotonic()) <= 0:
+                return job
+            with suppress(TimeoutError):
+                async with asyncio.timeout(min(left, POLL_SECONDS)):
+                    await queued.wait()
 
     @blocking
     def heartbeat(self, worker: str, job_id: str) -> bool:

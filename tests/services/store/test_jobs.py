@@ -50,12 +50,13 @@ async def test_a_silent_workers_job_is_taken_over(store, video):
     assert await store.claim("c", 0, 0) is None
 
 
-async def test_a_waiting_worker_gets_a_later_job(store, video):
-    waiting = asyncio.create_task(store.claim("a", 60, 30))
+async def test_a_waiting_worker_gets_a_later_job_without_polling(store, video, monkeypatch):
+    monkeypatch.setattr("videoevolve.services.store.jobs.POLL_SECONDS", 3600)
+    waiting = asyncio.create_task(store.claim("a", 60, 3600))
     await asyncio.sleep(0.01)
     await store.enqueue(Job("job", video.id), 9)
 
-    assert (await waiting).id == "job"
+    assert (await asyncio.wait_for(waiting, 60)).id == "job"
 
 
 async def test_a_job_needs_its_video(store):
