@@ -310,3 +310,16 @@ async def test_footage_waits_for_an_embedder_that_is_away(tmp_path):
         await record(feed, ["red", "green"])
         assert (await library.video(feed.video_id)).gaps == ()
         assert (await best_hit(library, None, "red")).start == 0
+
+
+async def test_a_long_drop_out_keeps_growing_and_the_source_stays_watched(library, monkeypatch):
+    monkeypatch.setattr("videoevolve.library.live.feed.STALL_SECONDS", -4.95)  # added to the segment's 5 seconds
+    monkeypatch.setattr("videoevolve.library.live.feed.HEARTBEAT_SECONDS", 0.0)
+    feed = await library.live.open("door")
+    await record(feed, ["red"])
+    await feed.report_gap("the camera stalled")
+    first = (await library.catalog.stored(feed.video_id)).live
+    async with asyncio.timeout(60):
+        while (live := (await library.catalog.stored(feed.video_id)).live).outages[0].end <= first.outages[0].end:
+            await asyncio.sleep(0.05)
+    assert live.written > first.written and [gap.reason for gap in live.outages] == ["the camera stalled"]

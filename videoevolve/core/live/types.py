@@ -13,7 +13,7 @@ from videoevolve.core.memory.records import Keyframe, Notes, OCRText, Recipe
 from videoevolve.core.memory.versions import Embedders
 
 ABANDONED_SECONDS = 180.0
-"""A recorder reports footage or a drop-out more often than this, so a source that is silent for longer has none."""
+"""A watched source's record is written more often than this. After a longer silence its process counts as dead."""
 
 
 def source_id(name: str) -> str:

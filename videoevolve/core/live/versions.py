@@ -6,7 +6,6 @@ and no version is stored.
 
 import math
 import re
-import time
 from dataclasses import dataclass
 from typing import Self
 
@@ -59,7 +58,7 @@ def version_between(video: Video, start: float, end: float) -> str:
 def live_version(video: Video, name: LiveVersionId) -> Version:
     live = video.live
     assert live and live.origin is not None
-    span = LiveSpan(live.origin, name.start, name.end, live.is_watched(time.time()))
+    span = LiveSpan(live.origin, name.start, name.end, live.watching)
     layer = block_layer(int(name.start // live.block_seconds))
     return Version(str(name), video.id, str(name), layer, None, live.embedders, format=FORMAT_VERSION, live=span)
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from videoevolve.core.concurrency import both
 from videoevolve.core.errors import Conflict
 from videoevolve.core.live.pacing import DescriptionBudget
-from videoevolve.core.live.types import Live, NewFootage
+from videoevolve.core.live.types import ABANDONED_SECONDS, Live, NewFootage
 from videoevolve.core.media import Gap, Media, Segment
 from videoevolve.core.ports import Services
 from videoevolve.core.videos import Video
@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 
 STALL_SECONDS = 10.0
 """How late a segment has to be for the source to count as stalled."""
+HEARTBEAT_SECONDS = ABANDONED_SECONDS / 6
+"""How often a source that gets no footage writes its record all the same."""
 JOIN_SECONDS = 1.0
 """A segment that starts no later than this after the last one follows straight on from it."""
 
@@ -169,6 +171,15 @@ class LiveFeed:
             await asyncio.wait_for(self._recorded.wait(), STALL_SECONDS + length)
         except TimeoutError:
             await self._builder.finish_speech()
+            if time.time() - self._journal.live.written > HEARTBEAT_SECONDS:
+                await self._heartbeat()
+
+    async def _heartbeat(self) -> None:
+        """Shows that the source is still watched, and extends a drop-out that is going on."""
+        if ongoing := [gap for gap in self._journal.live.outages if gap.start == self.recorded_seconds]:
+            await self.report_gap(ongoing[0].reason)
+        else:
+            await self._journal.write(lambda video, _: video)
 
 
 def _with_shape(known: Media, segment: Media) -> Media:
