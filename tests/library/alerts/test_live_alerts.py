@@ -119,12 +119,13 @@ async def test_a_webhook_gets_every_event_in_order_through_failures_and_a_restar
     assert "status 302" in caplog.text and "s3cret" not in caplog.text and "hunter2" not in caplog.text
 
 
-async def test_a_server_sends_what_an_ended_source_left(tmp_path):
+@pytest.mark.parametrize("ended", [True, False])
+async def test_a_server_sends_what_an_ended_or_killed_source_left(tmp_path, ended):
     with webhook_server() as hook:
         hook.status = 503
         async with door(tmp_path, webhooks=[hook.origin]) as (_, feed, play):
             await play(VISIT)
-            await feed.close()
+            await feed.close(ended)
         hook.status = 200
         async with scripted_library(tmp_path) as library:
             await library.alerts.resume_deliveries()

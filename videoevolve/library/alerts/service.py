@@ -165,14 +165,14 @@ class LibraryAlerts:
             await cancel(task)
 
     async def resume_deliveries(self) -> None:
-        """Send the events that the webhooks of ended sources have not had. A running source sends its own."""
+        """Send the events that webhooks have not had, also those of a source whose process was killed."""
         try:
             async for video in self._catalog.all_stored():
-                if video.live and not video.live.watching:
+                if video.live:
                     with suppress(NotFound, Damaged):
                         self._sender.send_waiting(video.id, await load_rules(self._store, video.id))
         except VideoEvolveError as error:
-            log.warning("the events of ended sources cannot be sent to their webhooks: %s", error)
+            log.warning("earlier events cannot be sent to their webhooks: %s", error)
 
     async def close(self) -> None:
         if "_sender" in vars(self):
