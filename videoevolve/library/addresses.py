@@ -1,5 +1,9 @@
 """The addresses of live sources and webhooks: which of them a server may open, and how one is shown."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -8,6 +12,12 @@ from videoevolve.core.hosts import HostRule, host_rules
 
 DEFAULT_PORTS = {"http": 80, "https": 443, "rtsp": 554, "rtsps": 322}
 MAX_ADDRESS_LENGTH = 4096
+HTTP_LOGGERS = ("httpx2", "httpcore2.http11")
+"""They log each request's whole address and each redirect, in a program that has turned logging on."""
+
+_is_unlogged: ContextVar[bool] = ContextVar("is_unlogged", default=False)
+for _name in HTTP_LOGGERS:
+    logging.getLogger(_name).addFilter(lambda _: not _is_unlogged.get())
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +56,16 @@ def origin_of(address: str) -> HostAddress:
 def shown_address(address: str) -> str:
     """The scheme, host and port alone. Cameras and webhooks also carry secrets in the path and the query."""
     return str(origin_of(address))
+
+
+@contextmanager
+def unlogged_requests() -> Iterator[None]:
+    """Keeps the HTTP requests of this task or thread out of the log."""
+    token = _is_unlogged.set(True)
+    try:
+        yield
+    finally:
+        _is_unlogged.reset(token)
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,7 @@ import httpx2
 from av.container import InputContainer
 
 from videoevolve.core.errors import InputError
-from videoevolve.library.addresses import AllowedHosts
+from videoevolve.library.addresses import AllowedHosts, unlogged_requests
 from videoevolve.rpc.access import is_loopback
 from videoevolve.services.frames.capture.feed import Dropout, Feed, Refusal
 
@@ -97,7 +97,7 @@ class HlsFeed(Feed):
     def _fetch(self, url: str, headers: dict[str, str], is_playlist: bool) -> tuple[httpx2.Response, bytes]:
         for _ in range(MAX_REDIRECTS + 1):
             auth = self._auth if self._hosts.check(url) == self._home else None
-            with self._http.stream("GET", url, headers=headers, auth=auth) as response:
+            with unlogged_requests(), self._http.stream("GET", url, headers=headers, auth=auth) as response:
                 if not response.has_redirect_location:
                     return response, self._body(response, is_playlist)
                 url = urljoin(url, response.headers["location"])

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from contextvars import ContextVar
 from dataclasses import replace
 
 import httpx2
@@ -11,7 +10,7 @@ from videoevolve.core.alerts.types import AlertEvent
 from videoevolve.core.codec import dumps
 from videoevolve.core.errors import NotFound, Unavailable, VideoEvolveError
 from videoevolve.core.ports import Store
-from videoevolve.library.addresses import ANY_HOST, AllowedHosts, shown_address
+from videoevolve.library.addresses import ANY_HOST, AllowedHosts, shown_address, unlogged_requests
 from videoevolve.library.alerts.records import AlertRules, Webhook, change_rules, load_rules
 from videoevolve.library.builds import cancel
 from videoevolve.rpc.access import is_loopback
@@ -21,10 +20,6 @@ log = logging.getLogger(__name__)
 REQUEST_SECONDS = 10.0
 FIRST_PAUSE, LONGEST_PAUSE = 1.0, 60.0
 """The pause after a failure doubles from the first of these to the second. There is no last try."""
-
-_is_posting: ContextVar[bool] = ContextVar("is_posting", default=False)
-# httpx2 logs each request's whole address, which for a webhook is often its secret.
-logging.getLogger("httpx2").addFilter(lambda _: not _is_posting.get())
 
 
 class WebhookSender:
@@ -79,7 +74,8 @@ class WebhookSender:
             return False
         page = await self._store.list_events(video_id, webhook.delivered, 1)
         if page.events:
-            await self._post(webhook, page.events[0])
+            with unlogged_requests():
+                await self._post(webhook, page.events[0])
         elif not (await self._store.list_events(video_id, page.last_id, 1)).events:
             return False
 
@@ -99,7 +95,6 @@ class WebhookSender:
         headers = {"Content-Type": "application/json", "Idempotency-Key": f"{event.video_id}-{event.id}"}
         # A proxy could read a plain HTTP address, secret and all.
         may_use_proxy = origin.scheme == "https" and not is_loopback(origin.host)
-        _is_posting.set(True)
         try:
             async with (
                 asyncio.timeout(REQUEST_SECONDS),

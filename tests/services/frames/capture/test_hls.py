@@ -1,3 +1,5 @@
+import logging
+
 import pytest
 
 from tests.scripted.cameras import HlsServer, footage, playlist, running
@@ -86,3 +88,10 @@ def test_an_encrypted_stream_is_refused(record, server):
     server.pages["/a/live.m3u8"] = playlist(['#EXT-X-KEY:METHOD=AES-128,URI="key"\n0.ts'])
     with pytest.raises(InputError, match="encrypted"):
         record(f"{server.url}/a/live.m3u8")
+
+
+def test_a_program_that_logs_everything_logs_no_secret_of_an_address(record, server, caplog):
+    caplog.set_level(logging.DEBUG)
+    server.pages["/s3cret.m3u8"] = "/a/live.m3u8?token=s3cret"
+    assert record(f"{server.url}/s3cret.m3u8".replace("//", "//admin:s3cret@")).shows((10, 22))
+    assert "s3cret" not in caplog.text
