@@ -65,13 +65,18 @@ class QueryBody(Body):
     answer_schema: dict[str, Any] | None = Field(
         None, alias="schema", description="A JSON schema for the answer's `data`. It needs a served model."
     )
+    utc_offset: int | None = Field(
+        None, gt=-24 * 60, lt=24 * 60, description="The minutes by which the asker's clock is ahead of UTC."
+    )
     stream: bool = Field(False, description="Server-sent events: a `step` for each step, then `answer` or `error`.")
 
     @property
     def asked(self) -> Question:
         history = tuple(each.turn for each in self.history or ())
         schema = schema_text(self.answer_schema)
-        return Question(self.question, bare_options(self.options or ()), self.memory_only, history, schema)
+        return Question(
+            self.question, bare_options(self.options or ()), self.memory_only, history, schema, self.utc_offset
+        )
 
 
 class LibraryQueryBody(QueryBody):

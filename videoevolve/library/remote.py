@@ -17,6 +17,7 @@ import msgspec
 
 from videoevolve.core.codec import loads
 from videoevolve.core.errors import InputError, NotFound, Unavailable, error_for
+from videoevolve.core.live.types import local_utc_offset
 from videoevolve.core.media import Media, Span, Transcript
 from videoevolve.core.memory.delta import Strategy
 from videoevolve.core.retrieval.answers import Answer, Question, Step
@@ -308,6 +309,7 @@ def _at(video_id: str, rest: str = "") -> str:
 
 def _query_body(question: Question) -> dict[str, Any]:
     body: dict[str, Any] = {"question": question.text, "options": question.options, "memory_only": question.memory_only}
+    body["utc_offset"] = local_utc_offset() if question.utc_offset is None else question.utc_offset
     if question.history:
         body["history"] = msgspec.to_builtins(question.history)
     if question.schema:

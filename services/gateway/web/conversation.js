@@ -117,7 +117,7 @@ async function start(thread, request) {
 async function outcomeOf(thread, { question, searching, options, memory_only, videos }, onStep, signal) {
   const path = thread === LIBRARY ? "/v1" : videoPath(thread);
   if (searching) return { found: await call("POST", `${path}/search`, { query: question, top_k: 6 }, signal) };
-  const body = { question, options, memory_only, videos, history: historyOf(thread) };
+  const body = { question, options, memory_only, videos, history: historyOf(thread), utc_offset: -new Date().getTimezoneOffset() };
   const answer = await ask(`${path}/query`, body, onStep, signal);
   return { answer: { ...answer, steps: answer.steps.map(({ summary }) => ({ summary })) } };
 }

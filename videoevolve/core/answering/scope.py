@@ -3,19 +3,20 @@
 import time
 from dataclasses import replace
 
-from videoevolve.core.answering.candidates import sigmoid, trust
+from videoevolve.core.answering.candidates import LIKELY, sigmoid, trust
 from videoevolve.core.answering.context import Context, Scope
-from videoevolve.core.answering.intent import StatedTime
+from videoevolve.core.answering.intent import Intent, StatedTime
 from videoevolve.core.answering.matching import moments
 from videoevolve.core.answering.scenes import find_scene
 from videoevolve.core.answering.times import find_time
 from videoevolve.core.answering.wall_clock import find_wall_time
 from videoevolve.core.clock import timestamp
-from videoevolve.core.live.types import wall_time
+from videoevolve.core.live.types import time_zone, wall_time
 from videoevolve.core.live.versions import LiveVersionId
 from videoevolve.core.media import Span
 from videoevolve.core.memory.versions import LiveSpan
 from videoevolve.core.ports import Store
+from videoevolve.core.retrieval.answers import Question
 from videoevolve.core.retrieval.evidence import ToolCall
 from videoevolve.core.spans import subtract, union, within
 
@@ -29,7 +30,7 @@ async def scopes(context: Context) -> list[Scope]:
     """Empty where the question names a time that is past the end and that the video never speaks of."""
     whole, intent = Scope(context.question.text), context.intent
     footage = _footage(context)
-    if footage and (stated := find_wall_time(whole.text, footage, time.time())):
+    if footage and (stated := stated_wall_time(context.question, footage)):
         return await _by_wall_clock(context, footage, stated)
     if not (stated := _players_time(context)):
         return [whole, *await _beside_subject(context, whole)]
@@ -56,33 +57,48 @@ async def scopes(context: Context) -> list[Scope]:
 
 def states_a_time(context: Context) -> bool:
     footage = _footage(context)
-    return bool(_players_time(context) or (footage and find_wall_time(context.question.text, footage, time.time())))
+    return bool(_players_time(context) or (footage and stated_wall_time(context.question, footage)))
 
 
 def no_such_time(context: Context) -> str:
     """What to say where `scopes` finds nothing."""
     if not (footage := _footage(context)):
         return f"The video ends at {timestamp(context.duration)}, before that time."
-    stated = find_wall_time(context.question.text, footage, time.time())
-    if stated and _touches(stated.span, footage):
+    stated = stated_wall_time(context.question, footage)
+    if stated and touches(stated.span, footage):
         return "There is no footage of that time, which lies in a gap."
-    first, last = (wall_time(footage.origin, seconds) for seconds in (footage.start, footage.end))
+    first, last = (
+        wall_time(footage.origin, each, context.question.utc_offset) for each in (footage.start, footage.end)
+    )
     return f"There is no footage of that time. What is kept runs from {first} to {last}."
 
 
-async def narrowed_version(store: Store, version_id: str, question: str) -> str:
+async def narrowed_version(store: Store, version_id: str, question: Question) -> str:
     """For a question that names a time of a live source, a version that holds little more than that time.
 
     A search then ranks only that footage, and costs the same however much is kept.
     """
     if (name := LiveVersionId.parse(version_id)) and (footage := (await store.get_version(version_id)).live):
-        stated = find_wall_time(question, footage, time.time())
-        if stated and _touches(stated.span, footage):
-            return str(name.between(stated.span.start - CONTEXT_SECONDS, stated.span.end + CONTEXT_SECONDS))
+        stated = stated_wall_time(question, footage)
+        if stated and touches(stated.span, footage):
+            return version_around(name, stated.span)
     return version_id
 
 
-def _touches(span: Span, footage: LiveSpan) -> bool:
+def version_around(name: LiveVersionId, span: Span) -> str:
+    return str(name.between(span.start - CONTEXT_SECONDS, span.end + CONTEXT_SECONDS))
+
+
+def stated_wall_time(question: Question, footage: LiveSpan) -> StatedTime | None:
+    return find_wall_time(question.text, footage, time.time(), time_zone(question.utc_offset))
+
+
+def may_be_spoken_of(intent: Intent) -> bool:
+    """Whether a wall-clock time may be a part of the topic. It is not where the question asks what was seen then."""
+    return intent.medium.seen < LIKELY
+
+
+def touches(span: Span, footage: LiveSpan) -> bool:
     return span.start <= footage.end and span.end >= footage.start
 
 
@@ -106,6 +122,8 @@ async def _by_wall_clock(context: Context, footage: LiveSpan, stated: StatedTime
     recorded = subtract([Span(footage.start, footage.end)], union(context.state.overview.gaps))
     if held := within(recorded, stated.span):
         return [Scope(stated.rest, Span(held[0].start, held[-1].end))]
+    if not may_be_spoken_of(context.intent):
+        return []
     scan = ToolCall("find_text", query=stated.spelling, node_types=("transcript",))
     return [Scope(context.question.text, has_topic=True)] if (await context.call(scan)).total else []
 

@@ -74,7 +74,7 @@ class WallSpan:
 
     span: Span
     words: re.Match[str]
-    spelling: str = ""
+    spelling: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -164,7 +164,7 @@ def _counted_back(text: str, clock: AskersClock, now: float) -> WallSpan | None:
         return WallSpan(Span(clock.present - _length(found[2]), clock.present), found, found[1])
     if found := _search(NOW, text):
         end = clock.kept.end if now - clock.kept.end < FRESH_SECONDS else now
-        return WallSpan(Span(end - (JUST_NOW_SECONDS if found[1] else NOW_SECONDS), end), found)
+        return WallSpan(Span(end - (JUST_NOW_SECONDS if found[1] else NOW_SECONDS), end), found, found[0])
     return None
 
 

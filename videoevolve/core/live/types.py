@@ -5,7 +5,7 @@ time on it becomes a wall-clock time by adding the source's `origin`.
 """
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 
 from videoevolve.core.codec import content_id
 from videoevolve.core.media import Cue, Frame, Gap, Span, Vectors
@@ -21,9 +21,19 @@ def source_id(name: str) -> str:
     return content_id("live source", name)
 
 
-def wall_time(origin: float, seconds: float) -> str:
-    """A time on a source's clock in ISO 8601, in this machine's time zone."""
-    return datetime.fromtimestamp(origin + seconds).astimezone().isoformat(timespec="seconds")
+def local_utc_offset() -> int:
+    """The minutes by which this machine's clock is ahead of UTC."""
+    return (datetime.now().astimezone().utcoffset() or timedelta()) // timedelta(minutes=1)
+
+
+def time_zone(utc_offset: int | None) -> tzinfo | None:
+    """None stands for this machine's zone. It is used wherever it fits, since it also knows when the clocks change."""
+    return None if utc_offset is None or utc_offset == local_utc_offset() else timezone(timedelta(minutes=utc_offset))
+
+
+def wall_time(origin: float, seconds: float, utc_offset: int | None = None) -> str:
+    """A time on a source's clock in ISO 8601, by default in this machine's time zone."""
+    return datetime.fromtimestamp(origin + seconds, UTC).astimezone(time_zone(utc_offset)).isoformat(timespec="seconds")
 
 
 @dataclass(frozen=True, slots=True)

@@ -48,6 +48,8 @@ class Question:
     """The earlier turns of the conversation, oldest first."""
     schema: str = ""
     """A JSON schema, as text, for the answer's `data`."""
+    utc_offset: int | None = None
+    """The minutes by which the asker's clock is ahead of UTC. None where the asker has this machine's clock."""
 
     def __post_init__(self) -> None:
         if not self.text.strip():

@@ -26,7 +26,7 @@ async def answer_question(
     answering: AnsweringOptions = UNCHECKED,
 ) -> Episode:
     """Run the policy that the options name. A technical failure is raised, and never becomes an episode."""
-    version_id = await narrowed_version(services.store, version_id, question.text)
+    version_id = await narrowed_version(services.store, version_id, question)
     state = EpisodeState(services.tools, await services.tools.overview(version_id), question, options, on_step)
     if options.policy == "guided":
         return await run_guided(services, state, answering)

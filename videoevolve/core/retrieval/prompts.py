@@ -66,7 +66,10 @@ def opening(overview: Overview, question: Question, room: int) -> str:
         f"Node types: {', '.join(overview.node_types)}.",
     ]
     if root.origin is not None:
-        first, last = (f"{seconds(time)} s is {wall_time(root.origin, time)}" for time in (root.start, root.duration))
+        first, last = (
+            f"{seconds(time)} s is {wall_time(root.origin, time, question.utc_offset)}"
+            for time in (root.start, root.duration)
+        )
         lines.append(f"It is a live recording, of which you see only a part: {first}, and {last}.")
     if root.entities:
         lines.append(f"Often named: {quoted(', '.join(root.entities)[: min(room // 4, 400)])}")

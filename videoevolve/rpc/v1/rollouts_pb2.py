@@ -15,7 +15,7 @@ _sym_db = _symbol_database.Default()
 from videoevolve.rpc.v1 import generation_pb2 as videoevolve_dot_v1_dot_generation__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dvideoevolve/v1/rollouts.proto\x12\x0evideoevolve.v1\x1a\x1fvideoevolve/v1/generation.proto\"y\n\x08Question\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x0f\n\x07options\x18\x02 \x03(\t\x12\x13\n\x0bmemory_only\x18\x03 \x01(\x08\x12)\n\x07history\x18\x04 \x03(\x0b\x32\x18.videoevolve.v1.ChatTurn\x12\x0e\n\x06schema\x18\x05 \x01(\t\"Z\n\x08\x43hatTurn\x12\x10\n\x08question\x18\x01 \x01(\t\x12\x0e\n\x06\x61nswer\x18\x02 \x01(\t\x12,\n\tcitations\x18\x03 \x03(\x0b\x32\x19.videoevolve.v1.CitedSpan\"9\n\tCitedSpan\x12\r\n\x05start\x18\x01 \x01(\x01\x12\x0b\n\x03\x65nd\x18\x02 \x01(\x01\x12\x10\n\x08video_id\x18\x03 \x01(\t\"O\n\x04Task\x12\n\n\x02id\x18\x01 \x01(\t\x12*\n\x08question\x18\x02 \x01(\x0b\x32\x18.videoevolve.v1.Question\x12\x0f\n\x07\x61nswers\x18\x03 \x03(\t\"\xb1\x02\n\x10RetrievalOptions\x12\x13\n\x06policy\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x12\n\x05slots\x18\x02 \x01(\x03H\x01\x88\x01\x01\x12 \n\x13\x66rames_per_question\x18\x03 \x01(\x03H\x02\x88\x01\x01\x12\x1c\n\x0f\x66rames_per_call\x18\x04 \x01(\x03H\x03\x88\x01\x01\x12\r\n\x05tools\x18\x05 \x03(\t\x12\r\n\x05terse\x18\x06 \x01(\x08\x12\x17\n\nterse_hits\x18\x07 \x01(\x03H\x04\x88\x01\x01\x12\x15\n\rabstain_early\x18\x08 \x01(\x08\x12\x16\n\x0e\x65xtended_tools\x18\t \x01(\x08\x42\t\n\x07_policyB\x08\n\x06_slotsB\x16\n\x14_frames_per_questionB\x12\n\x10_frames_per_callB\r\n\x0b_terse_hits\"\xc5\x01\n\x0e\x41ugmentOptions\x12\x15\n\x08strategy\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x19\n\x0c\x66rame_budget\x18\x02 \x01(\x03H\x01\x88\x01\x01\x12\x19\n\x0ctoken_budget\x18\x03 \x01(\x03H\x02\x88\x01\x01\x12\x18\n\x0bstep_tokens\x18\x04 \x01(\x03H\x03\x88\x01\x01\x12\r\n\x05terse\x18\x05 \x01(\x08\x42\x0b\n\t_strategyB\x0f\n\r_frame_budgetB\x0f\n\r_token_budgetB\x0e\n\x0c_step_tokens\"\xdf\x04\n\x07Rollout\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x12\n\nversion_id\x18\x03 \x01(\t\x12#\n\x05tasks\x18\x04 \x03(\x0b\x32\x14.videoevolve.v1.Task\x12\r\n\x05seeds\x18\x05 \x03(\x03\x12\x18\n\x0btemperature\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12\x18\n\x0bwant_tokens\x18\x07 \x01(\x08H\x01\x88\x01\x01\x12\x33\n\tretrieval\x18\x08 \x01(\x0b\x32 .videoevolve.v1.RetrievalOptions\x12/\n\x07\x61ugment\x18\t \x01(\x0b\x32\x1e.videoevolve.v1.AugmentOptions\x12\x1f\n\x12scorer_temperature\x18\n \x01(\x01H\x02\x88\x01\x01\x12\x18\n\x0bscorer_seed\x18\x0b \x01(\x03H\x03\x88\x01\x01\x12\x1f\n\x12regression_penalty\x18\x0c \x01(\x01H\x04\x88\x01\x01\x12\x1c\n\x0finvalid_penalty\x18\r \x01(\x01H\x05\x88\x01\x01\x12\x1f\n\x12\x63ontroller_version\x18\x0e \x01(\tH\x06\x88\x01\x01\x12\x1e\n\x11retrieval_version\x18\x0f \x01(\tH\x07\x88\x01\x01\x42\x0e\n\x0c_temperatureB\x0e\n\x0c_want_tokensB\x15\n\x13_scorer_temperatureB\x0e\n\x0c_scorer_seedB\x15\n\x13_regression_penaltyB\x12\n\x10_invalid_penaltyB\x15\n\x13_controller_versionB\x14\n\x12_retrieval_version\"d\n\x04Turn\x12\x0c\n\x04text\x18\x01 \x01(\t\x12&\n\x06tokens\x18\x02 \x01(\x0b\x32\x16.videoevolve.v1.Tokens\x12\x16\n\x0eweight_version\x18\x03 \x01(\t\x12\x0e\n\x06images\x18\x04 \x03(\x03\"\xea\x01\n\nTrajectory\x12\x0c\n\x04seed\x18\x01 \x01(\x03\x12\x12\n\nversion_id\x18\x02 \x01(\t\x12\r\n\x05valid\x18\x03 \x01(\x08\x12\x10\n\x08\x61\x63\x63uracy\x18\x04 \x01(\x01\x12\x0e\n\x06reward\x18\x05 \x01(\x01\x12\x0c\n\x04\x63ost\x18\x06 \x01(\x01\x12\x10\n\x08\x65ligible\x18\x07 \x01(\x08\x12\x0e\n\x06\x66rames\x18\x08 \x01(\x03\x12\x0f\n\x07task_id\x18\t \x01(\t\x12\x13\n\x0bmemory_only\x18\n \x01(\x08\x12#\n\x05turns\x18\x0b \x03(\x0b\x32\x14.videoevolve.v1.Turn\x12\x0e\n\x06images\x18\x0c \x03(\x0c\"9\n\rSubmitRequest\x12(\n\x07rollout\x18\x01 \x01(\x0b\x32\x17.videoevolve.v1.Rollout\"\x10\n\x0eSubmitResponse\"3\n\x0eResultsRequest\x12\x12\n\nrollout_id\x18\x01 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x02 \x01(\x03\"A\n\x0fResultsResponse\x12.\n\ntrajectory\x18\x01 \x01(\x0b\x32\x1a.videoevolve.v1.Trajectory\"#\n\rCancelRequest\x12\x12\n\nrollout_id\x18\x01 \x01(\t\"\x10\n\x0e\x43\x61ncelResponse2\x80\x02\n\x0fRolloutsService\x12L\n\x06Submit\x12\x1d.videoevolve.v1.SubmitRequest\x1a\x1e.videoevolve.v1.SubmitResponse\"\x03\x90\x02\x02\x12Q\n\x07Results\x12\x1e.videoevolve.v1.ResultsRequest\x1a\x1f.videoevolve.v1.ResultsResponse\"\x03\x90\x02\x01\x30\x01\x12L\n\x06\x43\x61ncel\x12\x1d.videoevolve.v1.CancelRequest\x1a\x1e.videoevolve.v1.CancelResponse\"\x03\x90\x02\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dvideoevolve/v1/rollouts.proto\x12\x0evideoevolve.v1\x1a\x1fvideoevolve/v1/generation.proto\"\xa1\x01\n\x08Question\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x0f\n\x07options\x18\x02 \x03(\t\x12\x13\n\x0bmemory_only\x18\x03 \x01(\x08\x12)\n\x07history\x18\x04 \x03(\x0b\x32\x18.videoevolve.v1.ChatTurn\x12\x0e\n\x06schema\x18\x05 \x01(\t\x12\x17\n\nutc_offset\x18\x06 \x01(\x03H\x00\x88\x01\x01\x42\r\n\x0b_utc_offset\"Z\n\x08\x43hatTurn\x12\x10\n\x08question\x18\x01 \x01(\t\x12\x0e\n\x06\x61nswer\x18\x02 \x01(\t\x12,\n\tcitations\x18\x03 \x03(\x0b\x32\x19.videoevolve.v1.CitedSpan\"9\n\tCitedSpan\x12\r\n\x05start\x18\x01 \x01(\x01\x12\x0b\n\x03\x65nd\x18\x02 \x01(\x01\x12\x10\n\x08video_id\x18\x03 \x01(\t\"O\n\x04Task\x12\n\n\x02id\x18\x01 \x01(\t\x12*\n\x08question\x18\x02 \x01(\x0b\x32\x18.videoevolve.v1.Question\x12\x0f\n\x07\x61nswers\x18\x03 \x03(\t\"\xb1\x02\n\x10RetrievalOptions\x12\x13\n\x06policy\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x12\n\x05slots\x18\x02 \x01(\x03H\x01\x88\x01\x01\x12 \n\x13\x66rames_per_question\x18\x03 \x01(\x03H\x02\x88\x01\x01\x12\x1c\n\x0f\x66rames_per_call\x18\x04 \x01(\x03H\x03\x88\x01\x01\x12\r\n\x05tools\x18\x05 \x03(\t\x12\r\n\x05terse\x18\x06 \x01(\x08\x12\x17\n\nterse_hits\x18\x07 \x01(\x03H\x04\x88\x01\x01\x12\x15\n\rabstain_early\x18\x08 \x01(\x08\x12\x16\n\x0e\x65xtended_tools\x18\t \x01(\x08\x42\t\n\x07_policyB\x08\n\x06_slotsB\x16\n\x14_frames_per_questionB\x12\n\x10_frames_per_callB\r\n\x0b_terse_hits\"\xc5\x01\n\x0e\x41ugmentOptions\x12\x15\n\x08strategy\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x19\n\x0c\x66rame_budget\x18\x02 \x01(\x03H\x01\x88\x01\x01\x12\x19\n\x0ctoken_budget\x18\x03 \x01(\x03H\x02\x88\x01\x01\x12\x18\n\x0bstep_tokens\x18\x04 \x01(\x03H\x03\x88\x01\x01\x12\r\n\x05terse\x18\x05 \x01(\x08\x42\x0b\n\t_strategyB\x0f\n\r_frame_budgetB\x0f\n\r_token_budgetB\x0e\n\x0c_step_tokens\"\xdf\x04\n\x07Rollout\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x12\n\nversion_id\x18\x03 \x01(\t\x12#\n\x05tasks\x18\x04 \x03(\x0b\x32\x14.videoevolve.v1.Task\x12\r\n\x05seeds\x18\x05 \x03(\x03\x12\x18\n\x0btemperature\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12\x18\n\x0bwant_tokens\x18\x07 \x01(\x08H\x01\x88\x01\x01\x12\x33\n\tretrieval\x18\x08 \x01(\x0b\x32 .videoevolve.v1.RetrievalOptions\x12/\n\x07\x61ugment\x18\t \x01(\x0b\x32\x1e.videoevolve.v1.AugmentOptions\x12\x1f\n\x12scorer_temperature\x18\n \x01(\x01H\x02\x88\x01\x01\x12\x18\n\x0bscorer_seed\x18\x0b \x01(\x03H\x03\x88\x01\x01\x12\x1f\n\x12regression_penalty\x18\x0c \x01(\x01H\x04\x88\x01\x01\x12\x1c\n\x0finvalid_penalty\x18\r \x01(\x01H\x05\x88\x01\x01\x12\x1f\n\x12\x63ontroller_version\x18\x0e \x01(\tH\x06\x88\x01\x01\x12\x1e\n\x11retrieval_version\x18\x0f \x01(\tH\x07\x88\x01\x01\x42\x0e\n\x0c_temperatureB\x0e\n\x0c_want_tokensB\x15\n\x13_scorer_temperatureB\x0e\n\x0c_scorer_seedB\x15\n\x13_regression_penaltyB\x12\n\x10_invalid_penaltyB\x15\n\x13_controller_versionB\x14\n\x12_retrieval_version\"d\n\x04Turn\x12\x0c\n\x04text\x18\x01 \x01(\t\x12&\n\x06tokens\x18\x02 \x01(\x0b\x32\x16.videoevolve.v1.Tokens\x12\x16\n\x0eweight_version\x18\x03 \x01(\t\x12\x0e\n\x06images\x18\x04 \x03(\x03\"\xea\x01\n\nTrajectory\x12\x0c\n\x04seed\x18\x01 \x01(\x03\x12\x12\n\nversion_id\x18\x02 \x01(\t\x12\r\n\x05valid\x18\x03 \x01(\x08\x12\x10\n\x08\x61\x63\x63uracy\x18\x04 \x01(\x01\x12\x0e\n\x06reward\x18\x05 \x01(\x01\x12\x0c\n\x04\x63ost\x18\x06 \x01(\x01\x12\x10\n\x08\x65ligible\x18\x07 \x01(\x08\x12\x0e\n\x06\x66rames\x18\x08 \x01(\x03\x12\x0f\n\x07task_id\x18\t \x01(\t\x12\x13\n\x0bmemory_only\x18\n \x01(\x08\x12#\n\x05turns\x18\x0b \x03(\x0b\x32\x14.videoevolve.v1.Turn\x12\x0e\n\x06images\x18\x0c \x03(\x0c\"9\n\rSubmitRequest\x12(\n\x07rollout\x18\x01 \x01(\x0b\x32\x17.videoevolve.v1.Rollout\"\x10\n\x0eSubmitResponse\"3\n\x0eResultsRequest\x12\x12\n\nrollout_id\x18\x01 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x02 \x01(\x03\"A\n\x0fResultsResponse\x12.\n\ntrajectory\x18\x01 \x01(\x0b\x32\x1a.videoevolve.v1.Trajectory\"#\n\rCancelRequest\x12\x12\n\nrollout_id\x18\x01 \x01(\t\"\x10\n\x0e\x43\x61ncelResponse2\x80\x02\n\x0fRolloutsService\x12L\n\x06Submit\x12\x1d.videoevolve.v1.SubmitRequest\x1a\x1e.videoevolve.v1.SubmitResponse\"\x03\x90\x02\x02\x12Q\n\x07Results\x12\x1e.videoevolve.v1.ResultsRequest\x1a\x1f.videoevolve.v1.ResultsResponse\"\x03\x90\x02\x01\x30\x01\x12L\n\x06\x43\x61ncel\x12\x1d.videoevolve.v1.CancelRequest\x1a\x1e.videoevolve.v1.CancelResponse\"\x03\x90\x02\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -28,36 +28,36 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ROLLOUTSSERVICE'].methods_by_name['Results']._serialized_options = b'\220\002\001'
   _globals['_ROLLOUTSSERVICE'].methods_by_name['Cancel']._loaded_options = None
   _globals['_ROLLOUTSSERVICE'].methods_by_name['Cancel']._serialized_options = b'\220\002\002'
-  _globals['_QUESTION']._serialized_start=82
-  _globals['_QUESTION']._serialized_end=203
-  _globals['_CHATTURN']._serialized_start=205
-  _globals['_CHATTURN']._serialized_end=295
-  _globals['_CITEDSPAN']._serialized_start=297
-  _globals['_CITEDSPAN']._serialized_end=354
-  _globals['_TASK']._serialized_start=356
-  _globals['_TASK']._serialized_end=435
-  _globals['_RETRIEVALOPTIONS']._serialized_start=438
-  _globals['_RETRIEVALOPTIONS']._serialized_end=743
-  _globals['_AUGMENTOPTIONS']._serialized_start=746
-  _globals['_AUGMENTOPTIONS']._serialized_end=943
-  _globals['_ROLLOUT']._serialized_start=946
-  _globals['_ROLLOUT']._serialized_end=1553
-  _globals['_TURN']._serialized_start=1555
-  _globals['_TURN']._serialized_end=1655
-  _globals['_TRAJECTORY']._serialized_start=1658
-  _globals['_TRAJECTORY']._serialized_end=1892
-  _globals['_SUBMITREQUEST']._serialized_start=1894
-  _globals['_SUBMITREQUEST']._serialized_end=1951
-  _globals['_SUBMITRESPONSE']._serialized_start=1953
-  _globals['_SUBMITRESPONSE']._serialized_end=1969
-  _globals['_RESULTSREQUEST']._serialized_start=1971
-  _globals['_RESULTSREQUEST']._serialized_end=2022
-  _globals['_RESULTSRESPONSE']._serialized_start=2024
-  _globals['_RESULTSRESPONSE']._serialized_end=2089
-  _globals['_CANCELREQUEST']._serialized_start=2091
-  _globals['_CANCELREQUEST']._serialized_end=2126
-  _globals['_CANCELRESPONSE']._serialized_start=2128
-  _globals['_CANCELRESPONSE']._serialized_end=2144
-  _globals['_ROLLOUTSSERVICE']._serialized_start=2147
-  _globals['_ROLLOUTSSERVICE']._serialized_end=2403
+  _globals['_QUESTION']._serialized_start=83
+  _globals['_QUESTION']._serialized_end=244
+  _globals['_CHATTURN']._serialized_start=246
+  _globals['_CHATTURN']._serialized_end=336
+  _globals['_CITEDSPAN']._serialized_start=338
+  _globals['_CITEDSPAN']._serialized_end=395
+  _globals['_TASK']._serialized_start=397
+  _globals['_TASK']._serialized_end=476
+  _globals['_RETRIEVALOPTIONS']._serialized_start=479
+  _globals['_RETRIEVALOPTIONS']._serialized_end=784
+  _globals['_AUGMENTOPTIONS']._serialized_start=787
+  _globals['_AUGMENTOPTIONS']._serialized_end=984
+  _globals['_ROLLOUT']._serialized_start=987
+  _globals['_ROLLOUT']._serialized_end=1594
+  _globals['_TURN']._serialized_start=1596
+  _globals['_TURN']._serialized_end=1696
+  _globals['_TRAJECTORY']._serialized_start=1699
+  _globals['_TRAJECTORY']._serialized_end=1933
+  _globals['_SUBMITREQUEST']._serialized_start=1935
+  _globals['_SUBMITREQUEST']._serialized_end=1992
+  _globals['_SUBMITRESPONSE']._serialized_start=1994
+  _globals['_SUBMITRESPONSE']._serialized_end=2010
+  _globals['_RESULTSREQUEST']._serialized_start=2012
+  _globals['_RESULTSREQUEST']._serialized_end=2063
+  _globals['_RESULTSRESPONSE']._serialized_start=2065
+  _globals['_RESULTSRESPONSE']._serialized_end=2130
+  _globals['_CANCELREQUEST']._serialized_start=2132
+  _globals['_CANCELREQUEST']._serialized_end=2167
+  _globals['_CANCELRESPONSE']._serialized_start=2169
+  _globals['_CANCELRESPONSE']._serialized_end=2185
+  _globals['_ROLLOUTSSERVICE']._serialized_start=2188
+  _globals['_ROLLOUTSSERVICE']._serialized_end=2444
 # @@protoc_insertion_point(module_scope)
