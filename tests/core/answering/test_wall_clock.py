@@ -112,3 +112,10 @@ def test_a_time_of_day_is_read_in_the_askers_zone():
 def test_the_last_minutes_of_a_source_that_has_ended_are_those_of_its_footage():
     ended = LiveSpan(ORIGIN, 0, 3600, False)
     assert read("Who came in during the last ten minutes?", ended)[:2] == ("13 09:50:00", "13 10:00:00")
+
+
+def test_a_source_that_was_killed_days_ago_has_no_last_minutes_but_keeps_its_times_of_day():
+    killed = LiveSpan(ORIGIN, 0, 3600, True)
+    assert read("Who came in during the last ten minutes?", killed)[0] == "15 16:20:00"
+    assert read("Who came in at 9:30?", killed)[0] == "13 09:30:00"
+    assert read("Who came in at 2:35?", killed) is None

@@ -55,11 +55,16 @@ def find_wall_time(question: str, footage: LiveSpan, now: float, zone: tzinfo | 
     text = mask_quotations(question)
     kept = Span(footage.origin + footage.start, footage.origin + footage.end)
     now = max(now, kept.end)
-    clock = AskersClock(UTC if _search(r"\b(?:UTC|GMT)\b", text) else zone, kept, now if footage.watching else kept.end)
+    is_recent = footage.watching and now - kept.end < UNITS["day"]
+    clock = AskersClock(UTC if _search(r"\b(?:UTC|GMT)\b", text) else zone, kept, now if is_recent else kept.end)
     days = find_days(text, clock.local(now))
     for day in days:  # blanked, so that the words on both sides of a day can be read together
         text = f"{text[: day.words.start()]}{' ' * len(day.words[0])}{text[day.words.end() :]}"
-    stated = _time_of_day(text, days, clock) or _counted_back(text, clock, now) or _whole_days(text, days, clock)
+    stated = (
+        _time_of_day(text, days, clock)
+        or _counted_back(text, kept, now, footage.watching)
+        or _whole_days(text, days, clock)
+    )
     if stated is None:
         return None
     words = stated.words
@@ -79,7 +84,7 @@ class WallSpan:
 
 @dataclass(frozen=True, slots=True)
 class AskersClock:
-    """Turns times of day into Unix times. `present` is now, or the end of a source that has ended."""
+    """Turns times of day into Unix times. `present` is now, or the footage's end if nothing is recorded any more."""
 
     zone: tzinfo | None
     kept: Span
@@ -152,7 +157,7 @@ def _between(first: str, last: str, days: Sequence[NamedDay], clock: AskersClock
     return clock.likeliest([pair for pair in pairs if pair.end - pair.start <= shortest + UNITS["hour"]], bool(days))
 
 
-def _counted_back(text: str, clock: AskersClock, now: float) -> WallSpan | None:
+def _counted_back(text: str, kept: Span, now: float, watching: bool) -> WallSpan | None:
     """A time such as "ten minutes ago", "in the past hour" or "right now"."""
     if found := _search(rf"\b(since )?{ABOUT}(({AMOUNT}) ago)\b", text):
         length = _length(found[3])
@@ -161,9 +166,10 @@ def _counted_back(text: str, clock: AskersClock, now: float) -> WallSpan | None:
         span = Span(now - length, now) if found[1] else Span(now - length - reach, now - length + reach)
         return WallSpan(span, found, found[2])
     if found := _search(rf"\b(?:(?:in|during|over|within|for) )?(?:the )?((?:last|past) ({AMOUNT})){OF_VIDEO}", text):
-        return WallSpan(Span(clock.present - _length(found[2]), clock.present), found, found[1])
+        end = now if watching else kept.end
+        return WallSpan(Span(end - _length(found[2]), end), found, found[1])
     if found := _search(NOW, text):
-        end = clock.kept.end if now - clock.kept.end < FRESH_SECONDS else now
+        end = kept.end if now - kept.end < FRESH_SECONDS else now
         return WallSpan(Span(end - (JUST_NOW_SECONDS if found[1] else NOW_SECONDS), end), found, found[0])
     return None
 
