@@ -14,6 +14,7 @@ ALLOWED = AllowedHosts.of("Door.example, *.cams.example, 192.0.2.0/24, hooks.exa
         "https://a.b.cams.example/live.m3u8",
         "rtsp://192.0.2.7/1",
         "https://hooks.example:8443/x",
+        "https://hooks.example:8443/@me?to=me@example.org",
         "rtsp://[2001:db8::1]/1",
     ],
 )
@@ -44,6 +45,8 @@ def test_other_hosts_and_ports_are_refused(address):
     [
         "rtsp://admin:secret/1@door.example/",
         "rtsp://admin:12#secret@door.example/",
+        "http://admin:2024#secret@door.example/live.m3u8",
+        "https://admin:p@secret/1@door.example/live.m3u8",
         "file:///secret",
         "http://a/ secret",
     ],

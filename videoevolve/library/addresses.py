@@ -48,7 +48,9 @@ def origin_of(address: str) -> HostAddress:
         raise InputError("the address has no valid host and port; percent-encode any /, ? or # in a password") from None
     if parts.scheme not in DEFAULT_PORTS or not host or not host.isascii() or "%" in host:
         raise InputError(f"an address starts with {', '.join(f'{name}://' for name in DEFAULT_PORTS)} and then a host")
-    if parts.scheme.startswith("rtsp") and "@" in parts.path + parts.query + parts.fragment:
+    # Web addresses have an @ in their paths too, so there it counts only where the host could be a user's name.
+    could_be_login = ":" in parts.netloc and not ({".", ":"} & set(host)) and host != "localhost"
+    if (could_be_login or parts.scheme.startswith("rtsp")) and "@" in parts.path + parts.query + parts.fragment:
         raise InputError("the address has an @ after its host; percent-encode any /, ? or # in a password")
     return HostAddress(parts.scheme, host, port or DEFAULT_PORTS[parts.scheme])
 
