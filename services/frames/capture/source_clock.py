@@ -16,6 +16,8 @@ UNKNOWN_STEP = 0.04
 SHORTEST_GAP = 1.5
 LONGEST_FILE_PAUSE = 600.0
 BACKWARD_JITTER = 1.0
+MOST_REORDERED = 16
+"""The most pictures that H.264 and H.265 may decode before an earlier one is shown."""
 SOUND_DISTANCE = 10.0
 """How far sound may lie from the pictures around it and still count as on their clock."""
 LATENESS_SECONDS = 3.0
@@ -60,6 +62,8 @@ class SourceClock:
     def place(self, packet: Packet[Any]) -> PacketTime:
         decode_stamp, stamp = _seconds(packet, packet.dts), _stamp(packet)
         self.step = self.step or min(_seconds(packet, packet.duration) or 0.0, LONGEST_STEP)
+        if stamp is not None and decode_stamp is not None and self._is_garbled(stamp - decode_stamp):
+            stamp = decode_stamp
         if stamp is None or self._shift is None:
             self._latest += (self.step or UNKNOWN_STEP) if self._has_begun else 0.0
             self._has_begun = True
@@ -101,6 +105,10 @@ class SourceClock:
         self.origin += self._least_lateness
         self._late_since = None
         return True
+
+    def _is_garbled(self, shown_after: float) -> bool:
+        """Whether a picture is shown longer after its decoding than reordering explains, as after damage in transit."""
+        return self._has_gaps and not -BACKWARD_JITTER < shown_after < max(LONGEST_STEP, MOST_REORDERED * self.step)
 
     def _is_jump(self, step: float, time_if_true: float) -> bool:
         """A long step forwards is lost footage if that much time has really passed."""

@@ -56,3 +56,13 @@ def test_a_source_that_paused_its_clock_is_put_back_on_the_wall_clock():
     stream.now += 8
     stream.play(10, 20)
     assert (stream.clock.catch_up(), stream.clock.origin) == (True, pytest.approx(1008))
+
+
+@pytest.mark.parametrize("shown", [800_000, -800_000])
+def test_one_garbled_timestamp_does_not_move_the_timeline(shown):
+    stream = Stream()
+    stream.play(100, 10)
+    packet = av.Packet(b"picture")
+    packet.time_base, packet.pts, packet.dts = Fraction(1, 10), shown, 1100
+    assert stream.clock.place(packet).time == pytest.approx(10)
+    assert stream.play(0, 1).time == pytest.approx(10.1)
