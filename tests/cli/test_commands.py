@@ -113,6 +113,11 @@ def test_an_empty_name_never_means_everything(cli, film, monkeypatch):
     assert "neither a file nor a video" in cli("rebuild", "", code=2)
 
 
+def test_adding_a_camera_points_to_watch_and_shows_no_password(cli):
+    error = cli("add", "rtsp://admin:s3cret@127.0.0.1/1", code=2)
+    assert "videoevolve watch" in error and "s3cret" not in error
+
+
 def test_an_argument_that_is_not_text_is_the_users_to_mend(cli):
     assert "not valid UTF-8" in cli("search", "caf\udce9", code=2)
 

@@ -65,6 +65,8 @@ def command(
 
     if not all(paths):  # as a path it would mean the current folder
         raise InputError("a file's name is empty")
+    if any(path.lower().startswith(("rtsp://", "rtsps://")) for path in paths):  # not quoted: it may hold a password
+        raise InputError("a camera never becomes a finished file; record it with `videoevolve watch`")
     urls = list(dict.fromkeys(filter(is_url, paths)))
     files = media_files([Path(path) for path in paths if not is_url(path)])
     if urls and dry_run:
