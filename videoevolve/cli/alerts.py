@@ -25,6 +25,7 @@ def command(
     end: Annotated[str | None, typer.Option(metavar="TIME", help="Where the trial ends.")] = None,
     add: Annotated[Sentences, typer.Option(metavar="TEXT", help="Add an alert to a live source.")] = None,
     remove: Annotated[Sentences, typer.Option(metavar="TEXT", help="Remove an alert, by its words or id.")] = None,
+    no_webhooks: Annotated[bool, typer.Option("--no-webhooks", help="Remove a live source's webhooks.")] = False,
     events: Annotated[bool, typer.Option("--events", help="Print the kept events, one a line.")] = False,
     follow: Annotated[bool, typer.Option("--follow", help="Print each new event as it fires.")] = False,
     json: Json = False,
@@ -32,7 +33,7 @@ def command(
     """Try a sentence on past footage; list, add or remove a live source's alerts; or print their events."""
     from videoevolve.client import Client
 
-    if trial is not None and (add or remove or events or follow):
+    if trial is not None and (add or remove or no_webhooks or events or follow):
         raise InputError("--try goes with --start and --end only")
     if trial is None and (start or end):
         raise InputError("--start and --end go with --try")
@@ -43,6 +44,8 @@ def command(
                 found = client.answerable(video, on_progress)
             return _print_trial(client.try_alert(found, trial, start=first, end=last), json)
         source = client.video(video)
+        if no_webhooks:
+            client.remove_webhooks(source.id)
         for text in remove or ():
             client.remove_alert(source, text)
         for text in add or ():

@@ -4,16 +4,18 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.scripted.alerts import DOG, PERSON, with_people
+from tests.scripted.alerts import DOG, PERSON, webhook_server, with_people
 from tests.scripted.embedding import HashEmbedding
 from tests.scripted.gateway import running_gateway
 from tests.scripted.live import record, scripted_library
 from tests.scripted.stack import Caller
+from tests.scripted.videos import make_video
 from tests.scripted.writer import colour_of
 from videoevolve import Client
 from videoevolve.cli.main import run
 from videoevolve.core.errors import Conflict, InputError, NotFound
 from videoevolve.library.addresses import ANY_HOST
+from videoevolve.library.watching.types import WatchRequest
 
 
 @pytest.fixture
@@ -90,3 +92,19 @@ def test_a_sentence_is_tried_on_a_finished_file(gateway, film, monkeypatch, caps
     monkeypatch.setenv("VIDEOEVOLVE_URL", gateway.url)
     assert run(["alerts", "colours", "--try", DOG, "--start", "0:10"]) == 0
     assert capsys.readouterr().out.startswith(f"00:{event.start:.0f}  a dog  (seen")
+
+
+def test_webhooks_are_removed_from_the_command_line(tmp_path, monkeypatch, capsys):
+    path, home = make_video(tmp_path / "meeting.mkv", 2), tmp_path / "home"
+
+    async def watch(url):
+        async with scripted_library(home) as library:
+            await library.watches.start(WatchRequest(str(path), "door", webhooks=(url,)))
+
+    with webhook_server() as hook:
+        asyncio.run(watch(hook.origin))
+    with running_gateway(home) as gateway:
+        monkeypatch.setenv("VIDEOEVOLVE_URL", gateway.url)
+        for flags, left in (([], [hook.origin]), (["--no-webhooks"], [])):
+            assert run(["alerts", "door", *flags, "--json"]) == 0
+            assert json.loads(capsys.readouterr().out)["webhooks"] == left

@@ -26,6 +26,9 @@ class RemoteAlerts:
     async def remove(self, video_id: str, alert_id: str) -> AlertList:
         return await self._call(AlertList, "DELETE", f"{_alerts_of(video_id)}/{quote(alert_id, safe='')}")
 
+    async def remove_webhooks(self, video_id: str) -> AlertList:
+        return await self._call(AlertList, "PUT", f"/v1/videos/{quote(video_id, safe='')}/webhooks", json={"urls": []})
+
     async def trial(self, video_id: str, text: str, start: float | None, end: float | None) -> AlertTrial:
         body = {"text": text, "start": start, "end": end}
         return await self._call(AlertTrial, "POST", f"{_alerts_of(video_id)}/try", json=body)

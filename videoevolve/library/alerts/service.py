@@ -95,6 +95,9 @@ class LibraryAlerts:
         await change_rules(self._store, video_id, change)
         return await self.listed(video_id)
 
+    async def remove_webhooks(self, video_id: str) -> AlertList:
+        return await self.set_webhooks(video_id, (), AllowedHosts(()))
+
     async def add(self, video_id: str, text: str) -> AlertList:
         alert, video = alert_of(text), await self._live(video_id)
 

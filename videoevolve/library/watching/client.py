@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 
 from videoevolve.core.errors import NotFound
+from videoevolve.library.alerts.records import AlertList
 from videoevolve.library.blocking import BlockingConnection
 from videoevolve.library.watching.types import FINAL_STATES, SourceView, WatchRequest, is_address, parse_duration
 
@@ -56,6 +57,11 @@ class SourceCalls:
             if not wait or source.state in FINAL_STATES:
                 return source
             time.sleep(POLL_SECONDS)
+
+    def remove_webhooks(self, name: str) -> AlertList:
+        """Forget all of a source's webhooks, and the events that they have not had yet."""
+        video_id = self.source(name).video_id
+        return self._connection.call(lambda backend: backend.alerts.remove_webhooks(video_id))
 
     def give_way_to_server(self) -> bool:
         """Free the data folder if this client has it and `serve` is waiting for it. Later calls go to that server."""
