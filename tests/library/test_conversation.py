@@ -23,8 +23,8 @@ SAID = {
 }
 
 
-def add_videos(client, folder):
-    for name, (colour, lines) in SAID.items():
+def add_videos(client, folder, said=SAID):
+    for name, (colour, lines) in said.items():
         cues = (
             f"{n}\n00:00:{at:02},000 --> 00:00:{at + 4:02},000\n{text}\n"
             for n, (at, text) in enumerate(lines.items(), 1)
@@ -76,6 +76,52 @@ def test_the_videos_that_mention_a_word_are_listed_and_no_others(guided, topic, 
     answer = guided.ask(f"Which videos mention {topic}?", reach=Reach(said=1.0), topic=topic)
     assert not answer.abstained and set(cited_names(answer)) == names
     assert {name for name in SAID if name in answer.answer} == names
+
+
+def test_a_negated_list_has_the_other_videos(guided):
+    def ask(topic, reach):
+        return guided.ask(f"Which videos lack {topic}?", reach=reach, topic=topic, absence=0.9)
+
+    assert ask("dolphins", Reach(said=1.0)).answer == "1 video does not mention “dolphins”:\norchard.mp4"
+    assert ask("a dog", Reach(shown=1.0)).abstained
+
+
+def test_a_pronoun_is_no_word_to_list_videos_by(guided):
+    assert guided.ask("Which videos mention it?", reach=Reach(said=1.0), topic="it").abstained
+
+
+def test_memories_without_a_transcript_deny_no_mention(tmp_path, monkeypatch):
+    monkeypatch.setenv("VIDEOEVOLVE_WRITER__SEARCHABLE_TRANSCRIPT", "false")
+    with running_gateway(tmp_path / "home") as gateway:
+        question = "Which videos mention the ferry?"
+        gateway.embedding.intents[question] = replace(intent(), reach=Reach(said=1.0), topic="the ferry")
+        with Client(gateway.url) as client:
+            add_videos(client, tmp_path)
+            answer = client.ask_library(question)
+    assert answer.abstained and "searchable transcript" in answer.notices[0]
+
+
+def test_a_topic_that_is_also_a_name_stays_the_topic(tmp_path):
+    said = {
+        "Apollo 11": ("red", {5: "Apollo 11 landed in July.", 50: "The crew slept."}),
+        "monday": ("green", {5: "Apollo 11 was watched by all.", 50: "The budget is nine euros."}),
+        "friday": ("blue", {5: "Mira planted pears.", 50: "The budget is four euros."}),
+        "budget": ("cyan", {5: "Two dolphins swim."}),
+    }
+    with running_gateway(tmp_path / "home", retrieval={"policy": "guided"}) as gateway, Client(gateway.url) as client:
+        add_videos(client, tmp_path, said)
+
+        def ask(text, **parts):
+            gateway.embedding.intents[text] = replace(intent(), **parts)
+            return client.ask_library(text)
+
+        listing = ask("Which videos mention Apollo 11?", reach=Reach(said=1.0), topic="Apollo 11")
+        assert set(cited_names(listing)) == {"Apollo 11", "monday"}
+        assert "July" in ask("When did Apollo 11 land?", topic="Apollo 11 land").answer
+        for question in ("Compare monday and friday on the budget", "Compare what they say of the budget"):
+            compared = ask(question, reach=Reach(compare=1.0), topic="the budget")
+            assert not compared.abstained and "nine euros" in compared.answer and "four euros" in compared.answer
+            assert set(cited_names(compared)) == {"monday", "friday"}
 
 
 def test_the_videos_that_show_a_thing_are_listed(guided):

@@ -10,11 +10,11 @@ from videoevolve.core.answering.library.asker import VideoAsker
 from videoevolve.core.answering.library.comparison import compare
 from videoevolve.core.answering.library.listing import list_mentioning, list_showing
 from videoevolve.core.answering.library.routing import Lead, best_of_each, leads_by_pictures, leads_by_words
-from videoevolve.core.answering.library.videos import LibraryVideo, named_in
+from videoevolve.core.answering.library.videos import LibraryVideo, named_by_topic, named_in
 from videoevolve.core.answering.times import find_time, quotation
 from videoevolve.core.errors import Conflict
 from videoevolve.core.retrieval.answers import Answer, Question
-from videoevolve.core.terms import key_terms
+from videoevolve.core.terms import STOP_WORDS, key_terms
 
 MOST_ASKED = 3
 """How many videos are asked, one after another, until an answer is sure enough."""
@@ -33,15 +33,13 @@ async def answer_from_library(asker: VideoAsker, videos: Sequence[LibraryVideo],
     if not videos:
         raise Conflict("no video is in memory yet; add one, or wait for its build")
     intent = await asker.services.embedding.interpret(question.text)
-    wants_comparison = intent.reach.compare > CLEARLY and not question.options
-    named, unnamed_text = named_in(question.text, videos, loosely=wants_comparison)
-    if wants_comparison:
-        is_name = bool(named_in(intent.topic, named, loosely=True)[0])
-        if answer := await compare(asker, videos, named, question, "" if is_name else intent.topic):
+    if intent.reach.compare > CLEARLY and not question.options:
+        named, topic = _sides_and_topic(videos, question, intent)
+        if answer := await compare(asker, videos, named, question, topic):
             return answer
-        named, unnamed_text = named_in(question.text, videos)
+    named, text = _named_videos(videos, question, intent)
     if named:
-        videos, question = named, replace(question, text=unnamed_text)
+        videos, question = named, replace(question, text=text)
         intent = await asker.services.embedding.interpret(question.text)
     elif intent.link.none < LIKELY and (earlier := cited_videos(question.history)):
         # A follow-up is about the video of the last answer, unless that has nothing on it.
@@ -55,14 +53,43 @@ async def answer_from_library(asker: VideoAsker, videos: Sequence[LibraryVideo],
     return await _from_likeliest(asker, videos, question, intent)
 
 
+def _sides_and_topic(
+    videos: Sequence[LibraryVideo], question: Question, intent: Intent
+) -> tuple[list[LibraryVideo], str]:
+    """The videos that a comparison names, and what they are compared on. A topic may be some video's name too."""
+    named, _ = named_in(question.text, videos, loosely=True)
+    in_topic = named_by_topic(intent.topic, named)
+    others = [video for video in named if video not in in_topic]
+    if len(others) > 1 or (in_topic and len(named) == 1):
+        named = others
+    return named, "" if named_in(intent.topic, named, loosely=True)[0] else intent.topic
+
+
+def _named_videos(videos: Sequence[LibraryVideo], question: Question, intent: Intent) -> tuple[list[LibraryVideo], str]:
+    """The videos that a question names, and the words in which they are asked it.
+
+    A name that is also the topic stays in the question. In a list, such a name singles out no video.
+    """
+    named, unnamed_text = named_in(question.text, videos)
+    if not (in_topic := named_by_topic(quotation(question.text) or intent.topic, named)):
+        return named, unnamed_text
+    if intent.reach.said + intent.reach.shown > CLEARLY:
+        return named_in(question.text, [video for video in named if video not in in_topic])
+    return named, unnamed_text if intent.form.content + intent.form.length > LIKELY else question.text
+
+
 async def _as_list(
     asker: VideoAsker, videos: Sequence[LibraryVideo], question: Question, intent: Intent
 ) -> Answer | None:
     """Also where the question is whether something is ever said or seen, which one video alone could not deny."""
     reach, medium, yes_or_no = intent.reach, intent.medium, intent.form.yes_no > LIKELY
     if reach.said + reach.shown > CLEARLY and (topic := quotation(question.text) or intent.topic or intent.subject):
+        if topic in STOP_WORDS and not quotation(question.text):  # "Which videos mention it?"
+            return asker.answer("Say what the videos are to be listed by.", [], 0.0, abstained=True)
         if reach.said >= reach.shown:
-            return await list_mentioning(asker, videos, question, topic, False)
+            return await list_mentioning(asker, videos, question, topic, False, lacking=intent.absence > CLEARLY)
+        if intent.absence > CLEARLY:
+            return asker.answer("Only the videos that do show something can be listed.", [], 0.0, abstained=True)
         return await list_showing(asker, videos, question, intent.subject or topic, False)
     if len(videos) > 1 and yes_or_no and intent.subject and intent.absence < LIKELY and not find_time(question.text, 1):
         if medium.said + medium.written > LIKELY:

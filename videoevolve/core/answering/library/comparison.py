@@ -38,6 +38,9 @@ async def compare(
     cited = list(filter(None, chain.from_iterable(zip_longest(*(side.citations for side in answered)))))
     confidence = min(side.confidence for side in answered) if len(answered) > 1 else 0.0
     answer = asker.answer("\n".join(lines), cited, confidence, abstained=len(answered) < 2)
+    if left_out := [video.name for video in named[MOST_SIDES:]]:
+        notice = f"At most {MOST_SIDES} videos are compared, so these were left out: {', '.join(left_out)}."
+        answer = replace(answer, notices=(notice,))
     if answer.abstained or not has_served_model(asker.options, asker.answering):
         return answer
     restated = await restate(asker.services.policy, question.text, answer, TEXT_SCHEMA, is_prose=True)

@@ -36,9 +36,17 @@ class Listed:
 
 
 async def list_mentioning(
-    asker: VideoAsker, videos: Sequence[LibraryVideo], question: Question, topic: str, yes_or_no: bool
+    asker: VideoAsker,
+    videos: Sequence[LibraryVideo],
+    question: Question,
+    topic: str,
+    yes_or_no: bool,
+    lacking: bool = False,
 ) -> Answer:
-    """Every word of every video is scanned. A topic, unlike a name or a quotation, may also be put in other words."""
+    """The videos that mention a topic, or with `lacking` all the others.
+
+    Every word of every video is scanned. A topic, unlike a name or a quotation, may also be put in other words.
+    """
     quoted = quotation(question.text)
     words = quoted or without_edge_stop_words(topic) or topic
     phrases = (words,) if quoted else tuple(dict.fromkeys((words, singularize(words), pluralize(words))))
@@ -56,8 +64,17 @@ async def list_mentioning(
         listed, is_whole = await _on_topic(asker, videos, topic, listed)
     if is_topic and not listed:  # no scan can show that a topic is not put in some other way
         return asker.answer(f"No video was found that is surely on “{topic}”.", [], 0.0, abstained=True)
-    answer = _listing(asker, listed, "mention", words, yes_or_no, NO_MENTION_CONFIDENCE)
-    return answer if is_whole else replace(answer, notices=("More videos may mention it; ask of fewer at a time.",))
+    notices = [] if is_whole else ["More videos may mention it; ask of fewer at a time."]
+    is_heard = any(each.citation.type == "transcript" for each in listed)
+    if not (is_heard or await asker.services.tools.search(versions, words, 1, ("transcript",))):
+        notices.append("None of these memories has a searchable transcript, so only text on screen was scanned.")
+    if notices and (lacking or not listed):
+        answer = asker.answer(f"It could not be told which videos mention “{words}”.", [], 0.0, abstained=True)
+    elif lacking:
+        answer = _the_rest(asker, videos, listed, words)
+    else:
+        answer = _listing(asker, listed, "mention", words, yes_or_no, NO_MENTION_CONFIDENCE)
+    return replace(answer, notices=tuple(notices))
 
 
 async def list_showing(
@@ -104,6 +121,17 @@ async def _on_topic(
         for lead in fitting:
             listed.append(Listed(lead.cited(len(listed) + 1), min(sigmoid(lead.strength / 2), SCAN_CONFIDENCE)))
     return listed, False
+
+
+def _the_rest(asker: VideoAsker, videos: Sequence[LibraryVideo], listed: Sequence[Listed], words: str) -> Answer:
+    """The videos that are not `listed`. An absence has nothing to cite."""
+    mentioning = {each.citation.video_id for each in listed}
+    if not (names := [video.name for video in videos if video.id not in mentioning]):
+        cited = [each.citation for each in listed]
+        return asker.answer(f"Every video mentions “{words}”.", cited, min(each.confidence for each in listed))
+    lines = [f"{count_of(len(names), 'video')} {'does' if len(names) == 1 else 'do'} not mention “{words}”:"]
+    more = [f"and {len(names) - MOST_LISTED} more"] if len(names) > MOST_LISTED else []
+    return asker.answer("\n".join([*lines, *names[:MOST_LISTED], *more]), [], NO_MENTION_CONFIDENCE)
 
 
 def _listing(

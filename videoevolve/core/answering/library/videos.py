@@ -24,6 +24,16 @@ def name_words(name: str) -> list[str]:
     return [word.lstrip("0") or "0" for word in words]
 
 
+def named_by_topic(topic: str, videos: Sequence[LibraryVideo]) -> list[LibraryVideo]:
+    """The videos whose names, without their extensions, are words of a topic, as `Apollo 11.mp4` is of "Apollo 11"."""
+    named, _ = named_in(topic, videos, loosely=True)
+    return [video for video in named if not _has_extension(topic, video.name)]
+
+
+def _has_extension(text: str, name: str) -> bool:
+    return bool(suffix := PurePath(name).suffix) and suffix.casefold() in text.casefold()
+
+
 def named_in(question: str, videos: Sequence[LibraryVideo], loosely: bool = False) -> tuple[list[LibraryVideo], str]:
     """The videos whose names a question has, in its order; and the question with "the video" in their places.
 
