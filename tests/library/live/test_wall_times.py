@@ -44,3 +44,11 @@ async def test_what_was_seen_on_a_day_without_footage_is_not_answered_from_talk_
         library.services.embedding.intents[seen.text] = intent("content", "seen")
         assert "no footage of that time" in (await library.ask(feed.video_id, seen, None)).answer
         assert "vote" in (await library.ask(feed.video_id, said, None)).answer
+
+
+async def test_the_agent_is_not_left_to_answer_the_last_minutes_from_old_footage(tmp_path):
+    async with scripted_library(tmp_path, retrieval={"policy": "agent"}) as library:
+        feed = await library.live.open("door")
+        await record(feed, ["red"])
+        answer = await library.ask(feed.video_id, Question("Who came in in the last ten minutes?"), None)
+    assert (answer.policy, answer.abstained) == ("agent", True) and "no footage of that time" in answer.answer

@@ -1,6 +1,7 @@
 """The first step of answering: which part of the video a question points to, in each way that it can be read."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 
 from videoevolve.core.answering.candidates import LIKELY, sigmoid, trust
@@ -15,9 +16,10 @@ from videoevolve.core.live.types import time_zone, wall_time
 from videoevolve.core.live.versions import LiveVersionId
 from videoevolve.core.media import Span
 from videoevolve.core.memory.versions import LiveSpan
-from videoevolve.core.ports import Store
+from videoevolve.core.ports import Services, Store
 from videoevolve.core.retrieval.answers import Question
-from videoevolve.core.retrieval.evidence import ToolCall
+from videoevolve.core.retrieval.episode_state import EpisodeState
+from videoevolve.core.retrieval.evidence import Overview, ToolCall
 from videoevolve.core.spans import subtract, union, within
 
 CONTEXT_SECONDS = 15.0
@@ -73,6 +75,17 @@ def no_such_time(context: Context) -> str:
     return f"There is no footage of that time. What is kept runs from {first} to {last}."
 
 
+async def missing_footage(services: Services, state: EpisodeState) -> str:
+    """What to say in place of running the agent, if a live source has no footage of the time asked about."""
+    footage = state.overview.version.live
+    stated = stated_wall_time(state.question, footage) if footage else None
+    if not (footage and stated) or _recorded(state.overview, footage, stated.span):
+        return ""
+    intent = await services.embedding.interpret(state.question.text)
+    context = Context(services, state, intent, model_sees=False, model_is_served=False)
+    return "" if await _by_wall_clock(context, footage, stated) else no_such_time(context)
+
+
 async def narrowed_version(store: Store, version_id: str, question: Question) -> str:
     """For a question that names a time of a live source, a version that holds little more than that time.
 
@@ -117,10 +130,14 @@ def _players_time(context: Context) -> StatedTime | None:
     return find_time(context.question.text, context.duration) if stated and start else stated
 
 
+def _recorded(overview: Overview, footage: LiveSpan, span: Span) -> Sequence[Span]:
+    """The parts of a span of which there is footage."""
+    return within(subtract([Span(footage.start, footage.end)], union(overview.gaps)), span)
+
+
 async def _by_wall_clock(context: Context, footage: LiveSpan, stated: StatedTime) -> list[Scope]:
     """A time without footage has no answer, unless the source speaks of it, as in "the vote on Monday"."""
-    recorded = subtract([Span(footage.start, footage.end)], union(context.state.overview.gaps))
-    if held := within(recorded, stated.span):
+    if held := _recorded(context.state.overview, footage, stated.span):
         return [Scope(stated.rest, Span(held[0].start, held[-1].end))]
     if not may_be_spoken_of(context.intent):
         return []

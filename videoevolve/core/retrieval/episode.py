@@ -3,11 +3,11 @@
 from videoevolve.core.answering.decide import check_agent
 from videoevolve.core.answering.guided import run_guided
 from videoevolve.core.answering.options import UNCHECKED, AnsweringOptions
-from videoevolve.core.answering.scope import narrowed_version
+from videoevolve.core.answering.scope import missing_footage, narrowed_version
 from videoevolve.core.errors import ContextOverflow
 from videoevolve.core.generation import Decoding, Prompt, Reply
 from videoevolve.core.ports import Services
-from videoevolve.core.retrieval.actions import Menu
+from videoevolve.core.retrieval.actions import Final, Menu
 from videoevolve.core.retrieval.agent import Agent
 from videoevolve.core.retrieval.answers import Episode, Question
 from videoevolve.core.retrieval.episode_state import EpisodeState, OnStep
@@ -30,6 +30,8 @@ async def answer_question(
     state = EpisodeState(services.tools, await services.tools.overview(version_id), question, options, on_step)
     if options.policy == "guided":
         return await run_guided(services, state, answering)
+    if reason := await missing_footage(services, state):
+        return state.close(Final(reason, abstained=True))
 
     async def speak(prompt: Prompt, _: Menu) -> Reply:
         return await services.policy.sample("retrieval", prompt)
