@@ -1,7 +1,9 @@
 """The evidence that a policy has been shown in one episode, under the `ev_*` ids that it may cite."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
+from videoevolve.core.memory.passages import dialogue, sole_speaker
 from videoevolve.core.retrieval.answers import Citation
 from videoevolve.core.retrieval.evidence import Hit
 
@@ -20,10 +22,9 @@ class Ledger:
         return tuple(self._hits.values())
 
     def enter(self, hit: Hit) -> str:
-        """Records that a hit was shown, and returns its id. A document keeps its first id and its longest text."""
+        """Records that a hit was shown, and returns its id. A document keeps its first id and the most of its text."""
         name = self._names.setdefault(hit.id, f"ev_{len(self._names) + 1}")
-        if name not in self._hits or len(hit.text) > len(self._hits[name].text):
-            self._hits[name] = hit
+        self._hits[name] = _fullest(self._hits[name], hit) if name in self._hits else hit
         return name
 
     def holds(self, hit: Hit) -> bool:
@@ -39,6 +40,16 @@ class Ledger:
 
     def cite(self, name: str) -> Citation:
         return citation_of(name, self._hits[name])
+
+
+def _fullest(known: Hit, hit: Hit) -> Hit:
+    """The longer of two hits of one document. Tools also show a passage in parts, and those are joined."""
+    before, now = set(known.sentences), set(hit.sentences)
+    if before <= now or now <= before:
+        return hit if len(hit.text) > len(known.text) else known
+    said = tuple(sorted(before | now, key=lambda sentence: (sentence.start, sentence.end, sentence.text)))
+    start, end = min(known.start, hit.start), max(known.end, hit.end)
+    return replace(known, start=start, end=end, text=dialogue(said), speaker=sole_speaker(said), sentences=said)
 
 
 def citation_of(name: str, hit: Hit) -> Citation:
