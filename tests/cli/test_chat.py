@@ -38,3 +38,14 @@ def test_the_library_is_asked_and_searched_by_name_and_picture(machine, gateway,
     Image.new("RGB", (64, 64), "blue").save(picture := tmp_path / "query.jpg")
     assert machine.here("search", "--picture", picture, "--json", **served)["hits"][0]["start"] >= 60
     assert "either" in machine.here("search", code=2, **served)
+
+
+def test_an_empty_name_does_not_mean_the_whole_library(machine):
+    assert "name a video" in machine.here("ask", "", "Where is [blue]?", code=2)
+    assert "name is empty" in machine.here("chat", "", code=2)
+
+
+def test_a_faulty_schema_is_refused_before_the_video_is_added(machine, film, tmp_path):
+    (schema := tmp_path / "schema.json").write_text('{"type": "thing"}')
+    assert "schema.json: the schema is not valid" in machine.here("ask", film, "Why?", "--schema", schema, code=2)
+    assert not machine.macros_written()

@@ -47,3 +47,16 @@ def test_a_failure_loses_no_answer_and_an_outage_ends_the_run(capsys):
     result = json.loads(capsys.readouterr().out)
     assert [each["answer"] for each in result["answers"]] == ["A", "C"]
     assert [each["question"] for each in result["failed"]] == ["b", "d", "e"] and ending.value.exit_code == 1
+
+
+def test_ctrl_c_loses_no_answer(capsys):
+    def ask(question):
+        if question == "b":
+            raise KeyboardInterrupt
+        return {"answer": question.upper()}
+
+    with pytest.raises(KeyboardInterrupt):
+        answer_each("abc", ask, str, json=True)
+    result = json.loads(capsys.readouterr().out)
+    assert [each["answer"] for each in result["answers"]] == ["A"]
+    assert [each["question"] for each in result["failed"]] == ["b", "c"]

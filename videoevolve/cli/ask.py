@@ -47,7 +47,7 @@ def command(
         raise InputError("with --all or --video, give only the question, in quotes")
     if of_library:
         video, question = None, video
-    elif video is None:
+    elif not video:
         raise InputError("name a video, or ask the whole library with --all")
     if (question is None) == (questions is None):
         raise InputError("give either a question or --questions FILE")

@@ -11,7 +11,7 @@ from videoevolve.cli.ask import SomeVideos, render, show_step
 from videoevolve.cli.output import Json, emit, notice, say
 from videoevolve.cli.session import building
 from videoevolve.core.answering.history import READ_TURNS
-from videoevolve.core.errors import VideoEvolveError
+from videoevolve.core.errors import InputError, VideoEvolveError
 from videoevolve.core.retrieval.answers import ChatTurn
 from videoevolve.core.text import INVISIBLE
 
@@ -26,10 +26,13 @@ def command(
     """Ask one question after another, each of which may go on from the last. With --json, one line an answer."""
     from videoevolve.client import Client
 
+    named = [*([] if video is None else [video]), *(some_videos or ())]
+    if not all(named):
+        raise InputError("a video's name is empty")
     history: list[ChatTurn] = []
     with Client() as client:
         with building() as on_progress:
-            chosen = [client.answerable(each, on_progress) for each in filter(None, [video, *(some_videos or ())])]
+            chosen = [client.answerable(each, on_progress) for each in named]
         if sys.stdin.isatty():
             notice(f"Ask a question. {NEW} forgets the conversation, and {QUIT[0]} or Ctrl-D ends it.")
         for question in _questions():

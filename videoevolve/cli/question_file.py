@@ -76,9 +76,14 @@ def answer_each(
 
     answers: list[dict[str, object]] = []
     failed: list[tuple[str, VideoEvolveError]] = []
+    stop = None
     for question in questions:
         try:
             answer = ask(question)
+        except KeyboardInterrupt as interruption:
+            stop, unasked = interruption, VideoEvolveError("stopped")
+            failed += [(rest, unasked) for rest in questions[len(answers) + len(failed) :]]
+            break
         except VideoEvolveError as error:
             notice(f"error: {one_line(question, 60)}: {error}")
             failed.append((question, error))
@@ -91,5 +96,7 @@ def answer_each(
             say(f"Q: {question}\n{render(answer)}\n")
     if json:
         emit({"answers": answers, "failed": [{"question": text, "error": one_line(str(why))} for text, why in failed]})
+    if stop:
+        raise stop
     if failed:
         raise typer.Exit(2 if all(isinstance(why, InputError) for _, why in failed) else 1)
