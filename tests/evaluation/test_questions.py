@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from videoevolve.core.errors import InputError
 from videoevolve.core.media import Span
+from videoevolve.core.retrieval.answers import ChatTurn, CitedSpan
 from videoevolve.evaluation.preflight import long_subset, preflight
 from videoevolve.evaluation.questions import read_questions
 
@@ -246,3 +247,30 @@ def test_any_value_in_any_field_gives_a_question_or_a_fault(tmp_path_factory, ro
         return
     assert preflight(questions, subtitles=True).questions + questions.open_ended >= 1
     assert all(item.answers and item.question.options for item in questions.items)
+
+
+def test_history_is_read_in_our_form_and_in_that_of_rest(tmp_path):
+    history = [
+        {"question": "How many?", "answer": 3, "evidence": ["1", 2.5]},
+        {"question": "Why?", "answer": None, "evidence": []},
+        {"question": "Who?", "answer": "Bo", "citations": [{"video_id": "of another library", "start": 4, "end": 6}]},
+    ]
+    assert only(save(tmp_path / "a.jsonl", OWN | {"history": history}), "videoevolve").question.history == (
+        ChatTurn("How many?", "3", (CitedSpan(1, 2.5),)),
+        ChatTurn("Why?"),
+        ChatTurn("Who?", "Bo", (CitedSpan(4, 6),)),
+    )
+
+
+@pytest.mark.parametrize(
+    ("turn", "cause"),
+    [
+        ({"question": "Who?", "Evidence": [1, 2]}, "did you mean 'evidence'"),
+        ({"question": "Who?", "answers": ["Bo"]}, "did you mean 'answer'"),
+        ({"question": "Who?", "evidence": [2, 1]}, "start at most end"),
+        ({"answer": "Bo"}, "'question': is missing"),
+    ],
+)
+def test_a_faulty_turn_is_named(tmp_path, turn, cause):
+    (fault,) = read_questions(save(tmp_path / "a.jsonl", OWN | {"history": [turn]})).faults
+    assert "line 1, turn 1 of 'history'" in fault.message and cause in fault.message

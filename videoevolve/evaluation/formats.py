@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from math import isfinite
+from typing import Any
 from urllib.parse import unquote
 
 from videoevolve.core.errors import InputError
@@ -21,6 +22,7 @@ from videoevolve.evaluation.rows import QuestionRow
 OWN = "videoevolve"
 GOLD_FIELDS = ("answer", "answers", "answerable", "evidence")
 OWN_FIELDS = ("id", "video", "question", "options", "capability", "subtitles", "history", *GOLD_FIELDS)
+TURN_FIELDS = ("question", "answer", "evidence", "citations")
 LOGIC_STRUCTURES = ("[1,2,3,4]", "[1,[2,3],4]", "[[1,2],3,4]")
 """The orders in which Video-MME-v2's four questions on a video may depend on each other."""
 MLVU_FOLDERS = {
@@ -48,17 +50,12 @@ class QuestionFormat:
 
 def _own(row: QuestionRow, folders: Folders) -> Item:
     """Reads a row of our own format. A field that looks like a misspelling of a known one is an error."""
-    absent = [name for name in OWN_FIELDS if name not in row.fields]
-    for name in row.fields:
-        if name not in OWN_FIELDS and (meant := get_close_matches(name.lower(), absent, 1, 0.85)):
-            raise row.error(name, f"is unknown; did you mean '{meant[0]}'?")
+    _refuse_misspellings(row, OWN_FIELDS)
     options = row.texts("options") if row.get("options", list, []) else []
     question = _question(row, row.text("question"), options, "options", may_be_open=True)
     answerable = row.get("answerable", bool, True)
     subtitles = row.text("subtitles", "")
-    evidence = row.get("evidence", list[float], [])
-    if evidence and not (len(evidence) == 2 and 0 <= evidence[0] <= evidence[1] and isfinite(evidence[1])):
-        raise row.error("evidence", "must be [start, end] in seconds, with start at most end")
+    evidence = _evidence(row)
     return Item(
         row.text("id"),
         folders.root / row.text("video"),
@@ -71,22 +68,42 @@ def _own(row: QuestionRow, folders: Folders) -> Item:
     )
 
 
-@dataclass(frozen=True, slots=True)
-class EarlierQuestion:
-    """One entry of a row's `history`. Its `evidence` stands for the citation that the answer had."""
+def _refuse_misspellings(row: QuestionRow, known: Sequence[str]) -> None:
+    absent = [name for name in known if name not in row.fields]
+    for name in row.fields:
+        if name not in known and (meant := get_close_matches(name.lower(), absent, 1, 0.85)):
+            raise row.error(name, f"is unknown; did you mean '{meant[0]}'?")
 
-    question: str
-    answer: str = ""
-    evidence: tuple[float, float] | None = None
+
+def _evidence(row: QuestionRow) -> list[float]:
+    evidence = row.get("evidence", list[float], [])
+    if evidence and not (len(evidence) == 2 and 0 <= evidence[0] <= evidence[1] and isfinite(evidence[1])):
+        raise row.error("evidence", "must be [start, end] in seconds, with start at most end")
+    return list(evidence)
 
 
 def _with_history(row: QuestionRow, question: Question) -> Question:
-    earlier = row.get("history", list[EarlierQuestion], [])
+    turns = tuple(
+        _turn(replace(row, place=f"{row.place}, turn {number} of 'history'", fields=fields))
+        for number, fields in enumerate(row.get("history", list[dict[str, Any]], []), 1)
+    )
     try:
-        turns = (ChatTurn(it.question, it.answer, (CitedSpan(*it.evidence),) if it.evidence else ()) for it in earlier)
-        return replace(question, history=tuple(turns))
+        return replace(question, history=turns)
     except InputError as error:
         raise row.error("history", str(error)) from None
+
+
+def _turn(row: QuestionRow) -> ChatTurn:
+    """One earlier turn. What its answer cited is its `evidence`, or `citations` as REST takes them."""
+    _refuse_misspellings(row, TURN_FIELDS)
+    citations = row.get("citations", list[dict[str, Any]], [])
+    spans = [row.fields.get("evidence"), *([each.get("start"), each.get("end")] for each in citations)]
+    checked = (_evidence(replace(row, fields={"evidence": span})) for span in spans)
+    cited = [CitedSpan(span[0], span[1]) for span in checked if span]
+    answer = row.fields.get("answer")
+    return ChatTurn(
+        row.text("question"), str(answer) if type(answer) is float else row.text("answer", ""), tuple(cited)
+    )
 
 
 def _short_answers(row: QuestionRow, has_evidence: bool) -> tuple[str, ...]:
