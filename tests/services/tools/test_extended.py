@@ -61,3 +61,24 @@ async def test_sound_alone_has_no_shots_and_no_sheet(bench):
 async def test_a_search_names_the_words_that_occur_nowhere(bench, version):
     result = await bench.call(version, "search_nodes", query="Why were the Dogs chasing Zebras on a platform?")
     assert result.absent_words == ("Zebras",) and not result.note
+
+
+async def test_mentions_are_counted_in_each_memory_that_has_the_very_words(bench, version):
+    talk = await bench.written("long", duration=400.0, cues=TALK[:100])
+    versions = (version, await bench.index(talk))
+    many, one = await bench.tools.mentions(versions, ("LONG talk", "platform 9"), 5, 2)
+    assert (many.video_id, many.total, [hit.start for hit in many.hits]) == (talk.video_id, 100, [0, 4])
+    assert (one.total, one.hits[0].source, one.hits[0].start) == (1, "screen_text", 46)
+    assert await bench.tools.mentions(versions, ("LONG talk", "platform 9"), 1, 2) == (many,)
+    assert await bench.tools.mentions(versions, ("talk long", "dog"), 5, 2) == ()
+
+
+async def test_a_search_of_many_memories_keeps_to_its_kinds_and_takes_a_picture(bench, version):
+    versions = (version, await bench.index(await bench.written("long", duration=400.0, cues=TALK[:100])))
+    assert (await bench.tools.search(versions, "dog chases", 3))[0].type != "transcript"
+    assert {hit.type for hit in await bench.tools.search(versions, "dog chases", 3, ("transcript",))} == {"transcript"}
+    with pytest.raises(InputError, match="node_types"):
+        await bench.tools.search(versions, "dog", 3, ("frame",))
+    Image.new("RGB", (64, 64), "blue").save(picture := io.BytesIO(), "JPEG")
+    (best,) = await bench.tools.search_picture(versions, picture.getvalue(), 1)
+    assert 30 <= best.start < 45 and best.keyframe_id and best.visual > 0.9
