@@ -25,16 +25,17 @@ from videoevolve.core.ports.writer import Observation, Observed
 from videoevolve.core.retrieval.episode import answer_question
 from videoevolve.core.rewards import construction_reward
 from videoevolve.services.rollouts.service import RolloutService
+from videoevolve.settings import EmbeddingSettings
 from videoevolve.trainer.bases import build_bases
-from videoevolve.trainer.coldstart.stages import cold_start
 from videoevolve.trainer.pools import read_videos
 from videoevolve.trainer.progress import Tracker
 from videoevolve.trainer.run import training_settings
-from videoevolve.trainer.world.evolve import Size, pretrain, world_config, write_world
-from videoevolve.trainer.world.teaching import rule_teacher
+from videoevolve.trainer.world.config import Size, world_config
+from videoevolve.trainer.world.evolve import write_world
+from videoevolve.trainer.world.pretraining import initial_policies
 from videoevolve.wiring import Wiring, wire
 
-SIZE = Size(lessons=24, train=5, probe=2, test=1, width=128, layers=2, walks=2, epochs=12)
+SIZE = Size(lessons=24, train=5, probe=2, test=1, walks=1500, decisions=24_000)
 Outcome = tuple[float, float, int]
 """A candidate's reward, accuracy and frames. Most rewards are zero, so they alone would prove little."""
 
@@ -98,13 +99,14 @@ async def ours(wiring: Wiring, job: Rollout) -> list[Outcome]:
 async def compare() -> list[Row]:
     config = world_config(SIZE, 0, inputs_folder() / "construction", inputs_folder())
     write_world(SIZE, config)
-    await pretrain(SIZE, config, Tracker())
-    await cold_start(config, Tracker(), rule_teacher)
+    await initial_policies(SIZE, config, Tracker())
+    # The world's own embedder only counts words, and would leave the cost of indexing out.
+    settings = training_settings(config).model_copy(update={"embedding": EmbeddingSettings(image_model="")})
     distinct: list[int] = []
     plain = partial(as_written, distinct)
     seconds: dict[object, list[float]] = {ours: [], plain: []}
     rewards: dict[object, list[Outcome]] = {ours: [], plain: []}
-    async with wire(training_settings(config)) as wiring:
+    async with wire(settings) as wiring:
         await wiring.store.collect()  # earlier runs' candidates
         options = {
             "retrieval": wiring.settings.retrieval,

@@ -11,6 +11,12 @@ def models(tmp_path_factory):
     return lambda kind: made.get(kind) or made.setdefault(kind, tiny_model(tmp_path_factory.mktemp(kind), kind))
 
 
+@pytest.fixture(scope="session")
+def world_cache(tmp_path_factory):
+    """One cache for every run in the smallest synthetic world, so that its policies are pretrained once."""
+    return tmp_path_factory.mktemp("world-cache")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def ray_token():
     """Ray reads its token once in a process, so every test has the same."""

@@ -21,7 +21,9 @@ from videoevolve.trainer.launch import execute
 from videoevolve.trainer.pools import Pools, read_videos
 from videoevolve.trainer.progress import Tracker
 from videoevolve.trainer.state import read_json
-from videoevolve.trainer.world.evolve import SIZES, evolve, world_config
+from videoevolve.trainer.world.config import SIZES, world_config
+from videoevolve.trainer.world.evolve import evolve
+from videoevolve.trainer.world.scenes import COLOURS
 from videoevolve.wiring import wire
 
 SMOKE = SIZES["smoke"]
@@ -49,11 +51,9 @@ def weights(config, name):
 
 
 @pytest.fixture(scope="module")
-def world(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("world")
-    config = changed(
-        world_config(SMOKE, 0, folder / "run", folder / "cache"), save_every=1, compare=["none", "learned"]
-    )
+def world(tmp_path_factory, world_cache):
+    config = world_config(SMOKE, 0, tmp_path_factory.mktemp("run"), world_cache)
+    config = changed(config, save_every=1, compare=["none", "learned"])
     execute(config, partial(evolve, SMOKE))
     return config
 
@@ -64,7 +64,7 @@ def test_a_run_reports_every_cycle_and_keeps_its_checkpoints(world):
     assert report["cycles"][0]["memory_share"] == 0.5 != report["cycles"][1]["memory_share"]
     assert (list(report["augmentation"]), list(report["comparisons"])) == (
         ["none", "learned"],
-        ["test", "shuffled cues"],
+        ["test", "shuffled marks"],
     )
     for row in report["cycles"]:
         assert [sum(shares.values()) for shares in row["capability_weights"].values()] == pytest.approx([1, 1])
@@ -100,6 +100,25 @@ async def test_a_frozen_policy_and_disabled_feedback_stay_put(world, tmp_path):
         first.checkpoints["retrieval"],
     )
     assert report.updates["controller"]["steps"] > 0
+    assert (report.pairs["controller_only"], report.pairs["retrieval_only"]) == (last.revisit, first.revisit)
+
+
+@pytest.mark.parametrize(("pair", "controller", "retrieval"), [("controller_only", 2, 0), ("retrieval_only", 0, 2)])
+async def test_a_mixed_pair_scores_as_a_run_that_starts_from_its_checkpoints(
+    world, tmp_path, pair, controller, retrieval
+):
+    config = changed(
+        world,
+        out=tmp_path,
+        cycles=0,
+        compare=[],
+        coldstart={"stages": []},
+        controller={"model": str(world.out / f"checkpoints/controller-{controller}")},
+        retrieval={"model": str(world.out / f"checkpoints/retrieval-{retrieval}")},
+    )
+    whole = json.loads((world.out / "report.json").read_text())
+    assert whole["pairs"][pair] == (await train(config, Tracker())).cycles[0].revisit
+    assert [whole["pairs"][name] for name in ("initial", "final")] == [whole["cycles"][at]["revisit"] for at in (0, 2)]
 
 
 def test_the_commands_resume_a_finished_run_and_print_json(world, tmp_path, capsys):
@@ -138,12 +157,13 @@ async def test_what_would_spoil_a_run_is_refused(world, tmp_path):
         await cold_start(changed(world, retrieval={"model": world.controller.model}), Tracker())
 
 
-async def test_the_bases_hold_every_standing_fact_and_no_flashed_one(world):
+async def test_the_bases_hold_the_lasting_fact_and_no_flashed_one(world):
     async with wire(world.base_settings()) as wiring:
         for video in read_json(world.out / "pools.json", Pools)["train"]:
             memory = await load_memory(wiring.store, await wiring.store.get_version(video.base_version))
             text = " ".join(document.text for document in documents(memory))
-            assert sum(subject.upper() in text for subject in video.capabilities) == 2
+            stated = [any(f"{name.upper()} {colour}" in text for colour in COLOURS) for name in video.capabilities]
+            assert stated == [True, False, False, False]
 
 
 def test_ray_actors_over_grpc_make_the_same_updates(world, tmp_path):

@@ -18,7 +18,7 @@ from videoevolve.trainer.progress import Tracker
 from videoevolve.trainer.run import ROLES, TrainingRun
 from videoevolve.trainer.state import RoleState, RunState
 from videoevolve.trainer.update import Update, start
-from videoevolve.trainer.world.evolve import SIZES, world_config
+from videoevolve.trainer.world.config import SIZES, world_config
 
 
 def subject(name, capability):

@@ -9,7 +9,7 @@ from tests.trainer.sampling import rows_of, sampled
 from videoevolve.trainer.cluster import ray_session
 from videoevolve.trainer.config import Learning
 from videoevolve.trainer.worker_group import open_worker_group
-from videoevolve.trainer.world.evolve import SIZES, world_config
+from videoevolve.trainer.world.config import SIZES, world_config
 
 
 @pytest.fixture(scope="module")

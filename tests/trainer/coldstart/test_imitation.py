@@ -9,7 +9,7 @@ from videoevolve.engines.template import Template
 from videoevolve.trainer.coldstart.imitation import chat_row, cosine, imitate
 from videoevolve.trainer.config import Lessons
 from videoevolve.trainer.progress import Tracker
-from videoevolve.trainer.world.evolve import SIZES, world_config
+from videoevolve.trainer.world.config import SIZES, world_config
 
 CHATS = [
     (
