@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import httpx
+import httpx2
 
 from benchmarks.commands import TOOLS, Program, many, small_and_large
 from benchmarks.harness import Row
@@ -41,7 +41,7 @@ def _timed(
     what: str = "",
     repeats: int = REPEATS,
     **request: Any,
-) -> httpx.Response:
+) -> httpx2.Response:
     method, path = route.format_map(ids).split()
     taken = []
     for _ in range(repeats):

@@ -4,7 +4,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-import httpx
+import httpx2
 import pytest
 import redis
 
@@ -37,7 +37,7 @@ def repeating(*requests):
         while not stop.wait(0.1):
             try:
                 seen.append(request())
-            except (httpx.NetworkError, httpx.RemoteProtocolError):
+            except (httpx2.NetworkError, httpx2.RemoteProtocolError):
                 seen.append(None)
 
     with ThreadPoolExecutor() as pool:

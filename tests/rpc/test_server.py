@@ -6,7 +6,7 @@ import subprocess
 from types import SimpleNamespace as Service
 
 import grpc
-import httpx
+import httpx2
 import pytest
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
@@ -78,7 +78,7 @@ async def test_reflection_lists_the_service_to_those_with_the_token():
 async def test_metrics_count_calls_and_need_the_token():
     port = free_port()
     settings = rpc_settings(api_key="secret", server={"port": 0, "metrics_port": port})
-    async with serving("store", named("one"), settings) as address, httpx.AsyncClient(trust_env=False) as http:
+    async with serving("store", named("one"), settings) as address, httpx2.AsyncClient(trust_env=False) as http:
         async with connected("store", address, api_key="secret") as store:
             await store.video_ids()
         url = f"http://127.0.0.1:{port}/metrics"

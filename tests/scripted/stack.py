@@ -9,7 +9,7 @@ import zlib
 from collections import deque
 from contextlib import contextmanager
 
-import httpx
+import httpx2
 
 from deploy.stack import Stack
 from tests.scripted.programs import require_programs
@@ -110,7 +110,7 @@ def until(condition, seconds=240):
     return value
 
 
-class Caller(httpx.Client):
+class Caller(httpx2.Client):
     def __init__(self, url, token=""):
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         super().__init__(base_url=url, headers=headers, timeout=240, trust_env=False)

@@ -11,7 +11,7 @@ import os
 import random
 from dataclasses import replace
 
-import httpx
+import httpx2
 import jsonschema
 import pytest
 import torch
@@ -33,7 +33,7 @@ PROMPT = Prompt(COLOUR, ACTION, max_tokens=60, temperature=0.7, seed=1, want_tok
 
 @pytest.fixture(scope="module")
 def name():
-    return httpx.get(f"{URL.removesuffix('/v1')}/v1/models", trust_env=False).json()["data"][0]["root"]
+    return httpx2.get(f"{URL.removesuffix('/v1')}/v1/models", trust_env=False).json()["data"][0]["root"]
 
 
 @pytest.fixture(scope="module")

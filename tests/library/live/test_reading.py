@@ -5,7 +5,7 @@ import time
 from datetime import datetime
 
 import av
-import httpx
+import httpx2
 import pytest
 
 from tests.scripted.live import ORIGIN, record, scripted_library, segment
@@ -36,7 +36,7 @@ def pictures(data):
 
 def http_client(library):
     app = create_app(library, library.settings.server, "")
-    return httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost", follow_redirects=True)
+    return httpx2.AsyncClient(transport=httpx2.ASGITransport(app), base_url="http://localhost", follow_redirects=True)
 
 
 async def test_a_wall_clock_time_scopes_a_question_and_citations_carry_it(library):

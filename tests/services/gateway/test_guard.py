@@ -1,4 +1,4 @@
-import httpx
+import httpx2
 import pytest
 
 from tests.scripted.gateway import running_gateway
@@ -23,7 +23,7 @@ def test_only_our_own_names_and_page_are_served(tmp_path, headers, status):
 
 
 def test_the_token_guards_all_but_the_page_and_the_cookie_opens_only_media(tmp_path, film):
-    with running_gateway(tmp_path / "home", api_key="sesame") as gateway, httpx.Client(base_url=gateway.url) as guest:
+    with running_gateway(tmp_path / "home", api_key="sesame") as gateway, httpx2.Client(base_url=gateway.url) as guest:
         video = f"/v1/videos/{gateway.http.add(film)}"
         assert {guest.get(path).status_code for path in ("/", "/healthz", "/openapi.json")} == {200}
         assert {guest.get(path).status_code for path in ("/v1/videos", "/metrics", f"{video}/file")} == {401}
@@ -32,7 +32,7 @@ def test_the_token_guards_all_but_the_page_and_the_cookie_opens_only_media(tmp_p
         assert "sesame" not in session.headers["set-cookie"]
         media = session.json()["media_prefix"] + video
         assert guest.get(f"{media}/file").status_code == 200
-        assert httpx.get(f"{gateway.url}{media}/file", trust_env=False).status_code == 401
+        assert httpx2.get(f"{gateway.url}{media}/file", trust_env=False).status_code == 401
         assert (guest.get(f"{media}/memory").status_code, guest.delete(media).status_code) == (401, 401)
         cookie = {"Cookie": session.headers["set-cookie"].partition(";")[0]}
         for path in (f"{video}/file", f"/media/other{video}/file"):

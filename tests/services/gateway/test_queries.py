@@ -3,7 +3,7 @@ import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
+import httpx2
 import pytest
 
 from tests.scripted.gateway import running_gateway, search_then_answer
@@ -91,7 +91,7 @@ def test_work_stops_when_the_caller_leaves(gateway, film, stream):
     video_id = gateway.http.add(film)
     gateway.http.ask(video_id, QUESTION).raise_for_status()
     gateway.engine.reply = thinker = Thinker()
-    with pytest.raises(httpx.ReadTimeout):
+    with pytest.raises(httpx2.ReadTimeout):
         gateway.http.post(f"/v1/videos/{video_id}/query", json=QUESTION | {"stream": stream}, timeout=1.5)
     assert thinker.cancelled.wait(60)
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import cv2
+import matplotlib
 import numpy as np
 import pytest
 import rapidocr
@@ -16,7 +17,7 @@ from videoevolve.services.frames.service import FrameService
 from videoevolve.services.writer.ocr import OcrReader
 from videoevolve.services.writer.pictures import PixelBox
 from videoevolve.services.writer.screen_text import blocks, page, text_records, unread_text
-from videoevolve.services.writer.text_recogniser import Piece
+from videoevolve.services.writer.text_recogniser import TextBox
 
 WHITE = np.full((504, 896, 3), 255, np.uint8)
 CODE = ["import queue", "WORKER_COUNT = 26", "LISTEN_PORT = {port}", "def drain(pending):", "return pending.oldest"]
@@ -76,10 +77,7 @@ async def test_a_value_is_not_stretched_to_a_sample_that_comes_late_in_its_cell(
 
 @pytest.mark.parametrize("words", ["Библиотека закрыта до вторника", "المكتبة مغلقة حتى يوم الثلاثاء"])
 async def test_a_script_with_no_recogniser_is_reported_and_not_garbled(words):
-    try:
-        font = ImageFont.truetype("DejaVuSans.ttf", 40)
-    except OSError:
-        pytest.skip("the font DejaVu Sans is not installed")
+    font = ImageFont.truetype(f"{matplotlib.get_data_path()}/fonts/ttf/DejaVuSans.ttf", 40)
     slide = Image.fromarray(WHITE)
     ImageDraw.Draw(slide).text((60, 200), words, "black", font)
     shown = window(lambda time: np.asarray(slide) if time < 10 else lettered(WHITE, "Opening hours", 40, 200))
@@ -119,7 +117,7 @@ async def test_a_changed_operator_ends_a_record():
 @pytest.mark.parametrize(("word", "records"), [("offline", 2), ("onllne", 1)])
 def test_another_word_in_a_long_line_ends_its_record_and_a_misread_letter_does_not(word, records):
     lines = (f"The backup server is {state} today" for state in ("online", word))
-    assert len(blocks([(Piece(line, 0.95, PixelBox(0, 0, 400, 20)),) for line in lines])) == records
+    assert len(blocks([(TextBox(line, 0.95, PixelBox(0, 0, 400, 20)),) for line in lines])) == records
 
 
 async def test_a_recogniser_of_ones_own_is_loaded_beside_the_default(tmp_path):
