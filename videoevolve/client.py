@@ -331,7 +331,7 @@ class Client(SourceCalls):
         return self._call(lambda backend: backend.import_(path, replace))
 
     def doctor(self, *, try_models: bool = True) -> Diagnosis:
-        """With `try_models`, each model server is sent a few real requests, of about 7,000 tokens in all."""
+        """Check the models, services and stored files. `try_models` sends each model server about 7,000 tokens."""
         return self._call(lambda backend: backend.doctor(try_models))
 
     def close(self) -> None:
@@ -345,7 +345,7 @@ class Client(SourceCalls):
         self.close()
 
     def _removable_id(self, video: VideoRef) -> str:
-        """Also of files that have no record, which go by their id, and of a file that has changed or gone."""
+        """The id to remove. Unlike `video`, this accepts an id with no record, and a file that has changed or gone."""
         if isinstance(video, VideoView):
             return video.id
         if HEX_NAME.fullmatch(os.fspath(video)) and not os.path.isfile(video):
@@ -367,7 +367,8 @@ class Client(SourceCalls):
             while wait and video.status in UNDER_WAY:
                 if on_progress:
                     on_progress(video)
-                await asyncio.sleep(pause := min(1.1 * pause, 0.25))  # about a tenth of the wait so far
+                pause = min(1.1 * pause, 0.25)  # about a tenth of the wait so far
+                await asyncio.sleep(pause)
                 try:
                     video, heard = await backend.video(video.id), time.monotonic()
                 except Unavailable:

@@ -18,25 +18,36 @@ from videoevolve.settings import EmbeddingSettings
 T = TypeVar("T")
 
 PAIRS_AT_ONCE = 8
+"""The batch size of the two cross-encoders, which score pairs of texts."""
+QUESTIONS_AT_ONCE = 16
+"""The batch size of the interpreter."""
 
 
 class ReadingService:
+    """The five small models that help to answer a question. Each loads at its first use, and has a thread of its own.
+
+    The interpreter finds what a question asks for, the reranker orders passages, the reader takes an answer from one,
+    the entailment model checks a statement against one, and the detector finds objects in pictures.
+    """
+
     def __init__(self, settings: EmbeddingSettings) -> None:
         self._readers = Readers(settings.reranker, settings.reader, settings.entailment, settings.detector)
-        self._reader, self._detector = PassageReader(settings.reader), Detector(settings.detector)
-        self._to_preload = [settings.reranker, settings.reader, settings.image_model]
+        self._reader = PassageReader(settings.reader)
+        self._detector = Detector(settings.detector)
+        self._tokenizers_to_preload = [settings.reranker, settings.reader, settings.image_model]
         self._rerank = MicroBatcher(CrossEncoder(settings.reranker).relevance, PAIRS_AT_ONCE)
         self._entail = MicroBatcher(CrossEncoder(settings.entailment).entailment, PAIRS_AT_ONCE)
         self._detect = MicroBatcher(self._detector.detect, 1)
+        # The reader's calls differ in kind and cannot share a batch. Batches of one only queue them on its thread.
         self._reader_calls: MicroBatcher[Callable[[], Any], Any] = MicroBatcher(lambda calls: [calls[0]()], 1)
 
     async def describe_readers(self) -> Readers:
         return self._readers
 
     async def interpret(self, question: str) -> Intent:
-        if self._to_preload:
+        if self._tokenizers_to_preload:
             # A question starts here. The tokenizers that it needs later then load while torch is being imported.
-            names, self._to_preload = self._to_preload, []
+            names, self._tokenizers_to_preload = self._tokenizers_to_preload, []
             await asyncio.to_thread(preload_tokenizers, names)
         return (await self._interpret([question]))[0]
 
@@ -67,7 +78,7 @@ class ReadingService:
     def _interpret(self) -> MicroBatcher[str, Intent]:
         from videoevolve.services.embedding.interpreter.interpreter import Interpreter
 
-        return MicroBatcher(Interpreter().interpret, 16)
+        return MicroBatcher(Interpreter().interpret, QUESTIONS_AT_ONCE)
 
     async def _read(self, call: Callable[[], T]) -> T:
         """Runs one call of the reader at a time, on its own thread."""

@@ -67,7 +67,7 @@ class EmbeddingService(ReadingService):
         return self._encoders[kind, model]
 
     def _open(self, kind: Kind, model: str) -> Encoder:
-        """Only a configured model is downloaded or sent to the endpoint; an older index's must be on disk."""
+        """An encoder for this model. One that the settings do not name, such as an older index's, must be on disk."""
         if kind == "picture":
             return MicroBatcher(PictureTower(model, model == self._settings.image_model).encode, 8)
         if kind == "caption":

@@ -47,7 +47,10 @@ class FrameHeader(NamedTuple):
 
 
 def needed_frames(packets: Iterable[tuple[int, memoryview]], wanted: Collection[int]) -> dict[int, set[int]] | None:
-    """For numbered packets from a keyframe on, which frames of each must be decoded. None means all of them."""
+    """The frames that must be decoded to show the wanted packets, by packet number. None means all of them.
+
+    `packets` are numbered, and start at a keyframe.
+    """
     try:
         frames = list(_frames(packets))
     except UnsupportedStream:
@@ -84,7 +87,9 @@ def _frames(packets: Iterable[tuple[int, memoryview]]) -> Iterator[tuple[int, in
 def _obus(packet: memoryview) -> Iterator[Obu]:
     frame_place = 0
     while packet:
-        obu_type, obu_extension_flag, obu_has_size_field = packet[0] >> 3, packet[0] & 4, packet[0] & 2
+        obu_type = packet[0] >> 3
+        obu_extension_flag = packet[0] & 4
+        obu_has_size_field = packet[0] & 2
         start, end = (2 if obu_extension_flag else 1), len(packet)
         if obu_has_size_field:
             obu_size, size_bytes = _leb128(packet[start:])

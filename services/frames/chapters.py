@@ -11,8 +11,11 @@ MAX_TITLE_CHARS = 200
 
 
 def read_chapters(path: Path, duration: float) -> tuple[FileChapter, ...]:
-    """In order, on the player's clock. Of those that start together the first is kept, and none past the end."""
-    with open_media(path, glance=True) as container:
+    """The file's own chapters, in order and on the player's clock.
+
+    Of chapters that start together the first is kept, and none that starts past the end.
+    """
+    with open_media(path, headers_only=True) as container:
         listed, origin = container.chapters(), (container.start_time or 0) / SECOND
     titles: dict[float, str] = {}
     for chapter in listed[:MAX_CHAPTERS]:

@@ -32,6 +32,7 @@ NOT_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails | Disposit
 PICTURE_CODECS = ("mjpeg", "png", "bmp", "webp")
 """Beside other video, a track of these is a cover or thumbnails that nothing marks as such."""
 ASIDES = Disposition.comment | Disposition.visual_impaired | Disposition.forced
+"""The marks of a track that is not the main one: commentary, audio description, or forced subtitles."""
 
 CAUSES = (
     (rb"\Z", "is empty"),
@@ -42,14 +43,15 @@ CAUSES = (
     (rb"(?s)\x89PNG|\xff\xd8\xff|RIFF....WEBP|....ftyp(heic|avif|mif1)", "is a still picture, not a video"),
     (rb"(?s)....(ftyp|mdat|moov|wide)", "has no readable index (moov atom): its download or recording did not finish"),
 )
+"""Patterns for the first bytes of a file that cannot be opened, each with the end of the message that explains it."""
 
 
-def open_media(path: Path, name: str = "the video", *, glance: bool = False) -> InputContainer:
-    """Opens a file with FFmpeg. With `glance`, no decoder is opened, which is enough to read its headers."""
+def open_media(path: Path, name: str = "the video", *, headers_only: bool = False) -> InputContainer:
+    """Opens a file with FFmpeg. With `headers_only`, no decoder is opened, which is enough to read its headers."""
     # So that damage does not shift every time: AVI follows its index, and MP4 fragments are read one by one.
     flags = "+ignidx" if is_fragmented(path) else "+sortdts"
     allowed = {"format_whitelist": ",".join(MIME), "protocol_whitelist": "file", "fflags": flags}
-    options = DECODER_OPTIONS | ({"codec_whitelist": "none"} if glance else {})
+    options = DECODER_OPTIONS | ({"codec_whitelist": "none"} if headers_only else {})
     try:
         return av.open(f"file:{path}", "r", container_options=allowed, options=options, metadata_errors="replace")
     except av.FFmpegError:
@@ -57,6 +59,7 @@ def open_media(path: Path, name: str = "the video", *, glance: bool = False) -> 
 
 
 def is_fragmented(path: Path) -> bool:
+    """Whether the file is an MP4 that is written in fragments, as its `mvex` box declares."""
     with path.open("rb") as file:
         head = file.read(2**14)
     return head[4:8] == b"ftyp" and re.search(rb"(?s)mvex\0\0\0.(trex|mehd)", head) is not None
@@ -71,29 +74,31 @@ def refusal(path: Path, name: str) -> UnreadableMedia:
 
 
 def demuxer(container: InputContainer) -> str:
+    """The first of FFmpeg's names for the file's format, which is its key in `MIME`."""
     return container.format.name.split(",")[0]
 
 
 def picture_stream(container: InputContainer) -> VideoStream | None:
     """The video stream that a player would show: never cover art, but the default one, and then the largest."""
-    return max(
-        (stream for stream in container.streams.video if not stream.disposition & NOT_FOOTAGE),
-        key=lambda stream: (
-            (area := stream.width * stream.height if stream.codec_context else 0) > 0,
-            area > 0 and stream.codec_context.name not in PICTURE_CODECS,
-            bool(stream.disposition & Disposition.default),
-            area,
-        ),
-        default=None,
-    )
+    footage = (stream for stream in container.streams.video if not stream.disposition & NOT_FOOTAGE)
+    return max(footage, key=_picture_rank, default=None)
+
+
+def _picture_rank(stream: VideoStream) -> tuple[bool, bool, bool, int]:
+    area = stream.width * stream.height if stream.codec_context else 0
+    is_decodable = area > 0
+    is_moving = is_decodable and stream.codec_context.name not in PICTURE_CODECS
+    is_default = bool(stream.disposition & Disposition.default)
+    return is_decodable, is_moving, is_default, area
 
 
 def sound_stream(container: InputContainer, language: str = "") -> AudioStream | None:
+    """The audio stream that a player would play, preferring `language`."""
     playable = (stream for stream in container.streams.audio if stream.codec_context)
-    return max(playable, key=lambda stream: (stream.rate > 0, rank(stream, language)), default=None)
+    return max(playable, key=lambda stream: (stream.rate > 0, track_rank(stream, language)), default=None)
 
 
-def rank(stream: Stream, language: str) -> tuple[int, bool, bool]:
+def track_rank(stream: Stream, language: str) -> tuple[int, bool, bool]:
     """A sort key for tracks.
 
     Best is the language asked for, then not a commentary or forced track, then the default.
@@ -102,7 +107,7 @@ def rank(stream: Stream, language: str) -> tuple[int, bool, bool]:
     return preference(stream.language or "", language), not flags & ASIDES, bool(flags & Disposition.default)
 
 
-def read_only(container: InputContainer, *wanted: Stream) -> None:
+def demux_only(container: InputContainer, *wanted: Stream) -> None:
     """Tells the demuxer to discard every other stream."""
     indexes = {stream.index for stream in wanted}
     for stream in container.streams:

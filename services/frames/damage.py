@@ -100,7 +100,9 @@ class Inspector:
             expected = 1.1 * self._accounted + 1000 + WRAPPING * max(0, pause) / SECOND
             stray = self._position is not None and position - self._position > expected
             self._position, self._accounted = position, 0
-            self._suspect, self._moves, self._strays = self._suspect - 1, self._moves + 1, self._strays + stray
+            self._suspect -= 1
+            self._moves += 1
+            self._strays += stray
         padded = self._strays > 1 + self._moves // 4
         if packet.is_corrupt or (stray and not padded):
             if self._reached - self._trusted > 2 * SECOND:

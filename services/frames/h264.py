@@ -44,7 +44,10 @@ class SliceHeader(NamedTuple):
 
 
 def needs_b_frames(header: bytes, packets: Iterable[tuple[int, memoryview]], wanted: Collection[int]) -> bool:
-    """For numbered packets from a keyframe on. `header` is the stream's avcC record. True where in doubt."""
+    """Whether any B-frame must be decoded to show the wanted packets. It is true where in doubt.
+
+    `packets` are numbered, and start at a keyframe. `header` is the stream's avcC record.
+    """
     try:
         sequence, picture = _parameter_sets(header)
         frame_nums = 2**sequence.frame_num_bits

@@ -102,7 +102,7 @@ class FileLinks:
         return links
 
     def _naming(self, video_id: str, pointers: list[Path]) -> dict[Path, bytes]:
-        """Those of the pointers that name this video, each with its path."""
+        """The pointer files that name this video, each with the path that it holds."""
         found = {}
         for pointer in pointers:
             if HEX_NAME.fullmatch(pointer.name) and pointer.is_file():

@@ -13,7 +13,7 @@ import av
 from av.packet import Packet
 from av.video.codeccontext import VideoCodecContext
 
-from videoevolve.services.frames.container import demuxer, open_media, read_only
+from videoevolve.services.frames.container import demux_only, demuxer, open_media
 from videoevolve.services.frames.index import Index
 from videoevolve.services.frames.timeline import SECOND, packets
 
@@ -89,6 +89,6 @@ class DemuxedPackets:
     def _rewind(self) -> None:
         self._container = open_media(self._path)
         self._stream = self._container.streams[self._which]
-        read_only(self._container, self._stream)
+        demux_only(self._container, self._stream)
         self._packets = packets(self._container, self._stream)
         self._next = 0

@@ -65,7 +65,7 @@ def probe(path: Path, name: str) -> tuple[Probe, Index]:
 
 def _check_limits(path: Path, name: str) -> None:
     """Refuses a file that is too large or too long. It reads the headers and seeks once, so it is quick."""
-    with open_media(path, name, glance=True) as container:
+    with open_media(path, name, headers_only=True) as container:
         video = picture_stream(container)
         if video and video.codec_context and video.width * video.height > MAX_PIXELS:
             raise TooLarge(f"{name} is {video.width}x{video.height}, and the limit is 8K ({MAX_PIXELS:,} pixels)")

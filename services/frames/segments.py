@@ -67,7 +67,7 @@ class SegmentFolders:
         return replace(media, duration=segment.end - start)
 
     def between(self, video_id: str, span: Span) -> tuple[Segment, ...]:
-        """From the last segment that starts at or before the span, to the last that starts inside it."""
+        """The segments from the last that starts at or before the span to the last that starts inside it."""
         with self._table(video_id) as database:
             query = "SELECT max(start) FROM segments WHERE start <= ?"
             first = database.execute(query, (span.start,)).fetchone()[0] or 0.0

@@ -16,7 +16,7 @@ from videoevolve.core.errors import InputError
 from videoevolve.core.languages import language_code
 from videoevolve.core.media import SAMPLE_RATE, Sound, SoundTrack
 from videoevolve.services.frames.channels import downmix
-from videoevolve.services.frames.container import open_media, picture_stream, read_only, sound_stream
+from videoevolve.services.frames.container import demux_only, open_media, picture_stream, sound_stream
 from videoevolve.services.frames.timeline import SECOND, may_restart, timed_packets
 
 LONGEST, SHORTEST = 30 * SAMPLE_RATE, 20 * SAMPLE_RATE
@@ -129,7 +129,7 @@ def stereo_samples(path: Path, start: float, language: str, track: int, rate: in
         # Joins are placed by all the streams together, as they were for the pictures.
         others = (picture_stream(container), *container.streams.audio) if may_restart(container) else ()
         streams = list({stream.index: stream for stream in (audio, *others) if stream}.values())
-        read_only(container, *streams)
+        demux_only(container, *streams)
         shape, resampler, position = None, AudioResampler(), 0
         for packet, time, _ in timed_packets(container, *streams):
             if packet.stream_index != audio.index or time < (start - 1) * SECOND:

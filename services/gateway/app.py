@@ -58,7 +58,7 @@ def create_app(library: Library, server: ServerSettings, token: str, owner_token
 
     @app.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
     async def metrics() -> Response:
-        """For Prometheus."""
+        """The gateway's metrics, in the text format of Prometheus."""
         return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
 
     @app.get("/v1/doctor", response_model=Diagnosis)
@@ -101,7 +101,7 @@ async def serve(
 
     class Announced(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-            """Only now does it handle signals, which a caller may send as soon as it has the URL."""
+            """Announces the URL once signals are handled, since a caller may send one as soon as it has the URL."""
             await super().startup(sockets)
             ready(f"{scheme}://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
 

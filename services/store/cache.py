@@ -32,7 +32,9 @@ class CacheTables(Database):
 
     @blocking
     def cache_put(self, video_id: str, key: str, data: bytes) -> None:
-        tables, size, limit = Tables(video_id), len(data) + ROW_BYTES, self.settings.cache_megabytes * 2**20
+        tables = Tables(video_id)
+        size = len(data) + ROW_BYTES
+        limit = self.settings.cache_megabytes * 2**20
 
         def plan(change: Change) -> None:
             self.require(video_id)

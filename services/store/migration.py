@@ -15,7 +15,7 @@ from videoevolve.core.construction.saved_tracks import notes_part
 from videoevolve.core.memory.format_1 import format_1_id, upgraded_base, upgraded_macro
 from videoevolve.core.memory.hierarchy import cues_by_macro
 from videoevolve.core.memory.records import Base, Macro, Track
-from videoevolve.core.memory.tracks import split_tracks, track_key, track_keys
+from videoevolve.core.memory.tracks import split_screen_text, track_key, track_keys
 from videoevolve.core.memory.versions import Memory, Version
 from videoevolve.core.ports.store import Partition
 from videoevolve.core.videos import Video
@@ -122,7 +122,7 @@ def _track_parts(base: Base, parts: dict[str, bytes]) -> list[tuple[Track, str, 
         old_cues = [{"start": cue.start, "end": cue.end, "text": cue.text} for cue in cues]
         if saved := loads_if_whole(parts.get(f"macro-{index}-{format_1_id(old_cues)}"), Macro):
             macro = upgraded_macro(saved, base.recipe)
-            found.append(("notes", notes_part(index, cues), dumps(split_tracks(macro)[0])))
+            found.append(("notes", notes_part(index, cues), dumps(split_screen_text(macro)[0])))
     return found
 
 

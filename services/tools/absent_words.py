@@ -9,7 +9,7 @@ MAX_ABSENT_WORDS = 20
 
 
 def absent_words(query: str, layers: Sequence[Postings]) -> tuple[str, ...]:
-    """As the query spells them. A word is absent where keyword search matches it with nothing; stop words never are."""
+    """The query's words that keyword search matches with nothing, as the query spells them, and without stop words."""
 
     def is_absent(word: str) -> bool:
         wanted = terms(word, keep_stop_words=False, may_be_german=True)

@@ -24,7 +24,7 @@ from videoevolve.core.memory.documents import Document
 from videoevolve.core.memory.passages import passages
 from videoevolve.core.retrieval.ranking import Floats, Places
 from videoevolve.core.terms import terms
-from videoevolve.services.tools.keywords import Counts, Postings, narrowed
+from videoevolve.services.tools.keywords import Counts, Postings, in_smallest_type
 from videoevolve.services.tools.views import TYPES, Layer
 
 KEYFRAME = TYPES.index("keyframe")
@@ -59,8 +59,10 @@ class LayerIndex:
         rows = [row for row, document in enumerate(documents) if document.text or document.type == "keyframe"]
         heads, tails = halves([point_key(video_id, documents[row]) for row in rows])
         order = np.argsort(heads, kind="stable")
-        heads, tails, keyed = heads[order], tails[order], narrowed(np.array(rows, np.intp)[order])
-        points = np.bincount(layer.types[keyed[np.unique(heads, return_index=True)[1]]], minlength=len(TYPES))
+        heads, tails = heads[order], tails[order]
+        keyed = in_smallest_type(np.array(rows, np.intp)[order])
+        _, first_of_each_point = np.unique(heads, return_index=True)
+        points = np.bincount(layer.types[keyed[first_of_each_point]], minlength=len(TYPES))
         postings = Postings.of([document.text for document in documents])
         return cls(postings, layer.starts, layer.ends, layer.types, hides, heads, tails, keyed, points)
 

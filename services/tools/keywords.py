@@ -23,8 +23,8 @@ Counts = NDArray[np.unsignedinteger]
 class Postings:
     """The inverted index of one layer.
 
-    `terms` is sorted. The rows that hold term i, and how often each does, are in `rows` and `counts` from `offsets[i]`
-    to `offsets[i + 1]`. `lengths` has each row's number of terms.
+    `terms` has the hash of each distinct term, sorted. The rows that hold term i, and how often each does, are in
+    `rows` and `counts` from `offsets[i]` to `offsets[i + 1]`. `lengths` has each row's number of terms.
     """
 
     terms: NDArray[np.int64]
@@ -35,14 +35,16 @@ class Postings:
 
     @classmethod
     def of(cls, texts: Sequence[str]) -> Self:
-        found = [terms(text) if text else () for text in texts]
-        lengths = np.array([len(row) for row in found], np.intp)
-        distinct, numbers = np.unique(np.fromiter(chain.from_iterable(found), np.int64), return_inverse=True)
-        width = max(len(found), 1)
+        terms_by_row = [terms(text) if text else () for text in texts]
+        lengths = np.array([len(row) for row in terms_by_row], np.intp)
+        occurrences = np.fromiter(chain.from_iterable(terms_by_row), np.int64)
+        distinct, term_numbers = np.unique(occurrences, return_inverse=True)
+        row_numbers = np.repeat(np.arange(len(texts)), lengths)
         # Each occurrence is coded as one number, term * width + row, so that one sort groups and counts them all.
-        pairs, counts = np.unique(numbers * width + np.repeat(np.arange(len(found)), lengths), return_counts=True)
+        width = max(len(texts), 1)
+        pairs, counts = np.unique(term_numbers * width + row_numbers, return_counts=True)
         offsets = np.searchsorted(pairs // width, np.arange(len(distinct) + 1))
-        return cls(distinct, *map(narrowed, (offsets, pairs % width, counts, lengths)))
+        return cls(distinct, *map(in_smallest_type, (offsets, pairs % width, counts, lengths)))
 
     def find(self, term: int) -> tuple[NDArray[np.intp], Counts]:
         """The rows that have this term, and how often each has it."""
@@ -52,7 +54,7 @@ class Postings:
         return self.rows[span].astype(np.intp), self.counts[span]
 
 
-def narrowed(numbers: NDArray[np.intp]) -> Counts:
+def in_smallest_type(numbers: NDArray[np.intp]) -> Counts:
     """The numbers in the smallest integer type that holds them all."""
     return numbers.astype(np.min_scalar_type(numbers.max(initial=0)))
 
@@ -62,24 +64,27 @@ def bm25(query: str, layers: Sequence[tuple[Postings, NDArray[np.intp]]]) -> lis
 
     Each layer comes with its hidden rows: those that a Delta replaces. They score 0 and count in no statistic.
     """
-    lengths = [layer.lengths.copy() for layer, _ in layers]
-    for shown, (_, hidden) in zip(lengths, layers, strict=True):
-        shown[hidden] = 0
-    documents, words = sum(map(np.count_nonzero, lengths)), sum(int(shown.sum()) for shown in lengths)
-    scores = [np.zeros(len(shown)) for shown in lengths]
-    for term in dict.fromkeys(terms(query, keep_stop_words=False, may_be_german=True) or terms(query)):
+    lengths = [postings.lengths.copy() for postings, _ in layers]
+    for layer_lengths, (_, hidden) in zip(lengths, layers, strict=True):
+        layer_lengths[hidden] = 0
+    document_count = sum(map(np.count_nonzero, lengths))
+    total_length = sum(int(layer_lengths.sum()) for layer_lengths in lengths)
+    scores = [np.zeros(len(layer_lengths)) for layer_lengths in lengths]
+    # Stop words count only in a query that has no other words.
+    query_terms = terms(query, keep_stop_words=False, may_be_german=True) or terms(query)
+    for term in dict.fromkeys(query_terms):
         matches = []
-        for (layer, _), shown, total in zip(layers, lengths, scores, strict=True):
-            rows, counts = layer.find(term)
+        for (postings, _), layer_lengths, layer_scores in zip(layers, lengths, scores, strict=True):
+            rows, counts = postings.find(term)
             if len(rows):
-                matches.append((rows, counts, shown[rows], total))
-        holders = sum(np.count_nonzero(sizes) for _, _, sizes, _ in matches)  # the documents that have the term
-        if not holders:
+                matches.append((rows, counts, layer_lengths[rows], layer_scores))
+        document_frequency = sum(np.count_nonzero(row_lengths) for _, _, row_lengths, _ in matches)
+        if not document_frequency:
             continue
-        rarity = np.log1p((documents - holders + 0.5) / (holders + 0.5))
-        for rows, counts, sizes, total in matches:
-            norm = K1 * (1 - B + B * sizes * (documents / words))
-            total[rows] += rarity * counts * (K1 + 1) / (counts + norm)
-    for total, (_, hidden) in zip(scores, layers, strict=True):
-        total[hidden] = 0
+        idf = np.log1p((document_count - document_frequency + 0.5) / (document_frequency + 0.5))
+        for rows, counts, row_lengths, layer_scores in matches:
+            norm = K1 * (1 - B + B * row_lengths * (document_count / total_length))
+            layer_scores[rows] += idf * counts * (K1 + 1) / (counts + norm)
+    for layer_scores, (_, hidden) in zip(scores, layers, strict=True):
+        layer_scores[hidden] = 0
     return scores

@@ -37,7 +37,10 @@ EXACT_SECONDS = 0.25
 
 
 class Pictures:
-    """With a `reader`, each picture's hit has the text that OCR finds in it, for policies that cannot see."""
+    """The tools that return pictures: stored keyframes, and new frames from the video's file.
+
+    With a `reader`, each picture's hit has the text that OCR finds in it, for policies that cannot see.
+    """
 
     def __init__(self, frames: Frames, reader: Writer | None) -> None:
         self._frames, self._reader = frames, reader

@@ -55,8 +55,8 @@ class Ranked:
     fusion: Fusion
 
     def document(self, view: View, row: int) -> Document:
-        part, number = self.places[row]
-        return view.layers[part.layer].documents[number]
+        layer, number = self.places[row]
+        return view.layers[layer.level].documents[number]
 
     def leader(self, view: View, row: int, query: str) -> int:
         """The row to show for a moment: speech or screen text with the query's words, or else the top voter."""
@@ -79,6 +79,8 @@ class Ranked:
 
 
 class Search:
+    """Finds candidates in the three channels, fuses their votes, and turns the best rows into hits."""
+
     def __init__(self, store: Store, embedding: Embedding, library: VersionCache) -> None:
         self._store, self._embedding, self._library = store, embedding, library
 
@@ -121,9 +123,9 @@ class Search:
         if pool.pictures.any() and picture_strength(query, float(np.nanmax(pool.scores[:, VISUAL]))) >= 0:
             # The query describes a picture. Captions, and screen text that lacks its words, then only break ties.
             for row in np.flatnonzero(pool.seen).tolist():
-                part, number = places[row]
-                if part.layer == 0:
-                    is_written = TYPES[part.index.types[number]] == "ocr"
+                layer, number = places[row]
+                if layer.level == 0:
+                    is_written = TYPES[layer.index.types[number]] == "ocr"
                     votes[row, SEMANTIC if is_written else slice(None)] *= TIE_BREAK
         return await self._distinct(Ranked(pool, places, fuse(pool, votes)), query, top_k)
 
@@ -135,11 +137,11 @@ class Search:
     async def _distinct(self, ranked: Ranked, query: str, top_k: int) -> tuple[Hit, ...]:
         count = arguments.number("top_k", top_k, top_k, MAX_TOP_K)
         rows = distinct_moments(ranked.pool, ranked.fusion, count, APART_SECONDS)
-        holders = [ranked.places[row][0].version.id for row in rows]
-        shown = list(dict.fromkeys(holders))
+        version_ids = [ranked.places[row][0].version.id for row in rows]
+        shown = list(dict.fromkeys(version_ids))
         views = dict(zip(shown, await map_bounded(self._library.current, shown, LOADS_AT_ONCE), strict=True))
         hits = (
             ranked.hit(views[name], row, ranked.leader(views[name], row, query))
-            for row, name in zip(rows, holders, strict=True)
+            for row, name in zip(rows, version_ids, strict=True)
         )
         return tuple(replace(hit, text=hit.text or UNDESCRIBED, sentences=()) for hit in hits)

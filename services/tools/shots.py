@@ -25,7 +25,7 @@ BLACK = 10
 OTHER_COLOURS = 0.45
 """The Bhattacharyya distance between two colour histograms from which the pictures are of different shots."""
 OTHER_LAYOUT, SHIFTED_COLOURS = 0.3, 0.25
-"""Also a cut: thumbnails that correlate less than the first number, with colours that differ by the second."""
+"""A second test for a cut: thumbnails correlate less than the first number, and colours differ by the second."""
 
 
 @dataclass(frozen=True, slots=True)

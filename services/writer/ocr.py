@@ -22,7 +22,7 @@ from videoevolve.services.writer.pictures import (
     marked_bands,
 )
 from videoevolve.services.writer.small_text import READABLE_HEIGHT, regions_around, small_text
-from videoevolve.services.writer.text_recogniser import Piece, Reading, TextRecogniser
+from videoevolve.services.writer.text_recogniser import TextBox, TextBoxes, TextRecogniser
 
 T = TypeVar("T")
 
@@ -50,13 +50,13 @@ class ScreenTracker:
     Text lower than `min_height` pixels is left unread.
     """
 
-    def __init__(self, recogniser: TextRecogniser, recent: LRUCache[bytes, Reading], min_height: int = 0) -> None:
+    def __init__(self, recogniser: TextRecogniser, recent: LRUCache[bytes, TextBoxes], min_height: int = 0) -> None:
         self._recogniser, self._recent, self._min_height = recogniser, recent, min_height
         self._seen: Picture | None = None
         """Each part of the picture as it was when last read, so that a slow change adds up."""
-        self._reading: Reading = ()
+        self._reading: TextBoxes = ()
 
-    def read(self, picture: Picture) -> Reading:
+    def read(self, picture: Picture) -> TextBoxes:
         seen, area = self._seen, picture.shape[0] * picture.shape[1]
         if seen is not None and seen.shape == picture.shape and area >= SMALL_PIXELS:
             boxes = changed_boxes(seen, picture, [piece.box for piece in self._reading])
@@ -69,20 +69,20 @@ class ScreenTracker:
         self._seen, self._reading = picture.copy(), self._read_whole(picture)
         return self._reading
 
-    def _read_whole(self, picture: Picture) -> Reading:
+    def _read_whole(self, picture: Picture) -> TextBoxes:
         """Reads a picture from scratch, unless the very same picture was read recently."""
         key = hashlib.sha1(f"{self._min_height} {picture.shape}".encode() + picture.tobytes()).digest()
         if key not in self._recent:
             self._recent[key] = self._read_boxes(picture, _marked_parts(picture))
         return self._recent[key]
 
-    def _read_boxes(self, picture: Picture, boxes: Sequence[PixelBox]) -> Reading:
+    def _read_boxes(self, picture: Picture, boxes: Sequence[PixelBox]) -> TextBoxes:
         """The text in these boxes. Text that is too small to read comes back as a piece with no words."""
         pieces = []
         for box in boxes:
             found = list(self._recogniser.read(box.of(picture), self._min_height))
             if self._min_height:
-                found += [Piece("", 0.0, block) for block in small_text(box.of(picture), found)]
+                found += [TextBox("", 0.0, block) for block in small_text(box.of(picture), found)]
             pieces += [replace(piece, box=piece.box.moved(box.left, box.top)) for piece in found]
         return tuple(pieces)
 
@@ -97,17 +97,17 @@ class OcrReader:
     def __init__(self, enabled: bool, frames: Frames | None = None, scripts: Sequence[str] = ()) -> None:
         self._enabled, self._frames = enabled, frames
         self._recogniser = TextRecogniser(scripts)
-        self._recent: LRUCache[bytes, Reading] = LRUCache(4096)
-        self._runs: LRUCache[str, list[Reading]] = LRUCache(KEPT_RUNS)
+        self._recent: LRUCache[bytes, TextBoxes] = LRUCache(4096)
+        self._runs: LRUCache[str, list[TextBoxes]] = LRUCache(KEPT_RUNS)
         self._full_widths: LRUCache[str, int] = LRUCache(256)
         self._thread = ThreadPoolExecutor(1)
         self._turn = asyncio.Lock()
 
-    async def read_each(self, frames: Sequence[Frame], video_id: str = "") -> list[Reading]:
+    async def read_each(self, frames: Sequence[Frame], video_id: str = "") -> list[TextBoxes]:
         """Reads each frame by itself, so that no reading depends on another. Small text needs the `video_id`."""
         return [(await self._read(video_id, [frame]))[0] for frame in frames]
 
-    async def read_run(self, video_id: str, frames: Sequence[Frame]) -> list[Reading]:
+    async def read_run(self, video_id: str, frames: Sequence[Frame]) -> list[TextBoxes]:
         """Reads consecutive frames. Whatever has not changed since the frame before keeps its reading."""
         # Runs are read one after another. Interleaved, they would all finish late, and each would hold a picture.
         async with self._turn:
@@ -116,12 +116,12 @@ class OcrReader:
                 self._runs[key] = await self._read(video_id, frames)
             return self._runs[key]
 
-    async def _read(self, video_id: str, frames: Sequence[Frame]) -> list[Reading]:
+    async def _read(self, video_id: str, frames: Sequence[Frame]) -> list[TextBoxes]:
         if not self._enabled or not frames:
             return [() for _ in frames]
         is_reduced = await self._is_reduced(video_id, frames[0])
         screen = ScreenTracker(self._recogniser, self._recent, READABLE_HEIGHT if is_reduced else 0)
-        readings: list[Reading] = []
+        readings: list[TextBoxes] = []
         for frame in frames:
             if readings and frame.repeat and not frame.ticks:
                 readings.append(readings[-1])
@@ -131,7 +131,9 @@ class OcrReader:
             return await self._with_small_text(video_id, frames, readings)
         return readings
 
-    async def _with_small_text(self, video_id: str, frames: Sequence[Frame], readings: list[Reading]) -> list[Reading]:
+    async def _with_small_text(
+        self, video_id: str, frames: Sequence[Frame], readings: list[TextBoxes]
+    ) -> list[TextBoxes]:
         """The readings, with the regions that hold unread text read again at the video's own size."""
         pieces = {piece for reading in readings for piece in reading}
         unread = sorted(piece.box for piece in pieces if not piece.text)
@@ -140,7 +142,7 @@ class OcrReader:
         changed = await self._run(_changed_frames, frames, readings, regions)
         full_size = await self._at_full_size(video_id, [frames[index] for index in changed])
         screens = [ScreenTracker(self._recogniser, self._recent) for _ in regions]
-        sharp: Reading = ()
+        sharp: TextBoxes = ()
         merged = []
         for index, (frame, reading) in enumerate(zip(frames, readings, strict=True)):
             if index in changed:
@@ -183,7 +185,7 @@ def _marked_parts(picture: Picture) -> list[PixelBox]:
     return [whole]
 
 
-def _changed_frames(frames: Sequence[Frame], readings: Sequence[Reading], regions: Sequence[PixelBox]) -> list[int]:
+def _changed_frames(frames: Sequence[Frame], readings: Sequence[TextBoxes], regions: Sequence[PixelBox]) -> list[int]:
     """The indices of the frames with unread text whose regions differ from those of the last frame listed.
 
     Repeats are compared too, since one small digit may be too slight a change for the frames service.
@@ -212,7 +214,7 @@ def _same_moment(frame: Frame, others: Sequence[Frame]) -> Frame:
 
 def _read_regions(
     screens: Sequence[ScreenTracker], regions: Sequence[PixelBox], sampled: Frame, full: Frame
-) -> Reading:
+) -> TextBoxes:
     """The text in the regions of the `full` frame. Regions and results are in the `sampled` frame's pixels."""
     picture, scale = decode_picture(full.jpeg), full.width / sampled.width
     pieces = []

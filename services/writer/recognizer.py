@@ -16,7 +16,7 @@ MIN_LOGPROB = -1.0
 MAX_COMPRESSION = 2.4
 
 STRAY_WORDS = 2
-"""For a bump or a breath, Whisper writes up to this many words, such as "you" or "Thank you"."""
+"""The most words that Whisper makes up for a bump or a breath, such as "you" or "Thank you"."""
 
 
 @dataclass(frozen=True, slots=True)

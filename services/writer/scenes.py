@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from videoevolve.core.media import Frame
 from videoevolve.services.writer.pictures import NOISE, Picture, PixelBox, blobs, decode_picture, difference
-from videoevolve.services.writer.text_recogniser import Reading
+from videoevolve.services.writer.text_recogniser import TextBoxes
 
 THUMB_WIDTH, THUMB_HEIGHT = 192, 108
 SAME_LOOK = 0.42
@@ -58,7 +58,7 @@ class Scene:
         return [(run[0][1], run[-1][1]) for run in runs]
 
 
-def find_scenes(frames: Sequence[Frame], readings: Sequence[Reading]) -> list[Scene]:
+def find_scenes(frames: Sequence[Frame], readings: Sequence[TextBoxes]) -> list[Scene]:
     """The window's scenes, in order of first appearance. `readings` is what OCR found in each frame.
 
     Frames with nothing to describe, such as blank ones and slides of plain text, belong to no scene.
@@ -119,7 +119,7 @@ def _thumbnails(frames: Sequence[Frame]) -> tuple[list[Picture], list[int]]:
     return thumbs, sources
 
 
-def _text_mask(frame: Frame, reading: Reading) -> Picture:
+def _text_mask(frame: Frame, reading: TextBoxes) -> Picture:
     """A thumbnail-sized mask of where the frame has text."""
     mask = np.zeros((THUMB_HEIGHT, THUMB_WIDTH), np.uint8)
     for piece in reading:

@@ -16,7 +16,7 @@ from videoevolve.core.memory.records import OCRText
 from videoevolve.core.ports.writer import Observation
 from videoevolve.core.text import mentions
 from videoevolve.services.writer.pictures import PixelBox
-from videoevolve.services.writer.text_recogniser import Piece, Reading
+from videoevolve.services.writer.text_recogniser import TextBox, TextBoxes
 
 SURE = 0.97
 """If two readings both have this OCR score, any difference between them is real."""
@@ -42,14 +42,14 @@ RECORD_CHARS = 400
 class TextRun:
     """Text that is in every frame from index `first` to `last`."""
 
-    line: Piece
+    line: TextBox
     first: int
     last: int
 
 
-def lines(reading: Reading) -> list[Piece]:
+def lines(reading: TextBoxes) -> list[TextBox]:
     """A frame's lines from top to bottom. Pieces on one row are joined, so a table's figure stays by its name."""
-    rows: list[list[Piece]] = []
+    rows: list[list[TextBox]] = []
     for piece in sorted((piece for piece in reading if piece.text), key=lambda piece: piece.box.top + piece.box.bottom):
         if rows and _on_one_row(rows[-1][0].box, piece.box):
             rows[-1].append(piece)
@@ -58,14 +58,14 @@ def lines(reading: Reading) -> list[Piece]:
     return [_joined(_in_reading_order(row), " ") for row in rows]
 
 
-def page(reading: Reading) -> str:
+def page(reading: TextBoxes) -> str:
     """All of a frame's text, line by line."""
     return "\n".join(line.text for line in lines(reading))
 
 
-def blocks(readings: Sequence[Reading]) -> list[TextRun]:
+def blocks(readings: Sequence[TextBoxes]) -> list[TextRun]:
     """The texts of consecutive frames. Lines that appeared and vanished together make one text."""
-    together: dict[tuple[int, int], list[list[Piece]]] = {}
+    together: dict[tuple[int, int], list[list[TextBox]]] = {}
     for run in sorted(_runs(readings), key=lambda run: (run.first, run.line.box.top)):
         parts = together.setdefault((run.first, run.last), [[]])
         if parts[-1] and sum(len(line.text) for line in [*parts[-1], run.line]) > RECORD_CHARS:
@@ -74,7 +74,7 @@ def blocks(readings: Sequence[Reading]) -> list[TextRun]:
     return [TextRun(_joined(part, "\n"), first, last) for (first, last), parts in together.items() for part in parts]
 
 
-def text_records(window: Window, readings: Sequence[Reading]) -> tuple[OCRText, ...]:
+def text_records(window: Window, readings: Sequence[TextBoxes]) -> tuple[OCRText, ...]:
     """A record for each text. One that starts with its frame's heading has the type `title`."""
     records = []
     for number, run in enumerate(blocks(readings)):
@@ -84,7 +84,7 @@ def text_records(window: Window, readings: Sequence[Reading]) -> tuple[OCRText, 
     return tuple(records)
 
 
-def unread_text(window: Window, readings: Sequence[Reading]) -> tuple[Gap, ...]:
+def unread_text(window: Window, readings: Sequence[TextBoxes]) -> tuple[Gap, ...]:
     """A gap wherever writing was found in two consecutive frames and no recogniser could read it."""
     unread = [[piece.box for piece in reading if not piece.text] for reading in readings]
     return join_gaps(
@@ -94,7 +94,7 @@ def unread_text(window: Window, readings: Sequence[Reading]) -> tuple[Gap, ...]:
     )
 
 
-def text_claims(observation: Observation, readings: Sequence[Reading]) -> list[Claim]:
+def text_claims(observation: Observation, readings: Sequence[TextBoxes]) -> list[Claim]:
     """A claim for each text that the memory lacks, the most briefly shown first."""
     known, frames, claims = list(observation.known), observation.frames, []
     for run in sorted(blocks(readings), key=lambda run: run.last - run.first):
@@ -124,7 +124,7 @@ def _time_shown(window: Window, first: int, last: int) -> tuple[float, float]:
     return window.frames[first].time, end
 
 
-def _heading(reading: Reading) -> str:
+def _heading(reading: TextBoxes) -> str:
     """The top line, if it is a few words that stand alone or in clearly larger letters than the rest."""
     top, *rest = lines(reading)
     stands_out = not rest or top.box.height >= HEADING_SIZE * statistics.median(line.box.height for line in rest)
@@ -132,13 +132,13 @@ def _heading(reading: Reading) -> str:
     return top.text if stands_out and is_words and not ADDRESS_OR_CODE.search(top.text) else ""
 
 
-def _in_reading_order(row: Sequence[Piece]) -> list[Piece]:
+def _in_reading_order(row: Sequence[TextBox]) -> list[TextBox]:
     directions = Counter(unicodedata.bidirectional(letter) for piece in row for letter in piece.text)
     is_right_to_left = directions["AL"] + directions["R"] > directions["L"]
     return sorted(row, key=lambda piece: piece.box.left, reverse=is_right_to_left)
 
 
-def _runs(readings: Sequence[Reading]) -> list[TextRun]:
+def _runs(readings: Sequence[TextBoxes]) -> list[TextRun]:
     """Follows each line from frame to frame, and keeps its most confident reading."""
     runs: list[TextRun] = []
     for index, reading in enumerate(readings):
@@ -152,7 +152,7 @@ def _runs(readings: Sequence[Reading]) -> list[TextRun]:
     return runs
 
 
-def _same(first: Piece, second: Piece) -> bool:
+def _same(first: TextBox, second: TextBox) -> bool:
     """Whether two readings are of one line. A letter may be misread, but not a number, sign or operator."""
     if FIGURES.findall(first.text) != FIGURES.findall(second.text):
         return False
@@ -174,8 +174,8 @@ def _on_one_row(first: PixelBox, second: PixelBox) -> bool:
     return shared > max(first.bottom - first.top, second.bottom - second.top) / 2
 
 
-def _joined(pieces: Sequence[Piece], separator: str) -> Piece:
+def _joined(pieces: Sequence[TextBox], separator: str) -> TextBox:
     box = pieces[0].box
     for piece in pieces[1:]:
         box = box.joined(piece.box)
-    return Piece(separator.join(piece.text for piece in pieces), min(piece.score for piece in pieces), box)
+    return TextBox(separator.join(piece.text for piece in pieces), min(piece.score for piece in pieces), box)

@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 
 from videoevolve.services.writer.pictures import FAINT, Picture, PixelBox, blobs, merged_boxes
-from videoevolve.services.writer.text_recogniser import Piece
+from videoevolve.services.writer.text_recogniser import TextBox
 
 READABLE_HEIGHT = 16
 """The height of the smallest line that is read reliably, in pixels and with the detector's padding."""
@@ -24,7 +24,7 @@ MAX_REGIONS = 4
 """More regions than this are merged into one."""
 
 
-def small_text(picture: Picture, found: Sequence[Piece]) -> list[PixelBox]:
+def small_text(picture: Picture, found: Sequence[TextBox]) -> list[PixelBox]:
     """The blocks of fine strokes that hold text which is too small to read, given what the detector `found`.
 
     The detector misses some lines that are a few pixels high, and all lower ones. So dense strokes on a plain ground

@@ -14,11 +14,17 @@ from videoevolve.engines.resident import Resident
 from videoevolve.services.writer.pictures import Picture, PixelBox
 
 MIN_SCORE = 0.8
+"""The least confidence of the recogniser, from 0 to 1, at which its text is kept."""
 MIN_LONE_SCORE = 0.98
 """The score that a single character needs, since it is more often an icon."""
 MAX_SIDE = 2560
 """The longest side that the detector sees. Lines are still cut from the picture at its full size."""
+MIN_SIDE = 8
+"""The shortest side, in pixels, of a picture that is read."""
+MAX_ASPECT = 60
+"""The greatest ratio between the sides of a picture that is read."""
 LINE_ASPECT = 4.0
+"""A box is line-shaped if it is at least this many times as wide as it is high."""
 LINE_SCORE = 0.7
 """A line-shaped box with at least this score from the detector is writing, even if nothing can be read in it."""
 UNDERSCORE_ROOM = np.array([[0, 0], [0, 0], [0, 2], [0, 2]])
@@ -28,7 +34,7 @@ MIN_DENSITY = 0.4
 
 
 @dataclass(frozen=True, slots=True)
-class Piece:
+class TextBox:
     """Words that the detector found together. `text` is empty for writing that was not read."""
 
     text: str
@@ -36,11 +42,12 @@ class Piece:
     box: PixelBox
 
 
-Reading = tuple[Piece, ...]
+TextBoxes = tuple[TextBox, ...]
+"""A reading: all the text that was found in one picture."""
 
 
 class TextRecogniser:
-    """Reads Latin, Chinese and Japanese. Each of `scripts` adds a recogniser for the lines that are left.
+    """Reads Latin, Chinese and Japanese. Each of `scripts` adds a recogniser, and a line goes to the surest of them.
 
     A script is a name that RapidOCR knows, such as `cyrillic`, or the path of one of its recognition models.
     """
@@ -49,11 +56,12 @@ class TextRecogniser:
         self._engine = Resident(lambda: _rapid_ocr({}))
         self._other_engines = Resident(lambda: [_script_engine(script) for script in scripts])
 
-    def read(self, picture: Picture, min_height: int = 0) -> Reading:
-        """Lines that are lower than `min_height` pixels are found, and left unread."""
+    def read(self, picture: Picture, min_height: int = 0) -> TextBoxes:
+        """The picture's text. A line less than `min_height` pixels high gets a box, but is left unread."""
         from rapidocr.utils.process_img import get_rotate_crop_image
 
-        if min(picture.shape[:2]) < 8 or max(picture.shape[:2]) > 60 * min(picture.shape[:2]):
+        short_side, long_side = sorted(picture.shape[:2])
+        if short_side < MIN_SIDE or long_side > MAX_ASPECT * short_side:
             return ()
         picture = np.ascontiguousarray(picture)
         found = self._engine.get()(picture, use_rec=False)
@@ -64,21 +72,22 @@ class TextRecogniser:
             (left, top), (right, bottom) = corners.min(axis=0), corners.max(axis=0)
             box = PixelBox(int(left), int(top), int(right) + 1, int(bottom) + 1)
             if box.height < min_height:
-                pieces.append(Piece("", 0.0, box))
+                pieces.append(TextBox("", 0.0, box))
                 continue
             crop = get_rotate_crop_image(picture, (corners + UNDERSCORE_ROOM).astype(np.float32))
             is_writing = certainty >= LINE_SCORE and box.width >= LINE_ASPECT * box.height
             text, score = self._line(crop, is_writing)
             if text or is_writing:
-                pieces.append(Piece(text, score, box))
+                pieces.append(TextBox(text, score, box))
         return tuple(pieces)
 
     def _line(self, crop: Picture, is_writing: bool) -> tuple[str, float]:
+        """One line's text and score, from the recogniser with the highest product of score and letters read."""
         text, score = _recognised(self._engine.get(), crop)
         if is_writing or text:
-            # Cyrillic can pass for Latin look-alikes, so a reading competes with the others even where there is one.
-            readings = [(text, score), *(_recognised(engine, crop) for engine in self._other_engines.get())]
-            text, score = max(readings, key=lambda reading: reading[1] * sum(map(str.isalnum, reading[0])))
+            # Cyrillic can pass for Latin look-alikes, so the other scripts are tried even where text was read.
+            attempts = [(text, score), *(_recognised(engine, crop) for engine in self._other_engines.get())]
+            text, score = max(attempts, key=lambda attempt: attempt[1] * sum(map(str.isalnum, attempt[0])))
         return text, score
 
 
@@ -93,6 +102,7 @@ def _recognised(engine: Any, crop: Picture) -> tuple[str, float]:
 
 
 def _script_engine(script: str) -> Any:
+    """RapidOCR with the recognition model of one more script, loaded now so that a bad name fails here."""
     from huggingface_hub import cached_assets_path
     from rapidocr import ModelType, OCRVersion
     from rapidocr.utils.download_file import DownloadFileException

@@ -28,7 +28,7 @@ FORMATS: tuple[Json, ...] = (
     {"response_format": "verbose_json"},
     {"response_format": "json"},
 )
-"""From the finest times to none. A server that refuses one is asked for the next."""
+"""The reply formats to ask for, from the finest times to none. A server that refuses one is asked for the next."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -42,7 +42,10 @@ class ClipPipeline(BatchedInferencePipeline):  # type: ignore[misc]
         return [_recognized(own, start, language) for own, (start, _) in zip(by_clip.values(), times, strict=True)]
 
     def generate_segment_batched(self, features: Any, *arguments: Any) -> Any:
-        """Also detects the languages, from the encoding at hand. `detect_language` would encode the clips again."""
+        """Transcribes a batch of clips, and detects their languages from the same encoding.
+
+        The library's own `detect_language` would encode the clips again.
+        """
         encoded, outputs = super().generate_segment_batched(features, *arguments)
         whisper = self.model.model
         detected = whisper.detect_language(encoded) if whisper.is_multilingual else [[("<|en|>", 1.0)]] * len(features)

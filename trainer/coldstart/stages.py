@@ -86,7 +86,10 @@ def _recipe(config: TrainConfig, stage: Stage, model: str) -> str:
 
 
 def check_overlap(config: TrainConfig, taught: set[str]) -> None:
-    """By video id, which is the file's name: the evaluation sets' videos need not be at hand."""
+    """Checks that no video of the cold start is also held out.
+
+    Videos are compared by their files' names, so those of the evaluation sets need not be at hand.
+    """
     pools = split(config.data, config.seed)
     held = {items[0].video.stem for name, pool in pools.items() if name != "train" for items in pool}
     for source in config.coldstart.held_out:  # a publisher's faulty row must not stop this

@@ -11,7 +11,7 @@ T = TypeVar("T")
 SCALARS = (str, float, int, bytes)
 
 FORMAT_VERSION = 2
-"""Of everything stored or exported. Data that carries a higher one is refused; docs/format.md has the rules."""
+"""The format number of everything stored or exported. A higher one is refused; docs/format.md has the rules."""
 
 
 def dumps(value: object) -> bytes:

@@ -29,7 +29,7 @@ class Gap:
 
 
 def join_gaps(gaps: Iterable[Gap]) -> tuple[Gap, ...]:
-    """In order, with those that touch and have one reason made one."""
+    """The gaps in order of time. Those that touch and have the same reason are joined."""
     joined: list[Gap] = []
     for gap in sorted(gaps, key=lambda gap: (gap.reason, gap.start)):
         if joined and joined[-1].reason == gap.reason and gap.start <= joined[-1].end:

@@ -27,7 +27,7 @@ LOADING = threading.Lock()
 """`from_pretrained` changes torch's process-wide defaults while it runs, so models load one at a time."""
 
 LARGE_VOCABULARY = 100_000
-"""From this many tokens on, the table of token embeddings is most of a small model's weights."""
+"""The size of vocabulary from which the table of token embeddings is most of a small model's weights."""
 
 _residents: dict[Hashable, Resident[Any]] = {}
 

@@ -182,7 +182,7 @@ class Asking:
         self._on_progress(len(self.traces), self._wanted, "")
 
     async def _retrying(self, work: Callable[[], Awaitable[T]]) -> T:
-        """Only technical failures are run again: a wrong answer, an abstention and an invalid ending all stand."""
+        """Runs the work, and again after a technical failure. Wrong answers, abstentions and invalid endings stand."""
         async for attempt in AsyncRetrying(
             retry=retry_if_exception(_may_pass),
             stop=stop_after_attempt(self._protocol.attempts),

@@ -25,7 +25,7 @@ class Folders:
         return _first(places) or self.root / names[0]
 
     def video_named(self, stem: str) -> Path:
-        """For a benchmark whose names are unique, so that the folder of each unpacked archive may be tried too."""
+        """The video with this stem, also from the folder of any unpacked archive. The names must be unique."""
         names = [stem + extension for extension in EXTENSIONS]
         found = self.video(*names)
         return _first([found]) or _first(folder / name for folder in self._unpacked for name in names) or found

@@ -12,9 +12,9 @@ from videoevolve.evaluation.journal import Trace
 Grade = Literal["right", "wrong", "abstained", "unscored"]
 
 GRADED_CHARS = 300
-"""Only the start of a reply is searched for a short answer, so that quoting at length earns nothing."""
+"""How much of a reply's start is searched for a short answer, so that quoting at length earns nothing."""
 LONGEST_CITATION = 60.0
-"""Seconds. A longer citation does not locate an answer."""
+"""The longest citation, in seconds, that counts as locating an answer."""
 ARTICLES = frozenset(("a", "an", "the"))
 TIMESTAMP = re.compile(r"\b\d+(?::\d\d){1,2}\b")
 UNSPACED_SCRIPT = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]")

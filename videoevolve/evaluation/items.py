@@ -18,7 +18,9 @@ class QuestionGroup:
 
 @dataclass(frozen=True, slots=True)
 class Item:
-    """Only `question` ever reaches a model. `video` and `subtitles` are where the files are, or should be.
+    """One question of a question file, with its answer key. Only `question` ever reaches a model.
+
+    `video` and `subtitles` are where the files are, or should be.
 
     `answers` are the right letters: more than one where the right option is listed twice, and none for an open
     question. An open question has `short_answers`, or is not `answerable`, or has only its `evidence`.

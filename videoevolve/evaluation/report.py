@@ -15,21 +15,24 @@ from videoevolve.settings import flattened
 
 @dataclass(frozen=True, slots=True)
 class Summary(Figures):
-    """What `eval --json` prints. `errors` are the causes behind `unscored`."""
+    """What `eval --json` prints: the figures of the run, and what it was run on."""
 
     benchmark: str
     questions: int
     open_ended: int
+    """How many of the questions have no options."""
     seeds: tuple[int, ...]
     baseline: Figures | None
+    """The figures of the model alone on evenly spaced frames, if `--baseline uniform` was given."""
     errors: tuple[str, ...]
+    """The causes behind `unscored`."""
     notes: tuple[str, ...]
     settings: Conditions
     folder: str
 
 
 def render(summary: Summary, results: Sequence[Result]) -> str:
-    """Questions are listed for the first seed only; the traces have the rest."""
+    """The report's HTML. It lists the questions for the first seed only; the run's traces have the rest."""
     environment = Environment(
         loader=PackageLoader("videoevolve.evaluation", "."),
         autoescape=True,
@@ -38,11 +41,9 @@ def render(summary: Summary, results: Sequence[Result]) -> str:
         lstrip_blocks=True,
     )
     environment.filters["percent"] = "{:.1%}".format
-    listed = [
-        result
-        for result in results
-        if isinstance(result.row, Item) and (result.trace.system, result.trace.seed) == ("memory", summary.seeds[0])
-    ]
+    # Left out are the rows of the question file that could not be read, and the baseline's answers.
+    answered = [result for result in results if isinstance(result.row, Item) and result.trace.system == "memory"]
+    listed = [result for result in answered if result.trace.seed == summary.seeds[0]]
     return environment.get_template("report.html").render(
         run=summary,
         results=listed,

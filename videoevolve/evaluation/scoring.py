@@ -62,7 +62,10 @@ class RiskPoint:
 
 @dataclass(frozen=True, slots=True)
 class Grounding:
-    """Of the scored answers to questions with gold evidence: the shares whose citations, and first one, overlap it."""
+    """How often citations overlap the gold evidence, among the scored `answers` to questions that have some.
+
+    One share counts an answer if any of its citations overlaps, and the other only if its first does.
+    """
 
     answers: int
     any_citation: float
@@ -106,7 +109,7 @@ def wilson(accuracy: float, questions: float) -> tuple[float, float]:
 
 
 def figures(results: Sequence[Result], mean_of_tasks: bool) -> Figures:
-    """With `mean_of_tasks`, as for MLVU, accuracy is the unweighted mean over capabilities."""
+    """A run's figures. With `mean_of_tasks`, as for MLVU, accuracy is the unweighted mean over capabilities."""
     by_seed = _split(results, lambda result: [str(result.trace.seed)])
     whole = _score(results, mean_of_tasks)
     scored = [result for result in results if result.trace.error is None]

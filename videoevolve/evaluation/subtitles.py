@@ -18,7 +18,10 @@ PAUSE, PAUSE_AFTER_SENTENCE = 0.5, 0.1
 
 
 async def read_subtitles(frames: Frames, item: Item, duration: float) -> Transcript | None:
-    """As `add` would find them where the question names none. None leaves it to the video's track, then speech."""
+    """The subtitles that the question names, or else those beside its video.
+
+    Where there are none, the build uses the video's own track, and then speech.
+    """
     path = item.subtitles or await asyncio.to_thread(find_sidecar, item.video, "")
     if path is None:
         return None

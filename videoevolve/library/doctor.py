@@ -18,7 +18,7 @@ class DoctorFault(VideoEvolveError):
 
 
 async def diagnose(services: Services, settings: Settings, catalog: Catalog, try_models: bool) -> Diagnosis:
-    """With `try_models`, each model server is sent real requests, which may cost money."""
+    """Runs the checks of `doctor`. With `try_models`, each model server is sent real requests, which may cost money."""
     checks = [
         DoctorCheck("settings", True, f"profile {settings.profile}, {settings.retrieval.policy} policy"),
         await _check("writer", _writer(services)),

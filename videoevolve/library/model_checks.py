@@ -9,7 +9,10 @@ from videoevolve.settings import Settings
 
 
 def served_model_checks(services: Services, settings: Settings) -> dict[str, Callable[[], Awaitable[str]]]:
-    """By subject. They go through the services, which may reach a server that this process cannot."""
+    """A check of each served model, by its subject in the report.
+
+    The checks go through the services, which may reach a server that this process cannot.
+    """
     models, checks = settings.models, dict[str, Callable[[], Awaitable[str]]]()
     writer_is_served = bool(models.writer.url) and settings.writer.style != "text"
     if writer_is_served:

@@ -8,7 +8,7 @@ from videoevolve.core.errors import TooLarge, Unavailable, VideoEvolveError, err
 ERROR_KEY = "videoevolve-error"
 REQUEST_ID_KEY = "x-request-id"
 TOKENS_KEY = "videoevolve-tokens"
-"""In trailing metadata: the input and output tokens that model servers reported during the call, as `1200,85`."""
+"""The trailing metadata key for the input and output tokens that model servers reported in a call, as `1200,85`."""
 MAX_DETAILS = 4000
 """The most characters of an error's message that are sent."""
 MAX_METADATA_BYTES = 2**16

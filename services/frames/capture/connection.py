@@ -27,7 +27,7 @@ from videoevolve.services.frames.capture.segments import (
     as_matroska,
 )
 from videoevolve.services.frames.capture.source_clock import PacketTime, SourceClock
-from videoevolve.services.frames.container import DECODER_OPTIONS, picture_stream, read_only, sound_stream
+from videoevolve.services.frames.container import DECODER_OPTIONS, demux_only, picture_stream, sound_stream
 from videoevolve.services.frames.timeline import may_restart, packets
 
 RecorderEvent = RecordedSegment | RecorderNotice
@@ -83,7 +83,7 @@ class Connection:
     def record(self, stopping: threading.Event) -> Iterator[RecorderEvent]:
         """What has arrived is sealed before any failure is raised."""
         streams = [self._leading, *([self._sound] if self._sound else [])]
-        read_only(self._container, *streams)
+        demux_only(self._container, *streams)
         # A file is read on past damage. A stream that fails is opened again.
         incoming = packets(self._container, *streams) if self._feed.is_file else self._container.demux(*streams)
         number, failure = 0, None

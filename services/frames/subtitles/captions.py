@@ -18,7 +18,7 @@ from av.subtitles.codeccontext import SubtitleCodecContext
 from av.subtitles.subtitle import AssSubtitle
 
 from videoevolve.core.media import Cue
-from videoevolve.services.frames.container import open_media, picture_stream, read_only
+from videoevolve.services.frames.container import demux_only, open_media, picture_stream
 from videoevolve.services.frames.subtitles.formats import ass_text
 from videoevolve.services.frames.timeline import SECOND, timed_packets
 
@@ -64,7 +64,7 @@ def _shows(triples: bytes) -> bool:
 
 
 def _is_captioned(path: Path) -> bool:
-    with open_media(path, glance=True) as container:
+    with open_media(path, headers_only=True) as container:
         return any(codes is not None for _, _, codes in islice(_carried(container), PACKETS_TO_CHECK))
 
 
@@ -77,7 +77,7 @@ def _carried(container: InputContainer) -> Iterator[tuple[int, int, bytes | None
     stream = own[0] if own else picture_stream(container)
     if not stream:
         return
-    read_only(container, stream)
+    demux_only(container, stream)
     for packet, start, end in timed_packets(container, stream):
         triples = bytes(packet)
         if not own:

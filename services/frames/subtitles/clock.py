@@ -32,7 +32,7 @@ class VideoClock:
 
 
 def video_clock(path: Path) -> VideoClock:
-    with open_media(path, glance=True) as container:
+    with open_media(path, headers_only=True) as container:
         picture = picture_stream(container)
         rate = float(picture.average_rate or picture.guessed_rate or 0) if picture else 0.0
         tags = [container.metadata, *(stream.metadata for stream in container.streams)]

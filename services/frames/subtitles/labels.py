@@ -32,7 +32,10 @@ LABELLED_THROUGHOUT = 0.5
 """The share of labelled cues from which a file counts as a meeting's transcript, which names each line's speaker."""
 MIN_TURNS = 2
 MIN_TURN_SHARE = 0.02
-"""In any other file, names must stand out in capitals, or recur this often and label this share of the cues."""
+"""How often a name must recur, and the share of the cues that recurring names must label, in any other file.
+
+Names that stand out in capitals need neither.
+"""
 
 
 def with_labelled_speakers(cues: Sequence[Cue]) -> list[Cue]:
@@ -71,7 +74,7 @@ def _names(cues: Sequence[Cue], throughout: bool) -> set[str]:
 
 
 def _is_capitalised(name: str) -> bool:
-    """Only the outer words count, because of names such as "Jan van Dijk". Scripts without capitals pass."""
+    """Whether a name's first and last words start with capitals, as in "Jan van Dijk". Scripts without them pass."""
     words = REMARK.sub("", name).split()
     return bool(words) and not words[0][0].islower() and not words[-1][0].islower()
 

@@ -14,7 +14,7 @@ from videoevolve.core.errors import InputError
 from videoevolve.core.languages import language_code, preference
 from videoevolve.core.media import Cue, Transcript
 from videoevolve.core.text import decode_text
-from videoevolve.services.frames.container import open_media, rank, read_only
+from videoevolve.services.frames.container import demux_only, open_media, track_rank
 from videoevolve.services.frames.subtitles.asides import with_asides_marked
 from videoevolve.services.frames.subtitles.captions import closed_captions
 from videoevolve.services.frames.subtitles.cues import USUAL_LENGTH, inside_video, tidy, voiced_cues
@@ -39,9 +39,9 @@ def read_track(path: Path, language: str, duration: float) -> Transcript:
     another language too, that is an error. A forced track, or one of telemetry, is taken only where no track holds the
     speech, and its cues are marked as asides.
     """
-    with open_media(path, glance=True) as container:
+    with open_media(path, headers_only=True) as container:
         tracks = [stream for stream in container.streams if _codec(stream) in (*TEXT_CODECS, UNKNOWN)]
-        tracks.sort(key=lambda stream: rank(stream, language), reverse=True)
+        tracks.sort(key=lambda stream: track_rank(stream, language), reverse=True)
         choices = [(stream.index, stream.language or "", _is_forced(stream)) for stream in tracks]
         spoken = [stream.language or "" for stream in container.streams.audio]
     fitting = [(index, label, forced) for index, label, forced in choices if preference(label, language)]
@@ -74,7 +74,7 @@ def _codec(stream: Stream) -> str:
 
 
 def _cues(container: InputContainer, stream: Stream) -> Iterator[Cue]:
-    read_only(container, stream)
+    demux_only(container, stream)
     codec = _codec(stream)
     times, payloads = [], []
     for packet, start, end in timed_packets(container, stream):

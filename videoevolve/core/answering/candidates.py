@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from videoevolve.core.retrieval.evidence import Hit
 
 LIKELY = 0.5
-"""From this chance on, a reading of the question is trusted in full."""
+"""The chance from which one interpretation of the question is trusted in full."""
 LONGEST_ODDS = 8.0
 """Log-odds are kept within this, so that one model's certainty cannot outweigh all the other scores."""
 

@@ -39,7 +39,7 @@ class Medium:
     said: float = 0.0
     written: float = 0.0
     seen: float = 0.0
-    """In what a picture shows, other than text."""
+    """The answer is in what a picture shows, other than text."""
     unstated: float = 0.0
     """The question is about the subject matter, and does not say where in the video to look."""
 

@@ -11,7 +11,7 @@ class Fit:
     method: str
     models: tuple[str, ...]
     weights: dict[str, float]
-    """By the name of each score. `bias` is the intercept."""
+    """The weight of each score, by its name. `bias` is the intercept."""
     examples: int
 
 
@@ -28,4 +28,4 @@ class AnsweringOptions:
 
 
 UNCHECKED = AnsweringOptions(min_confidence=0.0, verify_agent=False)
-"""For training, where the reward judges an answer and a guess costs nothing."""
+"""Options that withhold no answer. Training uses them, since the reward judges an answer and a guess costs nothing."""

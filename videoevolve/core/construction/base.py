@@ -160,9 +160,12 @@ class _Build:
         self._picture_parts[name][index] = part
 
     async def _write_notes(self, window: Window, cues: tuple[Cue, ...]) -> None:
-        index, span, notes, gaps = macro_index(window.start), Span(window.start, window.end), Notes(), window.gaps
+        """Makes one Macro's part of the notes track. Its keyframes are embedded while the Writer works."""
+        index = macro_index(window.start)
         if index in self._notes:
             return
+        span = Span(window.start, window.end)
+        notes, gaps = Notes(), window.gaps
         keyframes = tuple(Keyframe(frame.id, frame.time, frame.repeat) for frame in window.frames)
         self._embed_later(index, make_macro(span, notes, keyframes))
         try:

@@ -12,7 +12,7 @@ from videoevolve.core.media import Cue, Media, Transcript, Window
 from videoevolve.core.memory.delta import Delta
 from videoevolve.core.memory.hierarchy import assemble, cues_by_macro, macro_index
 from videoevolve.core.memory.records import Base, Macro, Notes
-from videoevolve.core.memory.tracks import split_tracks, with_screen_text
+from videoevolve.core.memory.tracks import split_screen_text, with_screen_text
 from videoevolve.core.memory.versions import Memory, with_own_id
 from videoevolve.core.ports import Services
 from videoevolve.core.transcripts.edits import unfilled_gaps
@@ -58,7 +58,7 @@ async def _written_again(services: Services, media: Media, macro: Macro, cues: t
     frames = [replace(frame, repeat=it.repeat) for frame, it in zip(stored, macro.keyframes, strict=True)]
     window = Window(macro.start, macro.end, at_most(frames, MAX_FRAMES))
     notes = await services.writer.write_macro(media.id, window, cues, media.duration)
-    return with_screen_text(replace(macro, notes=notes), split_tracks(macro)[1])
+    return with_screen_text(replace(macro, notes=notes), split_screen_text(macro)[1])
 
 
 def _without_misheard(delta: Delta, before: MacroCues, after: MacroCues) -> Delta:

@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 
 from videoevolve.core.media import Window
 from videoevolve.core.memory.records import Macro, ScreenText, Track
-from videoevolve.core.memory.tracks import split_tracks, with_screen_text
+from videoevolve.core.memory.tracks import split_screen_text, with_screen_text
 from videoevolve.core.ports import Writer
 
 T = TypeVar("T")
@@ -33,7 +33,7 @@ PICTURE_TRACKS: dict[Track, PictureTrack[Any]] = {
         part=ScreenText,
         perceive=lambda writer, video_id, window: writer.read_screen(video_id, window),
         join=with_screen_text,
-        split=split_tracks,
+        split=split_screen_text,
     ),
 }
 """Each track's name is also that of the `Recipe` field that names its model. While that is empty, the track is off."""

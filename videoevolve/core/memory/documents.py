@@ -51,7 +51,7 @@ class Document:
 
     @property
     def sentences(self) -> tuple[Cue, ...]:
-        """Those of a transcript passage. Other documents have none."""
+        """The sentences of a transcript passage. Other documents have none."""
         return self.payload if isinstance(self.payload, tuple) else ()
 
 

@@ -68,7 +68,7 @@ def sole_speaker(said: Iterable[Cue]) -> str:
 
 
 def join_text(parts: Sequence[str]) -> str:
-    """With spaces between the parts, except in scripts that use none."""
+    """Joins the parts with spaces, except in scripts that use none."""
     text = ""
     for part in parts:
         text += part if not text or (UNSPACED.match(text[-1]) and UNSPACED.match(part)) else f" {part}"

@@ -40,7 +40,7 @@ def with_screen_text(macro: Macro, screen: ScreenText) -> Macro:
     return replace(macro, notes=replace(macro.notes, texts=texts), left_out=screen.left_out)
 
 
-def split_tracks(macro: Macro) -> tuple[Macro, ScreenText]:
+def split_screen_text(macro: Macro) -> tuple[Macro, ScreenText]:
     """The notes track's Macro and the screen text that `with_screen_text` joined."""
     own = tuple(text for text in macro.notes.texts if text.track == "notes")
     read = tuple(text for text in macro.notes.texts if text.track == "screen_text")

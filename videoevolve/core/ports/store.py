@@ -24,7 +24,7 @@ class VideoRecords(Protocol):
     async def get_video(self, namespace: str, video_id: str) -> Video: ...
 
     async def list_videos(self, namespace: str, after: str, limit: int) -> tuple[Video, ...]:
-        """In order of id, from the first above `after`. A damaged record is listed as `unreadable_video`."""
+        """Videos in order of id, from the first above `after`. A damaged record is listed as `unreadable_video`."""
 
     async def video_ids(self) -> tuple[str, ...]:
         """The ids of the videos in all namespaces."""

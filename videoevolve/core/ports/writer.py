@@ -10,7 +10,7 @@ from videoevolve.core.memory.records import Link, Notes, ScreenText
 
 @dataclass(frozen=True, slots=True)
 class WriterCard:
-    """What the Writer says of itself. `writer`, `speech` and `screen_text` name the models of the three tracks.
+    """What the Writer says of itself. `writer`, `speech` and `screen_text` name the models of the tracks.
 
     A name changes whenever that track's output would, and is empty where the track is off.
     """

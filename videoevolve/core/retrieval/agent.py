@@ -61,7 +61,7 @@ class Agent:
                 if not menu.tools:
                     return state.close(None, None, tuple(decisions))
                 state.refuse(str(error))
-                self._talk.tell([Part("invalid" if self._terse else f"Invalid action, nothing ran: {error}")])
+                self._talk.add_user([Part("invalid" if self._terse else f"Invalid action, nothing ran: {error}")])
             else:
                 decisions.append(decision)
                 self._show(action, result)
@@ -70,21 +70,21 @@ class Agent:
         """Writes the first messages: the instructions, the video's outline and the question."""
         talk, overview, question = self._talk, self._state.overview, self._state.question
         if self._terse:
-            talk.tell([Part(prompts.terse_opening(overview, question))])
+            talk.add_user([Part(prompts.terse_opening(overview, question))])
             return
-        talk.instruct(prompts.instructions(self._tools(), bool(question.options), self._state.options.abstain_early))
+        talk.add_system(prompts.instructions(self._tools(), bool(question.options), self._state.options.abstain_early))
         beside = filter(None, (prompts.earlier_turns(question, overview), question.schema))
         asked = estimate_tokens(" ".join((question.text, *question.options, *beside)))
-        if asked > 2 * talk.room:
+        if asked > 2 * talk.result_tokens:
             raise TooLarge(f"the question does not fit the model's context of {talk.card.context} tokens")
-        room = min(OUTLINE_TOKENS, (2 * talk.room - asked) // 4)
+        room = min(OUTLINE_TOKENS, (2 * talk.result_tokens - asked) // 4)
         self._state.saw_outline = prompts.full_outline(overview.supers, room) is not None
-        talk.tell([Part(prompts.opening(overview, question, room))])
+        talk.add_user([Part(prompts.opening(overview, question, room))])
 
     def _tools(self) -> dict[Tool, ToolSpec]:
         """The tools that can run now, with their limits cut to the budgets and to the room left in the context."""
         state = self._state
-        pictures = min(state.options.frames_per_call, self._talk.pictures)
+        pictures = min(state.options.frames_per_call, self._talk.result_pictures)
         frames = min(state.frames_now, pictures)
         closed = {"get_keyframes": not pictures, "view_video": not frames}
         closed["get_contact_sheet"] = not (pictures and self._talk.card.sees_images)
@@ -99,7 +99,7 @@ class Agent:
     async def _decide(self, menu: Menu) -> Decision:
         """Asks the model for its next action."""
         talk, state = self._talk, self._state
-        talk.conclude(prompts.status(menu, state.slots_left, state.frames_left))
+        talk.extend_last(prompts.status(menu, state.slots_left, state.frames_left))
         prompt = Prompt(
             talk.messages,
             Constraint(schema=menu.schema),
@@ -111,7 +111,7 @@ class Agent:
         )
         reply = await self._speak(prompt, menu)
         state.charge(reply)
-        talk.hear(reply)
+        talk.add_reply(reply)
         return Decision(prompt.messages, prompt.constraint, reply)
 
     def _show(self, call: ToolCall, result: ToolResult) -> None:
@@ -127,7 +127,7 @@ class Agent:
         line = partial(prompts.evidence_line, terse=self._terse, scored=self._extended)
         shown: list[Hit] = []
         parts = [Part(jpeg=result.sheet.jpeg)] if result.sheet else []
-        room = talk.room - talk.cost(parts) - (0 if self._terse else estimate_tokens(note))
+        room = talk.result_tokens - talk.cost(parts) - (0 if self._terse else estimate_tokens(note))
         for hit in hits:
             known = state.ledger.holds(hit)
             picture = [Part(jpeg=jpegs[hit.id])] if hit.id in jpegs else []
@@ -152,4 +152,4 @@ class Agent:
             parts.append(Part(f"{len(hits) - len(shown)} more did not fit your context; ask for less at a time."))
         elif note and not self._terse:
             parts.append(Part(note))
-        talk.tell(parts)
+        talk.add_user(parts)

@@ -101,7 +101,7 @@ def extended_tool_specs(
     pictures: int = evidence.MAX_IMAGES,
     frames: int = evidence.MAX_VIEW_FRAMES,
 ) -> dict[Tool, ToolSpec]:
-    """For capable agents: the paper's tools, three of them described more exactly, and four more."""
+    """The tools for capable agents: the paper's, three of them described more exactly, and those of our own."""
     specs = tool_specs(node_types, pictures, frames)
     macros, search, keyframes = specs["get_macro_events"], specs["search_nodes"], specs["get_keyframes"]
     span = specs["search_by_time"].required

@@ -1,4 +1,7 @@
-"""The agent's append-only messages, and the plan that keeps them inside the model's context."""
+"""The messages between the agent and its model while it answers one question, kept inside the model's context.
+
+A user's conversation, of several questions, is another thing: see `core/answering/history.py`.
+"""
 
 import sys
 from collections.abc import Sequence
@@ -14,28 +17,31 @@ class Conversation:
     """The messages of one episode, with a count of how much of the context they use.
 
     A tool result may take only half of the free context. So later results, and the final decision, always have room.
+    `terse` is the short format of `RetrievalOptions.terse`, which needs less room.
     """
 
     def __init__(self, card: ModelCard, terse: bool) -> None:
         self.card = card
         self.messages: tuple[Message, ...] = ()
         self.previous: Tokens | None = None
+        """The last reply's token ids, if the engine gave them. The next prompt continues from exactly these."""
         self._used = 0
-        self._reply = min(card.max_output, 48 if terse else max(160, card.context // 32))
+        self._reply_tokens = min(card.max_output, 48 if terse else max(160, card.context // 32))
         """The tokens that are kept free for a reply."""
-        self._status = 16 if terse else 64
+        self._status_tokens = 16 if terse else 64
         """The tokens that are kept free for the status line that ends each turn."""
 
     @property
-    def room(self) -> int:
+    def result_tokens(self) -> int:
         """How many tokens the next tool result may take."""
         return max(0, self._free // 2)
 
     @property
-    def pictures(self) -> int:
+    def result_pictures(self) -> int:
         """How many pictures the next result may hold, each with its line; a text-only model gets only the line."""
-        fitting = self.room // (self.card.image_tokens * self.card.sees_images + self._status // 2)
-        return min(fitting, self.pictures_left)
+        picture_tokens = self.card.image_tokens if self.card.sees_images else 0
+        line_tokens = self._status_tokens // 2
+        return min(self.result_tokens // (picture_tokens + line_tokens), self.pictures_left)
 
     @property
     def pictures_left(self) -> int:
@@ -47,20 +53,21 @@ class Conversation:
     @property
     def can_explore(self) -> bool:
         """Whether there is room for another tool call before the final decision."""
-        return self._free >= self._reply + 2 * self._status
+        return self._free >= self._reply_tokens + 2 * self._status_tokens
 
     def max_tokens(self, final: bool) -> int:
         """The limit for the next reply. Even a reply that reaches it leaves room for the final decision."""
         spare = self.card.context - self._used if final else self._free
-        return min(self.card.max_output, max(self._reply, spare))
+        return min(self.card.max_output, max(self._reply_tokens, spare))
 
     def cost(self, parts: Sequence[Part]) -> int:
+        """An estimate of the tokens that these texts and pictures take."""
         return sum(self.card.image_tokens if part.jpeg else estimate_tokens(part.text) + 1 for part in parts)
 
-    def instruct(self, text: str) -> None:
+    def add_system(self, text: str) -> None:
         self._append(Message.of("system", text))
 
-    def tell(self, parts: Sequence[Part]) -> None:
+    def add_user(self, parts: Sequence[Part]) -> None:
         """Add a user turn, with a line for each text."""
         joined: list[Part] = []
         for part in parts:
@@ -70,14 +77,14 @@ class Conversation:
                 joined.append(part)
         self._append(Message("user", tuple(joined)))
 
-    def conclude(self, text: str) -> None:
+    def extend_last(self, text: str) -> None:
         """End the newest turn, which the model has not seen yet, with one more line."""
         last = self.messages[-1]
         self.messages = self.messages[:-1]
         self._used -= self.cost(last.parts) + TURN_TOKENS
-        self.tell([*last.parts, Part(text)])
+        self.add_user([*last.parts, Part(text)])
 
-    def hear(self, reply: Reply) -> None:
+    def add_reply(self, reply: Reply) -> None:
         """Adds the model's reply. Its reported token counts replace our estimate of the context used."""
         self._append(Message.of("assistant", reply.text))
         self.previous = reply.tokens
@@ -88,7 +95,8 @@ class Conversation:
 
     @property
     def _free(self) -> int:
-        return self.card.context - self._used - self._reply - 2 * (self._status + TURN_TOKENS)
+        """The tokens that are left, less those kept for the final reply and for two more turns' status lines."""
+        return self.card.context - self._used - self._reply_tokens - 2 * (self._status_tokens + TURN_TOKENS)
 
     def _append(self, message: Message) -> None:
         self.messages += (message,)

@@ -29,9 +29,9 @@ Preset = Literal["balanced", "lexical", "semantic", "visual"]
 MAX_QUERY_CHARS = 4000
 DEFAULT_SEARCH_HITS, MAX_SEARCH_HITS = 8, 50
 MAX_MACRO_IDS = 60
-"""Also the most Macros that one `get_macro_events` lists."""
+"""The most Macros that one `get_macro_events` may name, and the most that it lists."""
 MAX_RECORDS = 60
-"""The most that one `get_subgraph` or `search_by_time` lists."""
+"""The most records that one `get_subgraph` or `search_by_time` lists."""
 MAX_DOC_IDS = 8
 DEFAULT_IMAGES, MAX_IMAGES = 4, 16
 DEFAULT_READ_CHARS, MAX_READ_CHARS = 2000, 4000

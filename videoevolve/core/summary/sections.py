@@ -31,7 +31,7 @@ class Speech:
 
     @property
     def text(self) -> str:
-        """With the speaker's name at the start of each turn."""
+        """The words, with the speaker's name at the start of each turn."""
         return dialogue(Cue(each.start, each.end, each.text, each.speaker) for each in self.sentences)
 
 

@@ -37,7 +37,7 @@ class OllamaMessage(BaseModel):
 
 
 class OllamaReply(BaseModel):
-    """From /api/chat, which fills `message`, or from /api/generate, which fills `response`."""
+    """A reply from /api/chat, which fills `message`, or from /api/generate, which fills `response`."""
 
     done: bool
     done_reason: str = ""
