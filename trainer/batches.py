@@ -17,6 +17,7 @@ from videoevolve.trainer.feedback.curriculum import draw
 from videoevolve.trainer.run import TrainingRun
 
 MAX_VOIDED_IN_A_ROW = 16
+"""A group is voided when a technical failure outlasts its retries. After this many in a row, the run stops."""
 
 
 @dataclass(frozen=True, slots=True)

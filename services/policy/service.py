@@ -1,4 +1,4 @@
-"""Each role's calls go to that role's engine."""
+"""The policy service, which sends each call to the engine of its role: the Controller or the retrieval model."""
 
 from collections.abc import Mapping
 

@@ -28,7 +28,8 @@ class Objects:
     async def detect_objects(self, view: View, call: ToolCall) -> ToolResult:
         """Looks at the pictures in `doc_ids`, and at up to `max_images` spread over the range, if one is given."""
         named = arguments.ids("doc_ids", call.doc_ids, MAX_SEARCH_HITS) if call.doc_ids else ()
-        chosen = [view.document(name) for each in named if (name := view.picture(view.document(each)))]
+        keyframe_ids = [view.picture(view.document(name)) for name in named]
+        chosen = [view.document(name) for name in keyframe_ids if name]
         in_range: list[Document] = []
         if call.start_sec is not None or not named:
             span = arguments.span(call, view.base.root.duration, may_be_instant=True)

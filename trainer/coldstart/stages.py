@@ -68,7 +68,10 @@ def read_stages(config: TrainConfig) -> list[list[list[Item]]]:
 
 
 def check_start(config: TrainConfig) -> None:
-    """Runs share a cold start, and each has its own probe and test."""
+    """Checks that the cold start is finished, and used none of this run's held-out videos.
+
+    Several runs may share one cold start, each with a probe and a test of its own.
+    """
     taught: set[str] = set()
     for folder in map(config.stage_folder, range(len(config.coldstart.active))):
         if not folder.is_dir():
@@ -143,7 +146,7 @@ async def _run_stage(
 
 
 def teaching_settings(config: TrainConfig, stage: Stage) -> Settings:
-    """The teacher takes the retrieval policy's place, called from this process."""
+    """Settings in which the teacher takes the retrieval policy's place, and is called from this process."""
     settings = config.base_settings()
     if not (teacher := config.coldstart.teacher):
         return settings

@@ -124,6 +124,7 @@ class Learner:
         with prefix.continuing():
             passes = list(map(self._backward, map(self._collate, batches), references))
         with prefix.closing():
+            # The prefix has no loss of its own. This pass only carries back the gradients of its keys and values.
             torch.autograd.backward(0 * self.network(alone).sum())
         return passes
 

@@ -19,9 +19,9 @@ COLOUR_SCHEMA = {"type": "object", "properties": {"colour": {"enum": COLOURS}}, 
 FRAME_SIZE = (896, 504)
 FEWEST_PICTURE_TOKENS = 16
 SMALLEST_CONTEXT = 4096
-"""A smaller one cannot hold the instructions, a frame and a reply."""
+"""The least context that passes. A smaller one cannot hold the instructions, a frame and a reply."""
 LONG_PROMPT_WORDS = 6000
-"""More than the 2,048 or 4,096 tokens at which servers commonly cut a prompt, and still cheap."""
+"""The long prompt's length: past the 2,048 or 4,096 tokens at which servers commonly truncate, and still cheap."""
 FILLER = "the old road runs down to the sea and then back home".split()  # noqa: SIM905
 
 
@@ -52,7 +52,10 @@ async def check_served_model(card: ModelCard, sample: Sample, *, needs_pictures:
 
 
 async def _check_picture(card: ModelCard, sample: Sample, text_tokens: int | None) -> str:
-    """`text_tokens` is the count of a like prompt with no picture, if the server's counts can be believed."""
+    """Sends a red picture, and says whether it was seen and what it cost.
+
+    `text_tokens` is the count of a like prompt with no picture, if the server's counts can be believed.
+    """
     from PIL import Image
 
     red = io.BytesIO()

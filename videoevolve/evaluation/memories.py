@@ -13,7 +13,7 @@ from videoevolve.settings import Settings
 async def build_memory(
     services: Services, settings: Settings, media: Media, name: str, subtitles: Transcript | None, namespace: str
 ) -> Published:
-    """Macros that any namespace saved are reused, and a memory that is already there is returned as it is."""
+    """Builds a video's memory in a namespace, unless it is there already. Macros saved in any namespace are reused."""
     ingest = Ingest(services, settings)
     await ingest.register(media, name, namespace)
     job = Job(uuid4().hex, media.id, namespace, subtitles=subtitles, strategy=settings.augment.strategy)

@@ -27,6 +27,8 @@ DRAFT_TTL = 600.0
 DRAFT_SECONDS = 5.0
 DRAFT_SHARE = 0.05
 """The most of a build's time that goes to drafts. A draft costs more as the memory grows, so they get rarer."""
+BASE_DONE, DELTA_DONE = 0.9, 0.98
+"""The progress that is reported when each is made. With no Delta, the Base runs up to the second. Indexing follows."""
 
 
 def subtitles_id(subtitles: Transcript | None) -> str:
@@ -192,7 +194,7 @@ class Ingest:
         from videoevolve.core.construction.indexing import index_memory
 
         async def advance(share: float) -> None:
-            await self._report(job, "augmenting", 0.9 + 0.08 * share)
+            await self._report(job, "augmenting", BASE_DONE + (DELTA_DONE - BASE_DONE) * share)
 
         await self._report(job, "starting", 0.0)
         if video.published and job.kind in ("augment", "reindex"):
@@ -207,7 +209,7 @@ class Ingest:
                 options = replace(self._settings.augment, strategy=job.strategy)
                 delta = (await augment(self._services, memory.base, options, on_progress=advance)).delta
             memory = Memory(memory.base, delta)
-        await self._report(job, "indexing", 0.98)
+        await self._report(job, "indexing", DELTA_DONE)
         version = await index_memory(self._services, memory, ttl=VERSION_TTL)
         try:
             await publish(self._store, video, version, memory, subtitles)
@@ -219,7 +221,7 @@ class Ingest:
         from videoevolve.core.construction.base import build_base
         from videoevolve.core.construction.indexing import index_memory
 
-        share = 0.98 if job.strategy == "none" else 0.9
+        share = DELTA_DONE if job.strategy == "none" else BASE_DONE
         next_draft = 0.0
 
         async def on_progress(stage: str, fraction: float, snapshot: Callable[[], Base]) -> None:

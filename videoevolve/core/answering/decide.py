@@ -18,7 +18,10 @@ NEAREST = 3
 
 
 def decide(episode: Episode, check: Check, calibration: Calibration, options: AnsweringOptions) -> Episode:
-    """An answer that is withheld keeps its first citations, as the nearest moments."""
+    """Gives the answer its confidence, and withholds it if that is too low.
+
+    An answer that is withheld keeps its first citations, as the nearest moments.
+    """
     confidence = round(calibration.confidence(check), 3)
     answer = replace(episode.answer, confidence=confidence, calibrated=calibration.is_fitted(check), check=check)
     if confidence < options.min_confidence:

@@ -14,6 +14,7 @@ from videoevolve.core.text import shortened
 Embed = Callable[[tuple[str, ...]], Awaitable[Vectors]]
 
 CANDIDATES = 10
+"""How many key phrases of a chapter compete to be its title."""
 TITLE_CHARS = 70
 DESCRIPTION_STATEMENTS = 2
 DESCRIPTION_CHARS = 200
@@ -61,9 +62,11 @@ class ChapterContent:
 
 async def titles(chapters: Sequence[ChapterContent], embed: Embed) -> list[str]:
     """A title for each chapter: a heading on screen, else key phrases of its speech, else its scene."""
-    phrases = keyphrases([[each.text for each in c.statements if each.spoken] for c in chapters], CANDIDATES)
-    texts = {phrase.text for each in phrases for phrase in each} | {h.text for c in chapters for h in c.headings}
-    vectors = dict(zip(sorted(texts), await embed(tuple(sorted(texts))) if texts else (), strict=True))
+    spoken = [[each.text for each in chapter.statements if each.spoken] for chapter in chapters]
+    phrases = keyphrases(spoken, CANDIDATES)
+    headings = {heading.text for chapter in chapters for heading in chapter.headings}
+    texts = tuple(sorted(headings | {phrase.text for each in phrases for phrase in each}))
+    vectors = dict(zip(texts, await embed(texts), strict=True)) if texts else {}
     found: list[str] = []
     for chapter, candidates in zip(chapters, phrases, strict=True):
         title = _heading(chapter, vectors, found)

@@ -6,23 +6,28 @@ from videoevolve.core.generation import Message, ModelCard, Prompt, Reply, Role,
 
 
 class Engine(Protocol):
+    """One generative model, in this process or on a server."""
+
     async def describe(self) -> ModelCard:
-        """Loads no weights."""
+        """The model's card. This loads no weights."""
 
     async def sample(self, prompt: Prompt) -> Reply:
-        """Raises ContextOverflow rather than shorten a prompt. Callers validate the reply: servers may not."""
+        """The model's reply. A prompt that is too long raises ContextOverflow, and is never truncated.
+
+        A server may ignore the prompt's constraint, so callers validate the reply.
+        """
 
     async def score(self, messages: tuple[Message, ...], prefill: str, choices: tuple[str, ...]) -> tuple[float, ...]:
-        """Log-probabilities, normalised over the choices, of each following `prefill` in the assistant's turn."""
+        """The log-probability that each choice follows `prefill` in the reply, normalised over the choices."""
 
     async def update_weights(self, weights: Weights) -> None:
-        """Replies that start after this returns carry the new version."""
+        """Loads new weights. Replies that start after this returns carry their version."""
 
     async def close(self) -> None: ...
 
 
 class Policy(Protocol):
-    """`Engine`, by role."""
+    """The calls of `Engine`, each sent to the model that has the given role."""
 
     async def describe(self, role: Role) -> ModelCard: ...
 

@@ -75,9 +75,10 @@ class Agent:
         talk.add_system(prompts.instructions(self._tools(), bool(question.options), self._state.options.abstain_early))
         beside = filter(None, (prompts.earlier_turns(question, overview), question.schema))
         asked = estimate_tokens(" ".join((question.text, *question.options, *beside)))
-        if asked > 2 * talk.result_tokens:
+        free = 2 * talk.result_tokens  # a result may take half of what is free
+        if asked > free:
             raise TooLarge(f"the question does not fit the model's context of {talk.card.context} tokens")
-        room = min(OUTLINE_TOKENS, (2 * talk.result_tokens - asked) // 4)
+        room = min(OUTLINE_TOKENS, (free - asked) // 4)
         self._state.saw_outline = prompts.full_outline(overview.supers, room) is not None
         talk.add_user([Part(prompts.opening(overview, question, room))])
 
@@ -88,8 +89,10 @@ class Agent:
         frames = min(state.frames_now, pictures)
         closed = {"get_keyframes": not pictures, "view_video": not frames}
         closed["get_contact_sheet"] = not (pictures and self._talk.card.sees_images)
-        specs = (extended_tool_specs if self._extended else tool_specs)(state.overview.node_types, pictures, frames)
-        return {name: specs[name] for name in state.options.tools or specs if name in specs and not closed.get(name)}
+        describe = extended_tool_specs if self._extended else tool_specs
+        specs = describe(state.overview.node_types, pictures, frames)
+        allowed = state.options.tools or specs
+        return {name: specs[name] for name in allowed if name in specs and not closed.get(name)}
 
     def _menu(self) -> Menu:
         state = self._state
@@ -137,7 +140,9 @@ class Agent:
             if cost > room:
                 if shown or picture:
                     break
-                hit = worded = replace(hit, text=hit.text[: max(0, room - 32) * len(hit.text) // cost] + "…")
+                # Even the first hit is too long, so its text is truncated, less 32 tokens for the rest of its line.
+                kept_chars = max(0, room - 32) * len(hit.text) // cost
+                hit = worded = replace(hit, text=hit.text[:kept_chars] + "…")
             room -= cost
             # A listed shot was not looked at, so it is shrunk to a point and does not count as examined.
             if call.tool == "list_shots":

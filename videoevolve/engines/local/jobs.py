@@ -82,14 +82,14 @@ class SamplingJob:
         self._plan()
 
     def advance(self, logits: Logits) -> int:
-        standing = len(self.ids) - len(self._draft)
+        valid = len(self.ids) - len(self._draft)
         for row, drafted in zip(logits, [*self._draft, None], strict=True):
             self._take(*self._draw(row))
             if self.output[-1] != drafted or self._over():
                 break
-            standing += 1
+            valid += 1
         self._plan()
-        return standing
+        return valid
 
     def _plan(self) -> None:
         """Takes every forced token, and sets `ids` and `wanted` for the next pass."""
