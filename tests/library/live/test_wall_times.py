@@ -3,7 +3,7 @@
 import time
 from datetime import datetime, timedelta, timezone
 
-import httpx
+import httpx2
 import pytest
 
 from tests.scripted.live import record, scripted_library, segment
@@ -27,8 +27,8 @@ async def test_a_time_of_day_is_on_the_clock_of_whoever_asks(library):
     await feed.caught_up()
     there = datetime.fromtimestamp(began, timezone(timedelta(minutes=-205)))  # no machine is in this zone
     body = {"question": f"What is shown at {there:%H:%M} on {there:%Y-%m-%d}?"}
-    transport = httpx.ASGITransport(create_app(library, library.settings.server, ""))
-    async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as http:
+    transport = httpx2.ASGITransport(create_app(library, library.settings.server, ""))
+    async with httpx2.AsyncClient(transport=transport, base_url="http://localhost") as http:
         assert (await http.post("/v1/videos/door/query", json=body | {"utc_offset": -205})).json()["citations"]
         assert "no footage" in (await http.post("/v1/videos/door/query", json=body)).json()["answer"]
         assert (await http.post("/v1/videos/door/query", json=body | {"utc_offset": 1440})).is_client_error
