@@ -5,14 +5,15 @@ from videoevolve.core.live.seeing import one_scene
 from videoevolve.core.media import Frame, Window
 
 
-def test_descriptions_take_no_more_than_their_share_of_the_time():
+@pytest.mark.parametrize("seconds", [5, 40])
+def test_descriptions_take_no_more_than_their_share_of_the_time(seconds):
     now, spent = 0.0, 0.0
     budget = DescriptionBudget(0.2, lambda: now)
     assert budget.has_plenty()
-    while now < 3600:
+    while now < 36000:
         now += budget.seconds_to_wait()
         with budget.spending():
-            now, spent = now + 5, spent + 5
+            now, spent = now + seconds, spent + seconds
     assert spent / now == pytest.approx(0.2, abs=0.01) and not budget.has_plenty()
 
 

@@ -44,6 +44,7 @@ class DescriptionBudget:
         self._share, self._clock = share, clock
         self._empty_at = clock() - SAVED_SECONDS / share
         """The time at which the bucket was empty, or at which it will have paid off its debt."""
+        self._has_spent = False
 
     def seconds_to_wait(self) -> float:
         return max(0.0, self._empty_at - self._clock())
@@ -58,5 +59,7 @@ class DescriptionBudget:
         try:
             yield
         finally:
+            seconds = self._clock() - started
             # The first call also loads the model, which should not silence the next few minutes.
-            self._empty_at += min(self._clock() - started, SAVED_SECONDS) / self._share
+            self._empty_at += (seconds if self._has_spent else min(seconds, SAVED_SECONDS)) / self._share
+            self._has_spent = True
