@@ -52,3 +52,24 @@ async def test_the_agent_is_not_left_to_answer_the_last_minutes_from_old_footage
         await record(feed, ["red"])
         answer = await library.ask(feed.video_id, Question("Who came in in the last ten minutes?"), None)
     assert (answer.policy, answer.abstained) == ("agent", True) and "no footage of that time" in answer.answer
+
+
+async def test_a_question_to_the_library_goes_to_the_footage_of_its_time(library):
+    now, ids = time.time(), {}
+    for name, colours in (("yard", {600: "red"}), ("gate", {7200: "red", 600: "green"}), ("old", {90_000: "red"})):
+        feed = await library.live.open(name)
+        for seconds_ago, colour in colours.items():
+            await feed.append(segment(colour, 30), now - seconds_ago, 30)
+        await feed.close()
+        ids[name] = feed.video_id
+    models = library.services.embedding
+    models.objects["red"] = ("dog",)
+
+    async def ask(words):
+        for text in (f"Can you see a dog {words}?", "Can you see a dog?"):
+            models.intents[text] = intent("yes_no", "seen", subject="a dog")
+        return await library.ask_library((), Question(f"Can you see a dog {words}?"), None)
+
+    for words, name in (("in the last hour", "yard"), ("two hours ago", "gate"), ("25 hours ago", "old")):
+        assert {each.video_id for each in (await ask(words)).citations} == {ids[name]}
+    assert "No live source has footage" in (await ask("on 2020-01-01")).answer

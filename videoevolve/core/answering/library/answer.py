@@ -9,6 +9,7 @@ from videoevolve.core.answering.intent import Intent
 from videoevolve.core.answering.library.asker import VideoAsker
 from videoevolve.core.answering.library.comparison import compare
 from videoevolve.core.answering.library.listing import list_mentioning, list_showing
+from videoevolve.core.answering.library.live_sources import at_wall_time
 from videoevolve.core.answering.library.routing import Lead, best_of_each, leads_by_pictures, leads_by_words
 from videoevolve.core.answering.library.videos import LibraryVideo, named_by_topic, named_in
 from videoevolve.core.answering.times import find_time, quotation
@@ -27,6 +28,7 @@ CLEARLY = 0.7
 """The chance from which a question is taken to want a list or a comparison, and so no ordinary answer."""
 NEAREST = 3
 NO_TOPIC = "This could be asked of any video. Name one, or say what to look for."
+NO_FOOTAGE = "No live source has footage of that time. If the question is about a file, name it."
 
 
 async def answer_from_library(asker: VideoAsker, videos: Sequence[LibraryVideo], question: Question) -> Answer:
@@ -46,7 +48,13 @@ async def answer_from_library(asker: VideoAsker, videos: Sequence[LibraryVideo],
         for video in (video for video in videos if video.id == earlier[0]):
             if not (answer := await asker.ask(video, question)).abstained or not intent.subject:
                 return asker.finish(answer)
-    if not question.options and (answer := await _as_list(asker, videos, question, intent)):
+    untimed = question
+    if len(videos) > 1 and (timed := await at_wall_time(asker.services, videos, question, intent)):
+        if not timed.videos:
+            return asker.answer(NO_FOOTAGE, [], 0.0, abstained=True)
+        videos, untimed = timed.videos, replace(question, text=timed.rest)
+        intent = await asker.services.embedding.interpret(untimed.text)
+    if not question.options and (answer := await _as_list(asker, videos, untimed, intent)):
         return answer
     if len(videos) == 1:
         return asker.finish(await asker.ask(videos[0], question))
