@@ -2,6 +2,7 @@
 
 import re
 import sys
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -80,6 +81,8 @@ def tokens_used(input_tokens: int, output_tokens: int) -> str:
 
 
 def when(moment: "Hit | Citation") -> str:
-    """The times on the player's clock, and for a live source the date and time of day too."""
+    """The times on the player's clock, and for a live source the date and time on this machine's clock too."""
     played = time_range(moment.start, moment.end)
-    return f"{played} ({moment.wall_start[:19].replace('T', ' ')})" if moment.wall_start else played
+    if not moment.wall_start:
+        return played
+    return f"{played} ({datetime.fromisoformat(moment.wall_start).astimezone():%Y-%m-%d %H:%M:%S})"
