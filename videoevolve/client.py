@@ -194,6 +194,23 @@ class Client(SourceCalls):
         video_id = self.video(video).id
         return self._call(lambda backend: backend.transcript(video_id))
 
+    def preview_transcript(
+        self,
+        file: File,
+        *,
+        subtitles: File | None = None,
+        language: str = "",
+        terms: Sequence[str] = (),
+        ignore_subtitles: bool = False,
+        on_progress: Callable[[float], None] | None = None,
+    ) -> Transcript:
+        """The transcript that `add` would make of a file, made by this process. The library is not touched."""
+        from videoevolve.preview import preview_transcript
+
+        speech = speech_options(terms, ignore_subtitles, subtitles_given=subtitles is not None)
+        words = Path(subtitles) if subtitles else None
+        return self._run(preview_transcript(self.settings, Path(file), words, language, speech, on_progress))
+
     def transcript_text(self, video: VideoRef, format: TranscriptFormat = "text") -> str:
         """The transcript as plain text, SRT (`srt`) or WebVTT (`vtt`)."""
         return format_cues(self.transcript(video).cues, format)

@@ -1,7 +1,6 @@
 """`videoevolve transcript`"""
 
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -90,42 +89,15 @@ def _stored(video: str, subtitles: Path | None, language: str) -> "Transcript | 
 
 
 def _previewed(file: Path, subtitles: Path | None, language: str, speech: SpeechOptions) -> "Transcript":
-    import asyncio
+    from videoevolve.client import Client
 
-    return asyncio.run(_transcript(file, subtitles, language, speech))
-
-
-async def _transcript(file: Path, subtitles: Path | None, language: str, speech: SpeechOptions) -> "Transcript":
-    from videoevolve.core.construction.base_speech import Hearing
-    from videoevolve.core.hearing.listening import SavedParts
-    from videoevolve.core.limits import MAX_DURATION
-    from videoevolve.core.memory.tracks import BLANK_RECIPE
-    from videoevolve.library.ingest import Ingest
-    from videoevolve.library.subtitles import IGNORED, parse_subtitle_file, read_subtitles
-    from videoevolve.services.frames.sidecar import EXTENSIONS, find_sidecar
-    from videoevolve.settings import load_settings
-    from videoevolve.wiring import scratch
-
-    settings = load_settings()
-    async with scratch(settings) as wiring:
-        frames = wiring.frames
-        if file.suffix.lower() in EXTENSIONS and not subtitles:
-            alone = read_subtitles(file)
-            return await frames.parse_subtitles(alone.name, alone.data, MAX_DURATION)
-        media = await wiring.link(file)
-        given = None
-        if speech.ignore_subtitles:
-            given = IGNORED
-        elif path := subtitles or find_sidecar(file, language):
-            given = await parse_subtitle_file(frames, read_subtitles(path, "given" if subtitles else "beside"), media)
-        ingest = Ingest(wiring.services, settings)
-        await ingest.register(media, file.name, "transcript")
-        recipe = replace(BLANK_RECIPE, speech=settings.writer.speech_model, language=language, terms=speech.terms)
-        with progress_bar() as bar:
-            task = bar.add_task("recognising speech", total=1.0)
-
-            async def advance(share: float) -> None:
-                bar.update(task, completed=share)
-
-            transcript = await Hearing(wiring.services, media, recipe, SavedParts(media.id, {})).run(given, advance)
-        return replace(transcript, gaps=(*media.gaps, *transcript.gaps))
+    with Client() as client, progress_bar() as bar:
+        task = bar.add_task("recognising speech", total=1.0)
+        return client.preview_transcript(
+            file,
+            subtitles=subtitles,
+            language=language,
+            terms=speech.terms,
+            ignore_subtitles=speech.ignore_subtitles,
+            on_progress=lambda share: bar.update(task, completed=share),
+        )
