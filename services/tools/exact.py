@@ -8,7 +8,7 @@ from videoevolve.core.media import Cue
 from videoevolve.core.memory.documents import Document
 from videoevolve.core.memory.passages import join_text
 from videoevolve.core.retrieval.evidence import MAX_OCCURRENCES, Hit, ToolCall, ToolResult
-from videoevolve.core.terms import exact_words
+from videoevolve.core.terms import exact_words, folded
 from videoevolve.services.tools import arguments
 from videoevolve.services.tools.views import View
 
@@ -40,11 +40,21 @@ def _said(view: View, passages: Sequence[Document], wanted: Sequence[str]) -> It
     for passage in passages:
         holders |= {sentence: passage for sentence in passage.sentences if sentence not in holders}
     for speaker, turn in groupby(holders, lambda sentence: sentence.speaker):
-        stream = [(word, sentence) for sentence in turn for word in exact_words(sentence.text)]
-        for place in _places([word for word, _ in stream], wanted):
-            said = tuple(dict.fromkeys(sentence for _, sentence in stream[place : place + len(wanted)]))
+        for said in _sentences_with(list(turn), wanted):
             hit = view.hit(holders[said[0]], join_text([sentence.text for sentence in said]))
             yield replace(hit, start=said[0].start, end=said[-1].end, speaker=speaker, sentences=said)
+
+
+def _sentences_with(turn: Sequence[Cue], wanted: Sequence[str]) -> Iterator[tuple[Cue, ...]]:
+    """For each occurrence in one turn, the sentences that it runs through."""
+    for first, opening in enumerate(turn):
+        if wanted[0] not in folded(opening.text):  # far cheaper than splitting every sentence into words
+            continue
+        # Each sentence has a word at least, so no occurrence runs through more sentences than it has words.
+        stream = [(word, each) for each in turn[first : first + len(wanted)] for word in exact_words(each.text)]
+        for place in _places([word for word, _ in stream], wanted):
+            if stream[place][1] is opening:
+                yield tuple(dict.fromkeys(sentence for _, sentence in stream[place : place + len(wanted)]))
 
 
 def _written(view: View, records: Sequence[Document], wanted: Sequence[str]) -> Iterator[Hit]:

@@ -34,9 +34,14 @@ GERMAN_WORDS = frozenset(
 """Common German words. Only a text with one of them also gets German stems, which would join `corner` with `corn`."""
 
 
+def folded(text: str) -> str:
+    """The text without the differences that no search heeds, such as case and the width of characters."""
+    return unicodedata.normalize("NFKC", text).casefold().translate(FOLDED)
+
+
 def terms(text: str, keep_stop_words: bool = True, may_be_german: bool = False) -> list[int]:
     """The text's terms, as hashes. With `may_be_german`, German stems are added whatever its words."""
-    words = WORD.findall(unicodedata.normalize("NFKC", text).casefold().translate(FOLDED))
+    words = WORD.findall(folded(text))
     if not keep_stop_words:
         words = [word for word in words if word not in STOP_WORDS]
     found = list(chain.from_iterable(map(_word_terms, words)))
@@ -57,7 +62,7 @@ def share_held(wanted: set[int], text: str) -> float:
 
 def exact_words(text: str) -> list[str]:
     """The words as they are spelled, without case or punctuation. In scripts without spaces, each character is one."""
-    runs = RUNS.findall(" ".join(WORD.findall(unicodedata.normalize("NFKC", text).casefold().translate(FOLDED))))
+    runs = RUNS.findall(" ".join(WORD.findall(folded(text))))
     return [word for unspaced, spaced in runs for word in (unspaced or spaced.split())]
 
 
