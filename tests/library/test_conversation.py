@@ -15,6 +15,7 @@ from videoevolve.core.answering.intent import Reach, TurnLink
 from videoevolve.core.answering.library.videos import LibraryVideo, named_in
 from videoevolve.core.errors import InputError, NotFound, TooLarge
 from videoevolve.core.retrieval.answers import ChatTurn, CitedSpan
+from videoevolve.library.searches import as_query_picture
 
 SAID = {
     "harbour tour 1": ("red", {5: "The ferry costs nine euros.", 50: "Two dolphins swim beside the boat."}),
@@ -192,6 +193,17 @@ def test_search_groups_by_video_finds_names_and_takes_a_phrase(guided):
     assert (named.name, named.name_matches) == ("harbour tour 1.mp4", True)
     assert [hit.text for hit in guided.client.search('"costs four"').hits] == ["The train costs four euros."]
     assert not guided.client.search('"four costs"').hits
+
+
+def test_a_hit_has_one_of_several_phrases_and_those_with_all_come_first(guided):
+    hits = guided.client.search('"euros" "the train"').hits
+    assert hits[0].text == "The train costs four euros."
+    assert all("euros" in hit.text or "the train" in hit.text.lower() for hit in hits)
+
+
+def test_a_16_bit_grey_picture_keeps_its_shades():
+    Image.new("I;16", (64, 64), 0x4000).save(png := io.BytesIO(), "PNG")
+    assert Image.open(io.BytesIO(as_query_picture(png.getvalue()))).getpixel((9, 9)) == (0x40, 0x40, 0x40)
 
 
 def test_search_takes_a_picture(guided, tmp_path):

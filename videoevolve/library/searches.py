@@ -8,7 +8,7 @@ from itertools import chain, zip_longest
 
 from videoevolve.core.answering.library.videos import LibraryVideo, name_words
 from videoevolve.core.answering.matching import matches_well
-from videoevolve.core.answering.times import quotation
+from videoevolve.core.answering.times import quotations
 from videoevolve.core.errors import InputError, TooLarge
 from videoevolve.core.limits import MAX_PICTURE_BYTES, MAX_PIXELS, MAX_QUESTION_CHARS, MAX_TOP_K
 from videoevolve.core.ports import Tools
@@ -31,24 +31,24 @@ class Searches:
         self._tools, self._served = tools, served
 
     async def search(self, video_id: str | None, query: str, top_k: int) -> SearchResult:
-        """Words in quotation marks are an exact phrase, which every hit has."""
+        """Words in quotation marks are an exact phrase. Every hit has one of the query's phrases."""
         if not query.strip():
             raise InputError("the query is empty")
         if len(query) > MAX_QUESTION_CHARS:
             raise TooLarge(f"the query is longer than {MAX_QUESTION_CHARS} characters")
         _check_top_k(top_k)
-        phrase = quotation(query)
+        phrases = tuple(filter(exact_words, quotations(query)))
 
         async def find(videos: Sequence[LibraryVideo]) -> tuple[Hit, ...]:
             versions = tuple(video.version_id for video in videos)
-            if versions and exact_words(phrase):
-                return await self._with_phrase(versions, query, phrase, top_k)
+            if versions and phrases:
+                return await self._with_phrases(versions, query, phrases, top_k)
             return await self._tools.search(versions, query, top_k) if versions else ()
 
         hits, covered = await self._served.run([video_id] if video_id else [], find)
         hits = with_wall_times(hits, covered.videos)
         named = [] if video_id else [video for video in covered.videos if _name_matches(query, video.name)][:top_k]
-        strong = {hit.video_id for hit in hits if matches_well(phrase or query, hit)}
+        strong = {hit.video_id for hit in hits if phrases or matches_well(query, hit)}
         return SearchResult(hits, covered.unseen, not strong, _by_video(hits, covered.videos, named, strong))
 
     async def search_picture(self, video_id: str | None, picture: bytes, top_k: int) -> SearchResult:
@@ -64,11 +64,13 @@ class Searches:
         strong = {hit.video_id for hit in hits if (hit.visual or 0.0) >= LOOKALIKE}
         return SearchResult(hits, covered.unseen, not strong, _by_video(hits, covered.videos, [], strong))
 
-    async def _with_phrase(self, versions: tuple[str, ...], query: str, phrase: str, top_k: int) -> tuple[Hit, ...]:
+    async def _with_phrases(
+        self, versions: tuple[str, ...], query: str, phrases: tuple[str, ...], top_k: int
+    ) -> tuple[Hit, ...]:
         """The videos take turns, so that one cannot fill the list. Hits with more of the query's other words lead."""
-        others = key_terms(query) - key_terms(phrase)
+        others = key_terms(query) - set.intersection(*map(key_terms, phrases))
         most = MAX_TOP_K if others else top_k
-        found = await self._tools.mentions(versions, (phrase,), most, most)
+        found = await self._tools.mentions(versions, phrases, most, most)
         in_turns = filter(None, chain.from_iterable(zip_longest(*(video.hits for video in found))))
         scored = [replace(hit, score=1 + share_held(others, hit.text)) for hit in in_turns]
         return tuple(sorted(scored, key=lambda hit: -hit.score)[:top_k])
@@ -85,7 +87,10 @@ def as_query_picture(data: bytes) -> bytes:
             opened.draft("RGB", (QUERY_PICTURE_EDGE, QUERY_PICTURE_EDGE))  # a large JPEG then decodes at a small size
             if opened.width * opened.height > MAX_PIXELS:
                 raise TooLarge("the picture is larger than 8K")
-            upright = ImageOps.exif_transpose(opened).convert("RGBA")
+            upright = ImageOps.exif_transpose(opened)
+            if upright.mode.startswith("I;16"):  # converting 16-bit grey would clip it to white, and not scale it
+                upright = upright.convert("I").point(lambda value: value / 256)
+            upright = upright.convert("RGBA")
     except Image.DecompressionBombError:
         raise TooLarge("the picture is larger than 8K") from None
     except (OSError, ValueError, SyntaxError):

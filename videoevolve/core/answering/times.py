@@ -30,9 +30,14 @@ SHOT = r"(?:scene|shot|frames?|moments?|seconds|image|part)"
 QUOTED = r"""["“„«「]([^"“”„«»「」]+)["”“»」]|(?<!\w)['‘](.+?)['’](?!\w)"""
 
 
+def quotations(text: str) -> list[str]:
+    """Each run of words in quotation marks."""
+    return [(found[1] or found[2]).strip() for found in re.finditer(QUOTED, text)]
+
+
 def quotation(text: str) -> str:
     """The first words in quotation marks, or nothing."""
-    return (found[1] or found[2]).strip() if (found := re.search(QUOTED, text)) else ""
+    return next(iter(quotations(text)), "")
 
 
 def mask_quotations(text: str) -> str:
