@@ -24,8 +24,8 @@ def find_text(view: View, call: ToolCall) -> ToolResult:
         hits += _said(view, [each for each in everything if each.type == "transcript"], wanted)
     if wanted and "ocr" in types:
         hits += _written(view, [each for each in everything if each.source == "screen_text"], wanted)
-    if call.start_sec is not None:
-        span = arguments.span(call, view.base.root.duration, may_be_instant=True)
+    if call.start_sec is not None or call.end_sec is not None:
+        span = arguments.optional_span(call, view.base.root.duration)
         hits = [hit for hit in hits if hit.start <= span.end and hit.end >= span.start]
     hits.sort(key=lambda hit: hit.start)
     note = f"These words occur {len(hits)} times." if hits else "These words occur nowhere."

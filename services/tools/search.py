@@ -130,8 +130,10 @@ class Search:
         return await self._distinct(Ranked(pool, places, fuse(pool, votes)), query, top_k)
 
     async def lookalikes(self, version_ids: Sequence[str], jpeg: bytes, top_k: int) -> tuple[Hit, ...]:
-        channels = Channels(self._store, self._embedding, await self._library.indexed(version_ids))
-        pool, places = await channels.pool(jpeg, ["keyframe"])
+        indexed = await self._library.indexed(version_ids)
+        if not any(version.embedders.image for version, _ in indexed):
+            raise InputError("a picture needs keyframe vectors: set `embedding.image_model`, then run `reindex`")
+        pool, places = await Channels(self._store, self._embedding, indexed).pool(jpeg, ["keyframe"])
         return await self._distinct(Ranked(pool, places, fuse(pool, plain_votes(pool, "visual"))), "", top_k)
 
     async def _distinct(self, ranked: Ranked, query: str, top_k: int) -> tuple[Hit, ...]:

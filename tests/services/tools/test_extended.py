@@ -1,6 +1,7 @@
 """The tools beyond the paper's, in both wirings."""
 
 import io
+from dataclasses import replace
 
 import pytest
 from PIL import Image
@@ -82,3 +83,17 @@ async def test_a_search_of_many_memories_keeps_to_its_kinds_and_takes_a_picture(
     Image.new("RGB", (64, 64), "blue").save(picture := io.BytesIO(), "JPEG")
     (best,) = await bench.tools.search_picture(versions, picture.getvalue(), 1)
     assert 30 <= best.start < 45 and best.keyframe_id and best.visual > 0.9
+
+
+async def test_a_picture_is_refused_where_no_memory_has_keyframe_vectors(bench):
+    bench.services.embedding.embedders = replace(bench.services.embedding.embedders, image="")
+    version = await bench.index(await bench.written(duration=40.0, cues=TALK[:10]))
+    with pytest.raises(InputError, match="keyframe vectors"):
+        await bench.tools.search_picture((version,), b"picture", 1)
+
+
+async def test_words_are_counted_up_to_an_end_and_across_sentences(bench):
+    version = await bench.index(await bench.written(duration=400.0, cues=TALK[:100]))
+    assert (await bench.call(version, "find_text", query="long talk", end_sec=10)).total == 3
+    (hit,) = (await bench.call(version, "find_text", query="talk. This is sentence 4")).hits
+    assert (hit.start, hit.end) == (12, 20)
