@@ -8,7 +8,7 @@ CONVERSATION = (
     "Who is the harbour master?",
     "Where is his office?",
     "How many protons does a cesium atom have?",
-    "When will the kettle be launched?",
+    "Which path is closed?",
     "Why?",
     "Which videos mention dogs?",
     "Which videos mention glaciers?",
@@ -29,7 +29,7 @@ def answers(recordings, videoevolve):
         ("Who is the harbour master?", "Bob Stone", "harbour.wav"),
         ("Where is his office?", "blue hut", "harbour.wav"),
         ("How many protons does a cesium atom have?", "55", "lecture.wav"),
-        ("Why?", "safety certificate", "meeting.wav"),
+        ("Why?", "puffins", "harbour.wav"),
     ],
 )
 def test_follow_ups_and_changes_of_subject_are_answered_from_the_right_video(answers, question, words, video):

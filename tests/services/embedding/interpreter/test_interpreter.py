@@ -62,3 +62,32 @@ def test_any_text_gets_probabilities(interpreter):
     for question, intent in zip(questions, interpreter.interpret(questions), strict=True):
         assert sum(asdict(intent.form).values()) == pytest.approx(1, abs=1e-4)
         assert intent.subject in question
+
+
+@pytest.mark.parametrize(
+    ("question", "link"),
+    [
+        ("Why did she refuse?", "same"),
+        ("And what came after that?", "next"),
+        ("Go on, tell me more about it.", "more"),
+        ("When did the Ottoman fleet surrender?", "none"),
+    ],
+)
+def test_how_a_question_leans_on_the_turn_before(interpreter, question, link):
+    (intent,) = interpreter.interpret([question])
+    assert likeliest(intent.link) == link
+
+
+@pytest.mark.parametrize(
+    ("question", "reach"),
+    [
+        ("Which recordings bring up quantum tunnelling?", "said"),
+        ("Which videos mention scooters or trams?", "said"),
+        ("Which clips show a purple scooter?", "shown"),
+        ("Compare what the two panels say about housing.", "compare"),
+        ("Which pilot first crossed the Atlantic?", "one"),
+    ],
+)
+def test_what_a_question_wants_of_a_library(interpreter, question, reach):
+    (intent,) = interpreter.interpret([question])
+    assert likeliest(intent.reach) == reach
