@@ -161,6 +161,8 @@ async def test_a_small_context_is_never_passed_and_hits_left_out_cannot_be_cited
 async def test_a_question_that_cannot_fit_is_refused(ask):
     with pytest.raises(TooLarge, match="2048 tokens"):
         await ask(playing(ANSWER, context=2048), Question("why " * 999))
+    with pytest.raises(TooLarge, match="2048 tokens"):
+        await ask(playing(ANSWER, context=2048), Question("Why?", schema="why " * 999))
 
 
 async def test_words_in_the_video_cannot_forge_a_line(ask):

@@ -75,7 +75,7 @@ def schema_text(schema: Mapping[str, Any] | None) -> str:
     with suppress(TypeError, ValueError, RecursionError):
         if isinstance(schema, Mapping):
             return json.dumps(dict(schema), ensure_ascii=False, allow_nan=False).encode().decode()
-    raise InputError("the schema must be a JSON object")
+    raise InputError("the schema must be a JSON object, with no NaN, Infinity or broken character in it")
 
 
 @dataclass(frozen=True, slots=True)
