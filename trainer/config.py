@@ -1,9 +1,11 @@
 """A training run's TOML file. The defaults are the paper's (A.3 to A.6)."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
@@ -21,14 +23,16 @@ from videoevolve.trainer.objective.advantages import Variant
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Temperature = Annotated[float, Field(ge=0, le=2)]
+UserPath = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)))]
+"""A path in which a leading `~` is the home folder, as it is in a shell."""
 
 
 class QuestionSource(Section):
     """A question file in any format that `eval` reads."""
 
-    questions: Path
+    questions: UserPath
     benchmark: str | None = None
-    videos: Path | None = None
+    videos: UserPath | None = None
 
 
 class Data(QuestionSource):
@@ -90,7 +94,7 @@ class Stage(QuestionSource, Lessons):
 
 
 class ColdStart(Section):
-    out: Path | None = None
+    out: UserPath | None = None
     teacher: ModelSettings | None = None
     """The model that demonstrates. Without one, the guided policy teaches, on the student's weights."""
     stages: tuple[Stage, ...] = ()
@@ -131,7 +135,7 @@ class Feedback(Section):
     min_share: Share = 0.25
     max_share: Share = 0.75
     share_step: Share = 0.15
-    shares: tuple[Share, ...] | Path = ()
+    shares: tuple[Share, ...] | UserPath = ()
     """In place of BEF, the Controller's share in each round after the first, or the folder of a run to copy."""
     alpha: Share = 0.5
     rho: Share = 0.3
@@ -159,7 +163,7 @@ class Ray(Section):
 
 
 class TrainConfig(Section):
-    out: Path
+    out: UserPath
     seed: NonNegativeInt = 0
     cycles: NonNegativeInt = 4
     schedule: Literal["alternating", "sequential", "memory_only", "retrieval_only"] = "alternating"
@@ -225,5 +229,5 @@ def _read(path: Path, below: tuple[Path, ...]) -> dict[str, Any]:
         raise InputError(f"{path}: extends itself")
     tree = read_toml(path)
     if parent := tree.pop("extends", None):
-        return merge(_read(path.parent / str(parent), (*below, path.resolve())), tree)
+        return merge(_read(path.parent / os.path.expanduser(str(parent)), (*below, path.resolve())), tree)
     return tree

@@ -120,3 +120,12 @@ def test_a_config_that_extends_itself(tmp_path):
     (tmp_path / "mine.toml").write_text('extends = "mine.toml"')
     with pytest.raises(InputError, match="extends itself"):
         load_config(tmp_path / "mine.toml")
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "base.toml").write_text('data = { questions = "~/q.jsonl", videos = "~/videos" }')
+    (tmp_path / "run.toml").write_text('extends = "~/base.toml"\nout = "~/run"\ncoldstart.out = "~/cold"')
+    config = load_config(tmp_path / "run.toml")
+    paths = (config.data.questions, config.data.videos, config.out, config.coldstart_folder)
+    assert paths == tuple(tmp_path / name for name in ("q.jsonl", "videos", "run", "cold"))

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -41,17 +42,22 @@ class VideoFolder:
         self._by_name: dict[str, list[Path]] = {}
         for folder, _, names in os.walk(root, followlinks=True):
             for name in names:
-                self._by_name.setdefault(name, []).append(Path(folder, name))
+                self._by_name.setdefault(_path_parts(name)[-1], []).append(Path(folder, name))
 
     def find(self, published: str) -> Path:
         """The one file that shares the longest ending with the publisher's path."""
-        parts = PurePosixPath(published).parts
+        parts = _path_parts(published)
         found = self._by_name.get(parts[-1], []) if parts else []
         for length in range(2, len(parts) + 1):
-            found = [path for path in found if path.parts[-length:] == parts[-length:]] or found
+            found = [path for path in found if _path_parts(path.as_posix())[-length:] == parts[-length:]] or found
         if len(found) != 1:
             raise InputError("several videos have its name" if found else "its video is not in the folder")
         return found[0]
+
+
+def _path_parts(path: str) -> tuple[str, ...]:
+    """The names in a path, with each accent joined to its letter. Archives made on macOS keep them apart."""
+    return PurePosixPath(unicodedata.normalize("NFC", path)).parts
 
 
 def convert(

@@ -141,3 +141,11 @@ def test_a_file_of_the_other_data_set_is_refused_by_row_and_field(converted, lla
     code, refusal, _ = converted("longvt", llava)
     assert code == 2 and "row 1, field 'messages': is missing" in refusal["error"]["message"]
     assert not (tmp_path / "stage").exists()
+
+
+@pytest.mark.parametrize(("published", "unpacked"), [("caf\u00e9", "cafe\u0301"), ("cafe\u0301", "caf\u00e9")])
+def test_a_video_is_found_however_its_accents_are_stored(converted, tmp_path, published, unpacked):
+    (tmp_path / "videos" / f"{unpacked}.mp4").touch()
+    (tmp_path / "rows.json").write_text(json.dumps([conversation(f"{published}.mp4", "What falls?", "A leaf.")]))
+    _, _, found = converted("llava-video", tmp_path / "rows.json")
+    assert found == {"What falls?": (f"{unpacked}.mp4", (), ("A leaf.",))}
