@@ -39,7 +39,10 @@ class ScriptedVLLM(ScriptedServer):
             self.pictures.add(part["uuid"])
         ids = self.template.reply_ids("yes")
         logprob = -body["sampling_params"]["temperature"] if self.processed else -1.0
-        drawn = {"token_ids": ids, "finish_reason": "stop", "logprobs": {"content": [{"logprob": logprob}] * len(ids)}}
+        token = {"logprob": logprob}
+        if listed := body["sampling_params"]["logprobs"]:  # an unlikely token is drawn, and vLLM lists it first
+            token = {"logprob": -9.0, "top_logprobs": [{"logprob": -9.0}, token][:listed]}
+        drawn = {"token_ids": ids, "finish_reason": "stop", "logprobs": {"content": [token] * len(ids)}}
         read = [self.expansion if token == self.template.image_id else [token] for token in body["token_ids"]]
         return {
             "choices": [drawn | {"weight_versions": [{"version": self.version}]}],

@@ -185,7 +185,8 @@ class VLLMEngine(OpenAIEngine):
         # A prompt of one token stops vLLM's CPU server on a model with linear attention, such as Qwen3.5.
         body, likeliest = {"token_ids": template.stop_ids[:1] * 4}, []
         for temperature in (0.5, 2.0):
-            generation = await self._generate(body, {"max_tokens": 1, "temperature": temperature, "logprobs": 1})
+            # vLLM lists the drawn token first, so the likeliest one is only sure to be among two.
+            generation = await self._generate(body, {"max_tokens": 1, "temperature": temperature, "logprobs": 2})
             first = (generation.choices[0].logprobs.content or [])[0]
             likeliest.append(max(token.logprob for token in (first, *(first.top_logprobs or ()))))
         if likeliest[0] - likeliest[1] < 0.1 * abs(likeliest[1]):
