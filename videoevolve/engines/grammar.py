@@ -101,9 +101,8 @@ def vocabulary(template: Template) -> Any:
     info = xgrammar.TokenizerInfo.from_huggingface(
         tokenizer, vocab_size=template.vocab_size, stop_token_ids=template.stop_ids
     )
-    special = {index for index, token in tokenizer.added_tokens_decoder.items() if token.special}
     words = [""] * template.vocab_size
     for word, index in tokenizer.get_vocab().items():
-        if index < template.vocab_size and index not in special:
+        if index < template.vocab_size and index not in template.special_ids:
             words[index] = word
     return xgrammar.TokenizerInfo.from_vocab_and_metadata(words, info.dump_metadata())

@@ -64,6 +64,7 @@ class Template:
             self.processor.image_processor.do_image_splitting = False
 
         self.stop_ids = _stop_ids(self.tokenizer, folder)
+        self.special_ids = {index for index, token in self.tokenizer.added_tokens_decoder.items() if token.special}
         self.image_id: int = self.processor.image_token_id if self.processor else -1
         self.placeholders = sorted({self.image_id, getattr(self.processor, "video_token_id", None) or -1} - {-1})
         markup = [

@@ -71,6 +71,13 @@ async def test_tokens_go_out_with_one_placeholder_a_picture_and_nothing_left_to_
     assert list(reply.tokens.input_ids) == server.template.encode(PROMPT.messages)
 
 
+async def test_under_a_grammar_no_special_token_may_be_drawn_but_the_one_that_stops(server, engine):
+    await engine.sample(PROMPT)
+    bias = server.requests[-1].body["sampling_params"]["logit_bias"]
+    banned = server.template.tokenizer.convert_ids_to_tokens([int(token) for token in bias if bias[token] == -100])
+    assert {"<|im_start|>", "<image>", "<global-img>"} <= set(banned) and "<|im_end|>" not in banned
+
+
 @pytest.mark.parametrize(
     ("fault", "flag"),
     [({"processed": False}, "--logprobs-mode"), ({"expansion": [7] * 99}, "--mm-processor-kwargs")],

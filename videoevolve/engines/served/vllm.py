@@ -147,7 +147,9 @@ class VLLMEngine(OpenAIEngine):
         if prompt.want_tokens and not self._processed:
             await self._require_processed(template)
         constraint, _ = await self._constrain(prompt.constraint)
-        sampling = constraint or {"logit_bias": dict.fromkeys(map(str, template.placeholders), -100)}
+        # These are the tokens that the learner masks. Before 0.33, vLLM lets special tokens into a grammar's strings.
+        banned = sorted(template.special_ids - set(template.stop_ids)) if constraint else template.placeholders
+        sampling = constraint | {"logit_bias": dict.fromkeys(map(str, banned), -100)}
         sampling |= {"max_tokens": min(prompt.max_tokens, card.context - len(ids)), "temperature": prompt.temperature}
         sampling |= {"seed": prompt.seed % 2**63, "logprobs": 0}
         generation = await self._generate_with_pictures(prompt.messages, short, sampling)
