@@ -59,7 +59,7 @@ def model_size(name: str, learning: Learning, on_gpu: bool) -> ModelSize:
     try:
         config = AutoConfig.from_pretrained(model_folder(base_of(name), CONFIGS))
         with torch.device("meta"):
-            model = kind.from_config(config)  # type: ignore[no-untyped-call]
+            model = kind.from_config(config)
     except (OSError, ValueError) as error:
         raise ModelRejected(f"Could not load {name}: {first_line(error)}") from None
     text = config.get_text_config()
