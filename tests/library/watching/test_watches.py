@@ -72,7 +72,7 @@ async def test_stopping_keeps_the_video_and_forgets_the_password(wiring, stream)
         source = await library.watches.start(stream.request)
         assert "s3cret" not in dumps([source, await reaches(library, "recording")]).decode()
         assert b'"plan":{' in await stored(wiring)
-        await library.watches.stop(source.video_id)
+        assert (await library.watches.stop(source.video_id)).state in ("finishing", "ended")
         await reaches(library, "ended")
         assert (await library.video(source.video_id)).duration >= 2
     assert b'"plan":null' in await stored(wiring)

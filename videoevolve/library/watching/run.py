@@ -72,6 +72,8 @@ class SourceRun:
         """Stores the open segment. Unless the stop is `for_good`, building it is left to the next run."""
         self._finishes, self._stopping = for_good, True
         self._recording.stop()
+        if for_good and not self.task.done():
+            self._set("finishing")
 
     async def _run(self) -> None:
         outcome: SourceState = "interrupted"
@@ -104,7 +106,7 @@ class SourceRun:
                     await alerts.caught_up()
             if not self._finishes:
                 raise asyncio.CancelledError  # leaves without waiting for the alerts, which the next run checks
-            if self.view.state == "reconnecting":
+            if self._outage:
                 await self._report_gap()
             self._set("finishing")
             await self._feed.close(ended=True)
@@ -139,13 +141,16 @@ class SourceRun:
         if segment.gap_reason:
             await self._feed.report_gap(segment.gap_reason)
         await self._feed.append(segment.data, segment.started_at, segment.duration, segment.position)
+        self._outage = ""
         self._set("recording")
         if self._feed.is_behind != self._is_behind:
             self._is_behind = self._feed.is_behind
             self._notice(BEHIND if self._is_behind else "the machine has caught up")
 
     def _set(self, state: SourceState) -> None:
-        self.view = replace(self.view, state=state)
+        """A source that is finishing does not go back to recording for its last segments."""
+        if not (self.view.state == "finishing" and state in ("recording", "reconnecting")):
+            self.view = replace(self.view, state=state)
 
     def _notice(self, message: str) -> None:
         notices = self.view.notices
