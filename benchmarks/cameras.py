@@ -59,8 +59,7 @@ def process(command: list[str], **options) -> Iterator[subprocess.Popen]:
         try:
             yield running
         finally:
-            running.terminate()
-            running.wait()
+            running.kill()  # asked to stop, a `watch` that is behind would first build all that is waiting
 
 
 def _wait_for(port: int) -> None:

@@ -28,6 +28,7 @@ import psutil
 from benchmarks.cameras import camera_file, playing, process
 from benchmarks.harness import Row
 from videoevolve.client import Client
+from videoevolve.core.errors import VideoEvolveError
 from videoevolve.library.views import VideoView
 from videoevolve.settings import load_settings
 
@@ -83,7 +84,11 @@ class Observations:
         for moment in range(WARM_UP_SECONDS + 15, int(seconds) - 30, QUESTION_INTERVAL):
             time.sleep(max(0.0, moment - self.elapsed))
             asked = time.time()
-            answer = client.ask("room", QUESTION)
+            try:
+                answer = client.ask("room", QUESTION)
+            except VideoEvolveError as error:
+                self.log(f"{QUESTION} failed: {error}")
+                continue
             self.answer_seconds.append(time.time() - asked)
             self.log(f"{QUESTION} {answer.answer} ({self.answer_seconds[-1]:.1f} s)")
 
