@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
-from videoevolve.core.errors import InputError, TechnicalError, UnreadableMedia
+from videoevolve.core.errors import BadReply, ContextOverflow, InputError, TechnicalError, TooLarge, UnreadableMedia
 from videoevolve.core.media import Transcript
 from videoevolve.core.ports import Store
 from videoevolve.core.videos import Progress, Published
@@ -22,24 +22,34 @@ BASES = "training-bases"
 MIN_BUILDS = 4
 REQUESTS_PER_BUILD = 4
 """A video of two minutes has this many Macros, so it takes several at a time to fill the Writer's servers."""
+UNUSABLE = (UnreadableMedia, TooLarge, BadReply, ContextOverflow)
+"""Failures of one video that no retry would mend: of its file, or of the Writer on every one of its Macros."""
 
 
 async def build_bases(
-    wiring: Wiring, videos: Sequence[Sequence[Item]], subtitles: bool, tracker: Tracker, skip_unreadable: bool = False
+    wiring: Wiring, videos: Sequence[Sequence[Item]], subtitles: bool, tracker: Tracker, skip_unusable: bool = False
 ) -> tuple[Subject, ...]:
-    """The videos with their Bases. One that is already built costs only a look at its file."""
+    """The videos with their Bases. One that is already built costs only a look at its file.
+
+    With `skip_unusable`, a video that can have no Base is named and left out, unless that is true of them all.
+    """
 
     services, settings = wiring.services, wiring.settings
     plain = settings.model_copy(update={"augment": replace(settings.augment, strategy="none")})
+    failures: list[Exception] = []
 
-    async def build(items: Sequence[Item]) -> Subject | None:
+    async def build_or_skip(items: Sequence[Item]) -> Subject | None:
         try:
-            media = await wiring.link(items[0].video)
-        except UnreadableMedia as error:
-            if not skip_unreadable:
+            return await build(items)
+        except UNUSABLE as error:
+            failures.append(error)
+            if not skip_unusable or len(failures) == len(videos):
                 raise
             log.warning("%s is left out: %s", items[0].video.name, error)
             return None
+
+    async def build(items: Sequence[Item]) -> Subject:
+        media = await wiring.link(items[0].video)
         try:
             cues = await read_subtitles(services.frames, items[0], media.duration) if subtitles else Transcript()
         except InputError as error:  # a publisher's empty or broken file is not the user's to mend
@@ -54,7 +64,7 @@ async def build_bases(
 
     writer = settings.models.writer
     builds = max(MIN_BUILDS, writer.concurrency * len(writer.urls) // REQUESTS_PER_BUILD)
-    return tuple(filter(None, await tracker.map("Bases", build, videos, builds)))
+    return tuple(filter(None, await tracker.map("Bases", build_or_skip, videos, builds)))
 
 
 async def publish(store: Store, namespace: str, video_id: str, version_id: str) -> None:

@@ -118,7 +118,7 @@ async def _run_stage(
     source = content_id(teacher.__name__, settings.models.retrieval.name)[:8]
     with exclusive(settings):
         async with wire(settings) as wiring:
-            subjects = await build_bases(wiring, videos, config.data.subtitles, tracker, skip_unreadable=True)
+            subjects = await build_bases(wiring, videos, config.data.subtitles, tracker, skip_unusable=True)
             saved = config.coldstart_folder / f"trajectories-{source}"
             collection = Collection(wiring.services, settings, stage, card, teacher, saved)
             verdicts = await tracker.map(f"{stage.name} teacher", collection.collect, subjects, config.concurrency)

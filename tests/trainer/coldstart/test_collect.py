@@ -8,6 +8,7 @@ import pytest
 from tests.scripted.engine import CARD, ScriptedEngine, text_of
 from tests.scripted.videos import make_video
 from tests.scripted.wiring import scripted_wiring
+from tests.scripted.writer import ScriptedWriter
 from videoevolve.core.errors import BadReply, ContextOverflow
 from videoevolve.core.retrieval.answers import Question
 from videoevolve.evaluation.items import Item
@@ -32,9 +33,26 @@ async def classroom(folder, teacher, engine, questions=(COLOUR,), **stage):
     ]
     videos = [items, [replace(items[0], video=folder / "broken.mp4")]]
     async with scripted_wiring(folder / "home", engine=engine) as wiring:
-        [video] = await build_bases(wiring, videos, False, Tracker(), skip_unreadable=True)
+        [video] = await build_bases(wiring, videos, False, Tracker(), skip_unusable=True)
         stage = Stage(name="one", questions=folder, **stage)
         yield Collection(wiring.services, wiring.settings, stage, CARD, teacher, folder / "saved"), video
+
+
+async def test_a_video_on_which_the_writer_fails_is_left_out_unless_all_are(tmp_path, caplog):
+    class Runaway(ScriptedWriter):
+        async def write_macro(self, video_id, window, cues, duration):
+            if duration < 5:
+                raise BadReply("The Writer's reply was cut off")
+            return await super().write_macro(video_id, window, cues, duration)
+
+    videos = [[Item("q", make_video(tmp_path / f"{seconds}.mp4", seconds), COLOUR, ("A",))] for seconds in (3, 6)]
+    async with scripted_wiring(tmp_path / "home", writer=Runaway()) as wiring:
+        [kept] = await build_bases(wiring, videos, False, Tracker(), skip_unusable=True)
+        assert kept.name == "6.mp4"
+        assert "3.mp4 is left out: The Writer's reply was cut off" in caplog.text
+        for chosen, skip in ((videos[:1], True), (videos, False)):
+            with pytest.raises(BadReply):
+                await build_bases(wiring, chosen, False, Tracker(), skip_unusable=skip)
 
 
 async def test_a_served_teachers_decisions_are_compacted_and_collected_once(tmp_path):
