@@ -83,12 +83,6 @@ class Collection:
             verdicts += await map_bounded(lambda job: self._demonstrate(*job), jobs, 8)
         return verdicts
 
-    def chats(self, name: str) -> Sequence[Chat]:
-        shared, chats = msgspec.msgpack.decode(
-            (self._folder / f"{name}.msgpack").read_bytes(), type=tuple[list[Message], list[list[int]]]
-        )
-        return [tuple(shared[index] for index in chat) for chat in chats]
-
     async def _demonstrate(self, version_id: str, task: Task, memory_only: bool) -> TrajectoryReview:
         question = replace(task.question, memory_only=memory_only)
         options = replace(self._settings.retrieval, extended_tools=False, abstain_early=False)
@@ -109,6 +103,14 @@ class Collection:
             path.with_suffix(".msgpack").write_bytes(msgspec.msgpack.encode((list(places), chats)))
             write_json(path, judge(name, task, episode, right))
         return read_json(path, TrajectoryReview)
+
+
+def read_chats(folder: Path, name: str) -> Sequence[Chat]:
+    """The decisions of a trajectory that a `Collection` saved in `folder`."""
+    shared, chats = msgspec.msgpack.decode(
+        (folder / f"{name}.msgpack").read_bytes(), type=tuple[list[Message], list[list[int]]]
+    )
+    return [tuple(shared[index] for index in chat) for chat in chats]
 
 
 def _compact(message: Message) -> Message:

@@ -61,7 +61,7 @@ async def imitate(
     tracker: Tracker,
 ) -> list[float]:
     """Train `model` into `folder`, which appears only when complete, and return each step's loss. Resumable."""
-    template, work = Template(model), folder.with_name(f"{folder.name}.partial")
+    template, work = Template(model), work_folder(folder)
 
     def rows(batch: Sequence[T]) -> list[TrainingRow]:
         plain = [chat_row(template, read(sample), lessons.context) for sample in batch]
@@ -93,6 +93,15 @@ async def imitate(
     (work / "model").replace(folder)
     shutil.rmtree(work)
     return saved.losses
+
+
+def work_folder(folder: Path) -> Path:
+    """Where training keeps its progress until `folder` is complete."""
+    return folder.with_name(f"{folder.name}.partial")
+
+
+def has_progress(folder: Path) -> bool:
+    return (work_folder(folder) / "saved.json").exists()
 
 
 def _resume(work: Path, fingerprint: str) -> Saved:

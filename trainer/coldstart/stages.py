@@ -14,9 +14,9 @@ from videoevolve.evaluation.items import Item
 from videoevolve.evaluation.questions import read_questions
 from videoevolve.settings import ModelSettings, Settings
 from videoevolve.trainer.bases import build_bases
-from videoevolve.trainer.coldstart.collect import Collection, Demonstrator, guided_teacher, served_teacher
+from videoevolve.trainer.coldstart.collect import Collection, Demonstrator, guided_teacher, read_chats, served_teacher
 from videoevolve.trainer.coldstart.filters import TrajectoryReview, strict_pool
-from videoevolve.trainer.coldstart.imitation import chat_row, imitate
+from videoevolve.trainer.coldstart.imitation import chat_row, has_progress, imitate, work_folder
 from videoevolve.trainer.config import Stage, TrainConfig
 from videoevolve.trainer.pools import read_videos, require_files, split
 from videoevolve.trainer.progress import Tracker
@@ -26,6 +26,9 @@ from videoevolve.wiring import exclusive, wire
 
 ID_PREFIX = re.compile(r"^(ytb|v)_")
 """LLaVA-Video and ActivityNet put these before a YouTube id, which the benchmarks use bare."""
+
+Samples = list[tuple[str, int]]
+"""The decisions to train on, each as its trajectory's name and its turn."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,23 +113,47 @@ async def _run_stage(
     folder: Path,
     tracker: Tracker,
 ) -> None:
+    """Training that has begun goes on with its own samples.
+
+    Collecting again could give others, since a Base with gaps and a question that the teacher refused are tried anew.
+    """
+    source = content_id(teacher.__name__, teaching_settings(config, stage).models.retrieval.name)[:8]
+    saved, chosen = config.coldstart_folder / f"trajectories-{source}", work_folder(folder) / "samples.json"
+    begun = has_progress(folder) and chosen.exists()
+    if begun and read_json(folder.with_suffix(".json"), StageSummary).recipe == _recipe(config, stage, model):
+        samples = read_json(chosen, Samples)
+    else:
+        samples = await _collect_samples(config, stage, videos, teacher, model, folder, saved, tracker)
+        write_json(chosen, samples)
+    await imitate(config, stage, model, samples, lambda at: read_chats(saved, at[0])[at[1]], folder, tracker)
+
+
+async def _collect_samples(
+    config: TrainConfig,
+    stage: Stage,
+    videos: Sequence[Sequence[Item]],
+    teacher: Demonstrator,
+    model: str,
+    folder: Path,
+    saved: Path,
+    tracker: Tracker,
+) -> Samples:
+    """Has the teacher's trajectories played into `saved`, filters them, and writes the stage's summary."""
     settings = teaching_settings(config, stage)
     student = open_engine(ModelSettings(name=config.untrained_model("retrieval")))
     card = await student.describe()
     card = replace(card, context=min(card.context, stage.context))
     await student.close()
-    source = content_id(teacher.__name__, settings.models.retrieval.name)[:8]
     with exclusive(settings):
         async with wire(settings) as wiring:
             subjects = await build_bases(wiring, videos, config.data.subtitles, tracker, skip_unusable=True)
-            saved = config.coldstart_folder / f"trajectories-{source}"
             collection = Collection(wiring.services, settings, stage, card, teacher, saved)
             verdicts = await tracker.map(f"{stage.name} teacher", collection.collect, subjects, config.concurrency)
     template = Template(model)
 
     def measured(verdict: TrajectoryReview) -> TrajectoryReview:
         try:
-            for chat in () if verdict.flaw else collection.chats(verdict.name):
+            for chat in () if verdict.flaw else read_chats(saved, verdict.name):
                 chat_row(template, chat, stage.context)
         except TooLarge:
             return replace(verdict, flaw="longer than the stage's context")
@@ -142,7 +169,7 @@ async def _run_stage(
     summary = StageSummary(stage.name, str(folder), *counts, dropped, _recipe(config, stage, model))
     write_json(folder.with_suffix(".json"), summary)
     write_json(folder.with_suffix(".videos.json"), [items[0].video.stem for items in videos])
-    await imitate(config, stage, model, samples, lambda at: collection.chats(at[0])[at[1]], folder, tracker)
+    return samples
 
 
 def teaching_settings(config: TrainConfig, stage: Stage) -> Settings:

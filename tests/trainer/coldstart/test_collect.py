@@ -13,7 +13,7 @@ from videoevolve.core.errors import BadReply, ContextOverflow
 from videoevolve.core.retrieval.answers import Question
 from videoevolve.evaluation.items import Item
 from videoevolve.trainer.bases import build_bases
-from videoevolve.trainer.coldstart.collect import Collection, guided_teacher, served_teacher
+from videoevolve.trainer.coldstart.collect import Collection, guided_teacher, read_chats, served_teacher
 from videoevolve.trainer.config import Stage
 from videoevolve.trainer.progress import Tracker
 
@@ -62,7 +62,7 @@ async def test_a_served_teachers_decisions_are_compacted_and_collected_once(tmp_
         [verdict] = await collection.collect(video)
         assert await collection.collect(video) == [verdict]
     assert (verdict.flaw, verdict.path, len(engine.prompts)) == (None, ("search_nodes",), 2)
-    first, second = collection.chats(verdict.name)
+    first, second = read_chats(tmp_path / "saved", verdict.name)
     assert second[: len(first)] == first
     assert [chat[-1].parts[0].text for chat in (first, second)] == [
         json.dumps(reply, separators=(",", ":")) for reply in replies
@@ -73,7 +73,7 @@ async def test_the_guided_policy_teaches_in_the_agents_format(tmp_path):
     engine = ScriptedEngine(scores=lambda messages, prefill, choices: [9.0] + [0.0] * (len(choices) - 1))
     async with classroom(tmp_path, guided_teacher, engine) as (collection, video):
         [verdict] = await collection.collect(video)
-    actions = [json.loads(chat[-1].parts[0].text)["action"] for chat in collection.chats(verdict.name)]
+    actions = [json.loads(chat[-1].parts[0].text)["action"] for chat in read_chats(tmp_path / "saved", verdict.name)]
     assert verdict.flaw is None
     assert [action["name"] for action in actions] == [*verdict.path, "answer"]
 
