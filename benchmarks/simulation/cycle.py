@@ -8,7 +8,7 @@ import asyncio
 import json
 import sys
 import tempfile
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
@@ -85,16 +85,15 @@ class ScriptedCluster:
         self.gpus |= (
             {"replica": ScriptedGpu(WRITER)} if layout == "two-writers" else {"embedder": ScriptedGpu(EMBEDDER)}
         )
-        self._versions, self._published = {}, {}
+        self.engines, self._versions, self._published = {}, {}, {}
 
     @asynccontextmanager
     async def wire(self, settings):
-        engines = {}
         for role in ("writer", "controller", "retrieval"):
             changes = {"url": f"http://{role}", "trainable": False, "image_tokens": BLOCK}
             changes |= {"replicas": "http://replica"} if role == "writer" and "replica" in self.gpus else {}
-            engines[role] = open_engine(getattr(settings.models, role).model_copy(update=changes))
-        episodes = ScriptedEpisodes(engines, self.gpus.get("embedder", self.gpus["controller"]), self._versions)
+            self.engines[role] = open_engine(getattr(settings.models, role).model_copy(update=changes))
+        episodes = ScriptedEpisodes(self.engines, self.gpus.get("embedder", self.gpus["controller"]), self._versions)
         services = SimpleNamespace(store=self, policy=self)
         with ExitStack() as patches:
             for name, stand_in in {
@@ -114,9 +113,12 @@ class ScriptedCluster:
         await serve(self.gpus[engine._endpoint.name], prompt)
 
     async def update_weights(self, role, weights):
-        await wait(LEARNERS[role].reload)
-        self.gpus[role].clear_cache()
-        self._versions[role] = weights.version
+        """The server answers nothing meanwhile. Release 0.1.0 has no `_queue`, and never samples during a reload."""
+        queue = getattr(self.engines[role], "_queue", None)
+        async with queue.alone() if queue else nullcontext():
+            await wait(LEARNERS[role].reload)
+            self.gpus[role].clear_cache()
+            self._versions[role] = weights.version
 
     async def get_video(self, namespace, video_id):
         return ScriptedVideo(video_id, self._published.get(video_id, Published(video_id)))
