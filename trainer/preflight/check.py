@@ -5,6 +5,7 @@ from pathlib import Path
 
 from videoevolve.core.errors import VideoEvolveError
 from videoevolve.core.generation import Role
+from videoevolve.trainer.budgets import fixed_shares
 from videoevolve.trainer.coldstart.stages import check_start, read_stages
 from videoevolve.trainer.config import TrainConfig
 from videoevolve.trainer.pools import split
@@ -58,8 +59,15 @@ async def _check_inputs(config: TrainConfig, command: Command) -> list[CheckResu
         check_start(config)
         return f"retrieval starts from {config.initial_model('retrieval')}"
 
+    async def budgets() -> str:
+        return f"the Controller's shares are {[round(share, 2) for share in fixed_shares(config)]}"
+
     results = [await attempt("questions", stages() if command == "coldstart" else pools())]
-    return [*results, await attempt("cold start", start())] if command == "train" else results
+    if command == "train":
+        results.append(await attempt("cold start", start()))
+        if config.feedback.shares:
+            results.append(await attempt("budgets", budgets()))
+    return results
 
 
 async def _check_machine(config: TrainConfig, command: Command) -> list[CheckResult]:

@@ -85,6 +85,12 @@ def test_the_command_names_all_that_is_missing_before_any_work(tmp_path, models,
     assert (checks["disk"]["status"], checks["embedder"]["status"]) == ("ok", "warning")
 
 
+async def test_budgets_that_cannot_be_matched_are_named(config_for, tmp_path):
+    config = config_for(feedback={"bef": False, "shares": tmp_path / "paper"})
+    assert "train that one first" in (await found(config, "train"))["budgets"]
+    assert await found(config_for(feedback={"bef": False, "shares": [0.35, 0.45, 0.6]}), "train") == {}
+
+
 def test_the_disk_must_hold_what_is_not_written_yet(config_for):
     config, sizes = config_for(), dict.fromkeys(("controller", "retrieval"), ModelSize(10**15, 1, 1, 2, True))
     assert check_disk(config, "train", sizes).status == "problem"
