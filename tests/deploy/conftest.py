@@ -17,7 +17,7 @@ def models(served_models):
 
 @pytest.fixture(scope="package")
 def environment(served_models):
-    return scripted_environment(served_models[1], SERVER__LEASE_SECONDS="2")
+    return scripted_environment(served_models[1], SERVER__LEASE_SECONDS="2", WATCH__ALLOWED_HOSTS="127.0.0.1")
 
 
 @pytest.fixture(scope="package")
