@@ -82,6 +82,11 @@ def test_the_papers_values():
     assert config.initial_model("controller") == "Qwen/Qwen3.5-4B"
 
 
+def test_the_papers_cold_start_ends_by_showing_deltas_and_memory_only_prompts():
+    last = shipped("paper").coldstart.stages[-1]
+    assert (last.strategies, last.memory_only) == (("none", "uniform"), True)
+
+
 def test_cold_start_ablations_begin_from_their_own_checkpoints():
     starts = [
         shipped(name).initial_model("retrieval") for name in ("paper", "no-stage-1", "no-stage-2", "no-coldstart")

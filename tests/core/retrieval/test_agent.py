@@ -65,6 +65,15 @@ async def test_an_answer_cites_what_a_tool_showed(ask):
     assert (answer.usage.tool_calls, len(episode.decisions), answer.examined) == (1, 2, None)
 
 
+async def test_a_time_in_the_question_adds_nothing_to_the_prompt(ask):
+    plain, timed = engines = playing(SEARCH, ANSWER), playing(SEARCH, ANSWER)
+    asked = "What does the dog do at 00:45?"
+    await ask(plain)
+    await ask(timed, Question(asked))
+    without, with_time = (text_of(engine.prompts[0].messages) for engine in engines)
+    assert with_time == without.replace(QUESTION.text, asked)
+
+
 async def test_it_may_choose_an_option_at_once(ask):
     engine = playing(act("answer", answer="", option="B", citations=[]))
     answer = (await ask(engine, Question("Which animal?", ("A cat", "A dog")))).answer
