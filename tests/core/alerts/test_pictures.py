@@ -17,10 +17,22 @@ def room(watch):
 @pytest.mark.parametrize("step", [2, 6, 100])
 async def test_each_arrival_fires_once_wherever_the_segments_end(room, step):
     room.alert("a person comes in", subject="a person")
-    pictures = [EMPTY, ONE, ONE, EMPTY, ONE, ONE, EMPTY, EMPTY, ONE, ONE]  # one miss is no departure
+    room.shown["missed"] = ["person"]
+    pictures = [EMPTY, ONE, ONE, "missed", ONE, ONE, EMPTY, EMPTY, ONE, ONE]
     first, second = await room.events(pictures, step=step)
     assert (first.start, first.keyframe_id, first.medium, second.start) == (2, "one@1", "seen", 16)
     assert first.confidence > 0.9
+
+
+async def test_one_empty_picture_parts_two_visits(room):
+    room.alert("a person comes in", subject="a person")
+    room.alert("a person goes away", subject="a person")
+    events = await room.events([ONE, ONE, EMPTY, ONE, ONE])
+    assert [(each.alert, each.start) for each in events] == [
+        ("a person comes in", 0),
+        ("a person goes away", 4),
+        ("a person comes in", 6),
+    ]
 
 
 async def test_a_second_arrival_counts_and_being_hidden_for_a_moment_does_not(room):

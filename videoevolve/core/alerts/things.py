@@ -51,15 +51,23 @@ class ThingsCheck:
         min_confidence: float,
     ) -> None:
         self._wanted = wanted
+        self._phrase = " or ".join(f"a {label}" for label in wanted.labels)
         self._state = state
         self._models = models
         self._confidence = confidence
         self._min_confidence = min_confidence
 
     async def see(self, picture: SampledPicture) -> Finding | None:
+        departure = None
+        if picture.keyframe_id != self._state.keyframe_id:
+            boxes = await self._models.boxes(picture)
+            if any(odds_of(label, boxes) > POSSIBLE_ODDS for label in self._wanted.labels):
+                departure = await self._verify_gap()
+            self._count(picture, boxes)
+        return await self._follow_count(picture) or departure
+
+    async def _follow_count(self, picture: SampledPicture) -> Finding | None:
         state = self._state
-        if picture.keyframe_id != state.keyframe_id:
-            self._count(picture, await self._models.boxes(picture))
         before = state.count or 0
         shown = max(state.sure, int(state.odds > 0), min(before, state.possible))
         if shown == state.count:
@@ -69,8 +77,10 @@ class ThingsCheck:
         if state.changing * direction <= 0:
             state.changing, state.changing_since = 0, picture.time
         state.changing += direction
-        if not await self._is_believed(picture, shown):
-            return None
+        return self._change_count(picture, shown) if await self._is_believed(picture, shown) else None
+
+    def _change_count(self, picture: SampledPicture, shown: int) -> Finding | None:
+        state, before = self._state, self._state.count or 0
         was_known, state.count, state.changing = state.count is not None, shown, 0
         fires = {
             "arrives": shown > before,
@@ -103,14 +113,22 @@ class ThingsCheck:
             return has_lasted
         return await self._verify_first(picture, has_lasted)
 
+    async def _verify_gap(self) -> Finding | None:
+        """A lone empty sample is a miss by the detector, or the gap between two visits. The vision model says which."""
+        state = self._state
+        if not state.count or state.possible or state.changing != -1:
+            return None
+        gap = SampledPicture(state.changing_since, state.keyframe_id, None)
+        vision = await self._models.shows(gap, self._phrase)
+        return self._change_count(gap, 0) if vision is not None and vision < POSSIBLE_ODDS else None
+
     async def _verify_first(self, picture: SampledPicture, has_lasted: bool) -> bool:
         """Whether the vision model bears out a box in a view that had none. If it disagrees, the box must last."""
         state, odds = self._state, {"detector": self._state.odds}
         is_retry = state.denied is not None and state.denied >= state.changing_since
         if is_retry and state.denied is not None and picture.time - state.denied < RETRY_SECONDS:
             return False
-        phrase = " or ".join(f"a {label}" for label in self._wanted.labels)
-        vision = await self._models.shows(picture, phrase, is_urgent=not is_retry)
+        vision = await self._models.shows(picture, self._phrase, is_urgent=not is_retry)
         if vision is None and is_retry:
             return False
         if vision is not None:
