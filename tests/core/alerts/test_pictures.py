@@ -52,6 +52,13 @@ async def test_leaving_absence_and_numbers_are_read_from_the_sentence(room):
     ]
 
 
+async def test_the_words_that_ask_for_an_alert_are_no_part_of_it(room):
+    room.alert("Tell me when a person comes in", subject="a person")
+    room.alert("firemen lift a person", subject="a person")
+    events = await room.events([EMPTY, ONE, ONE])
+    assert [(each.alert, each.start) for each in events] == [("Tell me when a person comes in", 2)]
+
+
 async def test_a_box_that_the_vision_model_denies_must_last(room):
     room.alert("a dog", subject="a dog")
     room.shown = {}

@@ -26,6 +26,13 @@ RELATED_LABEL = 0.6
 MOST_LABELS = 8
 USUAL_LABEL = "person"
 """A sentence that names no label, such as "the room is empty", is tried as one about people."""
+REQUESTS = (
+    *("tell me when", "tell me if", "alert me when", "alert me if", "let me know as soon as", "warn me about"),
+    *("send me a message whenever", "I want to know when", "watch for", "raise an alarm if"),
+    *("when", "if", "is", "is there", "does"),
+)
+LIKE_A_REQUEST = 0.75
+"""Opening words with this cosine with one of `REQUESTS` ask for the alert, and are no part of what it is about."""
 NUMBERS = {2: "Two", 3: "Three", 4: "Four", 5: "Five"}
 
 COMES = "A {one} arrives, comes into the room and is there."
@@ -92,12 +99,26 @@ async def read_alert(models: Embedding, text_embedder: str, text: str) -> AlertR
     written = medium.written + medium.unstated >= LEAST_CHANCE_WRITTEN
     if medium.seen + medium.unstated < LEAST_CHANCE:
         return AlertReading(words, False, said, written, scene=text if said else "", scene_if_silent=True)
+    text = await _without_request(models, text_embedder, text, intent.subject)
     if things := await _things_wanted(models, text_embedder, text, intent):
         return AlertReading(words, False, said=False, written=False, things=things)
     if intent.absence > LIKELY and intent.subject:
         return AlertReading(words, False, said=False, written=False, scene=intent.subject, scene_ends=True)
     # The subject of a sentence about a scene may be just its actor, whose mention is not what the alert is for.
     return AlertReading(words if medium.seen < LIKELY else text, False, said, written, scene=text)
+
+
+async def _without_request(models: Embedding, text_embedder: str, text: str, subject: str) -> str:
+    """The event alone: "someone comes in" of "tell me when someone comes in". A request ends before the subject."""
+    before = text[: max(text.find(subject), 0)].split()
+    if not before:
+        return text
+    openings = [" ".join(before[: count + 1]) for count in range(len(before))]
+    rows = await models.embed_documents(text_embedder, (*(each.lower() for each in openings), *REQUESTS))
+    nearness = (rows[: len(openings)] @ rows[len(openings) :].T).max(axis=1)
+    # Of openings that are equally like a request, such as "is" and "is there", the longest is taken.
+    cosine, count = max((round(float(each), 2), place + 1) for place, each in enumerate(nearness))
+    return " ".join(text.split()[count:]).rstrip("?") if cosine >= LIKE_A_REQUEST else text
 
 
 async def _things_wanted(models: Embedding, text_embedder: str, text: str, intent: Intent) -> ThingsWanted | None:
