@@ -66,6 +66,13 @@ async def test_a_box_that_the_vision_model_denies_must_last(room):
     assert await room.starts([EMPTY, DOG, DOG, EMPTY]) == [2]
 
 
+async def test_a_misnamed_thing_counts_only_if_its_vector_and_the_vision_model_agree(watch):
+    watch.alert("a dog", subject="a dog")
+    watch.models.objects = {name: ["person"] for name in ("dog above", "dog costume", "shadow")}
+    watch.shown = {"dog above": ["dog"], "shadow": ["dog"]}
+    assert await watch.starts(["shadow", EMPTY, "dog costume", EMPTY, "dog above", "dog above"]) == [8]
+
+
 async def test_all_alerts_share_one_detection_of_each_changed_picture(room):
     room.alert("a person comes in", subject="a person")
     room.alert("a dog", subject="a dog")

@@ -13,15 +13,13 @@ from videoevolve.core.alerts.footage import SampledPicture
 from videoevolve.core.alerts.likeness import SceneLikeness, SceneVectors
 from videoevolve.core.alerts.reading import AlertReading
 from videoevolve.core.alerts.types import Finding
-from videoevolve.core.alerts.vision import STRONGEST_VISION, PictureModels
+from videoevolve.core.alerts.vision import LEAST_STRENGTH, STRONGEST_VISION, PictureModels
 from videoevolve.core.answering.candidates import log_odds, sigmoid
 from videoevolve.core.answering.matching import MOMENT_DROP, PICTURE_STEP, SAME_MOMENT
 from videoevolve.core.answering.objects import presence_scores
 from videoevolve.core.retrieval.answers import Check
 
-LEAST_STRENGTH = -1.0
-"""On a fixed camera, the vision model is not asked about a weaker match."""
-RARITY = 1.0
+RARITY = 1.5
 """Taken from an answer's log-odds. Those hold for a question asked once, and an alert asks of picture after picture."""
 RETRY_SECONDS, RECHECK_SECONDS = 10.0, 20.0
 """How soon the vision model is asked again after a no, and after a yes. A better match does not wait."""

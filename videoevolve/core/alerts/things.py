@@ -1,18 +1,20 @@
 """Alerts on things that the detector knows. An event is a change in how many of them are in view."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from videoevolve.core.alerts.footage import SampledPicture
 from videoevolve.core.alerts.reading import ThingsWanted
 from videoevolve.core.alerts.types import Finding
-from videoevolve.core.alerts.vision import PictureModels
+from videoevolve.core.alerts.vision import LEAST_STRENGTH, PictureModels
 from videoevolve.core.answering.objects import odds_of, presence_scores
 from videoevolve.core.retrieval.answers import Check
 from videoevolve.core.retrieval.evidence import Box
 
 SURE_ODDS, POSSIBLE_ODDS = 2.0, -1.0
 """A further thing is counted from the first of these log-odds, and stays counted down to the second."""
+RENAMED_SCORE = 0.8
+"""The score of a box that is given another name. It is just above even odds."""
 SAME_OBJECT = 0.8
 """A box with this share of its area inside a surer box is taken for a part of the same thing."""
 PICTURES_TO_AGREE = 2
@@ -34,6 +36,8 @@ class ThingsState:
     sure: int = 0
     possible: int = 0
     odds: float = 0.0
+    is_misnamed: bool = False
+    """Whether the detector called the thing in that picture by another name."""
     changing: int = 0
     """How many samples in a row have shown more things (positive) or fewer (negative) than `count`."""
     changing_since: float = 0.0
@@ -58,10 +62,14 @@ class ThingsCheck:
         self._min_confidence = min_confidence
 
     async def see(self, picture: SampledPicture) -> Finding | None:
-        departure = None
-        if picture.keyframe_id != self._state.keyframe_id:
+        state, departure = self._state, None
+        if picture.keyframe_id != state.keyframe_id:
             boxes = await self._models.boxes(picture)
-            if any(odds_of(label, boxes) > POSSIBLE_ODDS for label in self._wanted.labels):
+            # Once the detector has named a thing rightly, it is also believed about when that thing has gone.
+            may_rename = (state.is_misnamed or not state.count) and not self._may_show(boxes)
+            renamed = await self._misnamed(picture, boxes) if may_rename else ()
+            state.is_misnamed, boxes = bool(renamed), renamed or boxes
+            if self._may_show(boxes):
                 departure = await self._verify_gap()
             self._count(picture, boxes)
         return await self._follow_count(picture) or departure
@@ -92,6 +100,25 @@ class ThingsCheck:
         if not fires[self._wanted.movement] or confidence < self._min_confidence:
             return None
         return Finding(state.changing_since, picture.time, confidence, "seen", keyframe_id=picture.keyframe_id)
+
+    def _may_show(self, boxes: Sequence[Box]) -> bool:
+        return any(odds_of(label, boxes) > POSSIBLE_ODDS for label in self._wanted.labels)
+
+    async def _misnamed(self, picture: SampledPicture, boxes: Sequence[Box]) -> tuple[Box, ...]:
+        """The surest box under the wanted name, if the picture's vector and the vision model both prefer that name.
+
+        The detector finds a thing that is seen from an unusual angle, but may call it something else.
+        """
+        label, found = self._wanted.labels[0], [box for box in boxes if odds_of(box.label, [box]) > 0]
+        if not found:
+            return ()
+        names = dict.fromkeys((label, *(box.label for box in found)))
+        wanted, *others = await self._models.strengths(picture, [f"a {name}" for name in names])
+        if wanted <= max(LEAST_STRENGTH, *others):
+            return ()
+        if (await self._models.shows(picture, self._phrase, is_urgent=False) or 0.0) <= 0:
+            return ()
+        return (replace(found[0], label=label, score=RENAMED_SCORE),)
 
     def _count(self, picture: SampledPicture, boxes: Sequence[Box]) -> None:
         state, labels = self._state, self._wanted.labels

@@ -1,10 +1,12 @@
 """The costly models that look at a picture. All of a video's alerts share their results and one allowance."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cachetools import LRUCache
 
 from videoevolve.core.alerts.footage import SampledPicture
+from videoevolve.core.answering.matching import picture_strength
 from videoevolve.core.answering.visual_qa import odds_of_yes
 from videoevolve.core.errors import BadReply, ContextOverflow
 from videoevolve.core.memory.versions import Version
@@ -15,6 +17,8 @@ SECONDS_PER_QUESTION = 10.0
 """The vision model may be asked one question for each such stretch of footage."""
 SAVED_QUESTIONS = 8.0
 """The most questions that quiet footage saves up. Half of them are kept for pictures that may begin an event."""
+LEAST_STRENGTH = -1.0
+"""It is not asked about a picture whose vector is a weaker match than this."""
 STRONGEST_VISION = 3.0
 """Its log-odds are kept within this, as they are for an answer."""
 
@@ -56,6 +60,13 @@ class PictureModels:
                 (frame,) = await services.frames.keyframes(self._version.video_id, (name,))
                 self._boxes[name] = (await services.embedding.detect((frame.jpeg,)))[0].boxes
         return self._boxes[name]
+
+    async def strengths(self, picture: SampledPicture, phrases: Sequence[str]) -> list[float]:
+        """How well the picture's stored vector matches each phrase. Without a vector, each is borderline."""
+        if picture.vector is None:
+            return [0.0] * len(phrases)
+        rows = await self._services.embedding.embed_captions(self._version.embedders.image, tuple(phrases))
+        return [picture_strength(each, float(row @ picture.vector)) for each, row in zip(phrases, rows, strict=True)]
 
     async def shows(self, picture: SampledPicture, phrase: str, *, is_urgent: bool = True) -> float | None:
         """The vision model's log-odds that the picture shows this, or None where it cannot be asked now."""
