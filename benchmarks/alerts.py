@@ -6,7 +6,7 @@ time, as a live source's would be, so that nothing later is known.
 MEDIA names a folder with Intel's two sample clips in `clips/`, and with `reel/reel.mp4` and `reel/moments.jsonl`
 (`query`, `start`, `end`). Every fifth caption of the reel is an alert; the others were used to set thresholds. An alert
 catches its clip when one of its events starts inside it. Every event that starts elsewhere is a false alarm, even
-where another clip fits the caption too.
+where another clip fits the caption too. `questions/alerts.jsonl` has other sentences for the two clips.
 """
 
 import asyncio
@@ -30,7 +30,12 @@ from videoevolve.wiring import Wiring, wire
 MEDIA = Path(os.environ.get("MEDIA") or Path(__file__).parents[2] / "shared/media")
 ROOM, STREET, REEL = "clips/intel_one-by-one-person-detection.mp4", "clips/intel_car-detection.mp4", "reel/reel.mp4"
 CAMERA_ALERTS = ("a person comes in", "a red car", "a dog")
+CAMERAS = {"street": STREET, "room": ROOM}
 SEGMENT_SECONDS = 4.0
+
+
+def lines_of(path: Path) -> list[dict]:
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
 
 
 async def replay(wiring: Wiring, video_id: str, texts: Sequence[str]) -> tuple[list[AlertEvent], float, float]:
@@ -47,7 +52,7 @@ async def replay(wiring: Wiring, video_id: str, texts: Sequence[str]) -> tuple[l
 
 async def cameras(wiring: Wiring, ids: dict[str, str]) -> list[Row]:
     rows = []
-    for name, file in (("street", STREET), ("room", ROOM)):  # the models load during the first
+    for name, file in CAMERAS.items():  # the models load during the first
         events, seconds, cpu = await replay(wiring, ids[file], CAMERA_ALERTS)
         for text in CAMERA_ALERTS:
             starts = [f"{event.start:.0f} s" for event in events if event.alert == text]
@@ -55,11 +60,26 @@ async def cameras(wiring: Wiring, ids: dict[str, str]) -> list[Row]:
     return [*rows, Row("Checking those three on the room", [cpu / seconds], "cores")]
 
 
+async def wordings(wiring: Wiring, ids: dict[str, str]) -> list[Row]:
+    """Each sentence is a source's only alert, and is right if it fires one of the listed numbers of times."""
+    cases, rows = lines_of(Path(__file__).parent / "questions/alerts.jsonl"), []
+    for name in ("tuning", "test"):
+        chosen, wrong = [case for case in cases if case["set"] == name], []
+        for case in chosen:
+            events, _, _ = await replay(wiring, ids[CAMERAS[case["clip"]]], [case["text"]])
+            if len(events) not in case["events"]:
+                wrong.append(f"“{case['text']}” fired {len(events)} times")
+        right = len(chosen) - len(wrong)
+        rows.append(Row(f"Other sentences, {name} set", [right], f"of {len(chosen)} right", "; ".join(wrong)))
+    return rows
+
+
 async def reel(wiring: Wiring, video_id: str) -> list[Row]:
-    moments = [json.loads(line) for line in (MEDIA / "reel/moments.jsonl").read_text().splitlines()][::5]
+    moments = lines_of(MEDIA / "reel/moments.jsonl")[::5]
     events, seconds, cpu = await replay(wiring, video_id, [moment["query"] for moment in moments])
+    # A sample often lies exactly on a cut, so its time is rounded as the clips' times are.
     inside = [
-        [moment["start"] <= event.start < moment["end"] for event in events if event.alert == moment["query"]]
+        [moment["start"] <= round(each.start, 2) < moment["end"] for each in events if each.alert == moment["query"]]
         for moment in moments
     ]
     false = [each.count(False) for each in inside]
@@ -81,6 +101,6 @@ def measure() -> list[Row]:
 
     async def run() -> list[Row]:
         async with wire(settings) as wiring:
-            return [*await cameras(wiring, ids), *await reel(wiring, ids[REEL])]
+            return [*await cameras(wiring, ids), *await wordings(wiring, ids), *await reel(wiring, ids[REEL])]
 
     return asyncio.run(run())
