@@ -105,6 +105,12 @@ async def test_never_is_not_claimed_of_an_unfinished_memory(memory):
     assert answer.abstained
 
 
+async def test_a_time_that_a_build_has_not_reached_is_said_to_be_unread(memory):
+    ask = await memory(cues=TALK, draft=True, coverage=0.3)
+    answer = await ask("What is written at 1:20?", meaning=intent("content", "written"))
+    assert answer.abstained and "has not been read yet" in answer.answer
+
+
 async def test_a_time_is_a_place_unless_the_video_speaks_of_it(memory):
     ask = await memory(cues=TALK)
     assert "Dogs" in (await ask("What is said at 1:02?", meaning=intent("content", "said"))).answer
