@@ -40,7 +40,7 @@ function announce(event) {
   dispatchEvent(new Event("alerts"));
   if ($("alerts").checkVisibility() && $("alerts").dataset.video === event.video_id) return;
   const row = addRow(`Alert: ${videos.get(event.video_id)?.name ?? "another source"}`);
-  row.show(drawEvent(event));
+  row.announce(Object.assign(drawEvent(event), { onclick: row.close }));
   rows.push(row);
   if (rows.length > ROWS_IN_TRAY) rows.shift().close();
 }

@@ -29,7 +29,7 @@ export function size(bytes) {
 
 /** A server's message with a capital and a full stop. One that opens with a file's name keeps its case. */
 export function sentence(text) {
-  return text.replace(/^[a-z](?=[a-z]* [^:]*$)/, (first) => first.toUpperCase()).replace(/[^.!?]$/, "$&.");
+  return text.replace(/^(?![^:]*\.\w+:)[a-z](?=[a-z]* )/, (first) => first.toUpperCase()).replace(/[^.!?]$/, "$&.");
 }
 
 /** Text without case or accents, for filters. */

@@ -42,17 +42,18 @@ export function progress(video) {
   if (video.status === "queued") label = "Waiting for its turn";
   // Progress is counted in 30-second stretches, so a short clip has none to report until it is done.
   const known = video.progress >= 0.01;
-  const bar = h("progress", { ariaLabel: label, ...(known && { value: video.progress }) });
+  const bar = h("progress", { ariaLabel: label, ...((known || video.status === "queued") && { value: video.progress }) });
   return h("div", { className: "progress" }, h("span", {}, known ? `${label} · ${percent(video.progress)}` : label), bar);
 }
 
 /** A citation or a hit: a link that plays it, and a button that cuts it out. */
 export function moment(item, videoName, showName = false) {
+  const source = item.speaker || (item.text ? SOURCES[item.source] : "The picture at this time");
   const words = h(
     "span",
     { className: "words" },
     showName && h("strong", { className: "one-line", dir: "auto" }, videoName),
-    h("span", {}, h("time", {}, during(item.video_id, item)), " ", h("small", {}, item.speaker || SOURCES[item.source])),
+    h("span", {}, h("time", {}, during(item.video_id, item)), " ", h("small", {}, source)),
     h("span", { className: "clamp", dir: "auto" }, item.text),
   );
   return h(

@@ -14,6 +14,11 @@ export function addRow(name) {
   const element = h("li", {}, h("div", {}, title, body), iconButton("close", `Dismiss ${name}`, close));
   $("tray").append(element);
   const show = (...children) => fill(body, ...children);
-  const fail = (message) => show(h("p", { className: "failed" }, prose(sentence(message.replace(`${name}: `, "")))));
-  return { signal: closed.signal, close, show, fail };
+  /** Like `show`, and scrolls a full tray to this row. */
+  const announce = (...children) => {
+    show(...children);
+    element.scrollIntoView({ block: "nearest" });
+  };
+  const fail = (message) => announce(h("p", { className: "failed" }, prose(sentence(message.replace(`${name}: `, "")))));
+  return { signal: closed.signal, close, show, announce, fail };
 }

@@ -79,5 +79,5 @@ function offerSubtitles(row, known, video, subtitles) {
     row.show(known, `Its transcript is now ${subtitles.name}.`, cues.length > 0 && choices(button("Undo", undo, "small")));
   });
   const question = `Replace its transcript with ${subtitles.name}?`;
-  row.show(known, question, choices(button("Replace", replace, "small"), button("Keep its transcript", row.close, "small")));
+  row.announce(known, question, choices(button("Replace", replace, "small"), button("Keep its transcript", row.close, "small")));
 }

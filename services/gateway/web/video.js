@@ -117,7 +117,7 @@ export class OpenVideo {
     // A live source's gaps are on its timeline.
     let state = caveats({ video_id: video.id, gaps: video.live ? [] : video.gaps, notices });
     if (underWay(video) && !video.live) {
-      const hint = video.searchable ? "You can ask now. Answers use what is finished." : "You can ask in a moment.";
+      const hint = video.searchable ? "You can ask now. Answers use what is finished." : "You can ask as soon as a part is finished.";
       state = h("div", { className: "panel building" }, progress(video), muted(hint));
     }
     if (video.status === "failed" && !video.live) state = problem(`${sentence(video.error)} Add the file again to go on: what is finished is kept.`);

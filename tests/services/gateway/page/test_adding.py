@@ -178,6 +178,19 @@ def test_each_upload_keeps_its_outcome_and_leaving_meanwhile_warns(page, gateway
     expect(rows).to_have_count(1)
 
 
+def test_a_refusal_shows_in_a_full_tray_and_a_waiting_video_has_an_empty_bar(page, gateway, films, tmp_path):
+    gateway.writer.flowing.clear()
+    (junk := tmp_path / "junk.mp4").write_text("not a film")
+    page.set_viewport_size({"width": 390, "height": 400})
+    page.goto(gateway.url)
+    expect(page.get_by_role("button", name="Choose files")).to_be_visible()
+    page.locator("#files").set_input_files([*[films / "talk.mp4"] * 4, films / "old.avi", junk])
+    expect(page.locator("#tray .failed")).to_be_in_viewport()
+    waiting = page.get_by_role("progressbar", name="Waiting for its turn")
+    expect(waiting).to_have_js_property("position", 0)
+    gateway.writer.flowing.set()
+
+
 def test_a_search_with_nothing_to_search_says_why_and_can_be_repeated(page, gateway, films):
     gateway.writer.flowing.clear()
     page.goto(gateway.url)
@@ -193,11 +206,11 @@ def test_a_search_with_nothing_to_search_says_why_and_can_be_repeated(page, gate
 
 
 def test_a_failed_build_says_why_and_adding_the_video_alone_keeps_its_subtitles(page, gateway, films):
-    gateway.writer.failures[0.0] = ModelRejected("the model takes no pictures")
+    gateway.writer.failures[0.0] = ModelRejected("the model refused: it takes no pictures")
     page.goto(gateway.url)
     expect(page.get_by_role("button", name="Choose files")).to_be_visible()
     drop(page, films / "talk.mp4", films / "talk.vtt")
-    expect(page.locator("#state")).to_contain_text("The model takes no pictures. Add the file again")
+    expect(page.locator("#state")).to_contain_text("The model refused: it takes no pictures. Add the file again")
     gateway.writer.failures.clear()
     drop(page, films / "talk.mp4")
     expect(page.locator("#tray")).to_contain_text("Already in the library as talk.mp4. Its build goes on.")

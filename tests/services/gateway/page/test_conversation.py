@@ -49,7 +49,9 @@ def test_what_cannot_be_asked_is_refused_and_hidden_options_do_not_apply(page, s
 
 def test_confidence_and_abstention_are_stated_and_a_broken_answer_can_be_retried(page, stocked):
     answer = stocked.gateway.http.ask(stocked.talk, {"question": "The [walrus]?"}).json()
-    replies = [answer | {"confidence": 0.934, "calibrated": True}, answer | {"abstained": True, "answer": "Not said."}]
+    frame = answer["citations"][0] | {"type": "frame", "source": "description", "text": "", "speaker": ""}
+    sure = answer | {"confidence": 0.934, "calibrated": True, "citations": [frame]}
+    replies = [sure, answer | {"abstained": True, "answer": "Not said."}]
 
     def reply(route):
         body = f"event: answer\ndata: {json.dumps(replies.pop(0))}\n\n" if replies else ": working\n\n"
@@ -58,6 +60,7 @@ def test_confidence_and_abstention_are_stated_and_a_broken_answer_can_be_retried
     page.route("**/query", reply)
     page.goto(stocked.url(stocked.talk))
     expect(ask(page, "One?").locator(".badge")).to_have_text("High confidence · 93%")
+    expect(page.locator("article .moment small")).to_have_text("The picture at this time")
     turn = ask(page, "Two?")
     expect(turn.locator(".badge")).to_have_text("No answer")
     expect(turn.locator(".moment")).to_be_hidden()

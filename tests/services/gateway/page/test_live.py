@@ -70,6 +70,7 @@ def test_a_sentence_is_tried_and_added_and_its_alerts_show_in_every_view(page, g
     row = page.locator("#tray li")
     expect(row).to_contain_text(f"Alert: door{PERSON}Nov 15 07:14:0")
     row.get_by_role("link").click()
+    expect(row).to_have_count(0)
     player_reaches(page, f"video.currentTime >= 42 && {CHANNEL} === 0")
     page.get_by_role("tab", name="Alerts").click()
     expect(event).to_have_count(2)

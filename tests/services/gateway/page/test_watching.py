@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from tests.scripted.browsers import CHANNEL, player_reaches, press
 from tests.scripted.gateway import running_gateway
+from tests.scripted.stack import until
 from tests.scripted.videos import make_video
 
 
@@ -53,6 +54,22 @@ def test_the_transcript_follows_the_player_and_is_searched_and_downloaded(page, 
         page.get_by_label("Download the transcript").select_option("SRT")
     assert download.value.suggested_filename == "talk.srt"
     assert "Ada: The ferry leaves at noon" in download.value.path().read_text()
+
+
+def test_captions_can_be_read_on_a_phone(page, stocked):
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.goto(stocked.url(stocked.talk, 42))
+    player_reaches(page, "video.textTracks[0].activeCues.length === 1")
+    devtools = page.context.new_cdp_session(page)
+
+    def caption_height():
+        """A caption is drawn inside the browser's own part of the player, which no script can reach."""
+        nodes = devtools.send("DOM.getFlattenedDocument", {"depth": -1, "pierce": True})["nodes"]
+        cues = [node["nodeId"] for node in nodes if node.get("attributes") == ["pseudo", "cue"]]
+        return cues and devtools.send("DOM.getBoxModel", {"nodeId": cues[0]})["model"]["height"]
+
+    devtools.send("DOM.enable")
+    assert until(caption_height) >= 15
 
 
 def test_a_line_and_a_speaker_are_corrected_in_place_in_a_long_transcript(page, gateway, talk):
