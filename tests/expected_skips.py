@@ -18,6 +18,8 @@ EXPECTED = (
     # These need a running vLLM server, and so a GPU.
     ExpectedSkip("tests/engines/served/test_vllm_contract.py", "VLLM_TEST_URL"),
     ExpectedSkip("tests/trainer/learner/test_learner.py", "VLLM_TEST_URL"),
+    # This starts vLLM servers, from an environment of their own.
+    ExpectedSkip("tests/trainer/test_vllm_run.py", "VLLM_TEST_PYTHON"),
     # This loads the real models in every service, which is done by hand on a clip of one's own.
     ExpectedSkip("tests/deploy/test_stack.py", "TEST_STACK_VIDEO"),
     # These read real recordings and annotations, which are not part of the repository.
