@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from videoevolve.core.errors import Conflict, TechnicalError, Unavailable
+from videoevolve.core.errors import Conflict, InputError, TechnicalError, Unavailable
 
 QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -94,8 +94,10 @@ async def run_as_job(url: str, command: str, config: Path, *flags: str) -> None:
         print(f"submitted Ray job {job}; it goes on if this command is stopped", file=sys.stderr)
         async for text in client.tail_job_logs(job):
             print(text, end="", file=sys.stderr)
-        status = client.get_job_status(job)
+        ended = client.get_job_info(job)
     except (OSError, RuntimeError) as error:
         raise Unavailable(f"the Ray Jobs server at {url} failed: {error}") from None
-    if status != JobStatus.SUCCEEDED:
-        raise TechnicalError(f"Ray job {job} ended as {status}")
+    if ended.driver_exit_code == 2:  # the command's code for bad input, which includes a failed check
+        raise InputError(f"Ray job {job} refused its input or its setup; its log says why")
+    if ended.status != JobStatus.SUCCEEDED:
+        raise TechnicalError(f"Ray job {job} ended as {ended.status}")

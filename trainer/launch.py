@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from rich.progress import Progress
 
+from videoevolve.core.errors import InputError
 from videoevolve.trainer.cluster import ray_session, run_as_job
 from videoevolve.trainer.config import TrainConfig, load_config
 from videoevolve.trainer.preflight.check import check_command
@@ -57,7 +58,12 @@ def _run(
         config = config.model_copy(update={"ray": config.ray.model_copy(update={"enabled": True, "address": address})})
     saved = config.out / "results" / f"{''.join(words)}.json"
     if config.ray.enabled and config.ray.address.startswith(("http://", "https://")):
-        asyncio.run(run_as_job(config.ray.address, words[0], path, *words[1:]))
+        saved.unlink(missing_ok=True)
+        try:
+            asyncio.run(run_as_job(config.ray.address, words[0], path, *words[1:]))
+        except InputError:
+            if not saved.exists():  # a check that finds problems fails its job, and still has results to show
+                raise
     else:
         write_json(saved, execute(config, work, bars))
     return read_json(saved, result)
