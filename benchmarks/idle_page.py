@@ -35,7 +35,7 @@ def measure() -> list[Row]:
         alone = _percent_of_a_core(server, lambda: time.sleep(SECONDS / 2))
         with new_page(browser) as page:
             page.goto(f"{caller.base_url}/#token=benchmark")
-            expect(page.locator("#tally")).to_have_text(f"{size:,} videos")
+            expect(page.locator("#tally")).to_have_text(f"{size:,} videos", timeout=600_000)
             requests = []
 
             def wait_for_requests(seconds: float) -> None:

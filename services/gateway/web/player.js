@@ -16,7 +16,7 @@ export class Player {
   #element;
   #captions;
   /** Shows the captions of a recording without a picture, which a browser does not. */
-  #spoken = h("p", { className: "spoken", dir: "auto" });
+  #spoken = h("p", { className: "spoken", dir: "auto", hidden: true });
   #still = null;
   #keyframes = [];
   #time = 0;

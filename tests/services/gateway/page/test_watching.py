@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import wave
 
 import av
 from playwright.sync_api import expect
@@ -70,6 +71,24 @@ def test_captions_can_be_read_on_a_phone(page, stocked):
 
     devtools.send("DOM.enable")
     assert until(caption_height) >= 15
+
+
+def test_a_recording_has_room_for_captions_only_once_it_has_words(page, gateway, tmp_path):
+    with wave.open(str(recording := tmp_path / "call.wav"), "wb") as file:
+        file.setparams((1, 2, 8000, 0, "NONE", ""))
+        file.writeframes(bytes(2 * 8000 * 10))
+    video = gateway.http.add(recording)
+    cues = [{"start": 1, "end": 5, "text": "Hello there"}]
+    gateway.http.put(f"/v1/videos/{video}/transcript", json={"cues": cues}).raise_for_status()
+    held = []
+    page.route("**/transcript", lambda route: held.append(route))
+    page.goto(f"{gateway.url}/#video/{video}/2")
+    expect(page.locator("audio")).to_be_visible()
+    expect(page.locator(".spoken")).to_be_hidden()
+    page.unroute_all()
+    page.reload()
+    expect(page.locator(".spoken")).to_have_text("Hello there")
+    expect(page.locator(".spoken")).to_be_visible()
 
 
 def test_a_line_and_a_speaker_are_corrected_in_place_in_a_long_transcript(page, gateway, talk):
