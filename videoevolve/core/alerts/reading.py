@@ -118,7 +118,10 @@ async def _without_request(models: Embedding, text_embedder: str, text: str, sub
     nearness = (rows[: len(openings)] @ rows[len(openings) :].T).max(axis=1)
     # Of openings that are equally like a request, such as "is" and "is there", the longest is taken.
     cosine, count = max((round(float(each), 2), place + 1) for place, each in enumerate(nearness))
-    return " ".join(text.split()[count:]).rstrip("?") if cosine >= LIKE_A_REQUEST else text
+    if cosine < LIKE_A_REQUEST:
+        return text
+    # A request may come in parts: "let me know", then "whenever".
+    return await _without_request(models, text_embedder, " ".join(text.split()[count:]).rstrip("?"), subject)
 
 
 async def _things_wanted(models: Embedding, text_embedder: str, text: str, intent: Intent) -> ThingsWanted | None:
