@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
+import torch
 import typer
 from rich.console import Console
 from rich.progress import Progress
@@ -34,6 +35,7 @@ def main(
     if ablations and (method != "full" or budgets_of):
         raise typer.BadParameter("--ablations chooses each run's method and budgets by itself")
     log_to_stderr(logging.INFO)
+    torch.set_num_threads(1)  # the models are tiny, and this leaves the other cores to runs of other seeds
     size, console = SIZES["smoke" if smoke else "full"], Console(stderr=True)
     bars = Progress(console=console, transient=True, disable=not console.is_terminal)
     config = with_method(world_config(size, seed, out, cache, ray), method, budgets_of)

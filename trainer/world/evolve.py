@@ -3,6 +3,8 @@
 from pathlib import Path
 from random import Random
 
+from filelock import AsyncFileLock
+
 from videoevolve.trainer.config import TrainConfig
 from videoevolve.trainer.cycle import train
 from videoevolve.trainer.progress import Tracker
@@ -15,8 +17,11 @@ from videoevolve.trainer.world.videos import write_set
 
 
 async def evolve(size: Size, config: TrainConfig, tracker: Tracker) -> Report:
-    write_world(size, config)
-    await initial_policies(size, config, tracker)
+    config.coldstart_folder.mkdir(parents=True, exist_ok=True)
+    # All seeds share the initial policies, so runs that start together wait for the first to make them.
+    async with AsyncFileLock(config.coldstart_folder / ".world.lock"):
+        write_world(size, config)
+        await initial_policies(size, config, tracker)
     return await train(config, tracker)
 
 

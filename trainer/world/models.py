@@ -92,7 +92,7 @@ def _initialise(model: Any) -> None:
 
 def _by_rotation(rows: torch.Tensor) -> torch.Tensor:
     """A view of a projection's rows by head, by side of a rotated pair, and by rotation from the fastest."""
-    return rows.unflatten(0, (-1, 2, HEAD_WIDTH // 2))
+    return torch.unflatten(rows, 0, (-1, 2, HEAD_WIDTH // 2))
 
 
 def write_embedder(folder: Path) -> None:
