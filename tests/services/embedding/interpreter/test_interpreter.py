@@ -83,6 +83,7 @@ def test_how_a_question_leans_on_the_turn_before(interpreter, question, link):
     [
         ("Which recordings bring up quantum tunnelling?", "said"),
         ("Which videos mention scooters or trams?", "said"),
+        ("Which videos mention a purple scooter?", "said"),
         ("Which clips show a purple scooter?", "shown"),
         ("Compare what the two panels say about housing.", "compare"),
         ("Which pilot first crossed the Atlantic?", "one"),
