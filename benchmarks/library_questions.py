@@ -33,7 +33,8 @@ ACCURACY = Path(__file__).parents[1] / "tests/accuracy"
 HOUR = 3600
 SMALL, LARGE = 10, 1000
 VOCABULARY = 30_000
-QUESTIONS = 12
+ASKED_KINDS = ("fact", "why-how", "speaker", "who-said")
+"""The capabilities whose questions can be put to a library without naming a video."""
 OTHER_KINDS = ("Which videos mention the ferry?", "Which videos mention glaciers?")
 
 
@@ -108,12 +109,12 @@ def seconds_for(client, question):
 
 def measure() -> list[Row]:
     rows = map(json.loads, (ACCURACY / "questions.jsonl").read_text().splitlines())
-    facts = [row["question"] for row in rows if row["capability"] == "fact"][: QUESTIONS + 1]
+    questions = [row["question"] for row in rows if row["capability"] in ASKED_KINDS]
     settings = {hours: library(hours) for hours in (SMALL, LARGE)}
     with Client(settings=settings[SMALL]) as small, Client(settings=settings[LARGE]) as large:
-        _, first = seconds_for(small, facts[0]), seconds_for(large, facts[0])
+        _, first = seconds_for(small, questions[0]), seconds_for(large, questions[0])
         # The two take turns, so that a busy moment hits both alike.
-        few, many = zip(*((seconds_for(small, each), seconds_for(large, each)) for each in facts[1:]), strict=True)
+        few, many = zip(*((seconds_for(small, each), seconds_for(large, each)) for each in questions[1:]), strict=True)
         lists = [seconds_for(large, question) for question in OTHER_KINDS]
     return [
         Row(f"A library question over {SMALL} hours", few, "s", f"{len(few)} questions"),
