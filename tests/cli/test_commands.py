@@ -33,7 +33,7 @@ def test_a_video_goes_by_file_name_and_id_until_it_is_removed(cli, gateway, film
     for name in (film, "colours.mp4", "colours", video["id"], video["id"][:12]):
         assert cli("show", name, "--json") == gateway.http.memory(video["id"]).json()
     assert cli("list", "--json") == gateway.http.get("/v1/videos").json()
-    assert re.fullmatch(r"colours.mp4  00:3\d-.*  A green scene\n", cli("search", "green", "--top-k", 1))
+    assert re.fullmatch(r"colours.mp4\n  00:3\d-.*  A green scene\n", cli("search", "green", "--top-k", 1))
     assert cli("doctor", "--json")["ok"]
     cli("remove", film)
     assert film.exists()
