@@ -12,7 +12,9 @@ import json
 import subprocess
 from pathlib import Path
 from random import Random
-from statistics import fmean, stdev
+from statistics import fmean
+
+from scipy.stats import ttest_1samp
 
 from benchmarks.chapters import TALKS
 from benchmarks.harness import PROGRAM
@@ -24,12 +26,13 @@ from videoevolve.trainer.progress import Tracker
 from videoevolve.wiring import wire
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-UNSEEN_RECORDINGS, SEEDS, CYCLES = 5, (17, 29, 43, 71), 2
+UNSEEN_RECORDINGS, SEEDS, CYCLES = 5, (17, 29, 43, 71), 1
 CONFIG = """
 out = {out}
 cycles = {cycles}
 schedule = "retrieval_only"
 compare = []
+save_every = 1
 data = {{ questions = {questions}, train_videos = {train}, probe_videos = 1, questions_per_video = 0 }}
 retrieval = {{ learning_rate = 1e-4, groups_per_step = 6 }}
 learner = {{ lora_rank = 8, device = "cpu", dtype = "float32", checkpointing = false, micro_batch_tokens = 1024 }}
@@ -91,6 +94,12 @@ async def play_unseen(config: TrainConfig, model: str) -> dict[str, list[Traject
     return episodes
 
 
+def with_interval(values: list[float]) -> str:
+    """The mean and its 95% t interval. Each value is one question's, so its episodes do not count as independent."""
+    low, high = ttest_1samp(values, 0).confidence_interval()
+    return f"{fmean(values):.3f} ({low:.3f} to {high:.3f})"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
@@ -104,13 +113,14 @@ def main() -> None:
         episodes = [episode for group in questions.values() for episode in group]
         rewards.append([fmean(episode.reward for episode in questions[task]) for task in sorted(questions)])
         print(
-            f"{name}: reward {fmean(rewards[-1]):.3f} over {len(episodes)} episodes of {len(questions)} questions; "
+            f"{name}: reward {with_interval(rewards[-1])} over {len(episodes)} episodes of {len(questions)} questions; "
+            f"{fmean(episode.accuracy for episode in episodes):.0%} were right, "
             f"{fmean(episode.valid for episode in episodes):.0%} ended validly, "
             f"{fmean(len(episode.turns) > 1 for episode in episodes):.0%} took a second turn",
             flush=True,
         )
     changes = [after - before for before, after in zip(*rewards, strict=True)]
-    print(f"change: {fmean(changes):+.3f}, standard error {stdev(changes) / len(changes) ** 0.5:.3f} over questions")
+    print(f"change: {with_interval(changes)}")
 
 
 if __name__ == "__main__":
