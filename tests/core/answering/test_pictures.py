@@ -43,6 +43,21 @@ async def test_a_no_rests_on_having_looked_and_pictures_are_looked_at_once(memor
     assert never.answer.startswith("No, it is seen")
 
 
+@pytest.mark.parametrize("is_implied", [True, False])
+async def test_the_detector_picks_the_picture_for_a_word_that_implies_one_of_its_labels(memory, is_implied):
+    ask = await memory(COLOURS, engine=ScriptedEngine(sees_images=False))
+    models = ask.models
+    models.objects, embed, entail = {"blue": ["person"]}, models.embed_documents, models.entail
+    # To these models a visitor is only somewhat like a person, and may or may not be one.
+    meaning = "person" if is_implied else "visitor"
+    models.embed_documents = lambda name, texts: embed(name, [t.replace("visitor", "visiting person") for t in texts])
+    models.entail = lambda premises, claims: entail([each.replace("visitor", meaning) for each in premises], claims)
+    answer = await ask("Is there a visitor?", meaning=intent("yes_no", "seen", subject="a visitor"))
+    assert bool(models.detected) == is_implied
+    if is_implied:
+        assert 20 <= answer.citations[0].start < 30
+
+
 async def test_presence_and_counts_at_a_time(memory):
     ask = await memory(COLOURS, engine=ScriptedEngine(sees_images=False))
     ask.models.objects = {"green": ["car", "car"]}

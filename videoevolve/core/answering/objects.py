@@ -19,6 +19,8 @@ from videoevolve.core.terms import exact_words, key_terms
 
 SAME_THING, RELATED_THING = 0.9, 0.85
 """The cosines from which a word means a label ("sofa" for couch), and a kind of it ("parrot" for bird)."""
+NEAR_THING, SURELY_IMPLIED = 0.5, 0.9
+"""From the first cosine, the entailment model is asked whether a phrase implies a label. It must be this sure."""
 EVEN_ODDS = 0.75
 """The detector's score at which a box is as likely to be real as not."""
 FIRST_LOOK = 4
@@ -53,6 +55,25 @@ async def known_thing(context: Context, phrase: str) -> Thing | None:
     return None
 
 
+async def implied_thing(context: Context, phrase: str) -> Thing | None:
+    """A label that must be in view if what the phrase names is, though no word is close to it: person for "a woman".
+
+    Finding the label does not settle the question, but it says which pictures are worth a look.
+    """
+    labels, wanted = await context.models.known_objects(), key_terms(phrase)
+    words = [word for word in exact_words(phrase) if key_terms(word) <= wanted]
+    if not (labels and words):
+        return None
+    rows = await context.similarities(words, labels)
+    near = list(dict.fromkeys(labels[int(row.argmax())] for row in rows if row.max() >= NEAR_THING))
+    if not near:
+        return None
+    claims = tuple(f"There is a {label}." for label in near)
+    found = await context.models.entail((f"There is {phrase}.",) * len(near), claims)
+    chance, label = max(zip((each.entailed for each in found), near, strict=True))
+    return Thing(label, is_plain=False) if chance >= SURELY_IMPLIED else None
+
+
 def odds_of(label: str, boxes: Sequence[Box]) -> float:
     """The log-odds that a picture with these boxes shows the thing."""
     return log_odds(max((box.score for box in boxes if box.label == label), default=0.05)) - log_odds(EVEN_ODDS)
@@ -67,7 +88,7 @@ def presence_scores(odds: dict[str, float], is_there: bool) -> dict[str, float]:
 async def presence(context: Context, scope: Scope) -> list[Candidate]:
     """Whether a thing is seen. Both yes and no are proposed, each with the scores signed in its favour."""
     subject = context.subject
-    thing = await known_thing(context, subject) if subject else None
+    thing = (await known_thing(context, subject) or await implied_thing(context, subject)) if subject else None
     is_one_picture = scope.is_instant
     odds: dict[str, float] = {}
     examined = None
