@@ -4,7 +4,6 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
-from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -19,6 +18,9 @@ KEY = "hush-hush"
 @pytest.fixture
 def machine(tmp_path, capsys):
     """One data folder, with every model behind a scripted server."""
+    # A shell's background job ignores Ctrl-C, and so would its children. Undoing that in `preexec_fn` would take a
+    # fork, which can hang once gRPC has started its threads.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with ScriptedServer(models := Models(), key=KEY) as server:
         key, home = KEY, tmp_path / "home"
         keys = {"MODEL_API_KEY": KEY, "EMBEDDING__API_KEY": KEY}
@@ -28,9 +30,7 @@ def machine(tmp_path, capsys):
         def start(*arguments, **more):
             command = [sys.executable, "-m", "videoevolve", *map(str, arguments), "--json"]
             pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-            # A shell's background job ignores Ctrl-C, and so would its children.
-            interruptible = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-            with subprocess.Popen(command, env=environment | more, preexec_fn=interruptible, **pipes) as process:
+            with subprocess.Popen(command, env=environment | more, **pipes) as process:
                 try:
                     yield process
                 finally:
