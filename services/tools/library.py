@@ -27,6 +27,8 @@ KEPT_DOCUMENTS = 250_000
 KEPT_INDEX_ROWS = 2_000_000
 """How many rows of indexes are cached. One takes about a sixth of a kilobyte."""
 KEPT_VERSIONS = 10_000
+KEPT_LIVE_VERSIONS = 4
+"""How many versions of one live source are cached. Each segment makes a new one, and the old are seldom used again."""
 OVERHEAD = 20
 """The size that every cached value is counted as, besides its length."""
 LOADS_AT_ONCE = 8
@@ -50,6 +52,9 @@ class LoadingCache(Generic[T]):
             self._loading[key].add_done_callback(lambda _: self._keep(key))
         return await asyncio.shield(self._loading[key])
 
+    def forget(self, key: Key) -> None:
+        self._kept.pop(key, None)
+
     def _keep(self, key: Key) -> None:
         done = self._loading.pop(key)
         if not done.cancelled() and not done.exception():
@@ -64,6 +69,8 @@ class VersionCache:
         self._layers: LoadingCache[Layer] = LoadingCache(KEPT_DOCUMENTS)
         self._indexes: LoadingCache[LayerIndex] = LoadingCache(KEPT_INDEX_ROWS)
         self._versions: LRUCache[str, Version] = LRUCache(KEPT_VERSIONS)
+        self._live_bases: LRUCache[str, list[str]] = LRUCache(KEPT_VERSIONS)
+        """The ids of each live source's cached Bases, with the last used at the end."""
 
     async def known(self, version_id: str) -> Version:
         """A version's record, perhaps from the cache. The version may have been deleted since."""
@@ -77,6 +84,7 @@ class VersionCache:
 
     async def view(self, version: Version, keep: bool = True) -> View:
         video_id, delta_id = version.video_id, version.delta_id
+        self._note_use(version)
 
         async def load_base() -> Layer:
             return await asyncio.to_thread(BaseLayer, await self._store.get_base(video_id, version.base_id))
@@ -98,6 +106,7 @@ class VersionCache:
         With `stored`, they are also kept in the store's cache, so that a later process can search without loading the
         memory.
         """
+        self._note_use(version)
         load = self._stored_index if stored and not (version.draft or version.live) else self._index
         names = (version.base_id, version.delta_id) if version.delta_id else (version.base_id,)
         found = [
@@ -113,6 +122,16 @@ class VersionCache:
             await self.view(versions[0])
         indexes = await map_bounded(partial(self.indexes, stored=True), versions, LOADS_AT_ONCE)
         return list(zip(versions, indexes, strict=True))
+
+    def _note_use(self, version: Version) -> None:
+        """Drops the least recently used version of a live source that has too many."""
+        if version.live:
+            video_id, base_id = version.video_id, version.base_id
+            bases = [*(each for each in self._live_bases.get(video_id, ()) if each != base_id), base_id]
+            for old in bases[:-KEPT_LIVE_VERSIONS]:
+                self._layers.forget((video_id, old))
+                self._indexes.forget((video_id, old))
+            self._live_bases[video_id] = bases[-KEPT_LIVE_VERSIONS:]
 
     async def _index(self, version: Version, layer: int) -> LayerIndex:
         # The view is not cached: a whole library's would fill the memory and slow every garbage collection.

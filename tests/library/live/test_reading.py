@@ -1,5 +1,6 @@
 """Asking, playing, clipping and exporting a live source."""
 
+import gc
 import io
 import time
 from datetime import datetime
@@ -16,6 +17,8 @@ from videoevolve.core.live.types import wall_time
 from videoevolve.core.media import Cue, Span
 from videoevolve.core.retrieval.answers import Question
 from videoevolve.services.gateway.app import create_app
+from videoevolve.services.tools.library import KEPT_LIVE_VERSIONS
+from videoevolve.services.tools.views import BaseLayer
 
 
 @pytest.fixture
@@ -121,3 +124,13 @@ async def test_what_only_a_file_allows_is_refused(library):
     assert (await library.notes(feed.video_id, False)).chapters
     await record(feed, ["blue"])
     assert (await library.search(feed.video_id, "blue", 1)).hits[0].start == 5
+
+
+async def test_searching_version_after_version_keeps_only_the_latest_in_memory(library):
+    feed = await library.live.open("much searched")
+    for _ in range(KEPT_LIVE_VERSIONS + 3):
+        await record(feed, ["red"])
+        assert (await library.search(feed.video_id, "red", 5)).hits
+    gc.collect()
+    held = [each for each in gc.get_objects() if type(each) is BaseLayer and each.base.video_id == feed.video_id]
+    assert 0 < len(held) <= KEPT_LIVE_VERSIONS
