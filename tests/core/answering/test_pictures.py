@@ -43,6 +43,14 @@ async def test_a_no_rests_on_having_looked_and_pictures_are_looked_at_once(memor
     assert never.answer.startswith("No, it is seen")
 
 
+async def test_a_sight_of_the_subject_is_no_evidence_of_what_it_does(memory):
+    ask = await memory(COLOURS, engine=ScriptedEngine(sees_images=False))
+    ask.models.objects = {"blue": ["dog"]}
+    meaning = intent("yes_no", "seen", subject="the dog")
+    assert (await ask("Is the dog ever seen?", meaning=meaning)).answer.startswith("Yes")
+    assert not (await ask("Does the dog jump over fences?", meaning=meaning)).answer.startswith("Yes")
+
+
 @pytest.mark.parametrize("is_implied", [True, False])
 async def test_the_detector_picks_the_picture_for_a_word_that_implies_one_of_its_labels(memory, is_implied):
     ask = await memory(COLOURS, engine=ScriptedEngine(sees_images=False))

@@ -21,6 +21,8 @@ SAME_THING, RELATED_THING = 0.9, 0.85
 """The cosines from which a word means a label ("sofa" for couch), and a kind of it ("parrot" for bird)."""
 NEAR_THING, SURELY_IMPLIED = 0.5, 0.9
 """From the first cosine, the entailment model is asked whether a phrase implies a label. It must be this sure."""
+ONLY_PRESENCE = 0.1
+"""The entailment from which a question is taken to ask no more than whether its subject is seen."""
 EVEN_ODDS = 0.75
 """The detector's score at which a box is as likely to be real as not."""
 FIRST_LOOK = 4
@@ -74,6 +76,15 @@ async def implied_thing(context: Context, phrase: str) -> Thing | None:
     return Thing(label, is_plain=False) if chance >= SURELY_IMPLIED else None
 
 
+async def asks_only_presence(context: Context, question: str, subject: str) -> bool:
+    """Whether a sight of the subject settles a question. A dog settles "Is a dog shown?", and not "Does it jump?"."""
+    if key_terms(question) <= key_terms(subject):
+        return True
+    premises = (f"Is {subject} ever seen in the video?", f"Is {subject} in the picture?", f"Is there {subject}?")
+    found = await context.models.entail(premises, (question,) * len(premises))
+    return max(each.entailed for each in found) >= ONLY_PRESENCE
+
+
 def odds_of(label: str, boxes: Sequence[Box]) -> float:
     """The log-odds that a picture with these boxes shows the thing."""
     return log_odds(max((box.score for box in boxes if box.label == label), default=0.05)) - log_odds(EVEN_ODDS)
@@ -89,6 +100,10 @@ async def presence(context: Context, scope: Scope) -> list[Candidate]:
     """Whether a thing is seen. Both yes and no are proposed, each with the scores signed in its favour."""
     subject = context.subject
     thing = (await known_thing(context, subject) or await implied_thing(context, subject)) if subject else None
+    asks_more = False
+    if thing and thing.is_plain and context.intent.absence <= 0.5:
+        asks_more = not await asks_only_presence(context, scope.text, subject)
+        thing = replace(thing, is_plain=not asks_more)
     is_one_picture = scope.is_instant
     odds: dict[str, float] = {}
     examined = None
@@ -114,6 +129,8 @@ async def presence(context: Context, scope: Scope) -> list[Candidate]:
         if not is_one_picture and subject:
             best = next(filter(scope.holds, await context.search(subject, ["keyframe"])), None)
             odds["likeness"] = min(picture_strength(subject, best.visual or 0.0), 4.0) if best else 0.0
+            if asks_more:  # a picture that is like the subject says nothing of what the subject does
+                odds["likeness"] = min(odds["likeness"], 0.0)
             examined = context.state.remembered if examined is None else examined
     when = timestamp(seen.picture.frame.time)
     candidates = []
