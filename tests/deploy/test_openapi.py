@@ -12,6 +12,7 @@ def test_no_generated_request_gets_a_server_error(environment, short_video, tmp_
     line = [Path(sys.executable).with_name("schemathesis"), "run", "--seed=1", "--phases=coverage,fuzzing"]
     line += ["--checks=not_a_server_error,response_schema_conformance", "--suppress-health-check=all"]
     line += [f"--max-examples={os.environ.get('SCHEMATHESIS_EXAMPLES', 10)}", "--request-timeout=120"]
+    line += ["--exclude-path=/v1/events"]  # its reply never ends; /v1/events/page reads the same events
     # A stack of its own, since it deletes the videos that it finds listed.
     with running_stack(tmp_path / "stack", environment) as (stack, caller):
         # With a real id, requests get past the 404 and reach the services.
