@@ -12,7 +12,7 @@ from videoevolve.evaluation.subtitles import read_subtitles
 
 async def read(path, text, offset=0):
     path.write_text(text)
-    return await read_subtitles(None, Item("q", Path("v.mp4"), Question("?"), (), (), path, offset), duration=20)
+    return await read_subtitles(None, Item("q", Path("v.mp4"), Question("What?"), (), (), path, offset), duration=20)
 
 
 async def test_longvideobench_cues_move_to_the_clips_clock_in_both_shapes(tmp_path):
